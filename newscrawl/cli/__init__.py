@@ -1,0 +1,62 @@
+"""The command line. Each command lives in a module of its own, imported when it is called."""
+
+import importlib
+import logging
+import os
+import sys
+
+import click
+
+from newscrawl.errors import NewscrawlError
+
+COMMANDS = (
+    "demo",
+    "harvest",
+    "extract",
+    "export",
+    "parse",
+    "status",
+    "why",
+    "report",
+    "sites",
+    "import",
+    "requeue",
+    "rebuild",
+    "copy",
+    "purge",
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = "import_warc" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="newscrawl")
+def newscrawl() -> None:
+    """Harvest every new article from a list of news sites. Try `newscrawl demo` first."""
+
+
+def main() -> None:
+    from newscrawl.cli.logs import configure_logs
+
+    configure_logs()
+    try:
+        newscrawl(prog_name="newscrawl")
+    except NewscrawlError as error:
+        logging.getLogger("newscrawl").error("%s", error)
+        sys.exit(error.exit_code)
+    except BrokenPipeError:
+        # The reader left, as `head` does; Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        logging.getLogger("newscrawl").error("%s", error)
+        sys.exit(1)

@@ -1,0 +1,233 @@
+"""The frozen values that cross from one stage to another."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Kind(IntEnum):
+    """What a URL is taken for. The numbers are stored in the pool."""
+
+    ARTICLE = 0
+    HUB = 1
+    OTHER = 2
+    FEED = 3
+    SITEMAP = 4
+    ROBOTS = 5
+
+
+class Reason(StrEnum):
+    """Why a URL is in its state, or why it was dropped."""
+
+    STORED = "stored"
+    READ = "read"
+    NOT_MODIFIED = "not_modified"
+    REDIRECT = "redirect"
+    ALIAS = "alias"
+
+    # The server or the path to it failed.
+    TIMEOUT = "timeout"
+    CONNECT_FAILED = "connect_failed"
+    CONNECTION_RESET = "connection_reset"
+    TRUNCATED = "truncated"
+    BAD_ENCODING = "bad_encoding"
+    BAD_RESPONSE = "bad_response"
+    HEADERS_TOO_LARGE = "headers_too_large"
+    TOO_LARGE = "too_large"
+    BAD_CERTIFICATE = "bad_certificate"
+    TLS_FAILED = "tls_failed"
+    NO_SUCH_HOST = "no_such_host"
+    DNS_FAILED = "dns_failed"
+    PROXY_FAILED = "proxy_failed"
+    NETWORK_DOWN = "network_down"
+    SERVER_ERROR = "server_error"
+    RATE_LIMITED = "rate_limited"
+    NOT_FOUND = "not_found"
+    FORBIDDEN = "forbidden"
+    CLIENT_ERROR = "client_error"
+    SOFT_404 = "soft_404"
+    WRONG_TYPE = "wrong_type"
+    REDIRECT_LOOP = "redirect_loop"
+    BAD_REDIRECT = "bad_redirect"
+    BLOCKED = "blocked"
+    WORKER_FAILED = "worker_failed"
+    ROBOTS_UNREACHABLE = "robots_unreachable"
+
+    # A rule of ours.
+    PRIVATE_ADDRESS = "private_address"
+    ROBOTS = "robots"
+    WHITELIST = "whitelist"
+    CHANNEL = "channel"
+    EXCLUDED = "excluded"
+    ATTACHMENT = "attachment"
+    BAD_URL = "bad_url"
+    TOO_MANY_LINKS = "too_many_links"
+    NOT_NEWS = "not_news"
+    TOO_OLD = "too_old"
+    AMONG_OLD = "among_old"
+    UNEXPLORED = "unexplored"
+    PURGED = "purged"
+
+
+class Link(Struct, frozen=True, array_like=True, gc=False):
+    """A cleaned address that a page, feed or sitemap names."""
+
+    url: str
+    kind: Kind
+    date: int | None = None  # the latest Unix time at which it can have been published
+    published: str | None = None  # a feed's or news sitemap's publication time, ISO 8601
+    next_page: bool = False  # continues the listing or the story that it was found on
+
+
+class Request(Struct, frozen=True):
+    """One download that the pool has leased out. Redirects are never followed within it."""
+
+    lease: int
+    url: str
+    site: str
+    kind: Kind
+    origin: str  # the address that was queued; `url` differs after a redirect
+    etag: str | None = None
+    last_modified: str | None = None
+    published: str | None = None
+    tries: int = 0
+
+
+class Response(Struct, frozen=True):
+    """What a downloader got. A failure is a value too."""
+
+    url: str
+    status: int = 0  # 0 where no HTTP answer came
+    headers: dict[str, str] = {}  # names in lower case
+    content: bytes = b""  # whole, after content decoding
+    failure: Reason | None = None
+    detail: str = ""
+    location: str | None = None  # a redirect's absolute target, not yet cleaned
+    retry_after: float | None = None  # seconds
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Page:
+    """A downloaded page: the record from which articles are derived."""
+
+    url: str
+    final_url: str
+    site: str
+    status: int
+    headers: dict[str, str]
+    fetched: str  # ISO 8601 in UTC, to the second
+    content: bytes = field(repr=False)  # before charset decoding
+    story_url: str  # the story's own address: the trusted canonical, or its first part
+    part: int = 1
+    published_hint: str | None = None  # what a feed or sitemap said
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Article:
+    """One story. docs/articles.md describes the fields."""
+
+    id: str | None = None
+    seq: int | None = None
+    url: str | None = None
+    site: str | None = None
+    title: str | None = None
+    published: str | None = None
+    published_from: str | None = None
+    source: str | None = None
+    authors: list[str] = field(default_factory=list)
+    body: str = ""
+    language: str | None = None
+    description: str | None = None
+    image: str | None = None
+    section: str | None = None
+    fetched: str | None = None
+    extractor: str = ""
+    duplicate_of: str | None = None
+    is_article: bool = True
+    paywalled: bool = False
+    extra: dict[str, str | None] = field(default_factory=dict)
+
+
+Verdict = Literal[
+    "healthy",
+    "quiet",
+    "behind",
+    "unreachable",
+    "blocked",
+    "barred",
+    "needs_browser",
+    "yield_dropped",
+    "drifted",
+]
+
+
+class Downloads(Struct, kw_only=True):
+    """What the pool counted for one site in one harvest."""
+
+    requests: int = 0
+    answered: int = 0  # pages, hubs, feeds and sitemaps that came whole or unchanged
+    unchanged: int = 0  # of those, the 304s
+    stored: int = 0
+    fresh: int = 0  # stored stories that were not known to be older than `since`
+    article_links: int = 0  # on the start pages, hubs and feeds that were read, new or not
+    script_shells: int = 0  # pages that are empty until JavaScript runs
+    left: int = 0  # fresh articles still queued or retrying at the end
+    outcomes: dict[str, int] = {}  # requests by Reason
+    dropped: dict[str, int] = {}  # links by the Reason of the rule that dropped them
+    examples: dict[str, str] = {}  # per Reason of failure, one "URL: detail"
+    starts: dict[str, str] = {}  # per start URL, the Reason it ended with; absent if not tried
+    blocked: str | None = None  # the wall that still stood at the end
+    crawl_delay: float | None = None  # where robots.txt asks for more than `fetch.delay`
+    widened: list[str] = []  # domains that a start URL brought in
+    urls: dict[str, int] = {}  # the site's URLs by state, over all harvests
+
+
+class Extractions(Struct, kw_only=True):
+    """What the extractors counted for one site in one run."""
+
+    stories: int = 0
+    articles: int = 0  # stories that proved to be news
+    failed: int = 0
+    paywalled: int = 0
+    fields: dict[str, int] = {}  # articles that have title, published, source, authors, body
+    body_characters: int = 0
+    template_hits: dict[str, int] = {}  # by field
+    template_misses: dict[str, int] = {}
+    delays: list[int] = []  # seconds from publication to download, a bounded sample
+
+
+class SiteHarvest(Struct, kw_only=True):
+    """One site's part in one harvest, with the verdict on it."""
+
+    site: str
+    harvest: int
+    started: float
+    complete: bool  # false where a signal or a limit ended the harvest before the site was done
+    downloads: Downloads
+    extractions: Extractions | None = None  # None under --no-extract
+    verdict: Verdict = "healthy"
+    evidence: str = ""
+    advice: str = ""
+
+
+class Harvest(Struct, kw_only=True):
+    """One harvest, running or ended. The engine saves it every few seconds."""
+
+    number: int
+    started: float
+    updated: float
+    ended: Literal["finished", "time_limit", "page_limit", "signal", "failed"] | None = None
+    sites: int = 0
+    requests: int = 0
+    stored: int = 0
+    articles: int = 0
+    urls: dict[str, int] = {}  # the whole pool by state
+    outcomes: dict[str, int] = {}
+    dropped: dict[str, int] = {}
+    download_backlog: int = 0  # URLs queued for this harvest's sites
+    extraction_backlog: int = 0
+    downloaders: int = 0
+    extractors: int = 0
+    notes: list[str] = []  # for the summary: outages, lost workers, bad rows of a list
