@@ -1,0 +1,1 @@
+"""The harvest loop, its workers, and the runtimes that they run in."""

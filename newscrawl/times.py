@@ -1,0 +1,54 @@
+"""Durations and dates as users type them. A date without an offset is in UTC."""
+
+import re
+from datetime import UTC, date, datetime
+
+from newscrawl.errors import UsageError
+
+DAY = 86400
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+_TERM = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdwy])")
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90`, `45s`, `6h` or `1h30m`."""
+    seconds = _duration(f"{text}s" if text[-1:].isdigit() else text)
+    if seconds is None:
+        raise UsageError(f"{text!r} is not a duration such as 90s, 30m, 6h or 2d")
+    return seconds
+
+
+def parse_since(text: str, now: float) -> float | None:
+    """The start of a period: `2d` ago, a date or a time. None for `all`."""
+    if text.strip().lower() == "all":
+        return None
+    if (seconds := _duration(text)) is not None:
+        return now - seconds
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise UsageError(
+            f"{text!r} is not a time: give an age such as 2d or 6h, a date as YYYY-MM-DD, or all"
+        ) from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def parse_until(text: str, now: float) -> float | None:
+    """The end of a period. A date alone includes the whole of that day."""
+    start = parse_since(text, now)
+    try:
+        date.fromisoformat(text.strip())
+    except ValueError:
+        return start
+    return None if start is None else start + DAY - 0.001
+
+
+def _duration(text: str) -> float | None:
+    text = text.strip().lower()
+    if not text or _TERM.sub("", text).strip():
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in _TERM.findall(text))
