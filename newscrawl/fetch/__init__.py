@@ -1,0 +1,1 @@
+"""Downloading: HTTP, DNS, robots.txt, the private-address guard, walls and the browser."""

@@ -1,0 +1,59 @@
+"""Recognises an answer that stands in for the page: a wall, or a "not found" with status 200."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from newscrawl.fetch.faults import one_line
+from newscrawl.fetch.walls.pages import may_be_wall, wall_in
+from newscrawl.fetch.walls.phrases import normalise
+from newscrawl.fetch.walls.redirects import is_account_page, wall_behind
+from newscrawl.records import Kind, Reason, Request, Response
+
+_WALL_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+_NOT_A_PAGE = re.compile(
+    r"\W{0,20}(?:<\?xml(?![^<]*<(?:!doctype )?html)|<(?:rss|feed|urlset)|\{)", re.I
+)
+_POLICY_PAGE = re.compile(r"cookie|privac|consent|datenschutz|confidentialit|gdpr|terms|legal")
+
+
+def inspect(request: Request, response: Response, html: str) -> tuple[Reason, str] | None:
+    """BLOCKED with the wall's name, SOFT_404, or None for an answer that is what it seems."""
+    for name in _WALL_HEADERS:
+        if (action := response.headers.get(name)) in ("challenge", "captcha"):
+            return Reason.BLOCKED, f"{action} wall (HTTP {response.status})"
+    if response.location:
+        return _inspect_redirect(request, response.location)
+    if not html or response.status in (404, 410) or _NOT_A_PAGE.match(html):
+        return None
+    if response.status < 400 and not may_be_wall(html):
+        return None
+    path = normalise(unquote(urlsplit(request.origin).path))
+    wall = wall_in(html, path)
+    if wall is None or _was_asked_for(wall, request, path):
+        return None
+    if wall == "missing":
+        return (Reason.SOFT_404, 'a "not found" page') if response.status < 400 else None
+    return Reason.BLOCKED, f"{wall} wall (HTTP {response.status})"
+
+
+def _inspect_redirect(request: Request, location: str) -> tuple[Reason, str] | None:
+    wall = wall_behind(request, location)
+    if wall is None or _was_asked_for(wall, request, ""):
+        return None
+    target = one_line(location.partition("?")[0])
+    if wall == "missing":
+        return Reason.SOFT_404, f"redirects to {target}"
+    return Reason.BLOCKED, f"{wall} wall (redirects to {target})"
+
+
+def _was_asked_for(wall: str, request: Request, path: str) -> bool:
+    """A site's own login page or cookie policy must not pause its host."""
+    if request.kind is Kind.ROBOTS:
+        # Whatever else comes in its place, RFC 9309 says what it means.
+        return wall not in ("captcha", "challenge")
+    if wall == "login":
+        return is_account_page(request)
+    if wall == "consent":
+        policy = path.count(" ") < 4 and _POLICY_PAGE.search(path) and request.url == request.origin
+        return request.kind is Kind.OTHER or bool(policy and not re.search(r"\d", path))
+    return False

@@ -1,0 +1,121 @@
+"""Reads a body whole, or says why not.
+
+A body is held as it came over the wire, and decoded in one step. So a bomb takes memory for that
+step alone, and no decoder with its window outlives a wait for the network.
+"""
+
+from contextlib import suppress
+
+import aiohttp
+
+from newscrawl.fetch import codings, sniffing
+from newscrawl.fetch.budget import Budget, Claim
+from newscrawl.fetch.codings import Buffer, Decoded
+from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.robots import MAX_ROBOTS_BYTES
+from newscrawl.records import Kind, Reason
+
+MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
+MAX_ERROR_BYTES = 256 << 10
+
+_FIRST_TRIAL = 128 << 10
+
+
+class Body:
+    """The body of one response."""
+
+    def __init__(self, response: aiohttp.ClientResponse, kind: Kind, limit: int) -> None:
+        self._stream = response.content
+        self._type = response.headers.get("Content-Type", "")
+        self._length = response.content_length or 0
+        self._codings = codings.codings_of(
+            ",".join(response.headers.getall("Content-Encoding", ()))
+        )
+        self._is_listing = kind in (Kind.FEED, Kind.SITEMAP)
+        self._limit = max(limit, MAX_LISTING_BYTES) if self._is_listing else limit
+        self.proved_whole = False  # by the end of a compressed stream
+
+    async def read(self, budget: Budget) -> bytes:
+        """The whole content of a page, feed or sitemap."""
+        wire: Buffer = await self._stream.readany()
+        if not self._stream.at_eof():
+            claim = Claim()
+            try:
+                wire = await self._read_rest(bytearray(wire), budget, claim)
+            finally:
+                budget.release(claim)
+        if not wire:
+            return b""
+        content, whole = self._examine(wire)
+        if not whole:
+            raise FetchError(Reason.TRUNCATED, "the compressed body breaks off")
+        self.proved_whole = bool(self._codings) and len(content) != len(wire)
+        return content
+
+    async def read_robots(self) -> bytes:
+        """A robots.txt of any type. Of one that is too long, the first lines count."""
+        wire = await self._read_up_to(MAX_ROBOTS_BYTES)
+        content, whole = self._decode(wire, MAX_ROBOTS_BYTES) if wire else (b"", True)
+        if max(len(wire), len(content)) > MAX_ROBOTS_BYTES:
+            return content[: content.rfind(b"\n", 0, MAX_ROBOTS_BYTES) + 1]
+        if not whole:
+            raise FetchError(Reason.TRUNCATED, "the compressed body breaks off")
+        return content
+
+    async def read_error_page(self) -> bytes:
+        """Enough to recognise a wall. The status stands, whatever becomes of the body."""
+        with suppress(aiohttp.ClientError, FetchError):
+            wire = await self._read_up_to(MAX_ERROR_BYTES)
+            return self._decode(wire, MAX_ERROR_BYTES).content[:MAX_ERROR_BYTES]
+        return b""
+
+    async def _read_up_to(self, size: int) -> bytearray:
+        wire = bytearray()
+        while len(wire) <= size and (chunk := await self._stream.readany()):
+            wire += chunk
+        return wire
+
+    async def _read_rest(self, wire: bytearray, budget: Budget, claim: Claim) -> bytearray:
+        sniffed = False
+        next_trial = _FIRST_TRIAL
+        while not self._stream.at_eof():
+            if not sniffed and len(wire) >= sniffing.HEAD_BYTES:
+                sniffed = True
+                self._check_type(self._decode(wire, sniffing.HEAD_BYTES).content)
+            if sniffed:
+                self._check_size(max(len(wire), self._length))
+            # A trial decoding ends a compressed body that has no end, or is a bomb, early.
+            if len(wire) >= next_trial and (self._codings or wire.startswith(codings.GZIP_MAGIC)):
+                next_trial = len(wire) * 4
+                self._examine(wire)
+            await budget.grow(claim, len(wire))
+            wire += await self._stream.readany()
+        return wire
+
+    def _examine(self, wire: Buffer) -> Decoded:
+        limit = self._limit
+        decoded = self._decode(wire, limit)
+        self._check_type(decoded.content)
+        if len(decoded.content) > limit and self._limit > limit:
+            decoded = self._decode(wire, self._limit)
+        self._check_size(len(decoded.content))
+        return decoded
+
+    def _decode(self, wire: Buffer, limit: int) -> Decoded:
+        decoded = codings.decode(wire, self._codings, limit)
+        # Compressed without saying so. Listings stay so: their reader unpacks them as a stream.
+        if not self._is_listing and decoded.content.startswith(codings.GZIP_MAGIC):
+            content, whole = codings.decode(decoded.content, ["gzip"], limit)
+            return Decoded(content, whole and decoded.whole)
+        return decoded
+
+    def _check_type(self, content: bytes) -> None:
+        head = content[: sniffing.HEAD_BYTES]
+        if foreign := sniffing.foreign_type(head, self._type):
+            raise FetchError(Reason.WRONG_TYPE, foreign)
+        if sniffing.is_listing(head):  # a start URL may be one, without saying so
+            self._limit = max(self._limit, MAX_LISTING_BYTES)
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
+            raise FetchError(Reason.TOO_LARGE, f"the body is larger than {self._limit >> 20} MB")

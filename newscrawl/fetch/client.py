@@ -1,0 +1,212 @@
+"""The HTTP downloader: one request in, one Response out."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import cast
+
+import aiohttp
+from aiohttp.http import HttpProcessingError
+from msgspec.structs import replace
+from yarl import URL
+
+from newscrawl.fetch.bodies import Body
+from newscrawl.fetch.budget import Budget
+from newscrawl.fetch.codings import ACCEPT_ENCODING
+from newscrawl.fetch.connections import Answer, StaleConnectionError, drop_idle, open_session
+from newscrawl.fetch.cookies import CookieJar, Target
+from newscrawl.fetch.credentials import is_own, site_headers, user_agent
+from newscrawl.fetch.dns import Resolver
+from newscrawl.fetch.faults import FetchError, explain, one_line, reason_for_status
+from newscrawl.fetch.guard import Guard, is_localhost, literal_address
+from newscrawl.fetch.headers import REDIRECTS, redirect_target, retry_after, safe_headers
+from newscrawl.fetch.robots import PRODUCT_TOKEN
+from newscrawl.fetch.sniffing import is_cut_html
+from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import domain_of, host_of
+from newscrawl.settings import Settings
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_ERROR_PAGE_SECONDS = 5
+_FAULTS = (FetchError, aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
+
+
+class HttpDownloader:
+    """Follows no redirect, retries nothing, and never raises for a remote fault."""
+
+    def __init__(self, settings: Settings, sites: Iterable[Site]) -> None:
+        self._settings = settings.fetch
+        self.user_agent = user_agent(settings.fetch.contact)
+        self.cookies = CookieJar()
+        self._guard = Guard(settings.fetch.allow_private, (u for s in sites for u in s.start))
+        self._resolver = Resolver(settings.fetch)
+        self._budget = Budget()
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}  # by whether a proxy is used
+
+    async def fetch(
+        self, request: Request, site: Site, headers: Mapping[str, str] | None = None
+    ) -> Response:
+        """Download `request.url`. `headers`, in lower case, stand in for the site's own."""
+        proxy = site.proxy or self._settings.proxy or None
+        try:
+            url = URL(request.url, encoded=True)
+            await self.check_address(url, site, resolve=proxy is not None)
+            try:
+                return await self._exchange(request, site, url, headers, proxy)
+            except StaleConnectionError as stale:
+                # The server may have seen the request. Repeating the last gap keeps its pace.
+                await asyncio.sleep(max(stale.idle, self._settings.delay))
+                drop_idle(self._session(proxy), url)
+                return await self._exchange(request, site, url, headers, proxy)
+        except _FAULTS as error:
+            reason, detail = explain(error, proxied=proxy is not None)
+            return Response(request.url, failure=reason, detail=detail)
+
+    async def check_address(self, url: URL, site: Site, *, resolve: bool) -> None:
+        """Raise where the guard refuses the URL's host.
+
+        Our own connections are checked as they are made. `resolve` is for those that a proxy or
+        another program makes, which may know names that our resolver does not.
+        """
+        if self._guard.allow_private:
+            return
+        hostname = url.raw_host or ""
+        if literal_address(hostname) or is_localhost(hostname):
+            self._guard.add_start_urls(site.start)
+            self._guard.permitted(hostname, await self._resolver.addresses(hostname))
+        elif resolve:
+            addresses: tuple[str, ...] = ()
+            with suppress(FetchError):
+                addresses = await self._resolver.addresses(hostname)
+            for address in addresses:  # the other side may pick any
+                self._guard.permitted(hostname, [address])
+
+    async def close(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+        await self._resolver.close()
+
+    def _session(self, proxy: str | None) -> aiohttp.ClientSession:
+        proxied = proxy is not None
+        if proxied not in self._sessions:
+            guard = None if proxied else self._guard
+            self._sessions[proxied] = open_session(self._settings, self._resolver, guard)
+        return self._sessions[proxied]
+
+    async def _exchange(
+        self,
+        request: Request,
+        site: Site,
+        url: URL,
+        extra: Mapping[str, str] | None,
+        proxy: str | None,
+    ) -> Response:
+        target = cookie_target(url, site)
+        headers = self._headers(request, site, target, extra)
+        head = None
+        try:
+            async with (
+                asyncio.timeout(self._settings.timeout) as deadline,
+                self._session(proxy).get(
+                    url, headers=headers, proxy=proxy, allow_redirects=False
+                ) as answer,
+            ):
+                if cookies := answer.headers.getall("Set-Cookie", None):
+                    self.cookies.remember(target, cookies, time.time())
+                head = _read_head(request, answer)
+                if head.status >= 400:
+                    soon = asyncio.get_running_loop().time() + _ERROR_PAGE_SECONDS
+                    deadline.reschedule(min(soon, deadline.when() or soon))
+                return await self._read_body(request, cast(Answer, answer), head)
+        except TimeoutError:
+            if head and head.failure:
+                return head
+            detail = f"no whole answer within {self._settings.timeout:g} s"
+            return replace(head or Response(request.url), failure=Reason.TIMEOUT, detail=detail)
+        except _FAULTS as error:
+            if head is None:
+                raise
+            reason, detail = explain(error, proxied=proxy is not None)
+            return replace(head, failure=reason, detail=detail)
+
+    def _headers(
+        self, request: Request, site: Site, target: Target, extra: Mapping[str, str] | None
+    ) -> dict[str, str]:
+        headers = {
+            "User-Agent": self.user_agent,
+            "Accept": _ACCEPT,
+            "Accept-Encoding": ACCEPT_ENCODING,
+        }
+        if extra is None:
+            extra = site_headers(request.url, site)
+        for name, value in extra.items():
+            headers[name.title()] = value
+        if PRODUCT_TOKEN not in headers["User-Agent"]:
+            headers["User-Agent"] += f" {self.user_agent}"
+        if request.etag and request.etag.isprintable():
+            headers["If-None-Match"] = request.etag
+        if request.last_modified and request.last_modified.isprintable():
+            headers["If-Modified-Since"] = request.last_modified
+        cookies = self.cookies.cookies_for(target, time.time())
+        if site.cookies and is_own(request.url, site):
+            cookies = {**site.cookies, **cookies}
+        if cookies:
+            pairs = [headers["Cookie"]] if "Cookie" in headers else []
+            headers["Cookie"] = "; ".join(pairs + [f"{k}={v}" for k, v in cookies.items()])
+        return headers
+
+    async def _read_body(self, request: Request, answer: Answer, head: Response) -> Response:
+        body = Body(answer, request.kind, self._settings.max_body_mb << 20)
+        if head.status >= 400:
+            return replace(head, content=await body.read_error_page())
+        if head.failure or head.status >= 300:
+            return head
+        if request.kind is Kind.ROBOTS:
+            content = await body.read_robots()
+        else:
+            content = await body.read(self._budget)
+        framed = "content-length" in head.headers or "transfer-encoding" in head.headers
+        if not framed and not body.proved_whole and head.status != 204:
+            if answer.wire.was_reset:
+                raise FetchError(Reason.TRUNCATED, "the connection was reset within the body")
+            empty = not content and request.kind is not Kind.ROBOTS
+            if empty or is_cut_html(content, strict=request.tries == 0):
+                raise FetchError(Reason.TRUNCATED, "the connection closed before the page's end")
+        if request.kind is Kind.ARTICLE and (not content or content.isspace()):
+            raise FetchError(Reason.BAD_RESPONSE, "the page is empty")
+        return replace(head, content=content)
+
+
+def cookie_target(url: URL, site: Site) -> Target:
+    domain = domain_of(host_of(str(url)))
+    return Target(site.name, domain, url.raw_host or "", url.raw_path, url.scheme == "https")
+
+
+def _read_head(request: Request, answer: aiohttp.ClientResponse) -> Response:
+    """All that the status and the headers decide."""
+    status = answer.status
+    headers = safe_headers(answer.headers.items())
+    head = Response(request.url, status, headers)
+    if status == 206 and not _is_whole_range(headers.get("content-range", "")):
+        return replace(head, failure=Reason.TRUNCATED, detail="HTTP 206: a part of the page")
+    if 200 <= status < 300 or (status == 304 and (request.etag or request.last_modified)):
+        return head
+    if status in REDIRECTS:
+        location = answer.headers.get("Location", "")
+        if target := redirect_target(request.url, location):
+            return replace(head, location=target)
+        detail = one_line(f"HTTP {status} without a usable Location {location}")
+        return replace(head, failure=Reason.BAD_REDIRECT, detail=detail)
+    return replace(
+        head,
+        failure=reason_for_status(status),
+        detail=one_line(f"HTTP {status} {answer.reason or ''}"),
+        retry_after=retry_after(headers, time.time()),
+    )
+
+
+def _is_whole_range(content_range: str) -> bool:
+    last, _, size = content_range.removeprefix("bytes 0-").partition("/")
+    return last.isdecimal() and size.isdecimal() and int(last) + 1 == int(size)

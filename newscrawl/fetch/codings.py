@@ -1,0 +1,106 @@
+"""Undoes content codings, never making much more than a given number of bytes. Pure."""
+
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import brotli
+from isal import igzip_lib
+
+from newscrawl.fetch.faults import FetchError
+from newscrawl.records import Reason
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+GZIP_MAGIC = b"\x1f\x8b"
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_MAX_LAYERS = 3
+_MAX_MEMBERS = 10_000
+
+Buffer = bytes | bytearray
+
+
+class Decoded(NamedTuple):
+    content: bytes
+    whole: bool  # the stream came to its proper end
+
+
+def codings_of(content_encoding: str) -> list[str]:
+    """The codings to undo, outermost first. Like browsers, ignore `utf-8`, `none` and so on."""
+    names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
+    return [name for name in names if name in _DECODERS][:_MAX_LAYERS]
+
+
+def decode(data: Buffer, codings: Sequence[str], limit: int) -> Decoded:
+    """Decode `data`, which may be cut. Content longer than `limit` means that there is more."""
+    whole = True
+    for coding in codings:
+        try:
+            data, ended = _DECODERS[coding](data, limit + 1)
+        except (igzip_lib.IsalError, zlib.error, brotli.error, zstd.ZstdError) as error:
+            # Servers label plain pages as compressed, and repeat the label.
+            if data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{", b"User-", b"#")):
+                break
+            raise FetchError(Reason.BAD_ENCODING, f"not valid {coding}: {error}") from None
+        whole = whole and ended
+    return Decoded(bytes(data), whole)
+
+
+def _members(data: Buffer, limit: int, coding: str) -> Decoded:
+    """gzip and zstd allow one stream after another. Other trailing bytes are padding."""
+    pieces = []
+    for _ in range(_MAX_MEMBERS):
+        decoder: igzip_lib.IgzipDecompressor | zstd.ZstdDecompressor
+        if coding == "gzip":
+            decoder = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
+        else:
+            decoder = zstd.ZstdDecompressor()
+        pieces.append(decoder.decompress(data, limit))
+        limit -= len(pieces[-1])
+        if not decoder.eof or limit <= 0:
+            return Decoded(b"".join(pieces), whole=False)
+        data = decoder.unused_data
+        if not data or not (GZIP_MAGIC if coding == "gzip" else _ZSTD_MAGIC).startswith(data[:2]):
+            return Decoded(b"".join(pieces), whole=True)
+    raise FetchError(Reason.BAD_ENCODING, f"more than {_MAX_MEMBERS} {coding} streams in a body")
+
+
+def _gzip(data: Buffer, limit: int) -> Decoded:
+    if not GZIP_MAGIC.startswith(data[:2]):
+        return _deflate(data, limit)
+    return _members(data, limit, "gzip")
+
+
+def _zstd(data: Buffer, limit: int) -> Decoded:
+    return _members(data, limit, "zstd")
+
+
+def _deflate(data: Buffer, limit: int) -> Decoded:
+    """Servers send it with a zlib header, as the standard says, or without."""
+    if data.startswith(GZIP_MAGIC):
+        return _members(data, limit, "gzip")
+    has_header = len(data) > 1 and data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    if not has_header and data[:64].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        raise zlib.error("markup")  # which raw deflate may take for the start of a stream
+    decoder = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+    return Decoded(decoder.decompress(data, limit), decoder.eof)
+
+
+def _brotli(data: Buffer, limit: int) -> Decoded:
+    decoder = brotli.Decompressor()
+    return Decoded(decoder.process(data, output_buffer_limit=limit), decoder.is_finished())
+
+
+_DECODERS: dict[str, Callable[[Buffer, int], Decoded]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}

@@ -1,0 +1,202 @@
+"""aiohttp, fitted to a crawl of thousands of hosts. Every use of its internals is in this file."""
+
+import asyncio
+import os
+import socket
+import ssl
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.client_reqrep import ConnectionKey
+from aiohttp.connector import Connection
+from yarl import URL
+
+from newscrawl.errors import UsageError
+from newscrawl.fetch.dns import Resolver
+from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.guard import Guard
+from newscrawl.fetch.limits import CONNECTIONS_PER_DOWNLOAD
+from newscrawl.records import Reason
+from newscrawl.settings import FetchSettings
+
+KEEP_ALIVE = 15
+MAX_HEADER_LINE = 128 << 10
+MAX_HEADERS = 1000
+MAX_HEADER_BYTES = 512 << 10
+
+
+class StaleConnectionError(aiohttp.ClientConnectionError):
+    """A connection that was kept alive ended before any byte of the answer."""
+
+    def __init__(self, idle: float) -> None:
+        super().__init__()
+        self.idle = idle
+
+
+class Wire(ResponseHandler):
+    """One connection, which remembers what aiohttp forgets."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, connections: set["Wire"]) -> None:
+        super().__init__(loop)
+        self._connections = connections
+        self.idle_since: float | None = None
+        self.header_bytes = 0
+        self.in_body = False
+        self.was_reset = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._connections.add(self)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if not self.in_body:
+            self.header_bytes += len(data)
+            self.in_body = self._payload is not None and not self._payload.is_eof()
+            if self.header_bytes > MAX_HEADER_BYTES and not (self.in_body or self._buffer):
+                detail = f"more than {MAX_HEADER_BYTES >> 10} KB of headers"
+                self.set_exception(FetchError(Reason.HEADERS_TOO_LARGE, detail))
+
+    def set_exception(self, exc: BaseException, *args: BaseException) -> None:
+        # aiohttp leaves the reader of a body with broken chunks waiting.
+        if (body := self._payload) and not body.is_eof() and body.exception() is None:
+            body.set_exception(aiohttp.ClientPayloadError(str(exc)))
+        super().set_exception(exc, *args)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self.was_reset = exc is not None
+        self._connections.discard(self)
+        super().connection_lost(exc)
+
+
+class Answer(aiohttp.ClientResponse):
+    """A response that knows its connection."""
+
+    wire: Wire
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        assert isinstance(connection.protocol, Wire)
+        self.wire = wire = connection.protocol
+        idle = None if wire.idle_since is None else time.monotonic() - wire.idle_since
+        try:
+            return await super().start(connection)
+        except aiohttp.ClientConnectionError:
+            if idle is not None and not wire.header_bytes:
+                raise StaleConnectionError(idle) from None
+            raise
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Keeps a connection alive only while there is room for it."""
+
+    def __init__(self, settings: FetchSettings, resolver: AbstractResolver) -> None:
+        super().__init__(
+            limit=0,  # the pool limits; a wait here would count against the timeout
+            resolver=resolver,
+            use_dns_cache=False,
+            ssl=tls_context(settings.ca_file),
+            keepalive_timeout=KEEP_ALIVE,
+        )
+        connections: set[Wire] = set()
+        self._open = connections
+        self._max_open = settings.concurrency * (CONNECTIONS_PER_DOWNLOAD - 1)
+        self._factory = lambda: Wire(self._loop, connections)  # type: ignore[assignment]
+
+    def _release(
+        self, key: ConnectionKey, protocol: ResponseHandler, *, should_close: bool = False
+    ) -> None:
+        assert isinstance(protocol, Wire)
+        protocol.idle_since = time.monotonic()
+        protocol.header_bytes, protocol.in_body = 0, False
+        crowded = len(self._open) - len(self._acquired) >= self._max_open
+        if should_close or crowded or protocol.should_close:
+            protocol.abort()  # a polite TLS shutdown would hold the socket for up to 30 s
+        super()._release(key, protocol, should_close=should_close or crowded)
+
+    def drop_idle(self, url: URL) -> None:
+        for key in [key for key in self._conns if (key.host, key.port) == (url.raw_host, url.port)]:
+            for protocol, _ in self._conns.pop(key):
+                protocol.abort()
+
+
+class _GuardedResolver(AbstractResolver):
+    """The guard sees the very addresses that are connected to, so DNS cannot change its mind."""
+
+    def __init__(self, resolver: Resolver, guard: Guard | None) -> None:
+        self._resolver = resolver
+        self._guard = guard
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        addresses: Sequence[str]
+        if self._guard:
+            addresses = self._guard.permitted(host, await self._resolver.addresses(host))
+        else:
+            try:
+                addresses = await self._resolver.addresses(host)
+            except FetchError as error:
+                raise FetchError(Reason.PROXY_FAILED, f"the proxy {error.detail}") from None
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
+            )
+            for address in addresses
+        ]
+
+    async def close(self) -> None:
+        await self._resolver.close()
+
+
+def open_session(
+    settings: FetchSettings, resolver: Resolver, guard: Guard | None
+) -> aiohttp.ClientSession:
+    """A session that does nothing by itself. One for proxies has no guard: they may be private."""
+    session = aiohttp.ClientSession(
+        connector=_Connector(settings, _GuardedResolver(resolver, guard)),
+        response_class=Answer,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None),
+        auto_decompress=False,
+        read_bufsize=64 << 10,
+        max_line_size=MAX_HEADER_LINE,
+        max_field_size=MAX_HEADER_LINE,
+        max_headers=MAX_HEADERS,
+    )
+    session._retry_connection = False  # it would ask twice, at once, even on a new connection
+    return session
+
+
+def drop_idle(session: aiohttp.ClientSession, url: URL) -> None:
+    """Close the connections that wait for this host, so that its next request gets a new one."""
+    if isinstance(session.connector, _Connector):
+        session.connector.drop_idle(url)
+
+
+def tls_context(ca_file: str) -> ssl.SSLContext:
+    """Trusts the system's authorities (or those of SSL_CERT_FILE), and those in `ca_file`."""
+    return _tls_context(ca_file, os.environ.get("SSL_CERT_FILE"))
+
+
+@cache
+def _tls_context(ca_file: str, _system_file: str | None) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    # Python 3.13 turned this on, and it refuses certificates that browsers take.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if ca_file:
+        try:
+            context.load_verify_locations(Path(ca_file).expanduser())
+        except (OSError, ValueError) as error:
+            raise UsageError(f"fetch.ca_file: cannot load {ca_file}: {error}") from None
+    return context

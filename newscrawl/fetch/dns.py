@@ -1,0 +1,104 @@
+"""Name resolution on aiodns, with a bounded cache."""
+
+import asyncio
+import socket
+import time
+from collections import OrderedDict
+from urllib.parse import urlsplit
+
+import aiodns
+from aiodns.error import ARES_EBADNAME, ARES_ENODATA, ARES_ENOTFOUND, DNSError
+
+from newscrawl.errors import UsageError
+from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.guard import LOOPBACK, is_localhost, literal_address
+from newscrawl.records import Reason
+from newscrawl.settings import FetchSettings
+
+MAX_CACHED_NAMES = 20_000
+MAX_ADDRESSES = 8
+MIN_TTL, MAX_TTL = 60, 3600
+MAX_LOOKUP_SECONDS = 10
+
+_NO_SUCH_NAME = frozenset({ARES_ENOTFOUND, ARES_ENODATA, ARES_EBADNAME})
+
+
+def nameserver_address(server: str) -> str:
+    """Turn `host[:port]` into the `address:port` that c-ares takes."""
+    try:
+        parts = urlsplit(
+            f"//[{server}]" if ":" in server and literal_address(server) else f"//{server}"
+        )
+        if not parts.hostname or parts.path:
+            raise ValueError("expected host or host:port")
+        address = str(literal_address(parts.hostname) or socket.gethostbyname(parts.hostname))
+        port = parts.port or 53
+    except (ValueError, OSError) as error:
+        raise UsageError(f"fetch.nameservers: cannot use {server!r}: {error}") from None
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+class Resolver:
+    """Finds a host's addresses: literal, loopback for `localhost`, the hosts file, then DNS."""
+
+    def __init__(self, settings: FetchSettings) -> None:
+        self._nameservers = [nameserver_address(server) for server in settings.nameservers]
+        # Give up before the request does, so that the outcome names DNS.
+        self._timeout = min(MAX_LOOKUP_SECONDS, settings.timeout * 0.8)
+        self._cache: OrderedDict[str, tuple[float, tuple[str, ...]]] = OrderedDict()
+        self._channel: aiodns.DNSResolver | None = None
+
+    async def addresses(self, hostname: str) -> tuple[str, ...]:
+        """Raises FetchError where the name does not exist or the resolver fails."""
+        if address := literal_address(hostname):
+            return (str(address),)
+        if is_localhost(hostname):
+            return LOOPBACK
+        expires, addresses = self._cache.get(hostname, (0.0, ()))
+        if expires <= time.monotonic():
+            ttl, addresses = await self._look_up(hostname)
+            self._cache[hostname] = time.monotonic() + min(max(ttl, MIN_TTL), MAX_TTL), addresses
+        self._cache.move_to_end(hostname)
+        if len(self._cache) > MAX_CACHED_NAMES:
+            self._cache.popitem(last=False)
+        return addresses
+
+    async def answers(self) -> bool:
+        """Whether the name servers answer at all. Asks about the root, which is nobody's site."""
+        try:
+            async with asyncio.timeout(self._timeout):
+                await self._open().query_dns(".", "NS")
+        except DNSError as error:
+            return error.args[0] in _NO_SUCH_NAME
+        except TimeoutError:
+            return False
+        return True
+
+    async def close(self) -> None:
+        if self._channel:
+            channel, self._channel = self._channel, None
+            await channel.close()
+
+    def _open(self) -> aiodns.DNSResolver:
+        if self._channel is None:
+            self._channel = aiodns.DNSResolver(
+                self._nameservers or None, timeout=self._timeout / 4, tries=3
+            )
+        return self._channel
+
+    async def _look_up(self, hostname: str) -> tuple[int, tuple[str, ...]]:
+        try:
+            async with asyncio.timeout(self._timeout):
+                answer = await self._open().getaddrinfo(hostname, type=socket.SOCK_STREAM)
+        except DNSError as error:
+            reason = Reason.NO_SUCH_HOST if error.args[0] in _NO_SUCH_NAME else Reason.DNS_FAILED
+            raise FetchError(reason, f"{hostname}: {error.args[-1]}") from None
+        except TimeoutError:
+            raise FetchError(Reason.DNS_FAILED, f"{hostname}: DNS did not answer") from None
+        if not answer.nodes:
+            raise FetchError(Reason.NO_SUCH_HOST, f"{hostname} has no address")
+        found = dict.fromkeys(node.addr[0].decode() for node in answer.nodes)
+        # A few of each family, since either may be unreachable from here.
+        v4 = [address for address in found if ":" not in address][: MAX_ADDRESSES // 2]
+        v6 = [address for address in found if ":" in address][: MAX_ADDRESSES // 2]
+        return min(node.ttl for node in answer.nodes), (*v4, *v6)

@@ -1,0 +1,145 @@
+"""Gives each request to its site's downloader, with the middleware around it."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from yarl import URL
+
+from newscrawl.errors import UsageError
+from newscrawl.fetch import blocks
+from newscrawl.fetch.client import HttpDownloader
+from newscrawl.fetch.connections import tls_context
+from newscrawl.fetch.credentials import check_headers, check_proxy, site_headers
+from newscrawl.fetch.dns import nameserver_address
+from newscrawl.fetch.faults import FetchError, one_line
+from newscrawl.fetch.middleware import Chain, Middleware
+from newscrawl.fetch.robots import Robots
+from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.scope.site import Site
+from newscrawl.settings import Settings
+
+if TYPE_CHECKING:
+    from newscrawl.fetch.browser.downloader import BrowserDownloader
+    from newscrawl.plugins.downloader import ProgramDownloader
+
+_NEVER_RENDERED = frozenset({Kind.ROBOTS, Kind.FEED, Kind.SITEMAP})
+
+
+def check_downloaders(settings: Settings, sites: Iterable[Site]) -> None:
+    """Raise UsageError for whatever would fail every request of a site."""
+    fetch = settings.fetch
+    load = cache(Middleware.load)
+    for server in fetch.nameservers:
+        nameserver_address(server)
+    for path in fetch.middleware:
+        load(path)
+    if fetch.ca_file:
+        tls_context(fetch.ca_file)
+    if fetch.proxy:
+        check_proxy(fetch.proxy, "fetch.proxy")
+    for site in sites:
+        check_headers(site.headers, f"site {site.name}: headers")
+        check_headers(site.cookies, f"site {site.name}: cookies")
+        if site.proxy:
+            check_proxy(site.proxy, f"site {site.name}: proxy")
+        for path in site.middleware:
+            load(path)
+        if site.downloader == "browser":
+            from newscrawl.fetch.browser.chromium import check_browser
+
+            check_browser(settings.browser, site.name)
+        elif site.downloader != "http" and site.downloader not in settings.downloaders:
+            known = ", ".join(["http", "browser", *settings.downloaders])
+            raise UsageError(
+                f"site {site.name}: there is no downloader {site.downloader!r}; choose one of "
+                f"{known}, or add [downloaders.{site.downloader}] to the configuration"
+            )
+
+
+class Downloaders:
+    """All downloaders of one process. Each starts with its first request."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sites: Iterable[Site],
+        robots: Callable[[str], Robots | None] | None = None,
+    ) -> None:
+        self._settings = settings
+        self._robots = robots
+        self._http = HttpDownloader(settings, sites)
+        self._browser: BrowserDownloader | None = None
+        self._programs: dict[str, ProgramDownloader] = {}
+        self._load = cache(Middleware.load)  # one instance, however many sites name it
+        self._chains: dict[tuple[str, ...], Chain] = {}
+
+    async def fetch(self, request: Request, site: Site) -> Response:
+        """One request. A fault of the server's or of a middleware's comes back as a value."""
+        chain = self._chain(site)
+        headers = site_headers(request.url, site)
+        try:
+            if not chain.steps:
+                return await self._download(request, site, headers)
+            async with asyncio.timeout(self._settings.fetch.timeout):
+                headers = await chain.before(request, headers)
+            response = await self._download(request, site, headers)
+            async with asyncio.timeout(self._settings.fetch.timeout):
+                return await chain.after(request, response)
+        except FetchError as error:
+            return Response(request.url, failure=error.reason, detail=one_line(error.detail))
+        except TimeoutError:
+            return Response(request.url, failure=Reason.WORKER_FAILED, detail="a middleware hung")
+
+    def inspect(
+        self, request: Request, response: Response, html: str, site: Site
+    ) -> tuple[Reason, str] | None:
+        """BLOCKED or SOFT_404 where something else stands in for the page.
+
+        WORKER_FAILED where a detector of the user's raised.
+        """
+        try:
+            if wall := self._chain(site).detect(request, response, html):
+                return Reason.BLOCKED, one_line(wall)
+        except FetchError as error:
+            return error.reason, one_line(error.detail)
+        return blocks.inspect(request, response, html)
+
+    async def close(self) -> None:
+        if self._browser:
+            await self._browser.close()
+        for program in self._programs.values():
+            await program.close()
+        await self._http.close()
+
+    def _chain(self, site: Site) -> Chain:
+        if site.middleware not in self._chains:
+            paths = dict.fromkeys((*self._settings.fetch.middleware, *site.middleware))
+            self._chains[site.middleware] = Chain(map(self._load, paths))
+        return self._chains[site.middleware]
+
+    async def _download(self, request: Request, site: Site, headers: dict[str, str]) -> Response:
+        name = site.downloader
+        if name == "http" or (name == "browser" and request.kind in _NEVER_RENDERED):
+            return await self._http.fetch(request, site, headers)
+        if name == "browser":
+            return await self._open_browser().fetch(request, site, headers)
+        await self._http.check_address(URL(request.url, encoded=True), site, resolve=True)
+        return await self._open_program(name).fetch(request, replace(site, headers=headers))
+
+    def _open_browser(self) -> "BrowserDownloader":
+        if self._browser is None:
+            from newscrawl.fetch.browser.downloader import BrowserDownloader
+
+            self._browser = BrowserDownloader(self._settings, self._http, self._robots)
+        return self._browser
+
+    def _open_program(self, name: str) -> "ProgramDownloader":
+        if name not in self._programs:
+            from newscrawl.plugins.downloader import ProgramDownloader
+
+            program = self._settings.downloaders[name]
+            self._programs[name] = ProgramDownloader(name, program, self._settings)
+        return self._programs[name]

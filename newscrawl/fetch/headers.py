@@ -1,0 +1,71 @@
+"""Reads the headers of a response. Pure."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote_from_bytes
+
+from ada_url import join_url
+
+MAX_RETRY_AFTER = 86_400
+MAX_KEPT_VALUE = 4096
+
+REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+
+_PLAIN_NAME = re.compile(r"[a-z0-9_-]{1,100}")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")
+_SECONDS = re.compile(r"[0-9]+(?:\.[0-9]*)?")
+_VISIBLE_ASCII = bytes(range(0x21, 0x7F))
+
+
+def safe_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Headers that JSON and BSON can hold, without the cookies, which may be credentials."""
+    kept: dict[str, str] = {}
+    for name, value in headers:
+        name = name.lower()
+        if name == "set-cookie" or not _PLAIN_NAME.fullmatch(name):
+            continue
+        if not value.isprintable():
+            value = _CONTROLS.sub(" ", _as_text(value))
+        if kept.get(name, value) != value:
+            value = f"{kept[name]}, {value}"
+        kept[name] = value[:MAX_KEPT_VALUE]
+    return kept
+
+
+def _as_text(value: str) -> str:
+    """aiohttp turns bytes that are not UTF-8 into lone surrogates. Read them as Latin-1."""
+    raw = value.encode(errors="surrogateescape")
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
+
+
+def redirect_target(url: str, location: str) -> str | None:
+    """The absolute address in `Location`, with exactly the bytes that the server sent escaped."""
+    raw = location.strip(" \t").encode(errors="surrogateescape")
+    try:
+        return join_url(url, quote_from_bytes(raw, _VISIBLE_ASCII)) if raw else None
+    except ValueError:
+        return None
+
+
+def parse_http_date(text: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    """The seconds that the server asks for. A date counts from the server's own clock."""
+    value = headers.get("retry-after", "").strip()
+    if _SECONDS.fullmatch(value):
+        return min(float(value), MAX_RETRY_AFTER)
+    if (until := parse_http_date(value)) is None:
+        return None
+    return min(max(until - (parse_http_date(headers.get("date", "")) or now), 0), MAX_RETRY_AFTER)

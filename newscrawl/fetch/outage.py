@@ -1,0 +1,67 @@
+"""Tells our own outage from a site's, by asking only the resolver and the routing table."""
+
+import asyncio
+import socket
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from newscrawl.fetch.dns import Resolver
+from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.guard import is_localhost, literal_address
+from newscrawl.settings import Settings
+
+_WITNESSES = 5
+
+
+async def network_is_down(
+    settings: Settings, known_good_hosts: Sequence[str], failed_host: str | None = None
+) -> bool:
+    """Whether the machine, and not a site, is the reason why requests fail.
+
+    It is, where none of the hosts that answered earlier still has an address and a route. Without
+    such hosts, it is where the name servers are silent. `failed_host` makes the answer exact: a
+    literal address needs no resolver, and says nothing about one.
+    """
+    if settings.fetch.proxy:
+        known_good_hosts, failed_host = [urlsplit(settings.fetch.proxy).netloc], None
+    witnesses = list(dict.fromkeys(map(_hostname, known_good_hosts)))
+    if failed_host is not None:
+        failed = _hostname(failed_host)
+        if _needs_dns(failed):
+            witnesses = [hostname for hostname in witnesses if _needs_dns(hostname)]
+        else:
+            witnesses.insert(0, failed)
+    resolver = Resolver(settings.fetch)  # a new one has no cache to hide the outage
+    try:
+        if not witnesses:
+            return not await resolver.answers()
+        checks = (_is_within_reach(resolver, hostname) for hostname in witnesses[:_WITNESSES])
+        return not any(await asyncio.gather(*checks))
+    finally:
+        await resolver.close()
+
+
+def _hostname(host: str) -> str:
+    return urlsplit(f"//{host}").hostname or ""
+
+
+def _needs_dns(hostname: str) -> bool:
+    return literal_address(hostname) is None and not is_localhost(hostname)
+
+
+async def _is_within_reach(resolver: Resolver, hostname: str) -> bool:
+    try:
+        return any(map(_has_route, await resolver.addresses(hostname)))
+    except FetchError:
+        return False
+
+
+def _has_route(address: str) -> bool:
+    """Connecting a datagram socket looks up the route and sends nothing."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.connect((address, 443))
+    except OSError:
+        return False
+    return True

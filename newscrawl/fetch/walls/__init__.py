@@ -1,0 +1,1 @@
+"""What blocks.py needs to recognise a page that stands in for the one asked for."""

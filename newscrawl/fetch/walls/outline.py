@@ -1,0 +1,132 @@
+"""Reduces a page to what tells a wall from a story: headings, prose, links and a few marks."""
+
+import re
+from dataclasses import dataclass, field
+
+from lxml import etree
+
+_MAX_CHARACTERS = 1 << 20
+
+_UNSEEN = frozenset({"script", "style", "svg", "template", "select", "textarea", "title"})
+_FURNITURE = frozenset({"nav", "footer"})
+_INLINE = frozenset(
+    {"a", "b", "i", "u", "em", "strong", "span", "small", "font", "code", "abbr", "sup", "q", "br"}
+)
+_PUBLISHED = re.compile(r"published_?time|datepublished|pubdate|publishdate|\"newsarticle\"", re.I)
+_BYLINE = re.compile(r"byline|author|dateline|publish|pubtime|\bdate\b", re.I)
+_WIDGET = re.compile(r"captcha|turnstile|geetest", re.I)
+_COMMENTS = re.compile(r"\bcomments?\b|\brespond\b|newsletter", re.I)
+
+
+@dataclass(slots=True)
+class Outline:
+    title: str = ""
+    headings: list[str] = field(default_factory=list)  # every h1, else the first h2 or h3
+    blocks: list[str] = field(default_factory=list)  # text outside links, menus and comments
+    story_links: int = 0  # links with a headline for their text
+    published: bool = False  # the metadata gives a publication time
+    byline: bool = False  # a date or an author follows the heading
+    captcha: bool = False
+    password: bool = False
+    other_form: bool = False  # it asks for a message or an e-mail address
+
+
+def outline_of(html: str) -> Outline:
+    html = html[:_MAX_CHARACTERS]
+    walker = _Walker()
+    parser = etree.HTMLParser(target=walker, encoding="utf-8")  # type: ignore[call-overload]
+    parser.feed(html.encode(errors="replace") or b" ")
+    parser.close()
+    outline = walker.outline
+    outline.published = _PUBLISHED.search(html) is not None
+    outline.headings = outline.headings or walker.lesser_headings[:1]
+    return outline
+
+
+class _Walker:
+    """A parser target: no tree is built, so depth costs nothing."""
+
+    def __init__(self) -> None:
+        self.outline = Outline()
+        self.lesser_headings: list[str] = []
+        self._open: list[str] = []
+        self._skip_below: int | None = None
+        self._text: list[str] = []
+        self._linked = 0
+        self._in_link = 0
+        self._in_heading = ""
+        self._after_teaser = False
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._open.append(tag)
+        if self._skip_below is not None:
+            return
+        if tag not in _INLINE:
+            self._end_block()
+        names = f"{attributes.get('class', '')} {attributes.get('id', '')}"
+        side_box = tag in ("div", "section", "form") and _COMMENTS.search(names)
+        if tag == "textarea" and not _WIDGET.search(names + attributes.get("name", "")):
+            self.outline.other_form = True
+        if tag in _UNSEEN or tag in _FURNITURE or (side_box and self.outline.blocks):
+            self._skip_below = len(self._open)
+        elif tag in ("h1", "h2", "h3"):
+            self._in_heading = tag
+        elif tag == "a":
+            self._in_link += 1
+        elif tag == "br":
+            self._text.append(" ")
+        else:
+            self._note_marks(tag, attributes, names)
+
+    def end(self, tag: str) -> None:
+        depth = len(self._open)
+        del self._open[-1:]
+        if self._skip_below is not None:
+            if depth <= self._skip_below:
+                self._skip_below = None
+        elif tag == "a":
+            self._in_link -= 1
+        elif tag not in _INLINE:
+            self._end_block()
+            if tag == self._in_heading:
+                self._in_heading = ""
+
+    def data(self, text: str) -> None:
+        if self._skip_below is None:
+            self._text.append(text)
+            self._linked += len(text.strip()) if self._in_link else 0
+        elif self._open[-1] == "title" and "svg" not in self._open[-3:]:
+            self.outline.title = (self.outline.title + text)[:300]
+
+    def close(self) -> None:
+        self._end_block()
+
+    def _note_marks(self, tag: str, attributes: dict[str, str], names: str) -> None:
+        outline = self.outline
+        if tag == "input":
+            kind = attributes.get("type", "").lower()
+            outline.password |= kind == "password"
+            outline.other_form |= kind == "email"
+        if tag in ("div", "iframe", "img", "input", "form"):
+            source = attributes.get("src") or attributes.get("name") or ""
+            outline.captcha |= _WIDGET.search(f"{names} {source[:200]}") is not None
+        if not outline.story_links and (outline.headings or "article" in self._open[-4:]):
+            outline.byline |= tag == "time" or _BYLINE.search(names) is not None
+
+    def _end_block(self) -> None:
+        text = " ".join("".join(self._text).split())
+        linked, self._linked = self._linked, 0
+        self._text.clear()
+        if not text:
+            return
+        after_teaser, self._after_teaser = self._after_teaser, False
+        if self._in_heading == "h1":
+            self.outline.headings.append(text)
+        elif linked * 2 > len(text):
+            if len(text.encode()) >= 25:
+                self.outline.story_links += 1
+                self._after_teaser = bool(self._in_heading)
+        elif not after_teaser:
+            if self._in_heading:
+                self.lesser_headings.append(text)
+            self.outline.blocks.append(text)

@@ -1,0 +1,99 @@
+"""Recognises a redirect to a wall by its target alone, so that the wall is never requested."""
+
+import re
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+from newscrawl.records import Kind, Request
+from newscrawl.scope.urls import domain_of
+
+_NAMES = {
+    "captcha": r"(?:show|re|h|x)?captcha(?:page|check|challenge)?|(?:areyou|verify)(?:human|arobot)"
+    r"|human(?:check|verification)|antispider",
+    "challenge": r"(?:js|bot|browser|security)?challenge(?:platform)?|(?:bot|browser|security)check"
+    r"|antibot|blocked|sorry|verify",
+    "region": r"geo(?:block|blocked|blocking|restricted)|region(?:block|blocked|restricted)"
+    r"|(?:not|un)availableinyour(?:region|country)|(?:eu|region)unavailable",
+    "consent": r"(?:cookie|cookies|privacy|gdpr|collect)?consent(?:page|wall|required)?|gdpr"
+    r"|cookie(?:wall|gate|muur)|privacy(?:gate|wall)|zustimmung|consentement",
+    "login": r"(?:user|account)?(?:log|sign)(?:in|on)|anmelden|connexion|inloggen",
+    "missing": r"(?:error|page)?404(?:error|page|notfound)?|(?:page)?notfound",
+}
+_WALL_NAME = re.compile("|".join(f"(?P<{wall}>{names})" for wall, names in _NAMES.items()))
+_WAY_BACK = re.compile(r"next|ret|redir|continue|dest|back|from|goto|target|ref|orig|done", re.I)
+# Folders that hold a site's machinery, where a name like `captcha` is no story's slug.
+_SERVICE_FOLDER = re.compile(
+    r"[a-z]{1,2}(?:-[a-z]{2})?|[_.].*|cdn-cgi|auth|errors?|accounts?|users?"
+)
+_ACCOUNT_PAGE = re.compile(
+    r"/(?:my-?)?(?:account|profile|user|admin|wp-admin|settings|dashboard|subscri|member|bookmark"
+    r"|saved|newsletter|comment|register|logout|konto|compte|cuenta)[a-z-]*(?:[/.]|$)"
+)
+_FRONT_PAGE = re.compile(r"/?(?:(?:index|default|home)(?:\.\w{2,5})?/?)?")
+
+
+def wall_behind(request: Request, location: str) -> str | None:
+    """The wall that a redirect leads to, `missing` where it gives up on a story, or None."""
+    try:
+        asked, target = urlsplit(request.origin), urlsplit(location)
+    except ValueError:
+        return None
+    at_home = domain_of(target.netloc) == domain_of(asked.netloc)
+    if request.kind is Kind.ARTICLE and at_home and _is_front_page(target):
+        return None if _is_front_page(asked) else "missing"
+    wall = _wall_named(target, way_back=_has_way_back(asked, target, at_home), at_home=at_home)
+    if wall is None or wall in map(_wall_called, _segments(asked)):
+        return None
+    if wall == "login" and is_account_page(request):
+        return None
+    return wall
+
+
+def is_account_page(request: Request) -> bool:
+    """Whether a login form is the right answer to the request."""
+    if request.kind is Kind.ARTICLE:
+        return False
+    asked = urlsplit(request.origin)
+    return (
+        request.kind is Kind.OTHER
+        or _ACCOUNT_PAGE.search(asked.path.lower()) is not None
+        or "login" in map(_wall_called, _segments(asked))
+    )
+
+
+def _wall_named(target: SplitResult, *, way_back: bool, at_home: bool) -> str | None:
+    segments = _segments(target)
+    subdomain = _wall_called((target.hostname or "").partition(".")[0])
+    if way_back:
+        return next(filter(None, map(_wall_called, reversed(segments))), subdomain)
+    if not at_home:
+        # An advert may lead to anybody's login page, but not to a bare consent service.
+        return subdomain if subdomain in ("consent", "captcha") else None
+    if segments and all(map(_SERVICE_FOLDER.fullmatch, segments[:-1])):
+        wall = _wall_called(segments[-1])
+        # `/p/404` is a story with that number.
+        if wall and not (segments[-1] == "404" and len(segments) > 1):
+            return wall
+    return subdomain if subdomain in ("consent", "captcha", "login") else None
+
+
+def _has_way_back(asked: SplitResult, target: SplitResult, at_home: bool) -> bool:
+    """Walls carry the address that they will return the reader to."""
+    for name, value in parse_qsl(target.query):
+        if asked.hostname and asked.hostname in value:
+            return True
+        if at_home and (unquote(asked.path) in value.split("?")[:1] or _WAY_BACK.match(name)):
+            return not name.startswith(("from", "ref")) or "/" in value
+    return False
+
+
+def _segments(url: SplitResult) -> list[str]:
+    return [segment for segment in url.path.lower().split("/") if segment]
+
+
+def _wall_called(segment: str) -> str | None:
+    found = _WALL_NAME.fullmatch(re.sub(r"\.\w{2,5}$|[-_]", "", segment))
+    return found.lastgroup if found else None
+
+
+def _is_front_page(url: SplitResult) -> bool:
+    return not url.query and _FRONT_PAGE.fullmatch(url.path) is not None
