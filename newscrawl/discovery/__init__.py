@@ -1,0 +1,1 @@
+"""Finds addresses in pages, feeds and sitemaps."""
