@@ -1,0 +1,1 @@
+"""From a page's bytes to an article. Pure: no network, no store and no clock."""
