@@ -1,0 +1,45 @@
+"""The words and addresses that say what a date means."""
+
+import re
+from datetime import date
+
+PUBLISHED, UPDATED, OTHER, BARE = "published", "updated", "other", "bare"
+
+_CUES = re.compile(
+    r"(?P<updated>updat|modif|edited|revised|reviewed|aktualis|geändert|änderung|bearbeitet"
+    r"|\bstand\b|mise? à jour|\bmàj|\bmaj\b|actuali[zs]|atualiz|aggiorn|bijgewerkt|gewijzigd"
+    r"|aktualiz|uppdat|opdat|oppdat|päivit|frissít|güncel|diperbarui|cập nhật|обновл|оновл|изменен"
+    r"|更新|修改|수정|업데이트|تحديث|עודכן|अपडेट)"
+    r"|(?P<other>effective|expires|deadline|until|retrieved|accessed|joined|member since|\bborn\b"
+    r"|founded|established|copyright|©|\bphoto|\bfoto\b|abgerufen|\bbis\b|today is|heute ist"
+    r"|今天是|截止|摄于)"
+    r"|(?P<published>publi[scéek]|pubblic|posted|created|written|released|\bdate\b|veröffentl|erstellt"
+    r"|erschienen|geschrieben|verfasst|\bdatum|mis en ligne|posté|\bfecha|postado|geplaatst|dodano"
+    r"|julkaistu|yayın|giriş|diterbitkan|опублик|опублік|\bдата|发布|发表|发稿|时间|日期|發布|發佈"
+    r"|發表|時間|公開|配信|掲載|投稿|입력|등록|승인|نشر|פורסם|प्रकाशित)",
+    re.IGNORECASE,
+)
+_LONGEST_CUE = 32
+_DAY_IN_URL = re.compile(
+    r"(?<![\d])((?:19|20)\d\d)(?:[/_-](\d\d?)[/_-](\d\d?)(?!\d)|/?(\d\d)[/-]?(\d\d)(?!\d{1,3}(?!\d)))"
+)
+
+
+def before_date(text: str) -> str:
+    """What the last words of a text say of the date that follows them."""
+    meaning = BARE
+    for cue in _CUES.finditer(text, max(len(text) - _LONGEST_CUE, 0)):
+        # In "Updated date" and 更新时间 the first word is the one that counts.
+        if meaning == BARE or cue.lastgroup != PUBLISHED or cue[0].lower().startswith("publi"):
+            meaning = cue.lastgroup or BARE
+    return meaning
+
+
+def day_in_url(url: str) -> date | None:
+    """The day in /2024/05/03/, /2024-05-03, /2024/0503/ or /t20240503_1234.html."""
+    for found in _DAY_IN_URL.finditer(url, 8, 2000):
+        try:
+            return date(int(found[1]), int(found[2] or found[4]), int(found[3] or found[5]))
+        except ValueError:
+            continue
+    return None
