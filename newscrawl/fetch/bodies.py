@@ -24,9 +24,12 @@ _FIRST_TRIAL = 128 << 10
 class Body:
     """The body of one response."""
 
-    def __init__(self, response: aiohttp.ClientResponse, kind: Kind, limit: int) -> None:
+    def __init__(
+        self, response: aiohttp.ClientResponse, kind: Kind, limit: int, *, any_type: bool
+    ) -> None:
         self._stream = response.content
         self._type = response.headers.get("Content-Type", "")
+        self._any_type = any_type
         self._length = response.content_length or 0
         self._codings = codings.codings_of(
             ",".join(response.headers.getall("Content-Encoding", ()))
@@ -110,6 +113,8 @@ class Body:
         return decoded
 
     def _check_type(self, content: bytes) -> None:
+        if self._any_type:
+            return
         head = content[: sniffing.HEAD_BYTES]
         if foreign := sniffing.foreign_type(head, self._type):
             raise FetchError(Reason.WRONG_TYPE, foreign)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import cast
+from typing import NamedTuple, cast
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
@@ -33,6 +33,22 @@ _ERROR_PAGE_SECONDS = 5
 _FAULTS = (FetchError, aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 
+class Call(NamedTuple):
+    """A request that a rendered page makes. Its answer is a script or data, of any type."""
+
+    method: str = "GET"
+    body: bytes | None = None
+
+
+class _Plan(NamedTuple):
+    request: Request
+    site: Site
+    url: URL
+    headers: Mapping[str, str]
+    proxy: str | None
+    call: Call | None
+
+
 class HttpDownloader:
     """Follows no redirect, retries nothing, and never raises for a remote fault."""
 
@@ -46,20 +62,27 @@ class HttpDownloader:
         self._sessions: dict[bool, aiohttp.ClientSession] = {}  # by whether a proxy is used
 
     async def fetch(
-        self, request: Request, site: Site, headers: Mapping[str, str] | None = None
+        self,
+        request: Request,
+        site: Site,
+        headers: Mapping[str, str] | None = None,
+        call: Call | None = None,
     ) -> Response:
         """Download `request.url`. `headers`, in lower case, stand in for the site's own."""
         proxy = site.proxy or self._settings.proxy or None
+        if headers is None:
+            headers = site_headers(request.url, site)
         try:
             url = URL(request.url, encoded=True)
+            plan = _Plan(request, site, url, headers, proxy, call)
             await self.check_address(url, site, resolve=proxy is not None)
             try:
-                return await self._exchange(request, site, url, headers, proxy)
+                return await self._exchange(plan)
             except StaleConnectionError as stale:
                 # The server may have seen the request. Repeating the last gap keeps its pace.
                 await asyncio.sleep(max(stale.idle, self._settings.delay))
                 drop_idle(self._session(proxy), url)
-                return await self._exchange(request, site, url, headers, proxy)
+                return await self._exchange(plan)
         except _FAULTS as error:
             reason, detail = explain(error, proxied=proxy is not None)
             return Response(request.url, failure=reason, detail=detail)
@@ -95,22 +118,17 @@ class HttpDownloader:
             self._sessions[proxied] = open_session(self._settings, self._resolver, guard)
         return self._sessions[proxied]
 
-    async def _exchange(
-        self,
-        request: Request,
-        site: Site,
-        url: URL,
-        extra: Mapping[str, str] | None,
-        proxy: str | None,
-    ) -> Response:
+    async def _exchange(self, plan: _Plan) -> Response:
+        request, site, url, extra, proxy, call = plan
+        method, data = call or ("GET", None)
         target = cookie_target(url, site)
         headers = self._headers(request, site, target, extra)
         head = None
         try:
             async with (
                 asyncio.timeout(self._settings.timeout) as deadline,
-                self._session(proxy).get(
-                    url, headers=headers, proxy=proxy, allow_redirects=False
+                self._session(proxy).request(
+                    method, url, data=data, headers=headers, proxy=proxy, allow_redirects=False
                 ) as answer,
             ):
                 if cookies := answer.headers.getall("Set-Cookie", None):
@@ -119,7 +137,7 @@ class HttpDownloader:
                 if head.status >= 400:
                     soon = asyncio.get_running_loop().time() + _ERROR_PAGE_SECONDS
                     deadline.reschedule(min(soon, deadline.when() or soon))
-                return await self._read_body(request, cast(Answer, answer), head)
+                return await self._read_body(plan, cast(Answer, answer), head)
         except TimeoutError:
             if head and head.failure:
                 return head
@@ -132,15 +150,13 @@ class HttpDownloader:
             return replace(head, failure=reason, detail=detail)
 
     def _headers(
-        self, request: Request, site: Site, target: Target, extra: Mapping[str, str] | None
+        self, request: Request, site: Site, target: Target, extra: Mapping[str, str]
     ) -> dict[str, str]:
         headers = {
             "User-Agent": self.user_agent,
             "Accept": _ACCEPT,
             "Accept-Encoding": ACCEPT_ENCODING,
         }
-        if extra is None:
-            extra = site_headers(request.url, site)
         for name, value in extra.items():
             headers[name.title()] = value
         if PRODUCT_TOKEN not in headers["User-Agent"]:
@@ -157,8 +173,10 @@ class HttpDownloader:
             headers["Cookie"] = "; ".join(pairs + [f"{k}={v}" for k, v in cookies.items()])
         return headers
 
-    async def _read_body(self, request: Request, answer: Answer, head: Response) -> Response:
-        body = Body(answer, request.kind, self._settings.max_body_mb << 20)
+    async def _read_body(self, plan: _Plan, answer: Answer, head: Response) -> Response:
+        request = plan.request
+        limit = self._settings.max_body_mb << 20
+        body = Body(answer, request.kind, limit, any_type=plan.call is not None)
         if head.status >= 400:
             return replace(head, content=await body.read_error_page())
         if head.failure or head.status >= 300:

@@ -17,15 +17,13 @@ from newscrawl.fetch.dns import nameserver_address
 from newscrawl.fetch.faults import FetchError, one_line
 from newscrawl.fetch.middleware import Chain, Middleware
 from newscrawl.fetch.robots import Robots
-from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.records import Reason, Request, Response
 from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
 
 if TYPE_CHECKING:
     from newscrawl.fetch.browser.downloader import BrowserDownloader
     from newscrawl.plugins.downloader import ProgramDownloader
-
-_NEVER_RENDERED = frozenset({Kind.ROBOTS, Kind.FEED, Kind.SITEMAP})
 
 
 def check_downloaders(settings: Settings, sites: Iterable[Site]) -> None:
@@ -122,7 +120,7 @@ class Downloaders:
 
     async def _download(self, request: Request, site: Site, headers: dict[str, str]) -> Response:
         name = site.downloader
-        if name == "http" or (name == "browser" and request.kind in _NEVER_RENDERED):
+        if name == "http":
             return await self._http.fetch(request, site, headers)
         if name == "browser":
             return await self._open_browser().fetch(request, site, headers)

@@ -1,0 +1,1 @@
+"""Renders pages in Chromium, which gets every byte from the HTTP downloader."""

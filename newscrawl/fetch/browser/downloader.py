@@ -1,0 +1,62 @@
+"""`downloader = "browser"`: downloads a page like any other, then runs its scripts."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from newscrawl.fetch.browser.chromium import Chromium
+from newscrawl.fetch.browser.gateway import Gateway
+from newscrawl.fetch.browser.profile import CookieBridge
+from newscrawl.fetch.browser.rendering import Rendering
+from newscrawl.fetch.client import HttpDownloader
+from newscrawl.fetch.faults import one_line
+from newscrawl.fetch.robots import Robots
+from newscrawl.fetch.sniffing import HEAD_BYTES, is_listing
+from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.scope.site import Site
+from newscrawl.settings import Settings
+
+_NEVER_RENDERED = frozenset({Kind.ROBOTS, Kind.FEED, Kind.SITEMAP})
+
+
+class BrowserDownloader:
+    def __init__(
+        self,
+        settings: Settings,
+        http: HttpDownloader,
+        robots: Callable[[str], Robots | None] | None = None,
+    ) -> None:
+        self._settings = settings.fetch
+        self._jar = http.cookies
+        self._gateway = Gateway(settings.fetch, http, robots)
+        self._chromium = Chromium(settings.browser, http.user_agent)
+
+    async def fetch(self, request: Request, site: Site, headers: Mapping[str, str]) -> Response:
+        if request.kind in _NEVER_RENDERED:
+            return await self._gateway.leased(request, site, headers)
+        # An unchanged shell says nothing about what its scripts will load.
+        request = replace(request, etag=None, last_modified=None)
+        document = await self._gateway.leased(request, site, headers)
+        if document.failure or document.location or not _is_html(document.content):
+            return document
+        try:
+            async with self._chromium.context() as context:
+                cookies = CookieBridge(context, self._jar, request.url, site)
+                page = Rendering(request, site, document, self._gateway, cookies, self._settings)
+                return await page.run(context)
+        except TimeoutError:
+            detail = f"the page did not finish rendering within {self._settings.timeout:g} s"
+            return Response(request.url, failure=Reason.TIMEOUT, detail=detail)
+        except Exception as error:  # Playwright reports a dead driver as a plain Exception
+            detail = one_line(f"the browser failed: {error}")
+            return Response(request.url, failure=Reason.WORKER_FAILED, detail=detail)
+
+    async def close(self) -> None:
+        self._gateway.close()
+        await self._chromium.close()
+
+
+def _is_html(content: bytes) -> bool:
+    """A start URL may prove to be a feed or a sitemap."""
+    head = content[:HEAD_BYTES]
+    return b"<" in head and not is_listing(head) and not head.lstrip().startswith(b"{")

@@ -1,0 +1,159 @@
+"""The one way from a rendered page to the network: whitelist, robots.txt, pace, then HTTP."""
+
+import asyncio
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+
+from newscrawl.fetch.browser.pacing import Pacer
+from newscrawl.fetch.client import Call, HttpDownloader
+from newscrawl.fetch.credentials import is_own, site_headers
+from newscrawl.fetch.robots import Robots, decode_robots
+from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import domain_of, host_of
+from newscrawl.settings import FetchSettings
+
+MAX_REDIRECTS = 5
+MAX_CACHED_BYTES = 64 << 20
+MAX_CACHED_ROBOTS = 1000
+CACHE_SECONDS = 1800
+
+# Asking again would bring the same answer.
+LASTING = frozenset(
+    {
+        Reason.WHITELIST,
+        Reason.EXCLUDED,
+        Reason.ROBOTS,
+        Reason.PRIVATE_ADDRESS,
+        Reason.NOT_FOUND,
+        Reason.FORBIDDEN,
+        Reason.CLIENT_ERROR,
+        Reason.NO_SUCH_HOST,
+        Reason.BAD_URL,
+        Reason.BAD_REDIRECT,
+        Reason.REDIRECT_LOOP,
+        Reason.WRONG_TYPE,
+        Reason.TOO_LARGE,
+    }
+)
+
+_ALLOW_ALL = Robots("")
+
+
+class Gateway:
+    def __init__(
+        self,
+        settings: FetchSettings,
+        http: HttpDownloader,
+        robots: Callable[[str], Robots | None] | None,
+    ) -> None:
+        self._delay = settings.delay
+        self._http = http
+        self._pacer = Pacer(settings.per_host)
+        self._robots_of_pool = robots or (lambda host: None)
+        self._robots: OrderedDict[str, tuple[float, asyncio.Task[Robots | None]]] = OrderedDict()
+        self._scripts: OrderedDict[tuple[str, str], tuple[float, Response]] = OrderedDict()
+        self._script_bytes = 0
+
+    async def leased(self, request: Request, site: Site, headers: Mapping[str, str]) -> Response:
+        """A request of the pool's, which has checked it. It takes its turn with the pages' own."""
+        host = host_of(request.url)
+        async with self._pacer.turn(host, self._delay_of(self._robots_of_pool(host))):
+            return await self._http.fetch(request, site, headers)
+
+    async def script(self, url: str, page: Request, site: Site, own: dict[str, str]) -> Response:
+        """A site's pages share their scripts, and each request costs a turn: so keep them."""
+        key = site.name, url
+        expires, response = self._scripts.get(key, (0.0, None))
+        if response and expires > time.monotonic():
+            self._scripts.move_to_end(key)
+            return response
+        response = await self.resource(url, page, site, own, Call())
+        if not response.failure and "no-store" not in response.headers.get("cache-control", ""):
+            if old := self._scripts.pop(key, None):
+                self._script_bytes -= _weight(old[1])
+            self._scripts[key] = time.monotonic() + CACHE_SECONDS, response
+            self._script_bytes += _weight(response)
+            while self._script_bytes > MAX_CACHED_BYTES:
+                self._script_bytes -= _weight(self._scripts.popitem(last=False)[1][1])
+        return response
+
+    async def resource(
+        self, url: str, page: Request, site: Site, own: dict[str, str], call: Call
+    ) -> Response:
+        """What a page asks for, with its `own` headers. Every hop of a redirect is checked."""
+        for _ in range(MAX_REDIRECTS + 1):
+            if reason := _refusal(url, page, site):
+                return Response(url, failure=reason)
+            robots = await self._robots_for(url, page, site)
+            if robots is None:
+                return Response(url, failure=Reason.ROBOTS_UNREACHABLE)
+            if not robots.allows(url):
+                return Response(url, failure=Reason.ROBOTS)
+            request = Request(page.lease, url, site.name, Kind.OTHER, url)
+            async with self._pacer.turn(host_of(url), self._delay_of(robots)):
+                response = await self._http.fetch(
+                    request, site, own | site_headers(url, site), call
+                )
+            if not response.location:
+                return response
+            if response.status not in (307, 308):
+                call = Call()
+            if host_of(response.location) != host_of(url):
+                own = {name: value for name, value in own.items() if name != "authorization"}
+            url = response.location.partition("#")[0]
+        return Response(url, failure=Reason.REDIRECT_LOOP)
+
+    def close(self) -> None:
+        for _, download in self._robots.values():
+            download.cancel()
+
+    def _delay_of(self, robots: Robots | None) -> float:
+        return max(self._delay, (robots and robots.delay) or 0)
+
+    async def _robots_for(self, url: str, page: Request, site: Site) -> Robots | None:
+        """None where the file cannot be had, which bars the host for now."""
+        host = host_of(url)
+        if robots := self._robots_of_pool(host):
+            return robots
+        expires, download = self._robots.get(host, (0.0, None))
+        if download is None or expires < time.monotonic():
+            address = f"{url.partition(':')[0]}://{host}/robots.txt"
+            download = asyncio.create_task(self._download_robots(address, page, site))
+            self._robots[host] = time.monotonic() + CACHE_SECONDS, download
+            if len(self._robots) > MAX_CACHED_ROBOTS:
+                self._robots.popitem(last=False)
+        robots = await asyncio.shield(download)  # other pages wait for it too
+        if robots is None:
+            self._robots.pop(host, None)
+        return robots
+
+    async def _download_robots(self, url: str, page: Request, site: Site) -> Robots | None:
+        for _ in range(MAX_REDIRECTS + 1):
+            request = Request(page.lease, url, site.name, Kind.ROBOTS, url)
+            response = await self.leased(request, site, site_headers(url, site))
+            if response.failure:
+                return _ALLOW_ALL if response.failure in LASTING else None
+            if not response.location:
+                return Robots(decode_robots(response.content))
+            url = response.location
+            if _refusal(url, page, site) is Reason.WHITELIST:
+                break
+        return _ALLOW_ALL
+
+
+def _refusal(url: str, page: Request, site: Site) -> Reason | None:
+    """Channels name where the stories are. Their scripts and data lie elsewhere on the site."""
+    if not url.startswith(("http://", "https://")):
+        return Reason.WHITELIST
+    # The pool may have widened the site to the page's own domain.
+    beside_page = not site.domains and domain_of(host_of(url)) == domain_of(host_of(page.url))
+    if not (beside_page or is_own(url, site)):
+        return Reason.WHITELIST
+    return Reason.EXCLUDED if any(re.search(pattern, url) for pattern in site.exclude) else None
+
+
+def _weight(response: Response) -> int:
+    return len(response.content) + 4096
