@@ -1,0 +1,128 @@
+"""A site's own rules for its fields: XPath, CSS or a regular expression."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import islice
+
+from lxml import etree
+from lxml.cssselect import CSSSelector
+
+from newscrawl.extraction.document import Document
+from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.scope.site import Rule, Template
+
+_MOST_MATCHES = 10_000
+# Elements whose value is an attribute and not their text.
+_VALUE_ATTRIBUTES = {"meta": "content", "img": "src", "link": "href", "input": "value"}
+
+
+def template_for(url: str, templates: Sequence[Template]) -> Template | None:
+    """Choose the template whose channel is the longest prefix of the address."""
+    address = _without_prefixes(url)
+    path = address[address.find("/") :]
+
+    def reach(template: Template) -> tuple[int, bool] | None:
+        channel = _without_prefixes(template.channel)
+        if not channel or channel.startswith("/"):
+            return (len(channel), False) if path.startswith(channel) else None
+        host, _, prefix = channel.partition("/")
+        return (len(prefix) + 1, True) if address.startswith(f"{host}/{prefix}") else None
+
+    matching = [(length, template) for template in templates if (length := reach(template))]
+    return max(matching, key=lambda pair: pair[0])[1] if matching else None
+
+
+def _without_prefixes(address: str) -> str:
+    return address.removeprefix("https://").removeprefix("http://").removeprefix("www.")
+
+
+class Matcher:
+    """Applies rules to one page."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    def values(self, rule: Rule, *, prefer: str | None = None) -> Iterator[str]:
+        """Yield the text of each match that has any, with a blank line between paragraphs.
+
+        `prefer` names an attribute that is tried before an element's text.
+        """
+        if rule.regex is not None:
+            texts = map(_text_of_markup, self._search(rule.regex))
+        else:
+            texts = self._select(rule, prefer)  # type: ignore[assignment]
+        return islice(filter(None, texts), _MOST_MATCHES)
+
+    def _search(self, pattern: str) -> Iterator[str]:
+        for match in re.finditer(pattern, self._document.html):
+            yield next(filter(None, match.groups()), "") if match.re.groups else match[0]
+
+    def _select(self, rule: Rule, prefer: str | None) -> Iterator[str]:
+        found = _evaluate(rule, self._as_written) or _evaluate(rule, self._as_in_a_browser)
+        elements = {item for item in found if isinstance(item, etree._Element)}
+        for item in found:
+            if not isinstance(item, etree._Element):
+                yield " ".join(_spell(item).split())
+            elif elements.isdisjoint(item.iterancestors()):
+                if prefer:
+                    yield (item.get(prefer) or "").strip()
+                yield _text_of_element(item)
+
+    @cached_property
+    def _as_written(self) -> etree._Element | None:
+        return _parse(self._document.utf8)
+
+    @cached_property
+    def _as_in_a_browser(self) -> etree._Element | None:
+        """Paths copied from a browser's inspector name repairs, such as an implied <tbody>."""
+        return _parse((self._document.tree.html or "").encode())
+
+
+def _parse(html: bytes) -> etree._Element | None:
+    return etree.fromstring(html, etree.HTMLParser(encoding="utf-8", huge_tree=True))
+
+
+@lru_cache(maxsize=1024)
+def _compile(rule: Rule) -> etree.XPath:
+    if rule.css is not None:
+        return CSSSelector(rule.css, translator="html")
+    extensions = {"re": "http://exslt.org/regular-expressions"}
+    return etree.XPath(rule.xpath or "", namespaces=extensions, smart_strings=False)
+
+
+def _evaluate(rule: Rule, root: etree._Element | None) -> list[object]:
+    if root is None:
+        return []
+    try:
+        result = _compile(rule)(root)
+    except etree.XPathError:  # some faults show only on a page that reaches them
+        return []
+    if isinstance(result, list):
+        return result
+    return [] if result == "" else [result]
+
+
+def _spell(value: object) -> str:
+    """Write an XPath string, number or truth value as XPath's own string() does."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "" if value != value else str(value).removesuffix(".0")
+    return str(value)
+
+
+def _text_of_element(element: etree._Element) -> str:
+    if element.tag in _VALUE_ATTRIBUTES:
+        return (element.get(_VALUE_ATTRIBUTES[str(element.tag)]) or "").strip()
+    if len(element) == 0 and element.tag != "pre":
+        return " ".join((element.text or "").split())
+    markup = etree.tostring(element, encoding="unicode", method="html", with_tail=False)
+    in_table = element.tag in ("tbody", "thead", "tr", "td", "th")
+    return _text_of_markup(f"<table>{markup}" if in_table else markup)
+
+
+def _text_of_markup(markup: str) -> str:
+    if "<" not in markup and "&" not in markup:
+        return " ".join(markup.split())
+    return "\n\n".join(paragraphs_of(Document(f"<body>{markup}").blocks))
