@@ -1,0 +1,1 @@
+"""What people and their tools get: exports, verdicts, summaries, the report and metrics."""

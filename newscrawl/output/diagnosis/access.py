@@ -1,0 +1,80 @@
+"""Could we get in? Blocks, robots.txt and dead servers show without any history."""
+
+from collections import Counter
+
+from newscrawl.output.diagnosis.memory import FEW, Finding
+from newscrawl.output.reasons import ASK_PUBLISHER, FAILURES, failures_in, words_for
+from newscrawl.records import Downloads, Reason, SiteHarvest, Verdict
+from newscrawl.text import counted
+
+REFUSALS = (Reason.BLOCKED, Reason.FORBIDDEN, Reason.RATE_LIMITED)
+OUT_OF_SCOPE = (Reason.WHITELIST, Reason.CHANNEL, Reason.EXCLUDED)
+OBEY_ROBOTS = (
+    "Ask the publisher to allow newscrawl, or drop the site. `newscrawl why URL` names the rule."
+)
+LONGEST_EXAMPLE = 200
+
+
+def access_fault(tonight: SiteHarvest) -> Finding | None:
+    downloads = tonight.downloads
+    if _walled(downloads):
+        return _wall(downloads)
+    if downloads.fresh:
+        return None
+    if reason := _start_failure(downloads):
+        return _shut_out(downloads, reason, "The start page failed")
+    failures = failures_in(downloads.outcomes)
+    # A start page that is still to be retried has no reason yet.
+    if not downloads.answered and failures.total() >= (1 if tonight.complete else 2):
+        return _shut_out(downloads, failures.most_common(1)[0][0], "No page came")
+    return None
+
+
+def example(downloads: Downloads, reason: str) -> str:
+    text = downloads.examples.get(reason, "")
+    if len(text) > LONGEST_EXAMPLE:
+        text = text[:LONGEST_EXAMPLE] + "…"
+    return f" ({text})" if text else ""
+
+
+def _walled(downloads: Downloads) -> bool:
+    """One members-only page does not make a blocked site."""
+    if downloads.blocked is None:
+        return False
+    withheld = downloads.left + downloads.stories.get(Reason.BLOCKED, 0)
+    if downloads.fresh:
+        return withheld >= FEW
+    return withheld > 1 or not downloads.answered or Reason.BLOCKED in downloads.starts.values()
+
+
+def _wall(downloads: Downloads) -> Finding:
+    evidence = f"A wall still stood at the end: {downloads.blocked}."
+    if downloads.left:
+        evidence += f" {counted(downloads.left, 'article')} left waiting."
+    consent = "consent" in (downloads.blocked or "") or "login" in (downloads.blocked or "")
+    advice = "Give the site the `cookies` of a visitor who is past the wall."
+    return Finding("blocked", evidence, advice if consent else ASK_PUBLISHER)
+
+
+def _start_failure(downloads: Downloads) -> str | None:
+    """The commonest reason, if every start URL failed."""
+    reasons = Counter(downloads.starts.values())
+    if not reasons or any(r not in (*FAILURES, *OUT_OF_SCOPE, Reason.ROBOTS) for r in reasons):
+        return None
+    reason = reasons.most_common(1)[0][0]
+    if reason == Reason.ROBOTS_UNREACHABLE and not downloads.answered:
+        causes = failures_in(downloads.outcomes)
+        del causes[reason]
+        return next((cause for cause, _ in causes.most_common(1)), reason)
+    return reason
+
+
+def _shut_out(downloads: Downloads, reason: str, lead: str) -> Finding:
+    if reason == Reason.ROBOTS:
+        return Finding("barred", "robots.txt forbids the start page.", OBEY_ROBOTS)
+    if reason in OUT_OF_SCOPE:
+        evidence = f"The start page redirects to an address that is {words_for(reason)}."
+        return Finding("unreachable", evidence, "Correct the site's `start` or `domains`.")
+    words, advice = FAILURES[reason]
+    verdict: Verdict = "blocked" if reason in REFUSALS else "unreachable"
+    return Finding(verdict, f"{lead}: {words}{example(downloads, reason)}.", advice)

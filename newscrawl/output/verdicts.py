@@ -1,0 +1,157 @@
+"""A verdict on each site's part in a harvest, judged against the site's own past."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from newscrawl.output.diagnosis import access, drift, rhythm, structure
+from newscrawl.output.diagnosis.memory import FEW, Finding, Memory, memory_of
+from newscrawl.records import Downloads, SiteHarvest, Verdict
+from newscrawl.text import counted
+
+HISTORY = 1  # each record carries what the earlier ones taught
+
+FAULTS: tuple[Verdict, ...] = (
+    "unreachable",
+    "blocked",
+    "barred",
+    "needs_browser",
+    "yield_dropped",
+    "drifted",
+)
+WORST_FIRST: tuple[Verdict, ...] = (*FAULTS, "behind", "quiet", "healthy")
+
+
+def judge(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
+    """Add the verdict, its evidence and the next thing to try. `past` is newest first."""
+    previous = past[0] if past else None
+    memory = memory_of(previous)
+    finding = _diagnose(tonight, previous, memory)
+    if previous is None or previous.verdict != finding.verdict:
+        memory.since = tonight.harvest
+    return replace(
+        tonight,
+        verdict=finding.verdict,
+        evidence=finding.evidence,
+        advice=finding.advice,
+        memory=msgspec.to_builtins(memory),
+    )
+
+
+def needs_person(verdict: str) -> bool:
+    """A site that is behind is not among these: a limit that was asked for may be the cause."""
+    return verdict in FAULTS
+
+
+def alarmed(sites: Collection[SiteHarvest], alarm_share: float) -> bool:
+    faulty = sum(needs_person(site.verdict) for site in sites)
+    return faulty > 0 and faulty / len(sites) > alarm_share
+
+
+def verdict_since(site: SiteHarvest) -> int:
+    """The harvest from which on the site has had its present verdict."""
+    return int(site.memory.get("since", site.harvest))
+
+
+def worst_first(sites: Iterable[SiteHarvest]) -> list[SiteHarvest]:
+    """Among sites with the same verdict, the one that has just turned comes first."""
+    return sorted(sites, key=lambda s: (WORST_FIRST.index(s.verdict), -verdict_since(s), s.site))
+
+
+def count_verdicts(sites: Iterable[SiteHarvest]) -> dict[str, int]:
+    counts = Counter(site.verdict for site in sites)
+    return {verdict: counts[verdict] for verdict in WORST_FIRST}
+
+
+def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory) -> Finding:
+    """Weigh the signs in their order, and teach `memory` what was sound."""
+    downloads = tonight.downloads
+    share = rhythm.share_of_night(tonight, previous, memory)
+    structure.note_front(downloads, memory)
+    if tonight.extractions:
+        drift.learn_rates(tonight.extractions, memory)
+
+    fault = None if tonight.interrupted else access.access_fault(tonight)
+    if fault is None and tonight.complete:
+        fault = _yield_fault(tonight, share, memory)
+    elif fault is None:
+        fault = _unrefuted(downloads, previous, share, memory)
+    memory.gave = memory.gave or downloads.stored > 0
+    return fault or drift.drift(memory) or _behind(tonight, previous) or _well(tonight, memory)
+
+
+def _yield_fault(tonight: SiteHarvest, share: float, memory: Memory) -> Finding | None:
+    downloads = tonight.downloads
+    stories = downloads.fresh
+    if downloads.script_shells and tonight.extractions:
+        stories = min(stories, tonight.extractions.articles)
+    thin = rhythm.is_thin(stories, share, memory)
+
+    if not thin or structure.front_recovered(memory):
+        memory.standing = None
+    if thin or stories <= share * memory.usual / 2:
+        memory.standing = (
+            structure.browser_fault(downloads, memory)
+            or structure.story_fault(downloads, memory)
+            or structure.listing_fault(downloads, memory)
+            or memory.standing
+        )
+    front_fault = structure.front_fault(memory) if thin else None
+    if fault := memory.standing or front_fault:
+        memory.bare = structure.front_is_bare(memory)
+        return fault
+
+    structure.learn_structure(downloads, memory, thin=thin)
+    # The first stories are a backlog, and so are those of a site that is catching up.
+    if memory.gave and downloads.left <= stories:
+        rhythm.learn_rhythm(stories, share, memory)
+    return rhythm.long_lull(memory)
+
+
+def _unrefuted(
+    downloads: Downloads, previous: SiteHarvest | None, share: float, memory: Memory
+) -> Finding | None:
+    """A harvest that was cut short raises no alarm, and ends one only by bringing stories."""
+    if not rhythm.is_thin(downloads.fresh, share, memory) or (downloads.fresh and downloads.left):
+        memory.standing, memory.lull = None, 0
+        return None
+    if previous is None or not needs_person(previous.verdict):
+        return None
+    if previous.verdict == "drifted" and memory.standing is None:
+        return None  # the extraction's own samples decide that
+    if previous.verdict in ("unreachable", "barred") and downloads.answered:
+        return memory.standing
+    return Finding(previous.verdict, previous.evidence, previous.advice)
+
+
+def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Finding | None:
+    if previous is None or tonight.interrupted:
+        return None
+    left, before = tonight.downloads.left, previous.downloads.left
+    if min(left, before) < FEW or (previous.interrupted and previous.verdict != "behind"):
+        return None
+    evidence = f"{left:,} fresh articles are left over, after {before:,} the harvest before."
+    if delay := tonight.downloads.crawl_delay:
+        evidence += f" robots.txt asks for {delay:g} s between requests."
+        advice = "Harvest for longer or with --forever, or narrow the site's `channels`."
+    else:
+        advice = "Raise --for, --max-pages or harvest.patience, or the site's `priority`."
+    return Finding("behind", evidence, advice)
+
+
+def _well(tonight: SiteHarvest, memory: Memory) -> Finding:
+    downloads = tonight.downloads
+    if downloads.stored:
+        return Finding("healthy", f"{counted(downloads.stored, 'new page')} stored.")
+    if not tonight.complete:
+        return Finding("quiet", "The harvest ended before this site was done.")
+    if not memory.gave and not (memory.listed or downloads.article_links or downloads.unchanged):
+        return Finding("quiet", "No link to an article was found.", structure.CHECK_SITE)
+    if not memory.gave:
+        advice = "If the site does publish, try a wider --since, or `newscrawl sites check` on it."
+        return Finding("quiet", "The site answers, but has not brought a story yet.", advice)
+    if downloads.article_links:
+        return Finding("quiet", "Nothing new: the pages list stories that are known.")
+    return Finding("quiet", "Nothing new: the pages have not changed.")
