@@ -70,8 +70,12 @@ class Store(Protocol):
 
     async def close(self) -> None: ...
 
-    async def put_pages(self, pages: Sequence[Page]) -> None:
-        """Compress and commit the pages, and mark their stories as unextracted."""
+    async def put_pages(self, pages: Sequence[Page]) -> int:
+        """Compress and commit the pages, and mark their stories as unextracted.
+
+        Returns how many were stored: a page that is banned, already there or older than the
+        stored one is dropped.
+        """
 
     def pages(self, selection: Selection) -> AsyncIterator[Page]: ...
 
@@ -91,7 +95,10 @@ class Store(Protocol):
     async def stories(self, ids: Sequence[str]) -> list[Story]: ...
 
     async def put_extracted(self, results: Sequence[Extracted]) -> None:
-        """Commit results, number new and changed articles, and mark reprints."""
+        """Commit results, number new and changed articles, and mark reprints.
+
+        A result for an outdated revision is dropped. One without an article keeps the old one.
+        """
 
     def articles(self, selection: Selection) -> AsyncIterator[Article]:
         """The stories that are news, by rising `seq`."""

@@ -1,0 +1,48 @@
+"""A page's headers and bytes as one payload, and compressed frames as rows of bounded size."""
+
+import json
+import secrets
+from collections.abc import Mapping
+
+from newscrawl.records import Page
+from newscrawl.store.backend import Reader, get
+from newscrawl.store.tables import ContentRow
+
+PIECE_BYTES = 8 << 20  # MongoDB refuses a document over 16 MB
+
+
+def payload_of(page: Page) -> bytes:
+    """The headers lead the content, as they too repeat from page to page."""
+    return b"\n".join((json.dumps(page.headers, separators=(",", ":")).encode(), page.content))
+
+
+def split_payload(payload: bytes) -> tuple[dict[str, str], bytes]:
+    headers, _, content = payload.partition(b"\n")
+    return json.loads(headers), content
+
+
+def new_content_id(page_id: str) -> str:
+    """Never used twice, so that two writers of one page cannot touch each other's frame."""
+    return f"{page_id}.{secrets.token_urlsafe(6)}"
+
+
+def piece_ids(content_id: str, size: int) -> list[str]:
+    return [f"{content_id}.{piece}" for piece in range(-(-size // PIECE_BYTES))]
+
+
+def pieces_of(content_id: str, frame: bytes) -> list[ContentRow]:
+    return [
+        ContentRow(piece_id, frame[piece * PIECE_BYTES : (piece + 1) * PIECE_BYTES])
+        for piece, piece_id in enumerate(piece_ids(content_id, len(frame)))
+    ]
+
+
+async def read_frames(reader: Reader, sizes: Mapping[str, int]) -> dict[str, bytes]:
+    """The frames with these ids and sizes, less those that are gone."""
+    wanted = {content_id: piece_ids(content_id, size) for content_id, size in sizes.items()}
+    found = await get(reader, ContentRow, (piece for ids in wanted.values() for piece in ids))
+    return {
+        content_id: b"".join(found[piece].data for piece in ids)
+        for content_id, ids in wanted.items()
+        if all(piece in found for piece in ids)
+    }

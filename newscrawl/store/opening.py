@@ -1,0 +1,90 @@
+"""Choosing the back end, and checking the store's format and identity."""
+
+import logging
+import uuid
+
+from newscrawl.errors import NewscrawlError, UsageError
+from newscrawl.settings import Settings
+from newscrawl.store.backend import Backend, Changes, Reader
+from newscrawl.store.sqlite import FILE_NAME, SqliteBackend
+from newscrawl.store.table_store import TableStore
+from newscrawl.store.tables import FORMAT, MetaRow
+
+log = logging.getLogger(__name__)
+
+MONGO_SCHEMES = ("mongodb://", "mongodb+srv://")
+COPYING = "copying"  # in `meta` from the first write of a copy until it is verified
+
+
+class NoStoreError(NewscrawlError):
+    def __init__(self, place: object) -> None:
+        super().__init__(
+            f"there is no store at {place}: name one with --data or --store, "
+            "or make one with `newscrawl harvest` or `newscrawl demo`"
+        )
+
+
+async def open_table_store(settings: Settings, *, create: bool) -> TableStore:
+    backend, meta = await open_backend(settings, create=create)
+    if COPYING in meta:
+        problem = f"{backend.name} is an unfinished copy: run `newscrawl copy` again"
+        if create:
+            await backend.close()
+            raise NewscrawlError(problem)
+        log.warning("%s", problem)
+    return TableStore(backend, meta["identity"])
+
+
+async def open_backend(settings: Settings, *, create: bool) -> tuple[Backend, dict[str, str]]:
+    """The back end of a store that this version can use, and its `meta` table."""
+    backend = _backend(settings, create)
+    try:
+        meta = await backend.read(read_meta)
+        if "identity" not in meta:
+            if not create:
+                raise NoStoreError(backend.name)
+            await backend.prepare()
+            meta = await backend.write(_found)
+        if meta["format"] != str(FORMAT):
+            raise NewscrawlError(
+                f"the store {backend.name} has format {meta['format']}, and this newscrawl "
+                f"knows only format {FORMAT}: upgrade newscrawl"
+            )
+    except BaseException:
+        await backend.close()
+        raise
+    return backend, meta
+
+
+async def read_meta(reader: Reader) -> dict[str, str]:
+    return {row.id: row.value for row in await reader.find(MetaRow, {})}
+
+
+async def _found(reader: Reader, changes: Changes) -> dict[str, str]:
+    """Give a new store its identity, unless another process was quicker."""
+    meta = {"format": str(FORMAT), "identity": uuid.uuid4().hex} | await read_meta(reader)
+    for name, value in meta.items():
+        changes.put(MetaRow(name, value))
+    return meta
+
+
+def _backend(settings: Settings, create: bool) -> Backend:
+    if url := settings.store.url:
+        if not url.startswith(MONGO_SCHEMES):
+            # Without its scheme, a password in it could not be told from the rest.
+            shown = url.rpartition("@")[2]
+            raise UsageError(f"the store {shown!r} is not of the form mongodb://host/database")
+        from newscrawl.store.mongo import MongoBackend
+
+        return MongoBackend(url)
+    path = settings.folder / FILE_NAME
+    if create:
+        try:
+            settings.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"cannot make the folder {settings.folder}: {error.strerror}"
+            ) from None
+    elif not path.is_file():
+        raise NoStoreError(settings.folder)
+    return SqliteBackend(path, settings.store.min_free_mb)

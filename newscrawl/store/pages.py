@@ -1,0 +1,195 @@
+"""Writing and reading pages. Compression runs on a thread, and outside any transaction."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from isal.isal_zlib import crc32
+
+from newscrawl.records import Page
+from newscrawl.scope.urls import story_id
+from newscrawl.store.backend import Backend, Changes, Reader, batches_by_weight, fetch, get
+from newscrawl.store.compression import DamagedError
+from newscrawl.store.contents import payload_of, read_frames, split_payload
+from newscrawl.store.dictionaries import (
+    Current,
+    Packed,
+    Shelf,
+    Texts,
+    add_dictionary,
+    latest_dictionary,
+    pack,
+    unpack,
+)
+from newscrawl.store.ledger import Ledger
+from newscrawl.store.stories import replace_page, revise_stories
+from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow
+from newscrawl.store.values import instant, storable
+
+BATCH_PAGES = 128
+BATCH_BYTES = 24 << 20
+SITES_REMEMBERED = 50_000
+
+
+class PageKeeper:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._texts = Texts()
+        self._current: dict[str, Current] = {}
+        self._writing = asyncio.Lock()
+
+    async def put(self, pages: Iterable[Page]) -> int:
+        """Store the pages that are neither banned nor outdated, and count them."""
+        latest = {story_id(p.final_url): p for p in sorted(pages, key=lambda p: instant(p.fetched))}
+        stored = 0
+        async with self._writing:
+            for batch in batches_by_weight(
+                latest.items(), lambda item: len(item[1].content), BATCH_BYTES, BATCH_PAGES
+            ):
+                stored += await self._put_batch(dict(batch))
+        return stored
+
+    async def load(self, rows: Sequence[PageRow]) -> list[Page]:
+        """The pages of these rows, less those whose HTML is purged."""
+        rows = [row for row in rows if row.codec]
+        while rows:
+            shelf = await self.shelf(row.dictionary for row in rows if row.dictionary)
+            sizes = {row.content: row.stored_bytes for row in rows if row.content}
+            frames = await self._frames(sizes)
+            lost = [
+                row
+                for row in rows
+                if (row.content and row.content not in frames)
+                or (row.dictionary and row.dictionary not in shelf)
+            ]
+            if not lost:
+                pages = await asyncio.to_thread(_unpack_all, rows, frames, shelf)
+                self._texts.keep(shelf.texts)
+                return pages
+            # Either they were replaced or purged just now, or their bytes are really missing.
+            again = await fetch(self._backend, PageRow, [row.id for row in rows])
+            if again.get(lost[0].id) == lost[0]:
+                raise DamagedError(f"the HTML of {lost[0].final_url} is missing")
+            rows = [again[row.id] for row in rows if row.id in again and again[row.id].codec]
+        return []
+
+    async def shelf(self, ids: Iterable[str]) -> Shelf:
+        wanted = set(ids)
+        texts = self._texts.held(wanted)
+        missing = wanted - texts.keys()
+
+        async def read(reader: Reader) -> dict[str, bytes]:
+            rows = await get(reader, DictionaryRow, missing)
+            return await read_frames(reader, {key: row.stored_bytes for key, row in rows.items()})
+
+        return Shelf(texts, await self._backend.read(read) if missing else {})
+
+    async def _frames(self, sizes: dict[str, int]) -> dict[str, bytes]:
+        return await self._backend.read(lambda reader: read_frames(reader, sizes))
+
+    async def _put_batch(self, pages: dict[str, Page]) -> int:
+        described = [_describe(key, page) for key, page in pages.items()]
+        while True:
+            rows, current = await self._backend.read(lambda reader: self._plan(reader, described))
+            if not rows:
+                return 0
+            shelf = await self.shelf(known.row.id for known in current.values())
+            payloads = ((row, payload_of(pages[row.id])) for row in rows)
+            packed = await asyncio.to_thread(pack, payloads, current, shelf)
+            if await self._commit(packed):
+                if len(self._current) > SITES_REMEMBERED:
+                    self._current.clear()
+                self._current |= current
+                self._texts.keep(shelf.texts)
+                return len(rows)
+            self._current.clear()
+
+    async def _plan(
+        self, reader: Reader, rows: list[PageRow]
+    ) -> tuple[list[PageRow], dict[str, Current]]:
+        rows = await _admitted(reader, rows, await get(reader, PageRow, (row.id for row in rows)))
+        current = {}
+        for site in {row.site for row in rows}:
+            if site in self._current:
+                current[site] = self._current[site]
+            elif dictionary := await latest_dictionary(reader, site):
+                current[site] = Current(dictionary)
+        return rows, current
+
+    async def _commit(self, packed: Packed) -> bool:
+        """False if a purge or another writer has overtaken the plan since it was made."""
+        needed = {page.dictionary for page in packed.pages if page.dictionary}
+        needed -= {row.id for row in packed.dictionaries}
+
+        async def work(reader: Reader, changes: Changes) -> bool:
+            old = await get(reader, PageRow, (page.id for page in packed.pages))
+            admitted = await _admitted(reader, packed.pages, old)
+            present = await reader.count(DictionaryRow, {"id": list(needed)}) if needed else 0
+            if len(admitted) < len(packed.pages) or present < len(needed):
+                changes.delete(ContentRow, (row.id for row in packed.contents))
+                return False
+            ledger = await Ledger.open(reader, changes)
+            for dictionary in packed.dictionaries:
+                add_dictionary(changes, dictionary)
+            for page in packed.pages:
+                replace_page(changes, old.get(page.id), page)
+            stories = dict.fromkeys(page.story for page in (*packed.pages, *old.values()))
+            await revise_stories(ledger, stories)
+            ledger.close()
+            return True
+
+        return await self._backend.write(work, packed.contents)
+
+
+def bans_against(page: PageRow) -> set[str]:
+    return {f"site:{page.site}", f"url:{page.id}", f"url:{page.story}", f"url:{story_id(page.url)}"}
+
+
+async def _admitted(reader: Reader, rows: list[PageRow], old: dict[str, PageRow]) -> list[PageRow]:
+    rows = [row for row in rows if row.id not in old or _supersedes(row, old[row.id])]
+    if not await reader.ids(BanRow, {}, limit=1):
+        return rows
+    bans = await get(reader, BanRow, (ban for row in rows for ban in bans_against(row)))
+    return [row for row in rows if bans_against(row).isdisjoint(bans)]
+
+
+def _supersedes(new: PageRow, old: PageRow) -> bool:
+    if new.fetched != old.fetched:
+        return instant(new.fetched) >= instant(old.fetched)
+    facts = ("checksum", "site", "story_url", "part", "published_hint")
+    return old.codec is None or any(getattr(new, name) != getattr(old, name) for name in facts)
+
+
+def _describe(key: str, page: Page) -> PageRow:
+    return PageRow(
+        id=key,
+        story=key if page.story_url == page.final_url else story_id(page.story_url),
+        url=storable(page.url),
+        final_url=storable(page.final_url),
+        story_url=storable(page.story_url),
+        part=page.part,
+        site=storable(page.site),
+        status=page.status,
+        fetched=page.fetched,
+        published_hint=storable(page.published_hint),
+        checksum=crc32(page.content),
+        raw_bytes=len(page.content),
+    )
+
+
+def _unpack_all(rows: Sequence[PageRow], frames: dict[str, bytes], shelf: Shelf) -> list[Page]:
+    return [_page(row, *split_payload(unpack(row, frames, shelf))) for row in rows]
+
+
+def _page(row: PageRow, headers: dict[str, str], content: bytes) -> Page:
+    return Page(
+        url=row.url,
+        final_url=row.final_url,
+        site=row.site,
+        status=row.status,
+        headers=headers,
+        fetched=row.fetched,
+        content=content,
+        story_url=row.story_url,
+        part=row.part,
+        published_hint=row.published_hint,
+    )

@@ -1,0 +1,197 @@
+"""The embedded back end: one SQLite file that several processes may write."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from newscrawl.errors import NewscrawlError, StoreUnavailableError
+from newscrawl.store import sql
+from newscrawl.store.backend import Changes, Reader
+from newscrawl.store.tables import TABLES, ArticleRow, ContentRow
+
+T = TypeVar("T")
+
+FILE_NAME = "store.sqlite"
+APPLICATION_ID = 0x4E435257  # "NCRW"
+LOCK_WAIT = 5.0
+PASSING_FAULTS = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PROTOCOL,
+}
+DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+
+
+class Session:
+    """A connection and the one thread that uses it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
+        self._connection: sqlite3.Connection | None = None
+
+    async def run(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, job)
+
+    async def close(self) -> None:
+        if self._connection:
+            await self.run(sqlite3.Connection.close)
+            self._connection = None
+        self._thread.shutdown(wait=False)
+
+    def _run(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            self._connection = self._connection or _connect(self._path)
+            return job(self._connection)
+        except sqlite3.Error as error:
+            raise _explained(error, self._path) from error
+
+
+class SqliteBackend:
+    """Reads have a session of their own, so that they never queue behind a waiting write."""
+
+    def __init__(self, path: Path, min_free_mb: int) -> None:
+        self.name = str(path)
+        self._path = path
+        self._min_free_mb = min_free_mb
+        self._reading = Session(path)
+        self._writing = Session(path)
+
+    async def prepare(self) -> None:
+        await self._writing.run(_create_tables)
+
+    async def read(self, work: Callable[[Reader], Awaitable[T]]) -> T:
+        def job(connection: sqlite3.Connection) -> T:
+            with _transaction(connection, "BEGIN"):
+                return _finish(work(sql.SqlReader(connection)))
+
+        return await self._reading.run(job)
+
+    async def write(
+        self, work: Callable[[Reader, Changes], Awaitable[T]], contents: Sequence[ContentRow] = ()
+    ) -> T:
+        def job(connection: sqlite3.Connection) -> T:
+            with _transaction(connection, "BEGIN IMMEDIATE"):
+                changes = Changes()
+                result = _finish(work(sql.SqlReader(connection), changes))
+                if contents or changes.puts[ArticleRow]:
+                    self._require_room()
+                sql.insert(connection, ContentRow, contents)
+                sql.apply(connection, changes)
+            return result
+
+        return await self._writing.run(job)
+
+    async def compact(self) -> None:
+        while await self._writing.run(_release_some_space):
+            pass
+
+    async def close(self) -> None:
+        await self._reading.close()
+        await self._writing.close()
+
+    def _require_room(self) -> None:
+        try:
+            free_mb = shutil.disk_usage(self._path.parent).free >> 20
+        except OSError as error:
+            raise StoreUnavailableError(f"cannot reach the store {self.name}: {error}") from error
+        if free_mb < self._min_free_mb:
+            raise StoreUnavailableError(
+                f"the disk of {self.name} is nearly full: {free_mb} MB are free, "
+                f"and store.min_free_mb is {self._min_free_mb}"
+            )
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # WAL mode wants to write beside the file, which a backup on a read-only medium forbids.
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    connection = sqlite3.connect(
+        path.as_uri() + ("?immutable=1" if frozen else ""),
+        uri=True,
+        timeout=LOCK_WAIT,
+        isolation_level=None,
+        cached_statements=64,
+    )
+    try:
+        connection.executescript("""
+            PRAGMA synchronous = FULL;
+            PRAGMA secure_delete = ON;
+            PRAGMA cache_size = -16000;
+            PRAGMA wal_autocheckpoint = 8000;
+            PRAGMA journal_size_limit = 67108864;
+        """)
+        owner, tables = connection.execute(
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        ).fetchone()
+        if tables and owner != APPLICATION_ID:
+            raise NewscrawlError(f"{path} is another program's database, not a newscrawl store")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _create_tables(connection: sqlite3.Connection) -> None:
+    deadline = time.monotonic() + LOCK_WAIT
+    while True:
+        try:
+            connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError:
+            # SQLite does not wait for the lock when two processes switch to WAL at once.
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    with _transaction(connection, "BEGIN IMMEDIATE"):
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        for table in TABLES:
+            for statement in sql.definitions(table):
+                connection.execute(statement)
+
+
+def _release_some_space(connection: sqlite3.Connection) -> bool:
+    """Shrink the file by a bounded step, and say whether more is left to do."""
+    free_pages = "PRAGMA freelist_count"
+    (before,) = connection.execute(free_pages).fetchone()
+    connection.executescript("PRAGMA incremental_vacuum(8000); PRAGMA wal_checkpoint(TRUNCATE)")
+    (after,) = connection.execute(free_pages).fetchone()
+    return bool(0 < after < before)
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
+    connection.execute(begin)
+    try:
+        yield
+        connection.execute("COMMIT")
+    finally:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
+
+
+def _finish(work: Awaitable[T]) -> T:
+    """Run a coroutine that awaits only a SqlReader, and so never has to wait."""
+    try:
+        next(work.__await__())
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    raise RuntimeError("a transaction awaited something other than its reader")
+
+
+def _explained(error: sqlite3.Error, path: Path) -> NewscrawlError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in PASSING_FAULTS:
+        return StoreUnavailableError(f"the store {path} is unavailable: {error}")
+    if code in DAMAGE:
+        return NewscrawlError(f"the store {path} is damaged ({error}); restore it from a backup")
+    return NewscrawlError(f"cannot use the store {path}: {error}")

@@ -1,0 +1,188 @@
+"""The rows and indexes that both back ends hold. Every table's key is its `id`."""
+
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+FORMAT = 1
+
+
+class Row(Struct, gc=False):
+    table: ClassVar[str]
+    # An index leaves out the rows whose first indexed field is None.
+    indexes: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    bulky: ClassVar[bool] = False
+
+    id: str
+
+
+class MetaRow(Row):
+    """The store's format, identity and running numbers."""
+
+    table = "meta"
+
+    value: str
+
+
+class NoteRow(Row):
+    table = "notes"
+
+    value: str
+
+
+class ContentRow(Row):
+    """A piece of a compressed page or dictionary. It never changes, and has one owner."""
+
+    table = "contents"
+    bulky = True
+
+    data: bytes
+
+
+class DictionaryRow(Row):
+    """An earlier page of a site, against which later ones are compressed. It never changes."""
+
+    table = "dictionaries"
+    indexes = (("site", "created"),)
+
+    site: str
+    created: float  # when its page was fetched
+    page: str
+    raw_bytes: int
+    stored_bytes: int
+
+
+class PageRow(Row):
+    table = "pages"
+    indexes = (("story",),)
+
+    story: str
+    url: str
+    final_url: str
+    story_url: str
+    part: int
+    site: str
+    status: int
+    fetched: str
+    published_hint: str | None
+    checksum: int  # of the content
+    codec: str | None = None  # None once the HTML is purged
+    dictionary: str | None = None
+    content: str | None = None
+    raw_bytes: int = 0
+    stored_bytes: int = 0
+
+
+class ArticleRow(Row):
+    """What the extractor made of a story, less the fields that the store assigns."""
+
+    table = "articles"
+    bulky = True
+
+    fields: dict[str, Any]
+
+
+class StoryRow(Row):
+    table = "stories"
+    indexes = (
+        ("pending",),
+        ("number", "time"),
+        ("seq", "time"),
+        ("site", "number", "time"),
+        ("site", "seq", "time"),
+        ("time", "site", "number", "seq"),
+        ("twin",),
+        ("original",),
+    )
+
+    site: str
+    url: str
+    number: int  # in order of arrival
+    first_fetched: float
+    fetched: float
+    time: float  # of publication, else `fetched`
+    revision: int
+    has_html: bool = True
+    pending: int | None = None  # the revision, until it is extracted
+
+    extracted: int | None = None  # the revision that the result was made from
+    stamp: str | None = None
+    error: str | None = None
+    digest: str | None = None  # of the article's content
+    language: str | None = None
+    published_by: float | None = None  # the latest instant that `published` can mean
+    seq: int | None = None  # None unless the story is exported
+    twin: str | None = None  # shared by the addresses of one story; None unless it is news
+    sketch: bytes | None = None
+    original: str | None = None  # the id of the story that `duplicate_of` names
+    duplicate_of: str | None = None
+
+
+class AnchorRow(Row):
+    """The first few stories that contain a rare phrase: the index of reprints."""
+
+    table = "anchors"
+
+    stories: str  # ids, with spaces between
+
+
+class TotalsRow(Row):
+    """One site's counters."""
+
+    table = "totals"
+
+    pages: int = 0
+    articles: int = 0
+    unextracted: int = 0
+    failed: int = 0
+    raw_bytes: int = 0
+    stored_bytes: int = 0
+
+
+class BanRow(Row):
+    """`site:NAME` or `url:STORY_ID`."""
+
+    table = "bans"
+
+
+class HarvestRow(Row):
+    table = "harvests"
+    indexes = (("number",),)
+
+    number: int
+    record: bytes
+
+
+class HistoryRow(Row):
+    table = "history"
+    indexes = (("site", "harvest"),)
+    bulky = True
+
+    site: str
+    harvest: int
+    record: bytes
+
+
+class SiteRow(Row):
+    """A site that has a history."""
+
+    table = "sites"
+
+
+# A row comes after the rows that it refers to, and is written after them.
+TABLES: tuple[type[Row], ...] = (
+    BanRow,
+    ContentRow,
+    DictionaryRow,
+    PageRow,
+    ArticleRow,
+    StoryRow,
+    AnchorRow,
+    TotalsRow,
+    HistoryRow,
+    SiteRow,
+    HarvestRow,
+    NoteRow,
+    MetaRow,
+)
+COUNTERS = TotalsRow.__struct_fields__[1:]

@@ -1,0 +1,41 @@
+"""Small conversions that make any value safe to store and to compare."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+DAY = 86400
+
+
+def instant(text: str) -> float:
+    """The Unix time of an ISO date or time, which is in UTC unless it says otherwise."""
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def period(published: str | None) -> tuple[float, float] | None:
+    """The first and the last instant that a publication time can mean."""
+    if not published:
+        return None
+    try:
+        start = instant(published)
+    except ValueError:
+        return None
+    return start, start + (DAY - 1 if len(published) <= len("YYYY-MM-DD") else 0)
+
+
+def storable(value: Any) -> Any:
+    """The value less lone surrogates, and less NULs in keys: databases refuse both."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {storable(str(key)).replace("\0", ""): storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    return value
+
+
+def digest_of(value: object) -> str:
+    text = json.dumps(value, sort_keys=True)
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
