@@ -17,7 +17,7 @@ _MARKUP = re.compile(
     rb"|rss|feed|rdf|urlset|sitemapindex)[\s>:]|jsonfeed\.org|^\W*https?://",
     re.I,
 )
-_LISTING = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)[\s>]")
+_LISTING = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)[\s>/]")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _FOREIGN_TYPE = re.compile(
     r"\s*(?:image|audio|video|font|model)/|\s*text/(?:css|csv|calendar|vcard|javascript|event-s)"

@@ -21,7 +21,9 @@ _COMMENTS = re.compile(r"\bcomments?\b|\brespond\b|newsletter", re.I)
 @dataclass(slots=True)
 class Outline:
     title: str = ""
-    headings: list[str] = field(default_factory=list)  # every h1, else the first h2 or h3
+    headings: list[str] = field(default_factory=list)  # every h1
+    subheading: str = ""  # the first h2 or h3
+    leads: list[int] = field(default_factory=list)  # for each h1, the index of the next block
     blocks: list[str] = field(default_factory=list)  # text outside links, menus and comments
     story_links: int = 0  # links with a headline for their text
     published: bool = False  # the metadata gives a publication time
@@ -39,7 +41,6 @@ def outline_of(html: str) -> Outline:
     parser.close()
     outline = walker.outline
     outline.published = _PUBLISHED.search(html) is not None
-    outline.headings = outline.headings or walker.lesser_headings[:1]
     return outline
 
 
@@ -48,7 +49,6 @@ class _Walker:
 
     def __init__(self) -> None:
         self.outline = Outline()
-        self.lesser_headings: list[str] = []
         self._open: list[str] = []
         self._skip_below: int | None = None
         self._text: list[str] = []
@@ -122,11 +122,12 @@ class _Walker:
         after_teaser, self._after_teaser = self._after_teaser, False
         if self._in_heading == "h1":
             self.outline.headings.append(text)
+            self.outline.leads.append(len(self.outline.blocks))
         elif linked * 2 > len(text):
             if len(text.encode()) >= 25:
                 self.outline.story_links += 1
                 self._after_teaser = bool(self._in_heading)
         elif not after_teaser:
             if self._in_heading:
-                self.lesser_headings.append(text)
+                self.outline.subheading = self.outline.subheading or text
             self.outline.blocks.append(text)

@@ -5,28 +5,24 @@ page is a wall where it speaks like one and has no story of its own to tell.
 """
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from functools import lru_cache
 from html import unescape
 
-from newscrawl.fetch.walls.outline import Outline, outline_of
+from newscrawl.fetch.walls.outline import outline_of
 from newscrawl.fetch.walls.phrases import WALLS, normalise, phrase_book, weight
+from newscrawl.fetch.walls.voices import SENTENCE, Voice, read_prose
 
-# Amounts of text, by phrases.weight.
-_SENTENCE = 40
-_BRIEF = 120
-_STORY = 400
-_LONGEST_WALL = 6000
+_BRIEF = 3 * SENTENCE
+_STORY = 10 * SENTENCE
 
 _SMALL_PAGE = 40_000
 _HUB_LINKS = 5
 
 _SEPARATOR = re.compile(r"\s[-–—·•»/]\s|::|[|｜_]|(?<=[^\x00-\u2e7f])-")
 _TAG = re.compile(r"<[^<>]*>")
-_QUOTED = re.compile(
-    r'"[^"]{1,300}"|[“„«「『‘][^“”„«»「」『』]{1,300}[”“»」』’]|(?<!\w)\'[^"]{1,200}?\'(?!\w)'
-)
-_DATE = re.compile(r"\b(?:19|20)\d\d(?:[-/.年]\d|\b(?<=\D\d{4}))")
+_TITLE = re.compile(r"<(?:title|TITLE)[^<>]*>([^<]{0,300})")
+_HEADING = re.compile(r"<h1[^<>]*>(.{0,1000})", re.S)
+_ARTICLE_TYPE = re.compile(r'article(?:"|:published)')
 _CHALLENGE_CODE = re.compile(
     r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha|Incapsula_Resource\?[CS]W"
     r"|awsWafCookieDomainList|sucuri_cloudproxy_js|/\.well-known/ddos-guard|anubis_challenge"
@@ -40,130 +36,129 @@ def wall_in(html: str, named_by_url: str = "") -> str | None:
     `named_by_url` is the normalised path that was asked for: a page with its own address for a
     heading is about that, like a tag page on cookies.
     """
-    outline = outline_of(html)
-    prose = _Prose.of(outline)
-    if prose.total > _LONGEST_WALL and prose.narrative > _STORY:
+    page = _Evidence(html)
+    announced = page.announced(named_by_url)
+    return page.confirmed(announced) if announced else page.unannounced()
+
+
+class _Evidence:
+    def __init__(self, html: str) -> None:
+        self._html = html
+        self._outline = outline = outline_of(html)
+        self._prose = prose = read_prose(outline.blocks)
+        self._signed = outline.published or outline.byline or prose.dated
+        self._is_hub = outline.story_links >= _HUB_LINKS
+        own = [
+            (normalise(heading), lead)
+            for heading, lead in zip(outline.headings[:5], outline.leads, strict=False)
+            if not _names_a_wall(heading)
+        ]
+        self._has_headline = any(_is_headline(heading) for heading, _ in own)
+        # The voices in which the page goes on under those headings that name no wall.
+        self._leads = {self._lead_at(lead) for _, lead in own}
+
+    def announced(self, named_by_url: str) -> str | None:
+        """The wall that a heading or the title names."""
+        outline = self._outline
+        for text in (*(outline.headings[:5] or [outline.subheading]), outline.title):
+            for heading in map(normalise, _parts(text)):
+                wall = phrase_book().wall_titled(heading)
+                if wall and f" {heading} " not in f" {named_by_url} ":
+                    return wall
         return None
-    book = phrase_book()
-    headings = [normalise(part) for text in outline.headings[:5] for part in _parts(text)]
-    titles = [normalise(part) for part in _parts(outline.title)]
-    announced = [
-        wall
-        for heading in (*headings, *titles)
-        if (wall := book.wall_titled(heading)) and f" {heading} " not in f" {named_by_url} "
-    ]
-    headline = any(_is_headline(text) and not book.wall_titled(text) for text in headings)
-    if announced:
-        return _judge_announced(announced[0], outline, prose, headline)
-    if wall := _judge_unannounced(outline, prose, headline):
-        return wall
-    bare = prose.other < _BRIEF and not headline and outline.story_links < _HUB_LINKS
-    return "challenge" if bare and _CHALLENGE_CODE.search(html, 0, _SMALL_PAGE * 4) else None
 
-
-@dataclass(slots=True)
-class _Prose:
-    """A page's text by its voice."""
-
-    said: Counter[str] = field(default_factory=Counter)  # holds a wall's phrase
-    small_print: int = 0  # speaks to the reader about cookies, browsers and the like
-    personal: int = 0  # speaks to the reader about something else
-    narrative: int = 0
-    dated: bool = False  # a dateline comes before the text
-
-    @classmethod
-    def of(cls, outline: Outline) -> "_Prose":
-        book = phrase_book()
-        prose = cls()
-        for block in outline.blocks:
-            size = weight(block)
-            text = normalise(_QUOTED.sub(" ", block[:2000]))
-            hit = book.says.find(text)
-            if hit and not (hit.wall == "region" and "video" in text):
-                prose.said[hit.wall] += size
-            elif size < 2 * _SENTENCE and not prose.total and _DATE.search(block):
-                prose.dated = "©" not in block
-            elif size < _SENTENCE:
-                continue
-            elif not book.personal.find(text):
-                prose.narrative += size
-            elif book.topics.find(text):
-                prose.small_print += size
-            else:
-                prose.personal += size
-            if prose.narrative > _LONGEST_WALL:
-                break
-        return prose
-
-    @property
-    def other(self) -> int:
-        return self.personal + self.narrative
-
-    @property
-    def total(self) -> int:
-        return self.said.total() + self.small_print + self.other
-
-
-def _judge_announced(wall: str, outline: Outline, prose: _Prose, headline: bool) -> str | None:
-    """A heading names a wall. It may also be a story's headline, or that of a banner over one."""
-    signed = outline.published or outline.byline or prose.dated
-    if signed and prose.narrative >= (_SENTENCE if outline.byline or headline else _BRIEF):
-        return None
-    if signed and prose.other >= _STORY:
-        return None
-    voice = prose.total - prose.narrative
-    if (
-        headline
-        and (prose.other >= _BRIEF or outline.story_links >= _HUB_LINKS)
-        and (wall == "consent" or prose.narrative > voice)
-    ):
-        return None
-    if prose.narrative >= max(_STORY if prose.said[wall] else 2 * _BRIEF, voice):
-        return None
-    if wall in ("consent", "login") and outline.story_links >= 4 * _HUB_LINKS:
-        return None  # a dialogue over a front page
-    if wall == "login":
-        return wall if outline.password or prose.said[wall] or not prose.other else None
-    if wall == "consent":
-        return wall if prose.said[wall] or prose.small_print or not prose.other else None
-    if wall == "challenge" and (outline.captcha or prose.said["captcha"]):
-        return "captcha"
-    return wall
-
-
-def _judge_unannounced(outline: Outline, prose: _Prose, headline: bool) -> str | None:
-    """No heading names a wall, so there must be next to nothing else on the page."""
-    if outline.story_links >= _HUB_LINKS:
-        return None
-    signed = outline.published or outline.byline or prose.dated
-    voice = prose.said.total() + prose.small_print
-    if signed or headline:
-        if prose.narrative >= _SENTENCE or prose.personal >= (_SENTENCE if signed else _STORY):
+    def confirmed(self, wall: str) -> str | None:
+        """A wall's heading may also be a story's headline, or that of a banner over a page."""
+        outline, prose = self._outline, self._prose
+        if self._tells_a_story(wall):
             return None
-    elif prose.narrative > min(voice, _STORY) + _SENTENCE:
-        return None
-    for wall in WALLS:
-        if not prose.said[wall]:
-            continue
-        if wall == "captcha" and outline.other_form:
-            continue
-        # Under a headline of its own, these are a banner and a paywall.
-        if wall == "consent" and (signed or prose.said[wall] + prose.small_print < _STORY):
-            continue
-        if wall == "login" and (signed or headline or prose.other >= _SENTENCE):
-            continue
-        return wall
-    lone_widget = outline.captcha and not (outline.other_form or outline.password)
-    return "captcha" if lone_widget and not signed and prose.narrative < _BRIEF else None
+        if wall == "missing":
+            return wall
+        challenged = outline.captcha or prose.said["captcha"]
+        if wall in ("consent", "login"):
+            if self._is_hub and (self._leads or outline.story_links >= 4 * _HUB_LINKS):
+                return None
+            if wall == "consent" and self._leads & {Voice.NARRATIVE, Voice.PERSONAL}:
+                return None
+            titled = outline.headings or phrase_book().wall_titled(normalise(outline.title))
+            if wall == "consent" and not titled and prose.wall_like < 2 * _BRIEF:
+                return None  # a banner over a page that scripts will fill
+            spoken = prose.wall_like or (wall == "login" and outline.password)
+            return wall if spoken or not (self._is_hub or prose.reported) else None
+        if self._is_hub and not (challenged or prose.said[wall] or prose.said["challenge"]):
+            return None
+        return "captcha" if wall == "challenge" and challenged else wall
+
+    def unannounced(self) -> str | None:
+        """No heading names a wall, so there must be next to nothing else on the page."""
+        outline, prose = self._outline, self._prose
+        if self._is_hub:
+            return None
+        if self._is_about_consent():
+            return "consent"
+        if self._signed or self._has_headline:
+            if prose.reported or prose.personal >= (SENTENCE if self._signed else _STORY):
+                return None
+        elif prose.reported > min(prose.wall_like, _STORY) + SENTENCE or prose.personal > _STORY:
+            return None
+        # Beside anything of the page's own, a call to sign in is a paywall.
+        has_own = self._signed or self._has_headline or prose.reported
+        excused = {"consent": True, "login": has_own, "captcha": outline.other_form}
+        for wall in WALLS:
+            if prose.said[wall] and not excused.get(wall):
+                return wall
+        if self._signed:
+            return None
+        if outline.captcha and not (outline.other_form or outline.password):
+            return "captcha"
+        by_code = not self._has_headline and _CHALLENGE_CODE.search(self._html, 0, 4 * _SMALL_PAGE)
+        return "challenge" if by_code else None
+
+    def _tells_a_story(self, wall: str) -> bool:
+        outline, prose = self._outline, self._prose
+        # Metadata alone is weaker: a wall may keep that of the story which it hides.
+        credited = outline.byline or prose.dated or (self._signed and self._has_headline)
+        if credited and prose.reported:
+            return True
+        if self._signed and (prose.reported >= _BRIEF or prose.personal >= _STORY):
+            return True
+        if self._has_headline and Voice.NARRATIVE in self._leads and prose.reported >= _BRIEF:
+            return True
+        # A consent page explains cookies at any length, in the third person too.
+        explains = wall == "consent" and prose.said[wall] and not self._leads
+        reported = prose.amount[Voice.NARRATIVE] if explains else prose.reported
+        return reported >= max(_STORY if prose.said[wall] else 2 * _BRIEF, prose.wall_like)
+
+    def _is_about_consent(self) -> bool:
+        """The text right under the heading asks for consent, and nothing else is reported."""
+        prose = self._prose
+        asks = bool(self._leads & {Voice.WALL, Voice.SMALL_PRINT}) and prose.wall_like >= _BRIEF
+        at_length = not self._outline.headings and prose.wall_like >= _STORY
+        return (
+            (asks or at_length)
+            and not self._signed
+            and prose.said.keys() == {"consent"}
+            and prose.amount[Voice.NARRATIVE] + prose.personal < prose.wall_like
+        )
+
+    def _lead_at(self, index: int) -> Voice:
+        blocks = zip(self._outline.blocks[index:], self._prose.voices[index:], strict=False)
+        for block, voice in blocks:
+            if voice is not Voice.LABEL:
+                # A short line in a wall's voice is the heading of a banner.
+                return voice if weight(block) >= SENTENCE else Voice.LABEL
+        return Voice.LABEL
 
 
 def may_be_wall(html: str) -> bool:
     """The quick look that every page gets: its title and first heading, and a thin page's text."""
-    book = phrase_book()
-    heading = _inner_text(html, "<h1", "</h1")
-    for text in (_inner_text(html, "<title", "</title"), heading):
-        if any(book.wall_titled(normalise(part)) for part in _parts(text)):
-            return True
+    if _names_a_wall(_inner_text(html, _TITLE)):
+        return True
+    if len(html) > _SMALL_PAGE and _ARTICLE_TYPE.search(html, 0, _SMALL_PAGE):
+        return False  # which spares the long search for the heading
+    heading = _inner_text(html, _HEADING)
+    if _names_a_wall(heading):
+        return True
     if heading and len(html) > _SMALL_PAGE:
         return False
     paragraphs = html.count("</p>")
@@ -172,23 +167,29 @@ def may_be_wall(html: str) -> bool:
     if len(html) > _SMALL_PAGE:
         return html.count("<a ") < 50
     return (
-        "aptcha" in html
+        paragraphs < 3
+        or "aptcha" in html
         or "turnstile" in html
-        or book.says.find(normalise(unescape(_TAG.sub(" ", html)))) is not None
-        or paragraphs < 3
+        or phrase_book().says.find(normalise(unescape(_TAG.sub(" ", html)))) is not None
     )
+
+
+@lru_cache(maxsize=64)  # a page's heading often repeats its title
+def _is_walls_heading(text: str) -> bool:
+    return phrase_book().wall_titled(normalise(text)) is not None
+
+
+def _names_a_wall(heading: str) -> bool:
+    return any(_is_walls_heading(part.strip()) for part in _parts(heading))
 
 
 def _has_date_markup(html: str) -> bool:
     return "<time" in html or "published_time" in html or "datePublished" in html
 
 
-def _inner_text(html: str, opening: str, closing: str) -> str:
-    start = html.find(opening)
-    if start < 0:
-        return ""
-    end = html.find(closing, start, start + 1000)
-    return unescape(_TAG.sub(" ", html[start:end])).strip() if end > 0 else ""
+def _inner_text(html: str, element: re.Pattern[str]) -> str:
+    found = element.search(html)
+    return unescape(_TAG.sub(" ", found[1].partition("</h1")[0])).strip() if found else ""
 
 
 def _parts(heading: str) -> list[str]:

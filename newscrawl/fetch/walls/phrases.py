@@ -20,6 +20,7 @@ _MAX_GAP, _MAX_UNSPACED_GAP = 40, 10
 
 class Hit(NamedTuple):
     wall: str
+    start: int
     length: int
 
 
@@ -51,18 +52,18 @@ class PhraseSet:
         """The longest phrase in a normalised text, of the first wall in WALLS that has one."""
         padded = f" {text} "
         hits = [
-            Hit(wall, length)
+            Hit(wall, *span)
             for word in self._by_word.keys() & text.split()
             for wall, parts in self._by_word[word]
-            if (length := _span(padded, parts, _MAX_GAP))
+            if (span := _span(padded, parts, _MAX_GAP))
         ]
         if not text.isascii() and _UNSPACED.search(text):
             hits += [
-                Hit(wall, length)
+                Hit(wall, *span)
                 for piece, phrases in self._by_piece.items()
                 if piece in text
                 for wall, parts in phrases
-                if (length := _span(text, parts, _MAX_UNSPACED_GAP))
+                if (span := _span(text, parts, _MAX_UNSPACED_GAP))
             ]
         return min(hits, key=lambda hit: (WALLS.index(hit.wall), -hit.length), default=None)
 
@@ -90,7 +91,7 @@ class PhraseBook:
         if wall := self._titles.get(text):
             return wall
         hit = self.says.find(text)
-        return hit.wall if hit and hit.length * 2 >= len(text) else None
+        return hit.wall if hit and hit.length >= 0.6 * len(text) else None
 
 
 @cache
@@ -104,8 +105,8 @@ def _spell_out(pattern: str) -> Iterator[str]:
     return map("".join, product(*options))
 
 
-def _span(text: str, parts: list[str], max_gap: int) -> int:
-    """The length of the first stretch that holds the parts in order, or 0."""
+def _span(text: str, parts: list[str], max_gap: int) -> tuple[int, int] | None:
+    """The start and length of the first stretch that holds the parts in order."""
     start = text.find(parts[0])
     while start >= 0:
         end = start + len(parts[0])
@@ -116,6 +117,6 @@ def _span(text: str, parts: list[str], max_gap: int) -> int:
                 break
             end = position + len(part)
         else:
-            return end - start
+            return start, end - start
         start = text.find(parts[0], start + 1)
-    return 0
+    return None

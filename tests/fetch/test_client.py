@@ -1,0 +1,223 @@
+"""What goes out in a request, and how statuses, redirects and connections are handled."""
+
+import asyncio
+import json
+import socket
+import ssl
+
+import bson
+import pytest
+import trustme
+
+from newscrawl.records import Kind, Reason
+from tests.support.processes import until
+from tests.support.wire import PAGE, answer, client, fetch_one, reset, serve
+
+
+async def test_a_page_comes_whole_from_one_request_that_names_us():
+    async with (
+        serve({"*": answer(PAGE, b"ETag: x")}) as server,
+        client(server.url, contact="desk@example.org") as crawler,
+    ):
+        response = await crawler.get(f"{server.url}/a%2fb/%7E%D0;x=1?q=%2f+a&b=[1]|")
+    assert (response.failure, response.content, response.headers["etag"]) == (None, PAGE, "x")
+    assert server.targets == ["/a%2fb/%7E%D0;x=1?q=%2f+a&b=[1]|"]
+    agent = server.heard[0].headers["user-agent"]
+    assert agent.startswith("newscrawl/") and "desk@example.org" in agent
+
+
+async def test_304_is_an_answer_only_to_a_conditional_request():
+    async with serve({"*": answer(b"", status=304)}) as server, client(server.url) as crawler:
+        asked = await crawler.get(f"{server.url}/", Kind.HUB, etag='"v1"', last_modified="then")
+        unasked = await crawler.get(f"{server.url}/", Kind.HUB)
+    assert (asked.status, asked.failure, unasked.failure) == (304, None, Reason.BAD_RESPONSE)
+    sent = server.heard[0].headers
+    assert (sent["if-none-match"], sent["if-modified-since"]) == ('"v1"', "then")
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"),
+    [
+        (400, Reason.CLIENT_ERROR),
+        (403, Reason.FORBIDDEN),
+        (404, Reason.NOT_FOUND),
+        (410, Reason.NOT_FOUND),
+        (429, Reason.RATE_LIMITED),
+        (503, Reason.SERVER_ERROR),
+        (999, Reason.SERVER_ERROR),
+    ],
+)
+async def test_an_error_has_its_reason_and_its_page(status, reason):
+    response = await fetch_one(answer(b"<p>No.</p>", status=status))
+    assert (response.status, response.failure, response.content) == (status, reason, b"<p>No.</p>")
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"),
+    [
+        (b"120", 120),
+        (b"Fri, 03 May 2024 08:02:30 GMT", 150),
+        (b"Fri May  3 08:00:10 2024", 10),
+        (b"Thu, 02 May 2024 08:00:00 GMT", 0),
+        (b"9" * 400, 86_400),
+        (b"soon", None),
+        (b"-5", None),
+    ],
+)
+async def test_retry_after_counts_from_the_servers_clock(value, seconds):
+    date = b"Date: Fri, 03 May 2024 08:00:00 GMT"
+    response = await fetch_one(answer(b"", date, b"Retry-After: " + value, status=429))
+    assert response.retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    ("location", "path"),
+    [
+        (b"../world/2", "/world/2"),
+        ("/77/мост".encode(), "/77/%D0%BC%D0%BE%D1%81%D1%82"),
+        ("/77/мост".encode("cp1251"), "/77/%EC%EE%F1%F2"),
+        ("/77/?q=мост".encode("cp1251"), "/77/?q=%EC%EE%F1%F2"),
+        ("/voilà".encode(), "/voil%C3%A0"),
+        (b"/a b/%2F", "/a%20b/%2F"),
+    ],
+)
+async def test_a_redirect_comes_back_with_exactly_its_bytes(location, path):
+    reply = answer(b"", b"Location: " + location, status=302)
+    async with serve({"*": reply}) as server, client(server.url) as crawler:
+        response = await crawler.get(f"{server.url}/news/1")
+    assert (response.failure, response.location) == (None, server.url + path)
+    assert len(server.heard) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (answer(b"", status=301), Reason.BAD_REDIRECT),
+        (answer(b"", b"Location: http://[broken", status=301), Reason.BAD_REDIRECT),
+        (answer(PAGE, b"X-Big: " + b"a" * 200_000), Reason.HEADERS_TOO_LARGE),
+        (answer(PAGE, *[b"X: a"] * 2000), Reason.HEADERS_TOO_LARGE),
+        (answer(PAGE, *[b"X: " + b"a" * 5000] * 900), Reason.HEADERS_TOO_LARGE),
+        (b"SSH-2.0-server\r\n\r\n", Reason.BAD_RESPONSE),
+        (answer(b""), Reason.BAD_RESPONSE),
+        (answer(PAGE, b"Content-Range: bytes 0-99/900000", status=206), Reason.TRUNCATED),
+    ],
+    ids=range(8),
+)
+async def test_a_malformed_answer_has_a_named_outcome(reply, reason):
+    assert (await fetch_one(reply)).failure is reason
+
+
+async def test_large_and_odd_headers_are_accepted_and_storable():
+    odd = [b"X-Policy: " + b"a" * 60_000, b"X-Name: caf\xe9", b"$a.b: 1", b"Set-Cookie: id=secret"]
+    response = await fetch_one(answer(PAGE, *odd, b"Vary: a", b"Vary: b", *[b"Link: x"] * 300))
+    assert response.content == PAGE
+    assert (response.headers["x-name"], response.headers["vary"]) == ("café", "a, b")
+    assert bson.decode(bson.encode(response.headers)) == response.headers
+    assert "secret" not in json.dumps(response.headers)
+
+
+@pytest.mark.parametrize("drop", [reset, asyncio.StreamWriter.close])
+async def test_a_dropped_new_connection_is_not_asked_again(drop):
+    async def script(heard, writer):
+        drop(writer)
+
+    async with serve({"*": script}) as server, client(server.url) as crawler:
+        response = await crawler.get(f"{server.url}/")
+    assert (response.failure, len(server.heard)) == (Reason.CONNECTION_RESET, 1)
+
+
+async def test_a_stale_connection_is_replaced_at_the_hosts_pace():
+    async def script(heard, writer):
+        if len(server.heard) == 2:
+            writer.close()
+        else:
+            writer.write(answer())
+
+    async with serve({"*": script}) as server, client(server.url, delay=0.1) as crawler:
+        responses = [await crawler.get(f"{server.url}/{n}") for n in range(2)]
+    assert [response.content for response in responses] == [PAGE, PAGE]
+    assert [heard.connection for heard in server.heard] == [0, 0, 1]
+    assert server.heard[2].time - server.heard[1].time >= 0.09
+
+
+async def test_idle_connections_are_bounded():
+    async with (
+        serve({"*": answer()}) as server,
+        client(server.url, concurrency=3) as crawler,
+    ):
+        for n in range(40):
+            assert (await crawler.get(f"http://h{n}.localhost:{server.port}/")).content == PAGE
+        await until(lambda: len(server.open) <= 6)
+        assert len(server.open) == 6
+
+
+async def test_a_refused_connection():
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{ours.getsockname()[1]}"
+        async with client(url) as crawler:
+            assert (await crawler.get(f"{url}/")).failure is Reason.CONNECT_FAILED
+
+
+async def test_a_silent_server_times_out():
+    async def script(heard, writer):
+        await asyncio.Event().wait()
+
+    assert (await fetch_one(script, timeout=0.1)).failure is Reason.TIMEOUT
+
+
+async def test_tls_is_verified(tmp_path, monkeypatch):
+    authority, ca_file = trustme.CA(), str(tmp_path / "ca.pem")
+    authority.cert_pem.write_to_path(ca_file)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+
+    async def outcome(url, **settings):
+        async with client(server.url, **settings) as crawler:
+            return (await crawler.get(f"{url}/")).failure
+
+    async with serve({"*": answer()}, tls=tls) as server:
+        assert await outcome(server.url) is Reason.BAD_CERTIFICATE
+        assert await outcome(server.url, ca_file=ca_file) is None
+        other_name = f"https://localhost:{server.port}"
+        assert await outcome(other_name, ca_file=ca_file) is Reason.BAD_CERTIFICATE
+        monkeypatch.setenv("SSL_CERT_FILE", ca_file)
+        assert await outcome(server.url) is None
+
+
+async def test_https_to_a_plain_server():
+    def refuse(reader, writer):
+        writer.write(answer(b"", status=400))
+        writers.append(writer)
+
+    writers = []
+    listener = await asyncio.start_server(refuse, "127.0.0.1", 0)
+    url = f"https://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+    async with client(url) as crawler:
+        assert (await crawler.get(f"{url}/")).failure is Reason.TLS_FAILED
+    writers[0].close()
+    listener.close()
+
+
+async def test_a_redirect_to_itself_ends_once_its_cookie_is_sent():
+    async def script(heard, writer):
+        again = answer(b"", b"Location: /news/4821.html", b"Set-Cookie: seen=1", status=302)
+        writer.write(answer() if heard.headers.get("cookie") == "seen=1" else again)
+
+    async with serve({"*": script}) as server, client(server.url) as crawler:
+        first = await crawler.get(f"{server.url}/news/4821.html")
+        assert (await crawler.get(first.location)).content == PAGE
+
+
+async def test_headers_and_cookies_stay_on_the_sites_domain():
+    secrets = {"headers": {"X-Key": "k", "user-agent": "Desk"}, "cookies": {"member": "m"}}
+    reply = answer(PAGE, b"Set-Cookie: seen=1; Domain=courier.localhost; Path=/")
+    async with serve({"*": reply}) as server:
+        start = f"http://www.courier.localhost:{server.port}"
+        async with client(start, secrets, allow_private=True) as crawler:
+            for name in ("www.courier", "m.courier", "notcourier"):
+                await crawler.get(f"http://{name}.localhost:{server.port}/")
+    _, own, other = (heard.headers for heard in server.heard)
+    assert (own["x-key"], own["cookie"]) == ("k", "member=m; seen=1")
+    assert own["user-agent"].startswith("Desk newscrawl/")
+    assert not {"x-key", "cookie"} & other.keys()
