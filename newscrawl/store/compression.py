@@ -9,6 +9,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["DamagedError", "compress", "decompress", "zstd"]
+
 Option = zstd.CompressionParameter
 PLAIN: dict[int, int] = {Option.compression_level: 3, Option.checksum_flag: 1}
 

@@ -1,0 +1,68 @@
+"""Streams articles or pages to a file, in the format that its name asks for."""
+
+from collections.abc import AsyncIterable, Awaitable, Callable
+from pathlib import Path
+from typing import IO
+
+from newscrawl.errors import UsageError
+from newscrawl.output.export_files import COMPRESSIONS, destination
+from newscrawl.output.export_text import write_csv, write_jsonl
+from newscrawl.records import Article, Page
+
+FORMATS = ("jsonl", "csv", "parquet", "warc")
+_EXTENSIONS = {f".{name}": name for name in FORMATS} | {
+    "": "jsonl",
+    ".json": "jsonl",
+    ".ndjson": "jsonl",
+    ".pq": "parquet",
+}
+
+ArticleWriter = Callable[[AsyncIterable[Article], IO[bytes]], Awaitable[int]]
+
+
+def format_of(path: Path | None, format: str | None = None) -> str:
+    """The format that was asked for, else the one that the file's extension names."""
+    if path is None:
+        return format or "jsonl"
+    compressed = path.suffix.lower() in COMPRESSIONS
+    extension = (path.with_suffix("") if compressed else path).suffix.lower()
+    if not (chosen := format or _EXTENSIONS.get(extension)):
+        raise UsageError(
+            f"cannot tell a format from the name {path.name}: "
+            f"end it in one of {', '.join(f'.{name}' for name in FORMATS)}"
+        )
+    if chosen == "parquet" and compressed:
+        raise UsageError(f"Parquet compresses itself: leave {path.suffix} out of {path.name}")
+    return chosen
+
+
+async def write_articles(
+    articles: AsyncIterable[Article], path: Path | None, format: str | None = None
+) -> int:
+    """Write to the file, whole or not at all, or else to stdout. Returns how many."""
+    format = format_of(path, format)
+    write = _article_writer(format)
+    with destination(path, binary=format == "parquet") as file:
+        return await write(articles, file)
+
+
+async def write_pages(pages: AsyncIterable[Page], path: Path | None) -> int:
+    """Like `write_articles`, for pages as WARC."""
+    from newscrawl.output.warc_writing import write_warc
+
+    # WARC readers expect each record to be a gzip member of its own.
+    gzipped = path is not None and path.suffix.lower() == ".gz"
+    with destination(path, binary=True, compress=not gzipped) as file:
+        return await write_warc(pages, file, gzipped=gzipped)
+
+
+def _article_writer(format: str) -> ArticleWriter:
+    if format == "warc":
+        raise UsageError("WARC holds pages, not articles: choose .jsonl, .csv or .parquet")
+    if format == "parquet":
+        try:
+            from newscrawl.output.export_parquet import write_parquet
+        except ImportError:
+            raise UsageError("Parquet needs an extra: pip install 'newscrawl[parquet]'") from None
+        return write_parquet
+    return write_csv if format == "csv" else write_jsonl
