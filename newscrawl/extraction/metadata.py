@@ -1,10 +1,28 @@
 """Everything about a story but its body."""
 
+import re
 from dataclasses import dataclass
+from urllib.parse import urljoin
 
-from newscrawl.extraction.dates import parse_published
+from newscrawl.extraction.byline import Byline, author_candidates, choose_authors
 from newscrawl.extraction.document import Document
+from newscrawl.extraction.language import declared_language, language_of
+from newscrawl.extraction.moments import zone_named
+from newscrawl.extraction.outlets import SiteNames, letters
+from newscrawl.extraction.published import choose_published, date_candidates
+from newscrawl.extraction.source import (
+    Outlet,
+    choose_publisher,
+    credited_outlet,
+    publisher_candidates,
+)
 from newscrawl.extraction.structured import Json, Structured
+from newscrawl.extraction.surroundings import Surroundings
+from newscrawl.extraction.title import choose_title, title_candidates
+from newscrawl.extraction.witnesses import Reader, Witness
+
+_LONGEST_SECTION = 60
+_DAY_FIRST_HOST = re.compile(r"[^/]*//[^/]*\.(?:uk|au|nz|ie|in|za|ng|ke|pk|sg|my|eu)(?:[/:]|$)")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,6 +40,43 @@ class Metadata:
     objects: list[Json]  # the page's JSON-LD
 
 
+class Evidence:
+    """A page's candidates for each ranked field. They are placed relative to its headline."""
+
+    def __init__(self, document: Document, url: str | None) -> None:
+        self.url = url
+        self.data = Structured(document)
+        self.site = SiteNames(self.data, url)
+        self.titles = title_candidates(document, self.data, self.site, url)
+        self.title = choose_title(self.titles)
+        self.around = Surroundings(document, self.title.blocks)
+        self.declared = declared_language(document, self.data)
+        lines = self.around.prose[:5] or self.around.near[:30]
+        sample = [self.title.text or "", *(document.blocks[n].text[:600] for n in lines)]
+        self.language = language_of(" ".join(sample), self.declared)
+
+    def dates(
+        self, fetched: float | None = None, timezone: str | None = None, hint: str | None = None
+    ) -> list[Witness]:
+        reader = Reader(self.language, self._month_first(timezone), fetched, zone_named(timezone))
+        return date_candidates(self.around, self.data, reader, self.url, hint)
+
+    def bylines(self) -> list[Byline]:
+        return author_candidates(self.around, self.data, self.site)
+
+    def publishers(self) -> list[Outlet]:
+        return publisher_candidates(self.around, self.site, self.title.text)
+
+    def _month_first(self, timezone: str | None) -> bool:
+        """Whether 03/05/2024 is more likely in March, as it is in American English."""
+        if self.language not in ("en", None):
+            return False
+        if timezone and timezone != "UTC":
+            return timezone.startswith(("America/", "US/"))
+        region = (self.declared or "").partition("-")[2]
+        return region in ("", "us") and not _DAY_FIRST_HOST.match(self.url or "")
+
+
 def read_metadata(
     document: Document,
     *,
@@ -30,21 +85,58 @@ def read_metadata(
     timezone: str | None = None,
     hint: str | None = None,
 ) -> Metadata:
-    data = Structured(document)
-    headings = [n for n, block in enumerate(document.blocks) if block.element.tag == "h1"]
-    headline = max(headings, key=lambda n: len(document.blocks[n].text), default=None)
-    stated = data.story_value("datePublished") or data.meta("article:published_time") or hint
-    published = parse_published(stated or "", fetched=fetched, timezone=timezone)
+    """`fetched` is a Unix time, `timezone` the site's, and `hint` a feed's or sitemap's date."""
+    page = Evidence(document, url)
+    data, title = page.data, page.title
+    published = choose_published(page.dates(fetched, timezone, hint), zone_named(timezone))
+    authors = choose_authors(page.bylines())
+    source = credited_outlet(page.around, data, page.language, authors)
     return Metadata(
-        title=document.title if headline is None else document.blocks[headline].text,
-        headline=headline,
-        published=published,
-        published_from="meta" if published else None,
-        authors=[name for story in data.stories[:1] for name in data.texts(story.get("author"))],
-        source=data.meta("og:site_name") or data.story_value("publisher"),
-        language=None,
-        description=data.meta("og:description", "description"),
-        image=data.meta("og:image"),
-        section=data.meta("article:section"),
+        title=title.text,
+        headline=title.blocks.start if title.blocks else None,
+        published=published.iso,
+        published_from=published.origin,
+        authors=authors,
+        source=source or choose_publisher(page.publishers()),
+        language=page.language,
+        description=data.meta("og:description", "description", "twitter:description")
+        or data.story_value("description"),
+        image=_image(data, url),
+        section=_section(page),
         objects=data.objects,
     )
+
+
+def _image(data: Structured, url: str | None) -> str | None:
+    address = data.meta("og:image", "og:image:url", "twitter:image", "twitter:image:src")
+    address = address or data.story_value("image", "url") or data.story_value("thumbnailUrl")
+    try:
+        address = address and urljoin(url or data.meta("og:url") or "", address)
+    except ValueError:
+        return None
+    return address if address and address.lower().startswith(("http://", "https://")) else None
+
+
+def _section(page: Evidence) -> str | None:
+    data = page.data
+    name = data.meta("article:section") or data.story_value("articleSection")
+    name = name or data.meta("section", "parsely-section", "articlesection", "columnname")
+    name = name or _last_breadcrumb(page)
+    return name if name and len(name) <= _LONGEST_SECTION else None
+
+
+def _last_breadcrumb(page: Evidence) -> str | None:
+    """The deepest step of the trail between the front page and the story."""
+    for trail in page.data.of_type("BreadcrumbList")[:1]:
+        steps = trail.get("itemListElement")
+        names = [
+            name
+            for step in (steps[1:10] if isinstance(steps, list) else ())
+            if isinstance(step, dict)
+            for name in page.data.texts(step.get("name") or step.get("item"))[:1]
+        ]
+        title = letters(page.title.text or "")
+        for name in reversed(names):
+            if len(name) < 30 and "://" not in name and letters(name) != title:
+                return name
+    return None

@@ -1,0 +1,103 @@
+"""The names of outlets: the site's own, and those of wire agencies."""
+
+import re
+
+from newscrawl.extraction.skimming import width
+from newscrawl.extraction.structured import Structured
+
+_AGENCY_NAMES = (
+    "Reuters|AP|Associated Press|The Associated Press|AFP|Agence France-Presse|dpa|dpa-AFX"
+    "|Deutsche Presse-Agentur|epd|KNA|SID|APA|SDA|Keystone-SDA|ANSA|Adnkronos|EFE|Europa Press|Lusa"
+    "|PA Media|Press Association|AAP|Canadian Press|The Canadian Press|UPI|Bloomberg|Xinhua|Yonhap"
+    "|Kyodo|Jiji Press|PTI|IANS|ANI|TASS|Interfax|ANP|Belga|PAP|ČTK|MTI|NTB|TT|Ritzau|STT|Bernama"
+    "|Antara|Anadolu Agency|IRNA|WAM|Agência Brasil|Télam|ТАСС|РИА Новости|Интерфакс|新华社|中新社"
+    "|中央社|共同通信|時事通信|연합뉴스|뉴시스"
+)
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_SEPARATOR = re.compile(
+    rf" (?:[-–—·•»«›>/~:]|::|--|//|>>) |\s?[|｜丨ㅣ]+\s?|(?<=[{_HAN}\W])_+|_+(?=[{_HAN}\W])"
+    rf"|(?<=[{_HAN}”）》？！])\s?(?:-+|[—–－]+)|(?:-+|[—–－]+)\s?(?=[{_HAN}])"
+)
+_SITE_METAS = ("og:site_name", "application-name", "sitename", "apple-mobile-web-app-title")
+_DOMAIN_ENDING = re.compile(r"(?<=\w)(?:\.(?:co|com|org|net))?\.[a-z]{2,4}$", re.IGNORECASE)
+_HOST = re.compile(r"[a-z]+://(?:[^/@]{0,200}@)?([^/:?#]{1,250})")
+_COMMON_LABELS = frozenset({"www", "com", "org", "net", "gov", "edu", "news", "blog", "web"})
+
+
+def letters(text: str) -> str:
+    """A key on which two spellings of one name or title agree."""
+    return _NOT_LETTERS.sub("", text).casefold()
+
+
+_AGENCIES = frozenset(map(letters, _AGENCY_NAMES.split("|")))
+
+
+def is_agency(name: str) -> bool:
+    return letters(name) in _AGENCIES
+
+
+def title_parts(title: str) -> list[str]:
+    return [part for part in map(str.strip, _SEPARATOR.split(title)) if part]
+
+
+def without_domain_ending(name: str) -> str:
+    return _DOMAIN_ENDING.sub("", name.removeprefix("www."))
+
+
+class SiteNames:
+    """What a page calls its site, by where it says so, and the words of its host."""
+
+    def __init__(self, data: Structured, url: str | None) -> None:
+        publishers = (data.texts(item.get("publisher")) for item in data.stories + data.objects)
+        organisations = data.of_type("NewsMediaOrganization", "Organization")
+        stated = {
+            "site_name": data.meta(_SITE_METAS[0]),
+            "publisher": next((names[0] for names in publishers if names), None),
+            "website": next(iter(data.texts(data.of_type("WebSite"))), None),
+            "organisation": next(iter(data.texts(organisations)), None),
+            "application": data.meta(*_SITE_METAS[1:]),
+            "meta": data.meta("publisher", "dc.publisher", "dcterms.publisher"),
+        }
+        self.stated = {origin: name for origin, name in stated.items() if name}
+        host = _HOST.match((url or data.meta("og:url") or "").lower())
+        labels = host[1].split(".")[:-1] if host else []
+        self.labels = [letters(label) for label in labels if label not in _COMMON_LABELS]
+        names = {part for name in self.stated.values() for part in (name, *title_parts(name)[:1])}
+        self._keys = {_bare_key(name) for name in names} | {*self.labels}
+        self._keys.discard("")
+
+    def matches(self, text: str) -> bool:
+        return _bare_key(text) in self._keys
+
+    def resembles(self, text: str) -> bool:
+        """Whether a short text holds the site's name or is held in it."""
+        key = _bare_key(text)
+        return key in self._keys or any(
+            (len(known) > 3 and known in key and len(key) < len(known) + 14)
+            or (width(key) > 3 and key in known and 3 * len(key) > len(known))
+            for known in self._keys
+        )
+
+    def strip(self, title: str) -> str:
+        """A title without the site's name at either end, nor what lies beyond that name."""
+        cuts = list(_SEPARATOR.finditer(title))
+        if not cuts:
+            return title
+        starts = [0, *(cut.end() for cut in cuts)]
+        ends = [*(cut.start() for cut in cuts), len(title)]
+        parts = [title[start:end] for start, end in zip(starts, ends, strict=True)]
+        named = [self.resembles(part) for part in parts]
+        kept = [n for n in range(len(parts)) if not named[n]]
+        if not kept or not any(named):
+            return title
+        first = last = max(kept, key=lambda n: width(parts[n]))
+        while first > 0 and not named[first - 1]:
+            first -= 1
+        while last + 1 < len(parts) and not named[last + 1]:
+            last += 1
+        return title[starts[first] : ends[last]].strip() or title
+
+
+def _bare_key(name: str) -> str:
+    return letters(without_domain_ending(name.strip())).removeprefix("the")

@@ -1,0 +1,150 @@
+"""Where a line stands in relation to the story: above the headline, below it, or far away."""
+
+import re
+from bisect import bisect_left
+from functools import cached_property
+from operator import attrgetter
+
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.ranking import band
+from newscrawl.extraction.skimming import width
+
+ABOVE, HEAD, STORY, TAIL, AWAY = "above", "head", "story", "tail", "away"
+
+_BLOCKS_ABOVE = 12
+_LONGEST_HEAD = 60
+_BLOCKS_IN_TAIL = 12
+_LONGEST_GAP = 12  # blocks between two paragraphs of one story
+_LONGEST_STORY = 400
+_DEEPEST = 12
+
+_REGIONS = re.compile(
+    r"(?P<comment>comment(?!ary)|kommentare|disqus|\breply|replies)"
+    r"|(?P<teaser>related|teaser|recommend|popular|trending|recent|latest|more-|most-?read|promo"
+    r"|\bcard|next|\bprev(?!iew)|similar|ticker)"
+    r"|(?P<side>sidebar|widget|aside)|(?P<footer>footer|copyright)"
+    r"|(?P<menu>\bnav|menu|masthead|top-?bar|site-?header)"
+    r"|(?P<caption>caption|photo|\bimage|figure|gallery)"
+)
+_REGION_TAGS = {"aside": "side", "footer": "footer", "nav": "menu", "figure": "caption"}
+_SENTENCE_END = tuple('.。!！?？…"”」»।؟')
+
+
+def is_prose(block: Block) -> bool:
+    text = block.text
+    if len(text) < 20 or 2 * block.linked > len(text) or block.element.tag in HEADINGS:
+        return False
+    if text.endswith(_SENTENCE_END):
+        return width(text) >= 70 and not block.element.hidden
+    return width(text) >= 200 and not block.element.hidden
+
+
+def spaced(block: Block, separator: str = " ") -> str:
+    """A block's text with its pieces kept apart, as a style sheet usually shows them."""
+    if len(block.pieces) == 1:
+        return block.text
+    return separator.join(" ".join(words) for piece in block.pieces if (words := piece.split()))
+
+
+class Surroundings:
+    """The rough extent of the story, which is enough to tell its dateline from a teaser's."""
+
+    def __init__(self, document: Document, headline: range | None) -> None:
+        self.document = document
+        self.blocks = blocks = document.blocks
+        self.has_headline = headline is not None
+        if headline is None:
+            first = next((n for n, block in enumerate(blocks) if is_prose(block)), 0)
+            headline = range(max(first - 6, 0), max(first - 6, 0))
+        self.headline = headline
+        self.prose = self._find_prose()
+        # The first paragraph may be a standfirst or a caption, with the byline still to come.
+        in_a_row = (a for a, b in zip(self.prose, self.prose[1:], strict=False) if b == a + 1)
+        lead = next(in_a_row, self.prose[0] if self.prose else headline.stop + _BLOCKS_IN_TAIL)
+        self.lead = min(lead, headline.stop + _LONGEST_HEAD)
+        self.end = max(self.prose[-1] + 1 if self.prose else 0, self.lead)
+        self.near = range(
+            max(headline.start - _BLOCKS_ABOVE, 0), min(self.end + _BLOCKS_IN_TAIL, len(blocks))
+        )
+        self._regions: dict[int, frozenset[str]] = {}
+
+    def zone(self, index: int) -> str:
+        if index not in self.near:
+            return AWAY
+        if index < self.headline.start:
+            return ABOVE
+        if index < self.lead:
+            return HEAD
+        return STORY if index < self.end - 1 else TAIL
+
+    def describe(self, index: int, element: Element) -> set[str]:
+        """Features of the place of an element that lies in block `index`."""
+        zone = self.zone(index)
+        features = {f"zone:{zone}", *(f"in:{region}" for region in self.regions(element))}
+        if zone == ABOVE:
+            features.add(band("above", self.headline.start - index, 1, 3, 6))
+        elif zone in (HEAD, STORY):
+            features.add(band("below", index - self.headline.stop, 1, 4, 9, 20))
+        if element.hidden:
+            features.add("hidden")
+        if self.follows_teaser(index):
+            features.add("after_link")
+        shared = self._shared_with_headline(element)
+        if shared.start >= self.near.start and shared.end <= self.near.stop + _LONGEST_HEAD:
+            features.add("with_headline")
+        return features
+
+    def follows_teaser(self, index: int) -> bool:
+        """Whether this block or the one before is a link as long as a headline."""
+        return any(
+            block.linked > 8
+            and n not in self.headline
+            and 3 * block.linked > len(block.text)
+            and block.holder.attrs.get("rel") not in ("author", "bookmark")
+            and max(width(piece.strip()) for piece in block.pieces) > 34
+            for n, block in enumerate(self.blocks[max(index - 1, 0) : index + 1], max(index - 1, 0))
+        )
+
+    def regions(self, element: Element, depth: int = 0) -> frozenset[str]:
+        """What the boxes around an element are named for, short of those that hold the headline."""
+        if element.parent is None or depth > _DEEPEST or self._holds_headline(element):
+            return frozenset()
+        if (known := self._regions.get(element.index)) is None:
+            own = {found.lastgroup or "" for found in _REGIONS.finditer(element.names[:200])}
+            if element.tag in _REGION_TAGS:
+                own.add(_REGION_TAGS[element.tag])
+            known = self._regions[element.index] = self.regions(element.parent, depth + 1) | own
+        return known
+
+    @cached_property
+    def elements(self) -> list[Element]:
+        """The elements that start in the blocks near the story."""
+        return self.elements_in(self.near.start, self.near.stop + 1)
+
+    def elements_in(self, start: int, stop: int) -> list[Element]:
+        elements, key = self.document.elements, attrgetter("start")
+        return elements[
+            bisect_left(elements, start, key=key) : bisect_left(elements, stop, key=key)
+        ]
+
+    def _holds_headline(self, element: Element) -> bool:
+        return element.start <= self.headline.start and element.end > self.headline.stop
+
+    def _shared_with_headline(self, element: Element) -> Element:
+        for _ in range(_DEEPEST):
+            if element.parent is None or self._holds_headline(element):
+                return element
+            element = element.parent
+        return self.document.elements[0]
+
+    def _find_prose(self) -> list[int]:
+        found: list[int] = []
+        start = self.headline.stop
+        limit = start + _LONGEST_HEAD
+        for index, block in enumerate(self.blocks[start : start + _LONGEST_STORY], start):
+            if index > limit:
+                break
+            if is_prose(block):
+                found.append(index)
+                limit = index + (_LONGEST_GAP if len(found) > 2 else _LONGEST_HEAD // 2)
+        return found

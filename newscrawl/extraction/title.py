@@ -1,0 +1,211 @@
+"""The headline: the text on which the page's headings and its stated titles agree best."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from newscrawl.extraction.document import HEADINGS, Document, Element
+from newscrawl.extraction.outlets import SiteNames, letters, title_parts
+from newscrawl.extraction.ranking import band, flags, ranked
+from newscrawl.extraction.skimming import width
+from newscrawl.extraction.structured import Structured, tidy, visible
+from newscrawl.extraction.surroundings import is_prose
+
+_LONGEST = 300
+_MOST_BLOCKS = 3000
+_MOST_HEADINGS = 8
+_MOST_ECHOES = 12
+_PROSE_WITHIN = 30
+
+_HEADLINE_NAMES = re.compile(r"headline|(?:entry|post|art(?:icle|ikel)?|news|story|main)[-_]*tit")
+_TITLE_NAMES = re.compile(r"tit|head(?:ing|line)|\bbt\b")
+_BRAND_NAMES = re.compile(r"logo|brand|(?:site|blog)[-_]?(?:title|name)|masthead|widget|modal")
+_WORD = re.compile(r"\w{3,}")
+
+
+class Title(NamedTuple):
+    text: str | None
+    blocks: range | None  # where the page shows its headline
+
+
+@dataclass(slots=True)
+class TitleCandidate:
+    text: str
+    features: set[str] = field(default_factory=set)
+    blocks: range | None = None
+    standing: int = 0  # how much the place in `blocks` looks like a headline's
+
+
+def choose_title(candidates: list[TitleCandidate]) -> Title:
+    order = ranked("title", candidates)
+    shown = (one.blocks for one in order if one.blocks and "is_site" not in one.features)
+    return Title(order[0].text if order else None, next(shown, None))
+
+
+def title_candidates(
+    document: Document, data: Structured, site: SiteNames, url: str | None
+) -> list[TitleCandidate]:
+    stated = _stated_titles(document, data)
+    found: dict[str, TitleCandidate] = {}
+
+    def candidate(text: str) -> TitleCandidate:
+        return found.setdefault(text, TitleCandidate(text))
+
+    for text, blocks, element, features in _shown_titles(document, stated):
+        one = candidate(visible(text))
+        features |= _place_features(document, blocks, element)
+        standing = _standing(features)
+        if one.blocks is None or standing > one.standing:
+            one.features, one.blocks, one.standing = features, blocks, standing
+    for origin, text in stated.items():
+        bare = site.strip(text)
+        candidate(bare).features.add(f"from:{origin}")
+        parts = title_parts(bare)
+        if len(parts) > 1:
+            candidate(max(parts, key=width)).features.add(f"longest_part:{origin}")
+            if len(parts) > 2 and bare == text:
+                candidate(bare[: bare.rindex(parts[-2]) + len(parts[-2])]).features.add("less_last")
+
+    keys = {origin: (letters(text), letters(site.strip(text))) for origin, text in stated.items()}
+    words = set(_WORD.findall(" ".join([*stated.values(), unquote(url or "")[:500]]).lower()))
+    candidates = [one for one in found.values() if letters(one.text)]
+    headings = [letters(one.text) for one in candidates if "tag:h1" in one.features]
+    for one in candidates:
+        one.features |= _text_features(one, keys, words, headings, site)
+    return candidates
+
+
+def _stated_titles(document: Document, data: Structured) -> dict[str, str]:
+    titles = {
+        "ld": data.story_value("headline"),
+        "og": data.meta("og:title"),
+        "meta": data.meta("twitter:title", "articletitle", "dc.title", "headline", "title"),
+        "title": tidy(document.title),
+    }
+    return {origin: text[:_LONGEST] for origin, text in titles.items() if text}
+
+
+def _shown_titles(
+    document: Document, stated: dict[str, str]
+) -> list[tuple[str, range, Element, set[str]]]:
+    """The main headings, and any other line that repeats much of a stated title."""
+    titles = "\n".join(stated.values()).lower()
+    shortest = min(map(len, stated.values()), default=0) // 5
+    shown = []
+    room = {"h1": _MOST_HEADINGS, "h2": _MOST_HEADINGS // 2, "h3": 2, "": _MOST_ECHOES}
+    last = None
+    blocks = document.blocks
+    for index, block in enumerate(blocks[:_MOST_BLOCKS]):
+        element, text = block.element, block.text
+        if element.parent and element.parent.tag == "h1":
+            element = element.parent
+        if len(text) > _LONGEST or element is last:
+            continue
+        tag = element.tag
+        if tag == "h1" or (tag in room and not block.linked and room[tag]):
+            kind = tag
+        elif len(text) > shortest and text[:40].lower() in titles and width(text) > 8:
+            kind = ""
+        else:
+            continue
+        if not room[kind]:
+            continue
+        room[kind] -= 1
+        span = range(index, index + 1)
+        if tag in HEADINGS and element.end - index <= 4:
+            last, span = element, range(index, max(element.end, index + 1))
+            text = " ".join(blocks[n].text for n in span)
+        shown.append((text, span, element, flags(link=block.link_share > 0.8)))
+        # A heading may hold a kicker or a date besides the headline.
+        pieces = [" ".join(piece.split()) for n in span for piece in blocks[n].pieces[:20]]
+        if tag in ("h1", "h2") and len(pieces := [piece for piece in pieces if piece]) > 1:
+            shown.append((max(pieces, key=len), span, element, {"piece"}))
+            if (apart := " ".join(pieces)) != text and _is_glued(pieces, text):
+                shown[-2] = (apart, span, element, shown[-2][3])
+    return shown
+
+
+def _is_glued(pieces: list[str], text: str) -> bool:
+    """Whether two pieces meet as in "FerriesFares rise": only a style sheet parts them."""
+    return any(
+        len(left) > 2
+        and right[0].isupper()
+        and left[-1] not in "\"'“‘„«(-"
+        and left + right in text
+        for left, right in zip(pieces, pieces[1:], strict=False)
+    )
+
+
+def _place_features(document: Document, blocks: range, element: Element) -> set[str]:
+    names = f"{element.names} {document.blocks[blocks.start].holder.names}"[:400]
+    around = element.parent.names[:200] if element.parent else ""
+    following = document.blocks[blocks.stop : blocks.stop + _PROSE_WITHIN]
+    gap = next((n for n, block in enumerate(following) if is_prose(block)), _PROSE_WITHIN)
+    tag = element.tag if element.tag in ("h1", "h2", "h3", "li") else "other"
+    return {"shown", f"tag:{tag}", band("gap", gap, 4, 12, _PROSE_WITHIN - 1)} | flags(
+        named_headline=_HEADLINE_NAMES.search(names),
+        named_title=_TITLE_NAMES.search(names),
+        named_brand=_BRAND_NAMES.search(f"{names} {around}"),
+        hidden=element.hidden,
+    )
+
+
+_STANDING = {
+    "tag:h1": 5,
+    "tag:h2": 3,
+    "tag:h3": 2,
+    "tag:li": -2,
+    "gap<=4": 5,
+    "gap<=12": 4,
+    "gap<=29": 2,
+    "named_headline": 2,
+    "named_title": 1,
+    "link": -2,
+    "piece": -1,
+    "hidden": -6,
+}
+
+
+def _standing(features: set[str]) -> int:
+    return sum(_STANDING.get(name, 0) for name in features)
+
+
+def _text_features(
+    one: TitleCandidate,
+    stated: dict[str, tuple[str, str]],
+    words: set[str],
+    headings: list[str],
+    site: SiteNames,
+) -> set[str]:
+    key = letters(one.text)
+    features = {band("width", width(one.text), 10, 20, 35, 130)}
+    shown = "shown" in one.features
+    agreeing = 0
+    for origin, (whole, bare) in stated.items():
+        if key in (bare, whole):
+            features.add(f"equals:{origin}")
+        elif key in whole and (whole.startswith(key) or 3 * len(key) > len(bare)):
+            features.add(f"{'starts' if whole.startswith(key) else 'within'}:{origin}")
+        elif bare and bare in key:
+            features.add(f"around:{origin}")
+            continue
+        else:
+            continue
+        agreeing += 1
+    if shown:
+        own = _WORD.findall(one.text.lower())
+        overlap = sum(word in words for word in own) / len(own) if own else 0
+        features.add("confirmed" if agreeing else band("overlap", overlap, 0, 0.3, 0.6))
+        features |= flags(only_h1="tag:h1" in one.features and len(headings) == 1)
+    else:
+        features |= flags(extends_h1=any(h != key and h in key and len(h) > 8 for h in headings))
+    separated = len(title_parts(one.text)) > 1
+    return features | flags(
+        is_site=site.matches(one.text),
+        ends_in_site=separated and site.strip(one.text) != one.text,
+        separated=separated and not shown,
+        barred=not shown and ("|" in one.text or "_" in one.text),
+        cut_short=one.text.endswith(("...", "…")),
+        han_shown=shown and agreeing and width(one.text) > len(one.text),
+    )

@@ -1,0 +1,225 @@
+"""Everything on a page that may state when its story was published."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, tzinfo
+
+from newscrawl.extraction import cues
+from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
+from newscrawl.extraction.document import Element
+from newscrawl.extraction.moments import Moment
+from newscrawl.extraction.ranking import band, flags
+from newscrawl.extraction.relative import find_relative
+from newscrawl.extraction.skimming import width
+from newscrawl.extraction.structured import Structured
+from newscrawl.extraction.surroundings import ABOVE, AWAY, HEAD, Surroundings, is_prose, spaced
+
+_MOST_LINES = 14
+_MOST_TIMES = 8
+_MOST_BLOCKS = 3000
+_LONGEST_LINE = 240
+_LONGEST_SCRIPT = 150_000
+
+_META_NAME = re.compile(r"date|time|publi|creat|issued|modif")
+_META_KINDS = re.compile(
+    r"(?P<other>expir|valid|start|end(?:time|date)|event|found|birth|build|make|render|cache|server"
+    r"|current|zone|video|read|copyright|publisher|creator|upload|embargo|revisit|generat)"
+    r"|(?P<updated>modif|updat|moddate|lastmod|revis|edit|last)"
+    r"|(?P<published>pub|issued|release|posted|regdate)|(?P<created>creat)"
+)
+_MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./月월]\s?\d|\d?\W{0,3}\w{3,12}\W{1,3}\d\d)")
+_DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")
+_PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
+_UPDATED_NAMES = re.compile(r"updat|modif")
+_TODAY_NAMES = re.compile(r"today|current[-_]?(?:date|time)|clock|(?:header|top|bar)[-_]?date")
+_IN_SCRIPT = re.compile(
+    r"ubli(?:sh(?:ed)?|cation)?_?(?:[dD]ate|[tT]ime|[aA]t|[oO]n)?(?:_?[tT]ime)?"
+    r"""\\?["']?\s?[:=]\s?\\?["']?(\d[-\d/:TZ+. ]{7,34})"""
+)
+
+
+@dataclass(slots=True)
+class Witness:
+    moment: Moment
+    origin: str  # becomes Article.published_from
+    features: set[str]
+    other_day: date | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """How this page's dates are to be read."""
+
+    language: str | None
+    month_first: bool
+    fetched: float | None
+    zone: tzinfo | None
+
+    def witness(self, text: str | None, origin: str, *features: str) -> Iterator[Witness]:
+        if text and (dated := read_value(text, self.language, self.month_first)):
+            yield Witness(dated.moment, origin, {*features}, dated.other_day)
+
+
+def in_json_ld(data: Structured, reader: Reader) -> Iterator[Witness]:
+    others = [item for item in data.objects if not any(item is story for story in data.stories)]
+    for kind, items in (("story", data.stories[:3]), ("page", others[:20])):
+        for place, item in enumerate(items):
+            later = ["ld:later"] if place and kind == "story" else []
+            for key, features in (
+                ("datePublished", [f"ld:{kind}", "stated"]),
+                ("dateCreated", ["ld:created"]),
+                ("dateModified", ["updated"]),
+            ):
+                for text in data.texts(_as_text(item.get(key)))[:1]:
+                    yield from reader.witness(text, "json-ld", *features, *later)
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int) and abs(value) < 10**14 else value
+
+
+def in_metas(data: Structured, reader: Reader) -> Iterator[Witness]:
+    names = [name for name in data.metas if _META_NAME.search(name, 0, 60)]
+    for name in names[:30]:
+        kinds = {found.lastgroup for found in _META_KINDS.finditer(name, 0, 60)}
+        if "other" in kinds:
+            continue
+        if "updated" in kinds:
+            features = ["updated"]
+        elif name == "article:published_time":
+            features = ["meta:article", "stated"]
+        elif "published" in kinds:
+            features = ["meta:published", "stated"]
+        else:
+            features = ["meta:created" if kinds else "meta:date"]
+        if len(set(data.metas[name])) > 2:
+            features.append("meta:many")
+        yield from reader.witness(data.metas[name][0], "meta", *features)
+
+
+def in_scripts(around: Surroundings, reader: Reader) -> Iterator[Witness]:
+    """The first value in a script under a name such as `publishDate`. Other names do not count."""
+    for attrs, node in around.document.scripts[:60]:
+        text = "" if "ld+json" in (attrs.get("type") or "") else node.text()
+        if found := _IN_SCRIPT.search(text, 0, _LONGEST_SCRIPT):
+            yield from reader.witness(found[1], "script", "script")
+            return
+
+
+def in_elements(around: Surroundings, reader: Reader, everywhere: bool) -> Iterator[Witness]:
+    """Machine-readable times on <time>, <abbr> and microdata elements."""
+    elements = around.document.elements if everywhere else around.elements
+    marked = [
+        element
+        for element in elements
+        if element.tag in ("time", "abbr")
+        or "datetime" in element.attrs
+        or "content" in element.attrs
+    ]
+    marked.sort(key=lambda element: abs(element.start - around.headline.stop))
+    for element in marked[:_MOST_TIMES]:
+        get = element.attrs.get
+        value = get("datetime") or get("title")
+        if not value and "date" in element.names:
+            value = get("content")
+        for witness in reader.witness(value, "time", "time"):
+            witness.features |= around.describe(element.start, element) | _name_features(element)
+            witness.features |= _cue_features(_words_before(around, element), witness.features)
+            yield witness
+
+
+def _words_before(around: Surroundings, element: Element) -> str:
+    """The text that leads up to the date in an element."""
+    if element.start >= len(around.blocks) or element.end == element.start:
+        return ""
+    line, own = spaced(around.blocks[element.start])[:_LONGEST_LINE], element.text[:_LONGEST_LINE]
+    before = line[: max(line.find(own[:12]), 0)] + re.split(r"\d", own, maxsplit=1)[0]
+    return before if len(before) > 10 else f"{_label_above(around, element.start)} {before}"
+
+
+def in_text(around: Surroundings, reader: Reader, everywhere: bool) -> Iterator[Witness]:
+    """Dates in the short lines of the page, the nearest to the headline first."""
+    blocks, start = around.blocks, around.headline.stop
+    extent = range(min(len(blocks), start + _MOST_BLOCKS)) if everywhere else around.near
+    above = range(around.headline.start - 1, extent.start - 1, -1)
+    order = [*range(start, min(around.lead, extent.stop)), *above[:12]]
+    order += [*range(around.lead, extent.stop), *above[12:_MOST_BLOCKS]]
+    lines = 0
+    for index in order:
+        block = blocks[index]
+        if len(block.text) > _LONGEST_LINE:
+            continue
+        close = -3 <= index - start < 8 and around.zone(index) in (ABOVE, HEAD)
+        if close or _MAY_HOLD_DATE.search(block.text):
+            found = list(_in_line(around, reader, index, close))
+            yield from found
+            lines += bool(found)
+            if lines == _MOST_LINES:
+                return
+
+
+def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> Iterator[Witness]:
+    block = around.blocks[index]
+    text = spaced(block)
+    dates = list(find_dates(text, reader.language, reader.month_first))[:3]
+    origin = "text"
+    if not dates and close and reader.fetched is not None and width(text) < 100:
+        moment = None if is_prose(block) else find_relative(text, reader.fetched, reader.zone)
+        dates, origin = [Dated(moment, 0, len(text))] if moment else [], "relative"
+    if not dates:
+        return
+    place = around.describe(index, block.holder) | _name_features(block.holder)
+    rest = width(text) - sum(width(text[dated.start : dated.end]) for dated in dates)
+    done = 0
+    for dated in dates:
+        before = text[done : dated.start]
+        if not done and len(before) < 4:
+            before = f"{_label_above(around, index)} {before}"
+        if origin == "relative":
+            before = re.split(r"\d", text, maxsplit=1)[0]
+        features = {origin, band("rest", rest, 3, 20, 50, 100), *place}
+        features |= _cue_features(before, place) | flags(
+            second=done,
+            sentence=_in_sentence(block.pieces, text, dated),
+            yearless=dated.moment.day.year == NO_YEAR,
+            timed_line=dated.moment.clock and around.zone(index) != AWAY,
+            heading=block.element.tag in ("h1", "h2", "h3"),
+        )
+        yield Witness(dated.moment, origin, features, dated.other_day)
+        done = dated.end
+
+
+def _in_sentence(pieces: list[str], text: str, dated: Dated) -> bool:
+    """Whether the date is part of running text, as the date of an event is."""
+    written = text[dated.start : dated.end]
+    piece = next((piece for piece in pieces if written in piece), "").strip()
+    rest = width(piece) - width(written)
+    return rest > 90 or (
+        rest > 12 and piece.endswith((".", "。", "!", "?")) and not dated.moment.clock
+    )
+
+
+def _label_above(around: Surroundings, index: int) -> str:
+    """The block before, if it is only a label such as "Published"."""
+    text = around.blocks[index - 1].text if index and index - 1 not in around.headline else ""
+    return text if len(text) < 24 and not any(map(str.isdigit, text)) else ""
+
+
+def _cue_features(before: str, known: set[str]) -> set[str]:
+    cue = cues.before_date(before)
+    if cue == cues.UPDATED or (cue == cues.BARE and "named_updated" in known):
+        return {"updated"}
+    return {f"cue:{cue}"}
+
+
+def _name_features(element: Element) -> set[str]:
+    own = element.names[:200]
+    names = f"{own} {element.parent.names[:200]}" if element.parent else own
+    published = _PUBLISHED_NAMES.search(own) or "pubdate" in element.attrs
+    return flags(
+        named_date=_DATE_NAMES.search(names),
+        named_published=published or _PUBLISHED_NAMES.search(names),
+        named_updated=not published and _UPDATED_NAMES.search(own),
+        named_today=_TODAY_NAMES.search(names),
+    )
