@@ -1,0 +1,82 @@
+"""Reads the dates of feeds and sitemaps. What cannot be read is unknown, and unknown is not old."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
+from typing import NamedTuple
+
+from newscrawl.scope.dates import MONTHS, ZONE_SLACK
+from newscrawl.times import DAY
+
+EARLIEST_YEAR = 1981  # 1970 and 0001 are what programs print for "no date"
+
+_CLOCK = (
+    r"(?:[T ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" ?(?P<half>[AP]M\b)?)? ?(?P<zone>.*)"
+)
+_FORMS = [
+    re.compile(date + _CLOCK, re.ASCII)
+    for date in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
+        r"(?:[^\d,]*,)?\D*?(?P<day>\d\d?)[ -](?P<month>[A-Z]{3})[A-Z]*\.?,?[ -]"
+        r"(?P<year>\d{4}|\d\d)(?![\d:]),?",
+        r"(?:[A-Z]+,? )?(?P<month>[A-Z]{3})[A-Z]*\.? (?P<day>\d\d?),? (?P<year>\d{4}),?",
+    )
+]
+_OFFSET = re.compile(r"(?:GMT|UTC)?([+-])(\d\d?):?(\d\d)?(?: \(.*)?", re.ASCII)
+# CST, IST and BST each name several zones, so they are left unknown.
+_ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7}
+_ZONES |= {"MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "MET": 1, "MEST": 2, "MEZ": 1}
+_ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10}
+
+
+class Stamp(NamedTuple):
+    latest: int  # the latest Unix time that it can mean
+    iso: str  # with as much of time and offset as is known
+
+
+def read_stamp(text: str) -> Stamp | None:
+    return _read_stamp(text) if len(text) < 200 else None
+
+
+@lru_cache(maxsize=4096)
+def _read_stamp(text: str) -> Stamp | None:
+    text = " ".join(text.upper().split())
+    for form in _FORMS:
+        if found := form.fullmatch(text):
+            try:
+                return _stamp_of(found)
+            except (ValueError, OverflowError):
+                return None
+    return None
+
+
+def _stamp_of(found: re.Match[str]) -> Stamp | None:
+    year, month = int(found["year"]), found["month"]
+    if len(found["year"]) == 2:
+        year += 2000 if year < 70 else 1900
+    if year < EARLIEST_YEAR:
+        return None
+    number = int(month) if month.isdigit() else MONTHS.index(month.lower()) + 1
+    day = datetime(year, number, int(found["day"]), tzinfo=UTC)
+    if not found["hour"]:
+        return Stamp(int(day.timestamp()) + DAY - 1 + ZONE_SLACK, day.date().isoformat())
+    hour = int(found["hour"])
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] == "PM")
+    zone = _zone(found["zone"])
+    moment = day.replace(hour=hour, minute=int(found["minute"]), second=int(found["second"] or 0))
+    if zone is None:
+        return Stamp(int(moment.timestamp()) + ZONE_SLACK, moment.replace(tzinfo=None).isoformat())
+    moment = moment.replace(tzinfo=zone)
+    return Stamp(int(moment.timestamp()), moment.isoformat())
+
+
+@lru_cache(maxsize=256)
+def _zone(text: str) -> timezone | None:
+    if text in _ZONES:
+        return timezone(timedelta(hours=_ZONES[text]))
+    if (found := _OFFSET.fullmatch(text)) and int(found[2]) <= 14:
+        offset = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
+        return timezone(-offset if found[1] == "-" else offset)
+    return None

@@ -1,0 +1,82 @@
+"""Finds the dates in addresses. Ids are not dates, and what is in doubt is none."""
+
+import calendar
+import re
+from functools import lru_cache
+
+from newscrawl.times import DAY
+
+# A day ends last twelve hours behind UTC, and some sites number their pages the evening before.
+ZONE_SLACK = DAY // 2
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR = r"(?P<year>199\d|20[0-4]\d)"
+_MONTH = r"(?P<month>1[0-2]|0?[1-9])"
+_MM = r"(?P<month>1[0-2]|0[1-9])"
+_DD = r"(?P<day>[12]\d|3[01]|0[1-9])"
+_NAME = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}"
+
+_HAS_YEAR = re.compile(r"199\d|20[0-4]\d")
+_IN_PAGE = [
+    re.compile(pattern)
+    for pattern in (
+        # The last segment of /2024/05/17 may be a story's number as well as a day.
+        rf"/{_YEAR}[/_-]{_MONTH}[/_-](?P<day>[12]\d|3[01]|0?[1-9])/",
+        rf"/{_YEAR}-{_MM}-{_DD}(?:$|[?.])",
+        rf"/{_YEAR}/{_MM}{_DD}/.",
+        rf"/{_YEAR}{_MM}/{_DD}/.",
+        rf"/{_YEAR}{_MM}/t(?P=year)(?P=month){_DD}_",
+        rf"/{_YEAR}{_MM}{_DD}/[^?]*(?:\d{{4}}|\.s?html?)",
+        rf"/{_YEAR}/{_NAME}/{_DD}/",
+        rf"/{_DD}{_NAME}{_YEAR}/",
+        rf"/{_YEAR}[/-]{_MM}(?:/|$)",
+        rf"[?&](?:date|day|month)={_YEAR}-{_MM}(?:-{_DD})?(?:&|$)",
+    )
+]
+_IN_SITEMAP = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?<!\d){_YEAR}(?P<gap>[/_-]?){_MM}(?P=gap){_DD}(?!\d)",
+        rf"(?<!\d){_YEAR}[/_-]{_MM}(?!\d)",
+        rf"(?<!\d){_YEAR}{_MM}(?!\d)",
+        rf"(?<!\d){_YEAR}[/_-]{_NAME}\b",
+        rf"\b(?:year|yyyy|y)={_YEAR}&(?:month|mm|m)={_MONTH}(?:&(?:day|dd|d)={_DD})?(?!\d)",
+        rf"(?:\byear=|/){_YEAR}(?:/|$)",
+    )
+]
+
+
+def date_in_url(url: str) -> int | None:
+    """The latest Unix time within the day, month or year that the address names."""
+    path = url[url.find("/", 8) :]
+    if not _HAS_YEAR.search(path):
+        return None
+    is_sitemap = "sitemap" in path and path.partition("?")[0].endswith((".xml", ".gz", ".txt"))
+    return _first_date(_IN_SITEMAP if is_sitemap else _IN_PAGE, path)
+
+
+def date_of_sitemap(url: str) -> int | None:
+    """The same for an address that is known to be a sitemap's, whatever it is called."""
+    return _first_date(_IN_SITEMAP, url[url.find("/", 8) :])
+
+
+def end_of_year(year: int) -> int | None:
+    return _end_of(str(year), None, None)
+
+
+def _first_date(patterns: list[re.Pattern[str]], path: str) -> int | None:
+    path = path.lower()
+    for pattern in patterns:
+        if found := pattern.search(path):
+            parts = found.groupdict()
+            return _end_of(parts["year"], parts.get("month"), parts.get("day"))
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _end_of(year: str, month: str | None, day: str | None) -> int | None:
+    number = 12 if not month else int(month) if month.isdigit() else MONTHS.index(month) + 1
+    days = calendar.monthrange(int(year), number)[1]
+    if day and int(day) > days:
+        return None
+    return calendar.timegm((int(year), number, int(day or days), 23, 59, 59)) + ZONE_SLACK

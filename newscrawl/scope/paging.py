@@ -1,0 +1,35 @@
+"""Splits the page number off an address."""
+
+import re
+from typing import NamedTuple
+
+_WORDS = "page|paged|pagina|pagine|seite|strona|sayfa|halaman|stranica|sida|side|pg"
+_IN_QUERY = re.compile(
+    rf"(?<=[?&])(?:{_WORDS}|pn|page_?(?:no|num|number|index)|(?:cur|current)_?page|pagen_\d)"
+    r"=(\d{1,6})(?:&|$)",
+    re.IGNORECASE,
+)
+_IN_PATH = re.compile(
+    rf"(?:/(?:{_WORDS})[/_-]?|[_,-](?:{_WORDS})[_-]?)(\d{{1,6}})(?=(?:/|\.[a-z]{{3,5}})?(?:\?|$))",
+    re.IGNORECASE,
+)
+_BARE = re.compile(r"(?:[/_,-]p?)(\d{1,4})(?=(?:/|\.[a-z]{3,5})?(?:\?|$))")
+_BARE_IN_QUERY = re.compile(r"(?<=[?&])(?:p|part)=(\d{1,4})(?:&|$)")
+
+
+class Paged(NamedTuple):
+    first: str  # the address without its number
+    number: int
+    explicit: bool  # the address says "page"; a bare number may as well be an id
+
+
+def split_page(url: str) -> Paged | None:
+    """`/world/page/2`, `?page=2`, and the less certain `_2.html`, `/2/` and `?p=2`."""
+    start = url.find("/", 8)
+    for pattern in (_IN_QUERY, _IN_PATH, _BARE_IN_QUERY, _BARE):
+        if found := pattern.search(url, start):
+            first = (url[: found.start()] + url[found.end() :]).rstrip("?&")
+            if first[start : start + 1] != "/":
+                first = f"{url[:start]}/{first[start:] if '?' in first else ''}"
+            return Paged(first, int(found[1]), pattern in (_IN_QUERY, _IN_PATH))
+    return None
