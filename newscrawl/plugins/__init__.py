@@ -1,0 +1,1 @@
+"""The user's own downloaders, parsers and pipelines: programs in any language, or Python."""
