@@ -7,12 +7,7 @@ from msgspec import to_builtins
 
 from newscrawl.errors import redact
 from newscrawl.output.reasons import by_reason, failures_in
-from newscrawl.output.verdicts import (
-    count_verdicts,
-    needs_person,
-    verdict_since,
-    worst_first,
-)
+from newscrawl.output.verdicts import count_verdicts, is_troubled, verdict_since, worst_first
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.text import counted, printable
 from newscrawl.times import iso
@@ -22,7 +17,7 @@ NAMES_SHOWN = 5
 NOTES_SHOWN = 8
 STATES = ("queued", "fetching", "retrying", "done", "failed", "skipped")
 ENDINGS = {
-    None: "is running",
+    None: "is still running",
     "finished": "finished",
     "time_limit": "reached its time limit",
     "page_limit": "reached its page limit",
@@ -133,7 +128,7 @@ def verdict_lines(sites: Sequence[SiteHarvest], limit: int) -> Iterator[str]:
     if not counts:
         return
     yield f"{counted(len(sites), 'site')}: {counts}."
-    troubled = [s for s in worst_first(sites) if needs_person(s.verdict) or s.verdict == "behind"]
+    troubled = [site for site in worst_first(sites) if is_troubled(site.verdict)]
     # Sites that died long ago must not crowd out tonight's news.
     shown = sorted(troubled, key=lambda s: (s.verdict == "behind", -verdict_since(s)))[:limit]
     advised = set()

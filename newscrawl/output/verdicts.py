@@ -45,6 +45,10 @@ def needs_person(verdict: str) -> bool:
     return verdict in FAULTS
 
 
+def is_troubled(verdict: str) -> bool:
+    return needs_person(verdict) or verdict == "behind"
+
+
 def alarmed(sites: Collection[SiteHarvest], alarm_share: float) -> bool:
     faulty = sum(needs_person(site.verdict) for site in sites)
     return faulty > 0 and faulty / len(sites) > alarm_share
@@ -145,6 +149,8 @@ def _well(tonight: SiteHarvest, memory: Memory) -> Finding:
     downloads = tonight.downloads
     if downloads.stored:
         return Finding("healthy", f"{counted(downloads.stored, 'new page')} stored.")
+    if downloads.left:
+        return Finding("quiet", f"{counted(downloads.left, 'fresh article')} left for next time.")
     if not tonight.complete:
         return Finding("quiet", "The harvest ended before this site was done.")
     if not memory.gave and not (memory.listed or downloads.article_links or downloads.unchanged):

@@ -10,7 +10,9 @@ NEWS, LENGTH, TEMPLATE = "news", "length", "template "
 RELIABLE = 0.6  # a field that is rarer than this was never to be counted on
 FALLEN = 0.6  # of the usual rate
 SHRUNK = 0.25  # of the usual length of a body
-CHANCE = 0.001
+# How unlikely a sample must be. Thousands of sites try their luck every night, so a check that
+# has failed before needs more proof than one that never has.
+CHANCE, CHANCE_IF_SPOTLESS = 1e-5, 1e-3
 SAMPLE = 200  # articles that the usual rates remember
 
 ADD_TEMPLATE = (
@@ -76,7 +78,9 @@ def _is_proven(name: str, hits: int, trials: int, memory: Memory) -> bool:
     usual_hits, usual_trials = memory.rates[name]
     if name == LENGTH:
         return min(trials, usual_trials) >= 2 * FEW
-    return _chance_of_at_most(hits, trials, (usual_hits + 0.5) / (usual_trials + 1)) < CHANCE
+    chance = _chance_of_at_most(hits, trials, (usual_hits + 0.5) / (usual_trials + 1))
+    spotless = usual_hits == usual_trials
+    return trials - hits >= FEW and chance < (CHANCE_IF_SPOTLESS if spotless else CHANCE)
 
 
 def _chance_of_at_most(hits: int, trials: int, rate: float) -> float:

@@ -10,6 +10,7 @@ from newscrawl.records import Downloads, Reason
 
 KEPT = 8
 A_LISTING = 5  # article links, from which on their loss means something
+A_PAGEFUL = 10
 FAILED = "failed"
 CHECK_SITE = (
     "Run `newscrawl sites check` on the site to see its links by class. After a redesign it may"
@@ -75,7 +76,7 @@ def front_fault(memory: Memory) -> Finding | None:
 def browser_fault(downloads: Downloads, memory: Memory) -> Finding | None:
     shells = downloads.script_shells
     read = downloads.answered - downloads.unchanged
-    most_pages = shells >= max(FEW, memory.usual / 2, read / 2)
+    most_pages = shells >= max(_many(memory), read / 2)
     lists_nothing = front_is_bare(memory) and (memory.listed or not downloads.article_links)
     if not shells or not (most_pages or lists_nothing):
         return None
@@ -98,7 +99,7 @@ def story_fault(downloads: Downloads, memory: Memory) -> Finding | None:
     lost = {
         cause: count
         for cause, count in _losses(downloads).items()
-        if count >= max(FEW, memory.usual / 2, 2 * downloads.fresh)
+        if count >= max(_many(memory), 2 * downloads.fresh)
         and count > 2 * median_low(memory.losses.get(cause) or [0])
     }
     if count := lost.get(Reason.ROBOTS):
@@ -124,6 +125,11 @@ def story_fault(downloads: Downloads, memory: Memory) -> Finding | None:
     return None
 
 
+def _many(memory: Memory) -> float:
+    """Enough stories to explain a thin night. A listing shows only so many of a large site's."""
+    return max(FEW, min(memory.usual / 2, A_PAGEFUL))
+
+
 def _front(memory: Memory) -> Counter[str]:
     return sum(map(Counter, memory.front.values()), Counter[str]())
 
@@ -146,4 +152,4 @@ def _strayed(rule: str, count: int, memory: Memory) -> bool:
     # Other channels go on publishing while ours rests, and take its place on the page.
     ceiling = max(past) * (1 if rule == Reason.WHITELIST else 2)
     spread = max(past) - min(past)
-    return count > ceiling and count - max(past) >= max(FEW, memory.usual / 2) + 2 * spread
+    return count > ceiling and count - max(past) >= _many(memory) + 2 * spread
