@@ -1,25 +1,18 @@
 """Decides which story a page belongs to. When in doubt a page is a story of its own:
 a double can be merged later, but a story that was merged into another is lost."""
 
-import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from newscrawl.discovery.canonical import names_same_story
 from newscrawl.discovery.links import Found
 from newscrawl.discovery.pagers import PagerLink, Turn, listing_key
 from newscrawl.records import Kind
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.paging import Paged, split_page
-from newscrawl.scope.shapes import shape_of
-from newscrawl.scope.urls import identity, path_of
 from newscrawl.scope.whitelist import Scope
 
 MAX_PARTS = 50
-
-_DATES = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[/_-]?[01]\d(?:[/_-]?[0-3]\d)?|/\d\d?/\d\d?)(?!\d)")
-_NUMBER = re.compile(r"(?<![%\d])\d+")
-_EXTENSION = re.compile(r"\.(?:s?html?|php|aspx?|jsp|amp)\b")
-_EDITION = re.compile(r"(?<![a-z0-9])(?:amp|print|mobile|index|rss)(?![a-z0-9])")
-_SEPARATORS = re.compile(r"[-_.,]+")
 
 
 class Place(NamedTuple):
@@ -28,17 +21,25 @@ class Place(NamedTuple):
     parts: list[str]  # the story's other parts, as far as this page names them
 
 
+class _Page(NamedTuple):
+    url: str
+    number: int  # as in the address; 0 where it has none
+    label: int | Turn
+
+
 def place_of(url: str, found: Found, scope: Scope) -> Place:
-    first, part, parts = _among_parts(url, found.pager) or Place(url, 1, [])
+    place = _among_parts(url, found.pager) or Place(url, 1, [])
     canonical = found.canonical
-    if canonical and canonical != url:
-        if part == 1 and (part := _part_by_canonical(url, canonical)) > 1:
-            return Place(canonical, part, [canonical])
-        if parts and (paged := split_page(canonical)) and paged.number in (part, part - 1):
-            canonical = paged.first if _is_story(paged.first) else canonical
-        if _is_trusted(canonical, first, scope):
-            first = canonical
-    return Place(first, part, parts)
+    if not canonical or canonical == url or scope.refusal(canonical, Kind.ARTICLE):
+        return place
+    if not place.parts and (part := _part_by_canonical(url, canonical)) > 1:
+        return Place(canonical, part, [canonical])
+    paged = split_page(canonical) if place.part > 1 else None
+    if paged and paged.number in (place.part, place.part - 1) and _is_story(paged.first):
+        canonical = paged.first  # each part names itself
+    if names_same_story(canonical, place.story_url):
+        return place._replace(story_url=canonical)
+    return place
 
 
 def _is_story(url: str) -> bool:
@@ -57,40 +58,52 @@ def _among_parts(url: str, pager: list[PagerLink]) -> Place | None:
 
 def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> Place | None:
     """Read the page as number `own.number` of `own.first`; 0 stands for the plain address."""
-    key = listing_key(own.first)
-    numbers: dict[str, int] = {}
-    shift = 0  # 1 where the second part is `_1`
-    plain = None
-    proven = False
-    for link in pager:
-        if link.url == url:
-            continue
-        if listing_key(link.url) == key:
-            plain = link.url
-            if link.label in (1, Turn.PREVIOUS_PAGE) or own.explicit:
-                proven, numbers[link.url] = True, 0
-                shift |= own.number == 1 and link.label in (1, Turn.PREVIOUS_PAGE)
-            continue
-        paged = split_page(link.url)
-        if not paged or paged.number > MAX_PARTS or listing_key(paged.first) != key:
-            continue
-        turns = link.label in (Turn.NEXT_PAGE, Turn.PREVIOUS_PAGE)
-        if paged.explicit or turns or link.label in (paged.number, paged.number + 1):
-            proven, numbers[link.url] = True, paged.number
-            shift |= link.label == paged.number + 1
-            shift |= (own.number, paged.number, link.label) == (0, 1, Turn.NEXT_PAGE)
-    if not proven or not (own.first == url or own.explicit or _is_story(own.first)):
+    series = [page for page in _series(own, pager) if page.url != url]
+    plain = next((page for page in series if not page.number), None)
+    # /news/17 is a story beside /news/18, not the seventeenth part of /news/.
+    has_parts = own.first == url or own.explicit or _is_story(own.first)
+    if not has_parts and not (plain and plain.label == 1 and "." in url.rpartition("/")[2]):
         return None
+    shift = int(any(_counts_from_zero(own.number, page) for page in series))
+    if any(page.number and page.label == page.number for page in series):
+        shift = 0
     part = max(own.number + shift, 1)
-    parts = [page for page in sorted(numbers, key=numbers.__getitem__) if page != url]
-    parts = [page for page in parts if max(numbers[page] + shift, 1) != part]
-    first = plain or own.first
-    if not own.explicit and not plain and own.first != url:  # the site may number its first part
-        numbered = (page for page, number in numbers.items() if number + shift == 1)
-        first = url if part == 1 else next(numbered, first)
-    if part > 1 and not any(numbers[page] + shift <= 1 for page in parts):
-        parts.insert(0, first)
-    return Place(first, part, parts) if parts else None
+    parts = {max(page.number + shift, 1): page.url for page in series}
+    parts.pop(part, None)
+    if not parts:
+        return None
+    if plain or own.explicit or own.first == url:
+        first = plain.url if plain and part > 1 else own.first
+    else:  # the site may number its first part too
+        first = url if part == 1 else parts.get(1, own.first)
+    if part > 1:
+        parts[1] = first
+    return Place(first, part, [parts[number] for number in sorted(parts)])
+
+
+def _series(own: Paged, pager: list[PagerLink]) -> Iterator[_Page]:
+    """The pager's links whose address and label agree that they are parts of this story."""
+    key = listing_key(own.first)
+    for url, label in pager:
+        if listing_key(url) == key:
+            if own.explicit or label in (1, Turn.PREVIOUS_PAGE):
+                yield _Page(url, 0, label)
+        elif (paged := split_page(url)) and listing_key(paged.first) == key:
+            number = paged.number
+            agrees = label in (number, number + 1, Turn.NEXT_PAGE, Turn.PREVIOUS_PAGE)
+            # A second story with the same headline ends in -2; otherwise "next" is proof enough.
+            steps = isinstance(label, Turn) and abs(number - max(own.number, 1)) == 1
+            steps = steps and f"-{number}" not in url[-10:] and _is_story(own.first)
+            if number <= MAX_PARTS and (paged.explicit or agrees or steps):
+                yield _Page(url, number, label)
+
+
+def _counts_from_zero(own_number: int, page: _Page) -> bool:
+    """Some systems call the second part `_1`."""
+    if page.number and page.label == page.number + 1:
+        return True
+    turns = (own_number, page.number, page.label)
+    return turns in ((0, 1, Turn.NEXT_PAGE), (1, 0, Turn.PREVIOUS_PAGE), (1, 0, 1))
 
 
 def _part_by_canonical(url: str, canonical: str) -> int:
@@ -100,62 +113,3 @@ def _part_by_canonical(url: str, canonical: str) -> int:
         return 1
     slug_twin = not own.explicit and f"-{own.number}" in url[-10:]  # `-2` ends a second story too
     return own.number if not slug_twin and listing_key(own.first) == listing_key(canonical) else 1
-
-
-def _is_trusted(canonical: str, url: str, scope: Scope) -> bool:
-    if scope.refusal(canonical, Kind.ARTICLE):
-        return False
-    own, other = path_of(url).lower(), path_of(canonical).lower()
-    if identity(canonical) == identity(url) or _plain(own) == _plain(other):
-        return True
-    if not _is_story(canonical):
-        return False
-    if not _ids_in_query(own) <= _numbers(other) and other.startswith(own.partition("?")[0]):
-        return False  # the script without the id that chose the story
-    numbers, other_numbers = _numbers(own), _numbers(other)
-    if _plain(own).startswith(_plain(other)):  # an ancestor, or the page without its query
-        return "?" in own or _is_slug_after_id(own, other)
-    if numbers and other_numbers:
-        return (
-            max(numbers, key=_weight) in other_numbers
-            and (shape_of(url) != shape_of(canonical) or numbers == other_numbers)
-            and (len(max(numbers, key=_weight)) > 2 or _slug(own) == _slug(other) or _by_id(own))
-        )
-    if _slug(own) and _slug(own) == _slug(other):
-        return _DATES.findall(own) == _DATES.findall(other) or shape_of(url) != shape_of(canonical)
-    return shape_of(url).split("/")[2:] != shape_of(canonical).split("/")[2:] and not (
-        _slug(own) and _slug(other)
-    )
-
-
-def _plain(path: str) -> str:
-    """The path without what tells a print, AMP or mobile edition from the page itself."""
-    return "/".join(re.findall(r"[^/._?&=-]+", _EDITION.sub("", _EXTENSION.sub("", path)))) + "/"
-
-
-def _numbers(path: str) -> set[str]:
-    return set(_NUMBER.findall(_DATES.sub("/", re.sub(r"%..", "", path))))
-
-
-def _weight(number: str) -> tuple[int, str]:
-    return len(number), number
-
-
-def _ids_in_query(path: str) -> set[str]:
-    return set(re.findall(r"[?&](?:\w*id|p|no|article|story)=([^&]+)", path))
-
-
-def _by_id(path: str) -> bool:
-    return re.search(r"[/=]\d+(?:[/.&]|$)", _DATES.sub("/", path)) is not None
-
-
-def _is_slug_after_id(path: str, ancestor: str) -> bool:
-    return _by_id(ancestor) and _numbers(path) == _numbers(ancestor)
-
-
-def _slug(path: str) -> str:
-    """The longest segment of several words."""
-    segments = _EXTENSION.sub("", path.partition("?")[0]).split("/")
-    slugs = ["-".join(_SEPARATORS.split(segment)) for segment in segments]
-    wordy = [slug for slug in slugs if "-" in slug and not slug.replace("-", "").isdigit()]
-    return max(wordy, key=len, default="")

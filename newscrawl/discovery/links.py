@@ -6,17 +6,16 @@ that every page repeats cost one dictionary look-up each.
 
 import re
 from collections import OrderedDict
-from html import unescape
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from newscrawl.discovery import markup
 from newscrawl.discovery.pagers import PagerLink, pager_label, turn_page
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.dates import date_in_url
-from newscrawl.scope.urls import clean_url, host_of, path_of
+from newscrawl.scope.urls import clean_url, path_of
 from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
 
@@ -26,7 +25,10 @@ MAX_REFRESH_SECONDS = 15
 MAX_FORWARDING_TEXT = 400
 
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|\{%")
+# A host that cleaning would leave as it is can be refused without cleaning.
+_PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+)(?:[/?#]|$)")
+_FROM_ROOT = re.compile(r"/(?![/\\\s])")
+_TURNS = re.compile(r"""rel\s*=\s*["']?[\w ]{0,30}?(?:next|prev)""")
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json|(?:text|application)/xml")
 _FEED_PATH = re.compile(
     r"(?:/(?:feed|rss2?|atom)/?|\.(?:rss|atom|rdf)|(?:rss|feed|atom)[^?]*\.xml|/(?:feed|rss)\.\w+"
@@ -48,7 +50,7 @@ class Found(Struct):
     pager: list[PagerLink] = []
 
 
-class _Meaning(NamedTuple):
+class _Meaning(Struct, frozen=True, gc=False):
     """What one tag says."""
 
     url: str
@@ -75,17 +77,17 @@ class LinkFinder:
         found = Found()
         links: dict[str, Link] = {}
         refused: dict[str, Reason] = {}
-        for target, link, refusal, pager, canonical in self._meanings(tags, base, scope):
-            if link:
-                known = links.setdefault(target, link)
+        for meaning in self._meanings(tags.links, base, scope):
+            if link := meaning.link:
+                known = links.setdefault(link.url, link)
                 if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
-                    links[target] = link
-                if pager:
-                    found.pager.append(pager)
-            elif refusal:
-                refused[target] = refusal
-            elif canonical and not found.canonical:
-                found.canonical = target
+                    links[link.url] = link
+                if meaning.pager:
+                    found.pager.append(meaning.pager)
+            elif meaning.refusal:
+                refused[meaning.url] = meaning.refusal
+            elif meaning.canonical and not found.canonical:
+                found.canonical = meaning.url
         for target, reason in refused.items():
             if target not in links:
                 found.dropped[reason] = found.dropped.get(reason, 0) + 1
@@ -99,48 +101,61 @@ class LinkFinder:
         found.refresh = _forwarding(tags, html, url, base)
         return found
 
-    def _meanings(self, tags: markup.Tags, base: str, scope: Scope) -> list[_Meaning]:
-        key = (scope.fingerprint, base[: base.find("/", 8)])
+    def _meanings(self, tags: list[str], base: str, scope: Scope) -> list[_Meaning]:
+        origin = base[: base.find("/", 8)]
+        key = (scope.fingerprint, origin)
+        before = len(self._memories[key]) + 1 if key in self._memories else 0
         memory = self._memories.setdefault(key, {})
         self._memories.move_to_end(key)
-        before = len(memory)
+        # Hashes stand for the tags, which are long. A relative link means one thing per folder.
+        folder = hash(base.partition("?")[0].rpartition("/")[0])
         meanings = []
-        for tag in tags.links:
-            meaning = memory.get(hash(tag))
+        for tag in tags:
+            meaning = memory.get(hash(tag)) or memory.get(hash(tag) ^ folder)
             if meaning is None:
-                href = markup.attribute(tag, "href")
+                href = markup.href_of(tag)
+                if _FROM_ROOT.match(href):
+                    href = origin + href
                 meaning = self._read(tag, href, base, scope)
-                if meaning is _NOTHING or href.startswith(("/", "http://", "https://")):
-                    memory[hash(tag)] = meaning  # the others depend on the page
+                if meaning is _NOTHING or href.startswith(("//", "http://", "https://")):
+                    memory[hash(tag)] = meaning
+                elif not href.startswith("?"):
+                    memory[hash(tag) ^ folder] = meaning
             meanings.append(meaning)
-        self._remembered += len(memory) - before + (not before)
-        while self._remembered > MAX_REMEMBERED and self._memories:
+        self._remembered += len(memory) + 1 - before
+        while self._remembered > MAX_REMEMBERED:
             self._remembered -= len(self._memories.popitem(last=False)[1]) + 1
         return meanings
 
     def _read(self, tag: str, href: str, base: str, scope: Scope) -> _Meaning:
-        if not href or href[0] == "#" or _OTHER_SCHEME.match(href):
-            return _NOTHING
-        rel = markup.attribute(tag, "rel").lower() if "rel" in tag or "REL" in tag else ""
         in_head = tag[0] in "lL"
+        if plain := _PLAIN_HOST.match(href):
+            if not in_head and not scope.covers(plain[1]):
+                return _Meaning(href, None, Reason.WHITELIST)
+        elif not href or href[0] == "#" or _OTHER_SCHEME.match(href):
+            return _NOTHING
+        rel = markup.attribute(tag, "rel").lower() if in_head or _TURNS.search(tag) else ""
         if in_head and not _is_navigation(tag, rel):
             return _NOTHING
-        url = None if "{" in href and _PLACEHOLDER.search(href) else clean_url(href, base)
+        url = None if _is_placeholder(href) else clean_url(href, base)
         if url is None:
-            return _Meaning(href, refusal=Reason.BAD_URL)
+            return _Meaning(href, None, Reason.BAD_URL)
         if in_head and "canonical" in rel:
             return _Meaning(url, canonical=True)
-        if not scope.covers(host_of(url)) and scope.refusal(url, Kind.HUB):
-            return _Meaning(url, refusal=Reason.WHITELIST)
         anchor = markup.anchor_text(tag)
         label = pager_label(anchor, rel)
         kind = _listing_kind(url, anchor, declared=in_head and "alternate" in rel)
         if kind is None:
             kind = link_kind(url, anchor if label is None else "", self._strictness)
         if refusal := scope.refusal(url, kind):
-            return _Meaning(url, refusal=refusal)
+            return _Meaning(url, None, refusal)
         pager = None if label is None else PagerLink(url, label)
-        return _Meaning(url, Link(url, kind, date_in_url(url)), pager=pager)
+        return _Meaning(url, Link(url, kind, date_in_url(url)), None, pager)
+
+
+def _is_placeholder(href: str) -> bool:
+    """Templates that a script is meant to fill in."""
+    return "{" in href and ("{{" in href or "${" in href or "{%" in href)
 
 
 def _base_of(tags: markup.Tags, url: str) -> str:
@@ -173,20 +188,20 @@ def _names_a_feed(path: str, anchor: str) -> bool:
 
 
 def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> None:
-    following, further = turn_page(url, pager)
-    if following not in links:
-        return
-    in_story = link_kind(url, "", "strict") is Kind.ARTICLE
-    link = links[following]
-    links[following] = Link(link.url, link.kind if in_story else Kind.HUB, link.date, None, True)
-    for page in further:
-        links.pop(page, None)
+    following, further, numbered = turn_page(url, pager)
+    if (following or numbered) and link_kind(url, "", "strict") is not Kind.ARTICLE:
+        for page in links.keys() & {following, *numbered}:
+            links[page] = replace(links[page], kind=Kind.HUB)
+    if following in links:
+        links[following] = replace(links[following], next_page=True)
+        for page in further:
+            links.pop(page, None)
 
 
 def _forwarding(tags: markup.Tags, html: str, url: str, base: str) -> str | None:
     """A refresh forwards when it soon leads elsewhere from a page with nothing to read."""
     for tag in tags.refreshes:
-        found = _REFRESH.match(unescape(markup.attribute(tag, "content")))
+        found = _REFRESH.match(markup.attribute(tag, "content"))
         if not found or int(found[1]) > MAX_REFRESH_SECONDS:
             continue
         target = clean_url(found[2], base)

@@ -22,6 +22,7 @@ _TAGS = re.compile(
     )""",
     re.VERBOSE,
 )
+_USUAL_HREF = re.compile(r'''[a-z]++ (?:(?!href=)[a-z-]++="[^"]*+" )*+href="([^"&\s]*+)"''')
 _OPENING = re.compile(rf"\w+{_ATTRIBUTES}>?")
 _INVISIBLE = re.compile(rf"<(?:{_SCRIPT}|{_STYLE}|{_COMMENT}|[^<>]*+>?)")
 _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
@@ -48,6 +49,11 @@ def link_tags(html: str) -> Tags:
         elif attribute(tag, "http-equiv").lower() == "refresh":
             tags.refreshes.append(tag)
     return tags
+
+
+def href_of(tag: str) -> str:
+    usual = _USUAL_HREF.match(tag)
+    return usual[1] if usual else attribute(tag, "href")
 
 
 def attribute(tag: str, name: str) -> str:

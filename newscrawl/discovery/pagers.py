@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from newscrawl.records import Kind
 from newscrawl.scope.classify import link_kind
-from newscrawl.scope.paging import split_page
-from newscrawl.scope.urls import host_of, identity
+from newscrawl.scope.paging import Paged, split_page
+from newscrawl.scope.urls import host_of, identity, path_of
 
 
 class Turn(Enum):
@@ -22,6 +22,14 @@ class Turn(Enum):
 class PagerLink(NamedTuple):
     url: str
     label: int | Turn  # the page number that it shows, or where it points
+
+
+class Pages(NamedTuple):
+    """What a pager says about the listing or the story that it stands in."""
+
+    following: str | None
+    further: set[str]  # reached anyway by going from page to page
+    numbered: set[str]
 
 
 _ARROWS = " <>«»‹›←→⟵⟶▶►◀◄.…[]()|-"
@@ -44,9 +52,11 @@ _LABELS = re.compile(
     """,
     re.VERBOSE,
 )
+_NEIGHBOUR = re.compile(r"story|article|post\b|month|week|day\b|篇|[^ -~]{8}", re.IGNORECASE)
 _CALENDAR = re.compile(
     r"calend|kalend|[?&](?:date|day|week|month|year|ym)=|/(?:19|20)\d\d(?:[/-]?\d\d?){0,2}/?$"
 )
+_COUNTS = re.compile(r"\d(?:/|\.[a-z]{3,5})?$|\?")
 _FORWARD = (Turn.NEXT_PAGE, Turn.NEXT)
 
 
@@ -58,6 +68,8 @@ def pager_label(anchor: str, rel: str) -> int | Turn | None:
             return int(found["number"]) if found["number"] else Turn[str(found.lastgroup)]
         if not text and anchor.endswith((">", "»", "›", "→")):
             return Turn.NEXT
+    if anchor.count(" ") > 3 or _NEIGHBOUR.search(anchor):
+        return None  # blogs mark the neighbouring story with `rel` too
     if "next" in rel:
         return Turn.NEXT
     return Turn.PREVIOUS if "prev" in rel else None
@@ -70,47 +82,55 @@ def listing_key(url: str) -> str:
     return f"{location}?{'&'.join(sorted(query.split('&')))}"
 
 
-def turn_page(url: str, pager: Sequence[PagerLink]) -> tuple[str | None, set[str]]:
-    """The page after this one, and the later pages that following it will reach anyway."""
+def turn_page(url: str, pager: Sequence[PagerLink]) -> Pages:
     own = split_page(url)
-    readings = [(listing_key(url), 1)]  # a number at the end need not be a page number
-    if own:
-        readings.insert(0, (listing_key(own.first), own.number))
+    # A number at the end of this page's address need not be a page number.
+    readings = [(own.first, own.number), (url, 0)] if own else [(url, 0)]
     numbered = [(link, paged) for link in pager if (paged := split_page(link.url))]
-    for key, number in readings:
-        series = [(link, paged) for link, paged in numbered if listing_key(paged.first) == key]
-        is_first = not own or key != readings[0][0]
-        later = {
+    for first, number in readings if numbered else ():
+        key = listing_key(first)
+        series = {
             link.url: paged.number
-            for link, paged in series
-            if (paged.number > number or (is_first and link.label in (2, *_FORWARD)))
-            and (paged.explicit or _is_plainly_a_page(link, paged.number, paged.first))
-            and link.url != url
+            for link, paged in numbered
+            if listing_key(paged.first) == key and _is_a_page(link, paged, number)
         }
-        following = min(later, key=later.__getitem__, default=None)
-        if following and later[following] <= number + 1:
-            return following, {page for page in later if later[page] > later[following]}
-    return _next_by_label(url, pager), set()
+        shows_first = {link.url for link in pager if link.label == 1}
+        later = [page for page in series if series[page] > number and page not in shows_first]
+        following = min(later, key=series.__getitem__, default=None)
+        if following and series[following] <= max(number, 1) + 1:
+            further = {page for page in later if series[page] > series[following]}
+            return Pages(following, further, set(series))
+        if series:
+            return Pages(_next_by_label(url, pager), set(), set(series))
+    return Pages(_next_by_label(url, pager), set(), set())
 
 
-def _is_plainly_a_page(link: PagerLink, number: int, first: str) -> bool:
+def _is_a_page(link: PagerLink, paged: Paged, own_number: int) -> bool:
     """Without the word "page" in the address, 18 may be the story or the day after 17."""
+    if paged.explicit:
+        return True
     if _CALENDAR.search(link.url):
         return False
+    if link.label is Turn.NEXT and not own_number:
+        return f"-{paged.number}" not in link.url[-10:]  # or a second story with this headline
     if link.label is Turn.NEXT:
-        return link_kind(link.url, "next", "normal") is Kind.HUB
-    return link.label in (number, number + 1, Turn.NEXT_PAGE, Turn.LAST) and first != link.url
+        return link_kind(link.url, "", "normal") is Kind.HUB
+    return link.label in (paged.number, paged.number + 1, Turn.NEXT_PAGE, Turn.LAST)
 
 
 def _next_by_label(url: str, pager: Sequence[PagerLink]) -> str | None:
     """Pagers that count by offset, by cursor or backwards leave only their wording to go by."""
+    path = url.partition("?")[0]
     for link in pager:
         if link.label not in _FORWARD or link.url == url or host_of(link.url) != host_of(url):
             continue
-        if _CALENDAR.search(link.url):
+        if _CALENDAR.search(link.url) and not (link.label is Turn.NEXT_PAGE and "?" in link.url):
             continue
-        if link_kind(link.url, "next", "normal") is Kind.HUB:
-            same_path = link.url.partition("?")[0] == url.partition("?")[0]
-            if link.label is Turn.NEXT_PAGE or same_path or split_page(link.url):
-                return link.url
+        is_hub = link_kind(link.url, "", "normal") is Kind.HUB
+        if is_hub and link.url.partition("?")[0] == path:
+            return link.url
+        counts = _COUNTS.search(path_of(link.url)) is not None
+        in_listing = link_kind(url, "", "strict") is Kind.HUB
+        if counts and in_listing and (is_hub or link.label is Turn.NEXT_PAGE):
+            return link.url
     return None

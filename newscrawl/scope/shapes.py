@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from newscrawl.scope.classify import is_endless
 from newscrawl.scope.dates import date_in_url
+from newscrawl.scope.evidence import Clues
 from newscrawl.scope.urls import path_of
 from newscrawl.scope.words import ENDLESS
 
@@ -18,6 +18,11 @@ _EXTENSION = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|do|ece|cms|xm
 _NUMBERS = re.compile(r"\d+(?:[-_.,]\d+)*")
 _NUMBERED = re.compile(r"(index|list|page|node|content|article|story|news|c|t)[-_]?\d[\d_-]*")
 _PARAMETER = re.compile(r"(?:^|&)([a-z_]{1,20})[^=&]*=")
+
+
+def is_endless(url: str) -> bool:
+    """Tags, authors, calendars, date archives, searches and filters: there is always another."""
+    return Clues(url).is_endless()
 
 
 def shape_of(url: str) -> str:

@@ -20,6 +20,7 @@ from newscrawl.times import parse_since
 
 _LISTS = ("start", "domains", "channels", "exclude", "middleware")
 _TEMPLATE_KEYS = ("channel", "title", "published", "source", "authors", "body")
+_XPATH_EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -205,7 +206,11 @@ def _check_rule(rule: Rule) -> None:
         _check_regex(rule.regex)
         return
     try:
-        select = CSSSelector(rule.css, translator="html") if rule.css else etree.XPath(selectors[0])
+        select = (
+            CSSSelector(rule.css, translator="html")
+            if rule.css is not None
+            else etree.XPath(selectors[0], namespaces=_XPATH_EXTENSIONS)
+        )
         select(etree.fromstring("<html><body><div><h1/><p/></div></body></html>"))
     except (SelectorError, etree.XPathError, ValueError) as error:
         language = "CSS selector" if rule.css is not None else "XPath"

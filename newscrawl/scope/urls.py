@@ -17,8 +17,11 @@ MAX_URL_LENGTH = 4096
 
 # Most addresses need no work, and a match costs a fifth of a parse.
 _ALREADY_CLEAN = re.compile(
-    r"https?://(?:(?!xn--)[a-z0-9-]+\.)+(?!xn--)[a-z][a-z0-9-]*"
-    r"(?:/(?!\.|%2[eE])[A-Za-z0-9_~%+,=@.-]*+)++"
+    r"""https?://
+    (?: (?:(?!xn--)[a-z0-9-]++\.)++ [a-z]++ | 127(?:\.(?:1\d\d|[1-9]?\d)){3} )
+    (?: :[1-5]?[1-9]\d{3} )?
+    (?: /(?!\.|%2[eE]) [A-Za-z0-9_~%+,=@.-]*+ )++""",
+    re.VERBOSE | re.ASCII,
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SESSION_IN_PATH = re.compile(

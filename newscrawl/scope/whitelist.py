@@ -53,6 +53,7 @@ class Scope:
         hosts = {host_of(url) for url in site.start}
         hosts = {host for host in hosts if not is_shared_feed_host(host)}
         self.domains = frozenset(site.domains or [*map(domain_of, hosts), *widened])
+        self._endings = tuple(f".{domain}" for domain in self.domains)
         self._subdomains = {} if site.domains or site.channels else _confinement(hosts, widened)
         rules = (sorted(self.domains), sorted(self._subdomains.items()), sorted(self._starts))
         described = ascii((rules, sorted(site.channels), sorted(site.exclude)))
@@ -86,9 +87,10 @@ class Scope:
         """Whether the host is on the site whitelist."""
         if host in self.domains:
             return True
-        if self.site.domains:
-            return _is_under(host, self.site.domains)
-        return domain_of(host) in self.domains
+        if not f".{hostname_of(host)}".rstrip(".").endswith(self._endings):
+            return False
+        # A hosting service's customers have domains of their own beneath the service's.
+        return bool(self.site.domains) or domain_of(host) in self.domains
 
     def _refusal(self, url: str, kind: Kind) -> Reason | None:
         host = host_of(url)

@@ -7,12 +7,16 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+TOPICS = words("""
+    topic topics tema temas temat thema themen theme themes sujet sujets argomenti argomento
+    onderwerp assunto assuntos konu
+""")
+
 # Path segments that are followed by the name of one list among thousands.
-ENDLESS = words("""
+ENDLESS = TOPICS | words("""
     tag tags tagged tagi tagy tagg etiqueta etiquetas etiket etiketler etichetta etichette stitky
     schlagwort schlagworte schlagwoerter stichwort mot-cle mots-cles mot-clef keyword keywords
-    label labels hashtag cimke oznaka metka tegi topic topics tema temas temat thema themen theme
-    themes sujet sujets argomenti argomento onderwerp assunto assuntos tudo-sobre all-about konu
+    label labels hashtag cimke oznaka metka tegi tudo-sobre all-about
     author authors autor autores autoren autorin auteur auteurs autore autori avtor yazar yazarlar
     by byline contributor contributors writer writers journalist journalists reporter reporters
     columnist columnists penulis profile profiles user users
@@ -27,19 +31,28 @@ SECTIONS = words("""
     kategoriya cat section sections seccion secciones secao sezione rubrique rubriques rubrik rubric
     rubrics rubrika ressort channel channels list lists column columns lanmu fenlei pindao series
     collection collections dossier dossiers zhuanti region regions edition editions page pages
+    cate class sekce rubrica rubriche issue issues
 """)
 
 # Path segments that are followed by one story.
 STORIES = words("""
     a p s n article articles artikel articulo articulos articolo artigo artykul art story stories
     post posts entry item detail details content view read show node archives noticia nota notizia
-    haber berita clanek clanak cikk statya bericht meldung beitrag doc id press-release xinwen
+    haber berita clanek clanak cikk statya bericht meldung beitrag doc press-release xinwen
 """)
 
 # Segments that hold stories on one site and sections on another.
 NEWS = words("""
     news blog blogs noticias notizie nachrichten actualites actualite nieuws nyheter novosti
     haberler wiadomosci aktuelles aktualnosci vijesti hirek stiri uutiset
+""")
+
+# Segments above pages that have ids and slugs as stories do.
+NOT_NEWS = words("""
+    product products produkt produkte produit produits producto productos prodotti sales offer
+    offers angebote dp goods mall shop store services solutions expertise courses course kurse
+    experiences tickets forums threads thread bbs comments reply status subject book play playlist
+    redirect click apply join wiki documentation
 """)
 
 # A segment that is made of these alone, with GLUE between them, is no story and lists none.
@@ -78,14 +91,26 @@ SERVICE_OR_SECTION = words("""
     team staff jobs apps app who legal advertising careers karriere uber ueber sign log store
     conditions agreement support newsletter newsletters werbung publicidad publicite
 """)
+SERVICE_ALONE = (SERVICE - SERVICE_OR_SECTION) | SERVICE_NAMES
+SERVICE_OR_GLUE = SERVICE | GLUE
 SERVICE_HOSTS = words("""
-    account accounts login auth sso passport reg id my i profile subscribe subscription abo shop
+    account accounts login auth sso passport reg id profile subscribe subscription abo shop
     store mall help support careers advertise advertising ads policies corp corporate mail msg
     gutscheine coupons epaper pay
 """)
 
+LISTED = ENDLESS | (SECTIONS - {"page", "pages"})
+EDITORIAL = (
+    LISTED
+    | NEWS
+    | words("""
+    article articles story stories post posts opinion politics business tech technology world
+""")
+)
+AGAINST = ENDLESS | SECTIONS | NOT_NEWS
+
 SERVICE_ANCHOR = re.compile(
-    r"""about(?:\ us)?|contact(?:\ us)?|privacy(?:\ policy|\ notice)|terms\b.{0,20}|cookie\ \w+
+    r"""about(?:\ us)?|contact(?:\ us)?|privacy(?:\ policy|\ notice)|terms\b.{0,20}|cookie\ (?:policy|settings)
     |(?:log|sign)[ -]?(?:in|out|up)|register|subscribe|my\ account|advertise\b.{0,10}|e-?paper
     |impressum|datenschutz\w+|kontakt|agb|über\ uns|anmelden|mentions\ légales|à\ propos
     |qui\ sommes-nous.{0,2}|contact[oa]r?|contato|aviso\ legal|quiénes\ somos|iniciar\ sesión
