@@ -6,55 +6,74 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from newscrawl.extraction.body import story_blocks
+from newscrawl.extraction.body import read_body
 from newscrawl.extraction.document import Document
+from newscrawl.extraction.genre import is_story
 from newscrawl.extraction.metadata import read_metadata
-from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.extraction.parts import Part, join_parts
+from newscrawl.extraction.paywall import is_cut_short
 from newscrawl.records import Article, Page
-from newscrawl.scope.site import Site
+from newscrawl.scope.site import Site, Template
 from newscrawl.scope.urls import clean_url, story_id
 
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
 VERSION = "1"
 
+_INHERITED = ("title", "source", "authors", "language", "description", "image", "section")
+
 
 class Reading(NamedTuple):
     article: Article
-    template_hits: list[str]
+    template_hits: list[str]  # fields whose rule found something
     template_misses: list[str]
+
+
+class _Circumstances(NamedTuple):
+    """What is known of a page besides its bytes."""
+
+    url: str | None = None
+    fetched: float | None = None
+    timezone: str | None = None
+    hint: str | None = None
+    template: Template | None = None
 
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
     """Give the best reading of any page. `is_article` says whether it is a story at all."""
     cleaned = clean_url(url) if url else None
     with _collector_paused():
-        article = _read(Document(html), cleaned)
+        article = _read(Document(html), _Circumstances(cleaned)).article
     return replace(article, id=cleaned and story_id(cleaned), url=cleaned or url, extractor=VERSION)
 
 
 def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
-    """Make one article of a story's stored pages."""
+    """Make one article of a story's stored pages, by the site's templates where it has any."""
+    pages = sorted(pages, key=lambda page: page.part)
+    readings, parts = [], []
+    for page in pages:
+        with _collector_paused():
+            document = Document(page.content, page.headers.get("content-type", ""))
+            readings.append(_read(document, _circumstances(page, site)))
+            if len(pages) > 1:
+                texts = frozenset(block.text for block in document.blocks)
+                parts.append(Part(readings[-1].article.body.split("\n\n"), texts))
+            del document
+
     first = pages[0]
-    article = _read(
-        Document(first.content, first.headers.get("content-type", "")),
-        first.final_url,
-        datetime.fromisoformat(first.fetched).timestamp(),
-        site and site.timezone,
-        first.published_hint,
-    )
     article = replace(
-        article,
+        _merged([reading.article for reading in readings], parts),
         id=story_id(first.story_url),
         url=first.story_url,
         site=first.site,
         fetched=first.fetched,
         extractor=stamp(site),
     )
-    return Reading(article, [], [])
+    hits = list(dict.fromkeys(name for reading in readings for name in reading.template_hits))
+    return Reading(article, hits, [n for n in readings[0].template_misses if n not in hits])
 
 
 def stamp(site: Site | None) -> str:
@@ -65,21 +84,68 @@ def stamp(site: Site | None) -> str:
     return f"{VERSION}+{hashlib.blake2b(settings, digest_size=6).hexdigest()}"
 
 
-def _read(document, url, fetched=None, timezone=None, hint=None):
-    m = read_metadata(document, url=url, fetched=fetched, timezone=timezone, hint=hint)
-    body = "\n\n".join(paragraphs_of(story_blocks(document, m.headline)))
-    return Article(
-        title=m.title,
-        published=m.published,
-        published_from=m.published_from,
-        authors=m.authors,
-        source=m.source,
-        language=m.language,
-        description=m.description,
-        image=m.image,
-        section=m.section,
-        body=body,
-        is_article=len(body) > 40,
+def _circumstances(page: Page, site: Site | None) -> _Circumstances:
+    template = None
+    if site and site.templates:
+        from newscrawl.extraction.templates import template_for  # only templates need lxml
+
+        template = template_for(page.story_url, site.templates)
+    return _Circumstances(
+        url=clean_url(page.story_url),
+        fetched=datetime.fromisoformat(page.fetched).timestamp(),
+        timezone=site.timezone if site else None,
+        hint=page.published_hint,
+        template=template,
+    )
+
+
+def _read(document: Document, known: _Circumstances) -> Reading:
+    metadata = read_metadata(
+        document, url=known.url, fetched=known.fetched, timezone=known.timezone, hint=known.hint
+    )
+    body = read_body(document, metadata)
+    article = Article(
+        title=metadata.title,
+        published=metadata.published,
+        published_from=metadata.published_from,
+        source=metadata.source,
+        authors=metadata.authors,
+        body="\n\n".join(body.paragraphs),
+        language=metadata.language,
+        description=metadata.description,
+        image=metadata.image,
+        section=metadata.section,
+        is_article=is_story(document, metadata, body, known.url),
+        paywalled=is_cut_short(document, metadata, body),
+    )
+    if known.template is None:
+        return Reading(article, [], [])
+    from newscrawl.extraction.templates import apply_template
+
+    article = replace(article, url=known.url)
+    return Reading(
+        *apply_template(known.template, document, article, known.fetched, known.timezone)
+    )
+
+
+def _merged(articles: list[Article], parts: list[Part]) -> Article:
+    """The first part speaks for the story; later ones fill in what it lacks."""
+    story = articles[0]
+    if len(articles) == 1:
+        return story
+    for later in articles[1:]:
+        lacking: dict[str, Any] = {
+            name: getattr(later, name) for name in _INHERITED if not getattr(story, name)
+        }
+        if story.published is None:
+            lacking |= {"published": later.published, "published_from": later.published_from}
+        extra = {name: value or later.extra.get(name) for name, value in story.extra.items()}
+        story = replace(story, extra=extra, **lacking)
+    return replace(
+        story,
+        body="\n\n".join(filter(None, join_parts(parts))),
+        is_article=any(article.is_article for article in articles),
+        paywalled=any(article.paywalled for article in articles),
     )
 
 

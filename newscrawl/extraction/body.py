@@ -1,20 +1,126 @@
-"""Which blocks of a page are the story."""
+"""The text of a page's story."""
 
-from collections import Counter
+from typing import NamedTuple
 
-from newscrawl.extraction.document import Block, Document
+from newscrawl.extraction.body_features import Claims, Survey
+from newscrawl.extraction.body_layout import Layout, text_size
+from newscrawl.extraction.body_model import BodyModel, shipped_model
+from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
+from newscrawl.extraction.document import HEADINGS, Block, Document
+from newscrawl.extraction.metadata import Metadata
+from newscrawl.extraction.paragraphs import paragraphs_of
+
+THRESHOLD = 0.42
+# Where no block reaches the threshold, those that come this near to the best one are taken.
+_NEAR_THE_BEST = 0.6
+_BRIEF = 500  # a story so short may be only the opening of one that a script holds
+_CLUE = 30  # characters that identify a passage
 
 
-def story_blocks(document: Document, headline: int | None) -> list[Block]:
-    votes: Counter[int] = Counter()
-    for block in document.blocks:
-        if block.link_share < 0.5 and len(block.text) > 20 and block.element.parent:
-            votes[block.element.parent.index] += len(block.text)
-    if not votes:
-        return []
-    core = document.elements[votes.most_common(1)[0][0]]
-    return [
-        block
-        for index, block in enumerate(document.blocks[core.start : core.end], core.start)
-        if index != headline and block.element.tag != "h1" and block.link_share < 0.5
-    ]
+class Body(NamedTuple):
+    paragraphs: list[str]
+    blocks: list[int]  # their places in the document; none where they came from a script
+    confidence: float  # the chance of the likeliest block
+
+    @property
+    def size(self) -> int:
+        return sum(map(text_size, self.paragraphs))
+
+
+def read_body(document: Document, metadata: Metadata, model: BodyModel | None = None) -> Body:
+    shown = _shown_body(document, metadata, model or shipped_model())
+    scripted = _scripted_body(document, metadata, shown)
+    if scripted is None:
+        return shown
+    return Body([text for text in scripted if text != metadata.title], [], 1)
+
+
+def survey_of(document: Document, metadata: Metadata) -> Survey | None:
+    """Measure the blocks that may be story, if there are any."""
+    layout = Layout(document, metadata.headline) if document.blocks else None
+    if layout is None or not len(layout.candidates):
+        return None
+    claims = Claims(
+        title=metadata.title or document.title,
+        description=metadata.description or "",
+        authors=metadata.authors,
+        body=_declared_body(metadata),
+    )
+    return Survey(layout, claims)
+
+
+def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Body:
+    survey = survey_of(document, metadata)
+    if survey is None:
+        return Body([], [], 0)
+    chances = model.chances(survey)
+    best = float(chances.max())
+    likely = survey.layout.candidates[chances >= min(THRESHOLD, best * _NEAR_THE_BEST)].tolist()
+    blocks = document.blocks
+    chosen = [index for index in likely if not _repeats_headline(blocks[index], document, metadata)]
+    chosen = _without_hidden_copies(chosen, blocks)
+    while len(chosen) > 1 and _heads_nothing(blocks[chosen[-1]]):
+        chosen.pop()
+    return Body(paragraphs_of(blocks[index] for index in chosen), chosen, best)
+
+
+def _repeats_headline(block: Block, document: Document, metadata: Metadata) -> bool:
+    if block.text == metadata.title:
+        return True
+    if metadata.headline is None or block.element.tag not in HEADINGS:
+        return False
+    headline = document.blocks[metadata.headline]
+    return block.element is headline.element or block.text == headline.text
+
+
+def _without_hidden_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Pages repeat their story out of sight, for search engines or for another screen size."""
+    hidden = {index for index in chosen if blocks[index].holder.hidden}
+    if not hidden:
+        return chosen
+    texts = (blocks[index].text for index in chosen if index not in hidden)
+    openings = {text[:_CLUE] for text in texts if len(text) >= _CLUE}
+
+    def is_copy(text: str) -> bool:
+        return any(text[at : at + _CLUE] in openings for at in range(min(len(text), 1000)))
+
+    return [index for index in chosen if index not in hidden or not is_copy(blocks[index].text)]
+
+
+def _heads_nothing(block: Block) -> bool:
+    return block.element.tag in HEADINGS and len(block.text) < 80
+
+
+def _declared_body(metadata: Metadata) -> str:
+    bodies = (item.get("articleBody") for item in metadata.objects)
+    return next((body for body in bodies if body and isinstance(body, str)), "")
+
+
+def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[str] | None:
+    """The story from the page's data, if the page shows only its opening, or none of it."""
+    size = shown.size
+    if size < _BRIEF or shown.confidence < THRESHOLD:
+        stories = list(scripted_stories(document, metadata.title or ""))
+    elif len(declared := _declared_body(metadata)) > 3 * size:
+        paragraphs = paragraphs_in(declared)
+        stories = [Scripted(paragraphs, sum(map(text_size, paragraphs)), True)]
+    else:
+        return None
+
+    sure_of_page = shown.confidence > 0.8 and size > 100
+    clues = [text[:_CLUE] for text in shown.paragraphs if len(text) >= _CLUE]
+    if metadata.description and not sure_of_page:
+        clues.append(metadata.description[:_CLUE])
+
+    def belongs(story: Scripted) -> bool:
+        text = " ".join(story.paragraphs)
+        return story.titled or any(clue in text for clue in clues)
+
+    enough = 1.5 * size if shown.confidence >= THRESHOLD else min(size / 2, _BRIEF)
+    stories = [story for story in stories if story.size > enough]
+    own = [story for story in stories if belongs(story)]
+    if not own and size < 100 and shown.confidence < 0.9:
+        own = [story for story in stories if story.size > _BRIEF / 2]
+    # Of one story in several forms, that which keeps its paragraphs is the best.
+    best = max(own, key=lambda s: s.size * (1.3 if len(s.paragraphs) > 1 else 1), default=None)
+    return best and best.paragraphs

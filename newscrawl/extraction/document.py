@@ -25,6 +25,9 @@ _ROLES = {
     **dict.fromkeys(("input", "source", "rt", "rp", "annotation", "xml"), _UNSEEN),
     **dict.fromkeys(("meta", "link", "script", "title"), _COLLECTED),
 }
+# Hidden words within a line are hints for screen readers; longer text waits behind "more".
+_LONGEST_HINT = 80
+_FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
 
 Attributes = dict[str, str | None]
 
@@ -131,14 +134,15 @@ class Document:
                     role = _BLOCK
             elif (tag := node.tag or "") == "-text":
                 piece = node.text_content or ""
-                if not piece.isspace():
+                if piece.isspace():
+                    if pieces:
+                        pieces.append(piece)
+                elif not current.hidden or container.hidden or len(piece) > _LONGEST_HINT:
                     pieces.append(piece)
                     if open_links:
                         linked += len(piece.strip())
                     if len(piece) > longest:
                         longest, holder = len(piece), current
-                elif pieces:
-                    pieces.append(piece)
                 node = node.next
                 continue
             else:
@@ -187,8 +191,10 @@ class Document:
                 element.parent = current
                 element.index = len(elements)
                 element.start = len(blocks)
-                element.hidden = current.hidden or (
-                    ("style" in attrs or "hidden" in attrs) and _hides(attrs)
+                element.hidden = (
+                    current.hidden
+                    or (("style" in attrs or "hidden" in attrs) and _hides(attrs))
+                    or (tag == "span" and attrs.get("class") in _FOR_SCREEN_READERS)
                 )
                 elements.append(element)
                 stack.append((current, container, role))
@@ -217,4 +223,9 @@ def _empty_element(node: LexborNode, parent: Element, document: Document) -> Ele
 
 def _hides(attrs: Attributes) -> bool:
     style = (attrs.get("style") or "").replace(" ", "").lower()
-    return "hidden" in attrs or "display:none" in style or "visibility:hidden" in style
+    return (
+        "hidden" in attrs
+        or "display:none" in style
+        or "visibility:hidden" in style
+        or "clip:rect(0" in style
+    )

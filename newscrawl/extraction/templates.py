@@ -2,17 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import islice
+from typing import Any
 
 from lxml import etree
 from lxml.cssselect import CSSSelector
 
+from newscrawl.extraction.dates import parse_published
 from newscrawl.extraction.document import Document
+from newscrawl.extraction.names import clean_names
 from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.records import Article
 from newscrawl.scope.site import Rule, Template
+from newscrawl.scope.urls import clean_url
 
 _MOST_MATCHES = 10_000
+_MOST_DATES = 20
+_ONE_LINE_FIELDS = frozenset({"title", "source", "language", "description", "section"})
+_FIELDS = _ONE_LINE_FIELDS | {"body", "published", "authors", "image"}
 # Elements whose value is an attribute and not their text.
 _VALUE_ATTRIBUTES = {"meta": "content", "img": "src", "link": "href", "input": "value"}
 
@@ -37,7 +46,52 @@ def _without_prefixes(address: str) -> str:
     return address.removeprefix("https://").removeprefix("http://").removeprefix("www.")
 
 
-class Matcher:
+def apply_template(
+    template: Template,
+    document: Document,
+    article: Article,
+    fetched: float | None,
+    timezone: str | None,
+) -> tuple[Article, list[str], list[str]]:
+    """Overrule the generic reading. Also name the fields whose rule hit, and those that missed."""
+    matcher = _Matcher(document)
+    found: dict[str, Any] = {}
+    for name, rule in template.rules.items():
+        if name == "published":
+            dates = (
+                parse_published(text, fetched=fetched, timezone=timezone, language=article.language)
+                for text in islice(matcher.values(rule, prefer="datetime"), _MOST_DATES)
+            )
+            found[name] = next(filter(None, dates), None)
+        else:
+            found[name] = _value(name, matcher.values(rule), article.url)
+
+    fields = {name: value for name, value in found.items() if value and name in _FIELDS}
+    if "published" in fields:
+        fields["published_from"] = "template"
+    if "body" in fields:
+        title = fields.get("title", article.title)
+        fields |= {"body": fields["body"].removeprefix(f"{title}\n\n"), "is_article": True}
+    extra = {name: value for name, value in found.items() if name not in _FIELDS}
+    hits = [name for name, value in found.items() if value]
+    misses = [name for name, value in found.items() if not value]
+    return replace(article, extra=extra, **fields), hits, misses
+
+
+def _value(name: str, texts: Iterator[str], url: str | None) -> str | list[str] | None:
+    """A body and its authors take every match; any other field takes the first."""
+    if name == "body":
+        return "\n\n".join(texts)
+    if name == "authors":
+        lines = (line for text in texts for line in text.split("\n\n"))
+        return list(dict.fromkeys(name for line in lines for name in clean_names(line) or [line]))
+    text = next(texts, None)
+    if text and name == "image":
+        return clean_url(text, url) or text
+    return " ".join(text.split()) if text and name in _ONE_LINE_FIELDS else text
+
+
+class _Matcher:
     """Applies rules to one page."""
 
     def __init__(self, document: Document) -> None:
@@ -48,10 +102,11 @@ class Matcher:
 
         `prefer` names an attribute that is tried before an element's text.
         """
+        texts: Iterator[str]
         if rule.regex is not None:
             texts = map(_text_of_markup, self._search(rule.regex))
         else:
-            texts = self._select(rule, prefer)  # type: ignore[assignment]
+            texts = self._select(rule, prefer)
         return islice(filter(None, texts), _MOST_MATCHES)
 
     def _search(self, pattern: str) -> Iterator[str]:
@@ -87,8 +142,7 @@ def _parse(html: bytes) -> etree._Element | None:
 def _compile(rule: Rule) -> etree.XPath:
     if rule.css is not None:
         return CSSSelector(rule.css, translator="html")
-    extensions = {"re": "http://exslt.org/regular-expressions"}
-    return etree.XPath(rule.xpath or "", namespaces=extensions, smart_strings=False)
+    return etree.XPath(rule.xpath or "", smart_strings=False)
 
 
 def _evaluate(rule: Rule, root: etree._Element | None) -> list[object]:

@@ -1,0 +1,121 @@
+"""What an element's tag, class and other attributes suggest that it is for."""
+
+import re
+from functools import lru_cache
+
+from newscrawl.extraction.document import Element
+
+# A pattern is looked for inside each word of a name: "comment" is in "commentList".
+_WORDS = {
+    "story": "article|story|^post$|^entry|^news$|detail|artikel|beitrag|^arti?$|noticia",
+    "text": "content|body|text|^txt|prose|^rich|paragraph|^copy$|markdown|^editor$|zoom|^cont?$",
+    "lead": "^lead|^lede|standfirst|intro|summary|abstract|^dek$|^deck$|subtitle|subhead|chapo"
+    "|vorspann|subline|perex|ingress|bajada|entradilla",
+    "comments": "comment(?!ary|ai?ries)|kommentar|disqus|^repl(?:y|ies)|^respond|discussion|^cmt"
+    "|pinglun|comentario|feedback",
+    "menu": "^nav|nav$|menu|crumb|masthead|topbar|toolbar|^skip|^tabs?$|dropdown|search",
+    "header": "^head|header|^hero|^title|title$|kicker",
+    "footer": "^foot(?!note|ball)|footer|bottom|colophon|contentinfo",
+    "sidebar": "sidebar|^side|aside|^rail|complementary|^right$|secondary",
+    "widget": "widget|module|^box|box$|panel|callout",
+    "related": "relat|recomm|recirc|^more|more$|popular|trending|^hot|^latest|similar|^also|^next"
+    "|^prev$|previous|outbrain|taboola|suggest|^rank|tuijian|xiangguan|^most|^rel$|^recent",
+    "teaser": "teaser|^cards?$|excerpt|^item|^tile|thumb|^feed$|^list$|preview",
+    "share": "shar(?:e|ing)|social|follow|^likes?$|addthis|^print|^tools?$|^actions?$|rating|^vote"
+    "|qrcode|weixin|^ewm|bookmark",
+    "promo": "promo|newsletter|subscri|signup|^cta$|donat|^support|member|paywall|^offer|regist"
+    "|login|^abo$|piano|^form$|^button|^btn",
+    "advert": "^ads?$|^adv|advert|sponsor|banner|^dfp|^gpt|anzeige|werbung|^pub$|affiliate|adsby",
+    "caption": "caption|credit|^cutline|legend|bildunter|attribution",
+    "media": "image|^img|photo|^pic|figure|galler|^media|video|player|slide|carousel|swiper|audio",
+    "byline": "author|byline|^bio|autor|auteur|writer|contributor|profile|^vcard|^about|avatar",
+    "meta": "^meta|meta$|^date|date$|^time|publish|^info$|^source|^posted|^edit$|origin|^zr|bianji",
+    "tags": "^tags?$|taglist|keyword|topic|^categor|^label|taxonom",
+    "legal": "copyright|disclaim|statement|legal|notice|disclosure|shengming|^declar|licen[sc]e"
+    "|^tips?$|^notes?$",
+    "overlay": "cookie|consent|gdpr|modal|popup|dialog|overlay|privacy|^cmp$|onetrust|^ot$|tooltip|^alert",
+    "pager": "pagina|pager|paging|^pages$|fenye|^toc$|pagelink|pagenav",
+    "quote": "quote|tweet|twitter|instagram|embed",
+    "unseen": "^hidden|^hide$|^sr$|visually|^reader$|invisible|nocontent|noprint",
+}
+_TAGS = {
+    "article": "article_tag",
+    "main": "main_tag",
+    "aside": "aside_tag",
+    "nav": "menu",
+    "header": "header_tag",
+    "footer": "footer_tag",
+    "figure": "figure_tag",
+    "figcaption": "caption",
+    "blockquote": "quote_tag",
+    "form": "form_tag",
+    "button": "form_tag",
+    "label": "form_tag",
+    "dialog": "overlay",
+    "table": "table_tag",
+    "ul": "list_tag",
+    "ol": "list_tag",
+    "dl": "list_tag",
+    "noscript": "unseen",
+    "time": "meta",
+    "address": "byline",
+    "a": "link_tag",
+    "em": "italic_tag",
+    "i": "italic_tag",
+    "small": "italic_tag",
+    "cite": "italic_tag",
+    "b": "bold_tag",
+    "strong": "bold_tag",
+}
+MARKS = (*dict.fromkeys([*_WORDS, *_TAGS.values()]), "story_text", "centred")
+MARK = {name: 1 << bit for bit, name in enumerate(MARKS)}
+
+_TAG_MARKS = {tag: MARK[name] for tag, name in _TAGS.items()}
+_PATTERNS = [(re.compile(pattern), MARK[name]) for name, pattern in _WORDS.items()]
+_WORD = re.compile(r"[A-Z]?[a-z]{2,24}|[A-Z]{2,24}")
+# Classes that name a post's subjects, a state or a style, and not the element's job.
+_INCIDENTAL = re.compile(r"(?:tag|category|has|with|no|is|text|bg|border|font|justify)-|.*[:\[]")
+_STORY_TEXT = MARK["story"] | MARK["text"]
+_NAMING_ATTRIBUTES = frozenset({"id", "itemprop", "role", "data-testid", "data-component"})
+_LONGEST_NAME = 200
+
+
+def marks_of(element: Element) -> int:
+    """The element's own marks, as bits."""
+    marks = _TAG_MARKS.get(element.tag, 0)
+    if attrs := element.attrs:
+        if classes := attrs.get("class"):
+            marks |= _marks_of_names(classes[:_LONGEST_NAME])
+            if len(attrs) == 1:
+                return marks
+        for key in _NAMING_ATTRIBUTES.intersection(attrs):
+            marks |= _marks_of_names((attrs[key] or "")[:_LONGEST_NAME])
+        if "center" in (attrs.get("style") or attrs.get("align") or ""):
+            marks |= MARK["centred"]
+    return marks
+
+
+@lru_cache(maxsize=16_384)
+def _marks_of_names(names: str) -> int:
+    marks = 0
+    for name in names.split():
+        marks |= _marks_of_name(name)
+    return marks
+
+
+@lru_cache(maxsize=16_384)
+def _marks_of_name(name: str) -> int:
+    if _INCIDENTAL.match(name):
+        return 0
+    marks = 0
+    for word in _WORD.findall(name):
+        marks |= _marks_of_word(word)
+    if "elementor" in name:  # a page builder, to which everything is a widget
+        marks &= ~MARK["widget"]
+    return marks | MARK["story_text"] if marks & _STORY_TEXT == _STORY_TEXT else marks
+
+
+@lru_cache(maxsize=16_384)
+def _marks_of_word(word: str) -> int:
+    word = word.lower()
+    return sum(mark for pattern, mark in _PATTERNS if pattern.search(word))

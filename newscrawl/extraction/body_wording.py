@@ -1,0 +1,90 @@
+"""Words that give away the clutter inside a story: credits, appeals, pointers and notices."""
+
+import re
+
+# Whole words of scripts with spaces, then strings to look for in Chinese, Japanese and Korean.
+_CUES = {
+    "picture": (
+        "photo photos photograph foto fotos image images getty bild credit credits picture "
+        "illustration screenshot shutterstock imago istock imagen crédit crédito фото afp dpa "
+        "reuters pictured caption unsplash symbolbild abbildung beitragsbild titelbild bildquelle figure video vídeo видео",
+        "图片来源|圖片來源|资料图|資料照|供图|摄$|攝$|摄[）)]|图[/：:为源]|圖[/／：為]|视觉中国|截图|写真|사진",
+    ),
+    "appeal": (
+        "subscribe subscription subscriber subscribers newsletter newsletters inbox sign signup "
+        "donate donation membership abonnieren abo abonnez abonnés suscríbete suscribirse assine "
+        "iscriviti подписывайтесь подпишитесь anmelden registrieren login download click klicken "
+        "cliquez clic clique spenden unterstützen patreon app podcast",
+        "订阅|訂閱|扫码|扫描|二维码|扫一扫|关注我们|公众号|下载|下載|客户端|点击|點擊|登录|注册|会員|購読|구독",
+    ),
+    "social": (
+        "share follow facebook twitter instagram whatsapp telegram linkedin pinterest youtube "
+        "tweet teilen folgen partager suivez compartir síguenos compartilhe condividi поделиться "
+        "email mail print drucken tiktok",
+        "分享|微信|微博|收藏|点赞|打印|字号|字体|举报|シェア|공유",
+    ),
+    "pointer": (
+        "read related also more recommended next previous lesen auch mehr weiterlesen thema lire "
+        "aussi lee también leer leia também leggi anche читайте также baca juga lees czytaj "
+        "watch see trending tags",
+        "相关|相關|推荐|推薦|延伸|更多|上一[篇页頁]|下一[篇页頁]|返回|阅读|閱讀|関連|관련",
+    ),
+    "legal": (
+        "copyright © rights reserved rechte vorbehalten droits réservés derechos reservados "
+        "disclaimer affiliate commission permission republished redistributed terms disclosure",
+        "声明|聲明|版权|版權|转载|轉載|不代表|仅供参考|僅供參考|投资建议|未经|侵权|立场|無断|무단|저작권",
+    ),
+    "cookies": (
+        "cookies cookie privacy consent datenschutz datenschutzerklärung einwilligung javascript "
+        "browser privatsphäre drittanbieter externe externen inhalte zustimmung consentement",
+        "浏览器|瀏覽器|隐私|隱私",
+    ),
+    "staff": (
+        "editing reporting contributed editor writer reporter correspondent author autor autorin "
+        "redaktion redakteur contact kontakt reached source quelle fuente fonte источник",
+        "编辑|編輯|责编|責編|作者|来源|來源|校对|审核|选稿|监制|撰文|执笔|原标题|原標題|기자",
+    ),
+    "dateline": (
+        "published updated posted modified veröffentlicht aktualisiert publié publicado "
+        "actualizado pubblicato опубликовано min minutes minuten uhr ago comments comment "
+        "kommentare kommentar views reply",
+        "发布|發布|时间[：:]|時間[：:]|日期[：:]|浏览|评论|更新|입력|수정",
+    ),
+    "advert": (
+        "advertisement advertising ad ads sponsored anzeige werbung publicité publicidad "
+        "publicidade pubblicità реклама advertentie reklama annons annonse continues",
+        "广告|廣告|広告|광고",
+    ),
+    "reader": (
+        "you your our us we du dein deine unser unsere unseren uns ihre vous votre notre nos tu "
+        "nuestro nuestra",
+        "您|本网|本站|本文|本平台",
+    ),
+}
+CUES = tuple(_CUES)
+CUE = {name: 1 << bit for bit, name in enumerate(CUES)}
+
+_WORD_CUES = {word: CUE[name] for name, (words, _) in _CUES.items() for word in words.split()}
+_EASTERN_CUES = [(re.compile(pattern), CUE[name]) for name, (_, pattern) in _CUES.items()]
+_ANY_EASTERN_CUE = re.compile("|".join(pattern for _, pattern in _CUES.values()))
+_EASTERN = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
+_WORD = re.compile(r"\w+|©")
+_OPENING = 160
+
+
+def cues_in(text: str) -> tuple[int, int, int]:
+    """Give the cues in a text's opening as bits, those in its first words, and their number."""
+    opening = text[:_OPENING].lower()
+    cues = leading = count = 0
+    if not opening.isascii() and _EASTERN.search(opening):
+        for found in _ANY_EASTERN_CUE.finditer(opening):
+            cue = next(bit for cue, bit in _EASTERN_CUES if cue.match(opening, found.start()))
+            cues |= cue
+            leading |= cue if found.start() < 5 else 0
+            count += 1
+    words = _WORD.findall(opening)
+    for word in _WORD_CUES.keys() & words:
+        cues |= _WORD_CUES[word]
+        leading |= _WORD_CUES[word] if word in words[:2] else 0
+        count += 1
+    return cues, leading, count

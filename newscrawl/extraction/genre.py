@@ -1,0 +1,159 @@
+"""Whether a page is a story, or a listing, a standing page or an error.
+
+Each sign gives points for or against. A page with a headline and prose starts ahead, because a
+story that is left out is a worse loss than a stray page in the export.
+"""
+
+import re
+from urllib.parse import urljoin
+
+from newscrawl.extraction.body import Body
+from newscrawl.extraction.body_layout import text_size
+from newscrawl.extraction.document import Document, Element
+from newscrawl.extraction.metadata import Metadata
+from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
+from newscrawl.extraction.structured import types
+from newscrawl.scope.classify import classify, is_endless
+from newscrawl.scope.urls import clean_url, domain_of, host_of
+
+_SHORTEST_STORY = 25
+_FULL_STORY = 600
+_HEADLINE = 22  # names of sections and of standing pages are shorter
+_TEASER_LINES = 4  # from a teaser's link to its text
+_LONGEST_TEASER = 900
+_MOST_TEASERS = 40
+_NO_HOST = "https://host.invalid/"
+
+_STORY_TYPE = re.compile(r"NewsArticle|BlogPosting|Reportage")
+_OTHER_TYPES = frozenset({"CollectionPage", "SearchResultsPage", "AboutPage", "ContactPage"})
+_OWN_AFFAIRS = re.compile(
+    r"\b(?:we (?:collect|use cookies|may|are an?|do not s|reserve|welcome|publish|cover)"
+    r"|(?:your|process) personal (?:data|information)|these terms|this (?:privacy )?policy"
+    r"|(?:this|our) (?:web)?site|our (?:newsroom|readers|reporters|journalists|mission|services?)"
+    r"|(?:contact|write to|e-?mail|call|reach) us|you agree|personenbezogene|unsere[rn]? "
+    r"(?:website|redaktion|leser)|données personnelles|notre (?:site|rédaction)|datos personales"
+    r"|nuestr[oa] (?:sitio|redacción)|dados pessoais|dati personali|персональных данных)"
+    r"|您的个人信息|本网站|本协议|本政策|联系我们|当サイト|当社は",
+)
+
+
+def is_story(document: Document, metadata: Metadata, body: Body, url: str | None) -> bool:
+    size = body.size
+    if size < _SHORTEST_STORY:
+        return False
+    title = metadata.title or ""
+    if size < _FULL_STORY and names_error(title):
+        return False
+    declared = _declared_points(document, metadata)
+    dated = metadata.published_from not in (None, "updated", "url")
+    points = 1 + declared + 1.5 * dated + bool(metadata.authors) + _address_points(url, title)
+
+    if names_standing_page(title, metadata.source or ""):
+        points -= 8
+    elif names_listing(title):
+        points -= 4
+    elif text_size(title) >= _HEADLINE and metadata.headline is not None:
+        points += 1
+    elif size < _FULL_STORY:
+        points -= 0.5
+    if body.confidence < 0.3:
+        points -= 2
+    if points < 6 and declared < 2:
+        opening = " ".join(body.paragraphs[:12])[:3000].lower()
+        points -= min(len(set(_OWN_AFFAIRS.findall(opening))), 3) * (0.5 if dated else 1.25)
+    if 0 < points < 7:
+        points -= _listing_points(document, metadata, body, url or _NO_HOST)
+    return points > 0
+
+
+def _declared_points(document: Document, metadata: Metadata) -> float:
+    """What the markup calls the page. Publishing systems call any page an `article`."""
+    kinds = [kind for item in metadata.objects for kind in types(item)]
+    stories = sum(bool(_STORY_TYPE.search(kind)) for kind in kinds)
+    if 0 < stories <= 2:
+        return 3
+    if not _OTHER_TYPES.isdisjoint(kinds):
+        return -3
+    if any(meta.get("property") == "article:published_time" for meta in document.metas):
+        return 2
+    return 1 if "Article" in kinds else 0
+
+
+def _address_points(url: str | None, title: str) -> float:
+    if url is None:
+        return 0
+    if url.count("/") == 3 and url.endswith("/"):
+        return -4
+    kind = classify(url)
+    if kind == "article":
+        return 1.5
+    if _spells(url, title):
+        return -1.5 if kind == "other" else 0
+    return -3 if kind == "other" or is_endless(url) else -1
+
+
+def _spells(url: str, title: str) -> bool:
+    """Whether the address is a slug of this headline, and the headline more than a name."""
+    words = re.findall(r"[^\W\d_]+", url.rstrip("/").rpartition("/")[2].removesuffix(".html"))
+    return bool(words) and title.count(" ") >= 3 and all(word in title.lower() for word in words)
+
+
+def _listing_points(document: Document, metadata: Metadata, body: Body, url: str) -> float:
+    """How far the page is links to other stories, and its prose their teasers."""
+    if not body.blocks:
+        return 0
+    blocks = document.blocks
+    first = body.blocks[0] if metadata.headline is None else min(metadata.headline, body.blocks[0])
+    links = _story_links(document, range(max(first - _TEASER_LINES, 0), body.blocks[-1] + 40), url)
+    teasers: set[int] = set()
+    teased = 0
+    for link in links:
+        if link == metadata.headline and len(links) == 1:
+            continue
+        for index in range(link, min(link + _TEASER_LINES + 1, len(blocks))):
+            block = blocks[index]
+            if index != link and (index in links or index == metadata.headline):
+                break
+            teasers.add(index)
+            unlinked = text_size(block.text) * (1 - block.link_share)
+            if unlinked > 60:
+                teased += unlinked < _LONGEST_TEASER
+                break
+    size = body.size
+    own = sum(text_size(blocks[index].text) for index in body.blocks if index not in teasers)
+    if teased >= 2 and own < 0.4 * size:
+        return 6
+    if len(links) >= 3 and own < 300:  # a line about the section, and then its stories
+        return 3 if text_size(metadata.title or "") < _HEADLINE or own < 0.4 * size else 1
+    return 0
+
+
+def _story_links(document: Document, within: range, url: str) -> set[int]:
+    """The blocks that begin with a link to another story of the same site."""
+    found: set[int] = set()
+    for element in document.elements:
+        if element.tag == "a" and element.start in within and element.start < element.end:
+            if _leads_to_story(element, document, url):
+                found.add(element.start)
+            if len(found) >= _MOST_TEASERS:
+                break
+    return found
+
+
+def _leads_to_story(link: Element, document: Document, url: str) -> bool:
+    block = document.blocks[link.start]
+    if block.linked < 6:
+        return False
+    text = block.text if block.link_share > 0.8 else link.text
+    if not text or text not in block.text[: len(text) + 24]:
+        return False
+    if block.link_share <= 0.8 and text_size(text) < _HEADLINE:
+        return False
+    try:
+        target = clean_url(urljoin(url, link.attrs.get("href") or ""))
+    except ValueError:
+        return False
+    if target is None or target == url:
+        return False
+    same_site = url == _NO_HOST or domain_of(host_of(target)) == domain_of(host_of(url))
+    return same_site and classify(target, text) == "article"

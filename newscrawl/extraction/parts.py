@@ -1,0 +1,47 @@
+"""Joining the pages of one story."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_PAGER_WORDS = re.compile(
+    r"\b(?:next|prev(?:ious)?|first|last|pages?|part|of|continued?|on|from|view|all|single"
+    r"|seite|von|weiter|zurück|nächste|vorherige|suivante?|précédente?|sur|p[aá]gina|siguiente"
+    r"|anterior|de|страница|из|далее|назад)\b"
+    r"|[上下前后後]一?[页頁]|[首尾末][页頁]|[阅閱][读讀]全文|全文|本文|未完|[第共页頁]|[次前]の?ページ|[次前]へ|다음|이전"
+)
+_LONGEST_PAGER = 120
+
+
+class Part(NamedTuple):
+    paragraphs: list[str]
+    texts: frozenset[str]  # of every block on its page, story or not
+
+
+def join_parts(parts: Sequence[Part]) -> list[str]:
+    """Put the parts end to end, less their pagers and what each repeats at its top or foot."""
+    joined: list[str] = []
+    seen: set[str] = set()
+    for part in parts:
+        fresh = [
+            number
+            for number, text in enumerate(part.paragraphs)
+            if text not in seen and not is_pager(text)
+        ]
+        if fresh:
+            joined += part.paragraphs[fresh[0] : fresh[-1] + 1]
+        seen.update(part.texts, part.paragraphs)
+    return joined
+
+
+def is_pager(text: str) -> bool:
+    """Whether a line is nothing but page numbers and words such as "next"."""
+    if len(text) > _LONGEST_PAGER:
+        return False
+    rest, words = _PAGER_WORDS.subn("", text.lower())
+    if any(map(str.isalpha, rest)):
+        return False
+    numbers = re.findall(r"\d+", rest)
+    if words:
+        return all(len(number) < 4 for number in numbers) and not text.endswith(".")
+    return numbers[:2] == ["1", "2"] or bool(re.fullmatch(r"\W*\d\d? ?/ ?\d\d?\W*", text))

@@ -1,0 +1,188 @@
+"""Fit the body model to a labelled corpus, or cross-validate it by site.
+
+    python scripts/train_body.py CORPUS                       # writes the model file
+    python scripts/train_body.py CORPUS --cross-validate OUT  # predictions for score.py
+
+The second look learns from first-look chances of sites that the first look has not seen, as it
+will meet them in use. Cross-validation keeps a fold's sites out of both looks altogether.
+"""
+
+import argparse
+import gzip
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import lightgbm
+import msgspec
+import numpy as np
+from body_examples import plain_page, shortened
+from body_labels import label_blocks
+
+import newscrawl.extraction
+from newscrawl.extraction.body import read_body, survey_of
+from newscrawl.extraction.body_features import Survey
+from newscrawl.extraction.body_model import MODEL_FILE, BodyModel, Weights, still_in_question
+from newscrawl.extraction.document import Document
+from newscrawl.extraction.forest import MOST_LEAVES, Forest, Tree
+from newscrawl.extraction.metadata import read_metadata
+from newscrawl.scope.urls import domain_of
+
+FOLDS = 5
+FIRST_TREES, SECOND_TREES = 64, 192
+PARAMETERS = {
+    "objective": "binary",
+    "num_leaves": MOST_LEAVES,
+    "min_data_in_leaf": 60,
+    "min_sum_hessian_in_leaf": 3,
+    "feature_fraction": 0.3,
+    "lambda_l2": 30,
+    "extra_trees": True,
+    "boost_from_average": False,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
+
+Label = dict[str, Any]
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, labels and weights
+
+
+@dataclass
+class Example:
+    fold: int
+    survey: Survey
+    first: np.ndarray
+    story: np.ndarray
+    weights: np.ndarray
+
+
+def labelled_pages(corpus: Path) -> Iterator[tuple[Label, bytes]]:
+    for path in sorted(corpus.glob("*/labels.jsonl")):
+        for label in map(json.loads, path.read_bytes().splitlines()):
+            if label.get("body") or label.get("with"):
+                yield label, gzip.decompress((path.parent / label["file"]).read_bytes())
+
+
+def fold_of(label: Label) -> int:
+    """A site's pages share a fold, across sets, subdomains and country domains."""
+    name = domain_of(label["url"].split("/")[2].lower()).partition(".")[0]
+    return zlib.crc32(name.encode()) % FOLDS
+
+
+def examples_from(corpus: Path) -> Iterator[Example]:
+    random = Random(0)
+    earlier_lines: dict[tuple[int, bool], list[str]] = {}
+    for label, content in labelled_pages(corpus):
+        document = Document(content)
+        yield from example(document, label, 1)
+        lines = [line.strip() for line in (label.get("body") or "").splitlines() if line.strip()]
+        if len(lines) < 3:
+            continue
+        story, weights = label_blocks(document.blocks, label)
+        if story.any() and weights[~story].any():
+            brief = Document(shortened(Document(content), story, random))
+            kept, _ = label_blocks(brief.blocks, label)
+            texts = [block.text for block, keep in zip(brief.blocks, kept, strict=True) if keep]
+            yield from example(brief, label | {"body": "\n".join(texts)}, 0.25)
+        others = earlier_lines.setdefault((fold_of(label), max(lines[0]) > "\u3000"), [])
+        for _ in range(2 if len(others) > 5 else 0):
+            page, body = plain_page(lines[random.randrange(2) :], others[-200:], random)
+            yield from example(Document(page), label | {"body": body, "optional": None}, 0.25)
+        others += [line for line in lines if len(line) > 50]
+
+
+def example(document: Document, label: Label, importance: float) -> Iterator[Example]:
+    survey = survey_of(document, read_metadata(document, url=label["url"]))
+    if survey is not None and (label.get("body") or label.get("with")):
+        story, weights = label_blocks(document.blocks, label)
+        at = survey.layout.candidates
+        first = survey.first_look().matrix()
+        for element in document.elements:
+            del element.node  # lets the parsed page go; the features do not need it
+        yield Example(fold_of(label), survey, first, story[at], weights[at] * importance)
+
+
+def fit(rows: list[Rows], trees: int) -> list[Tree]:
+    features, story, weights = (np.concatenate(part, axis=-1) for part in zip(*rows, strict=True))
+    known = weights > 0
+    data = lightgbm.Dataset(features.T[known].astype("f4"), story[known], weight=weights[known])
+    booster = lightgbm.train(PARAMETERS | {"learning_rate": 14 / trees}, data, trees)
+    return [as_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
+
+
+def as_tree(root: dict[str, Any]) -> Tree:
+    tree = Tree([], [])
+
+    def add(node: dict[str, Any]) -> int:
+        """Add a subtree, and give the bit mask of its leaves."""
+        if "leaf_value" in node:
+            tree.leaves.append(round(node["leaf_value"] * 1000))
+            return 1 << (len(tree.leaves) - 1)
+        left, right = add(node["left_child"]), add(node["right_child"])
+        tree.splits.append((node["split_feature"], int(node["threshold"]), left))
+        return left | right
+
+    add(root)
+    return tree
+
+
+class Trainer:
+    def __init__(self, examples: list[Example]) -> None:
+        self.examples = examples
+        self.first_look = cache(self._first_look)
+
+    def weights(self, held_out: frozenset[int]) -> Weights:
+        """Fit both looks to all but the given folds."""
+        rows = []
+        for fold in sorted(set(range(FOLDS)) - held_out):
+            forest = Forest(self.first_look(held_out | {fold}))
+            for page in (page for page in self.examples if page.fold == fold):
+                chances = forest.probabilities(page.first)
+                kept = still_in_question(chances)
+                second = page.survey.second_look(chances, kept)
+                features = np.concatenate((page.first[:, kept], second.matrix()))
+                rows.append((features, page.story[kept], page.weights[kept]))
+        names = page.survey.first_look().names() + second.names()
+        return Weights(names, self.first_look(held_out), fit(rows, SECOND_TREES))
+
+    def _first_look(self, held_out: frozenset[int]) -> list[Tree]:
+        pages = [page for page in self.examples if page.fold not in held_out]
+        return fit([(page.first, page.story, page.weights) for page in pages], FIRST_TREES)
+
+
+def cross_validate(trainer: Trainer, corpus: Path, output: Path) -> None:
+    models = [BodyModel(trainer.weights(frozenset({fold}))) for fold in range(FOLDS)]
+    with output.open("w", encoding="utf-8") as predictions:
+        for label, content in labelled_pages(corpus):
+            document = Document(content)
+            metadata = read_metadata(document, url=label["url"])
+            body = read_body(document, metadata, models[fold_of(label)])
+            row = {"id": label["id"], "body": "\n\n".join(body.paragraphs)}
+            print(json.dumps(row), file=predictions)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Fit or cross-validate the body model.")
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--cross-validate", type=Path, metavar="OUT.jsonl")
+    arguments = parser.parse_args()
+    trainer = Trainer(list(examples_from(arguments.corpus)))
+    if not trainer.examples:
+        parser.error(f"no labelled bodies in {arguments.corpus}/*/labels.jsonl")
+    if arguments.cross_validate:
+        cross_validate(trainer, arguments.corpus, arguments.cross_validate)
+    else:
+        path = Path(newscrawl.extraction.__file__).with_name(MODEL_FILE)
+        path.write_bytes(msgspec.json.encode(trainer.weights(frozenset())) + b"\n")
+        print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    main()
