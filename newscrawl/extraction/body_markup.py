@@ -33,7 +33,8 @@ _WORDS = {
     "tags": "^tags?$|taglist|keyword|topic|^categor|^label|taxonom",
     "legal": "copyright|disclaim|statement|legal|notice|disclosure|shengming|^declar|licen[sc]e"
     "|^tips?$|^notes?$",
-    "overlay": "cookie|consent|gdpr|modal|popup|dialog|overlay|privacy|^cmp$|onetrust|^ot$|tooltip|^alert",
+    "overlay": "cookie|consent|gdpr|modal|popup|dialog|overlay|privacy|^cmp$"
+    "|onetrust|^ot$|tooltip|^alert",
     "pager": "pagina|pager|paging|^pages$|fenye|^toc$|pagelink|pagenav",
     "quote": "quote|tweet|twitter|instagram|embed",
     "unseen": "^hidden|^hide$|^sr$|visually|^reader$|invisible|nocontent|noprint",

@@ -7,7 +7,8 @@ _CUES = {
     "picture": (
         "photo photos photograph foto fotos image images getty bild credit credits picture "
         "illustration screenshot shutterstock imago istock imagen crédit crédito фото afp dpa "
-        "reuters pictured caption unsplash symbolbild abbildung beitragsbild titelbild bildquelle figure video vídeo видео",
+        "reuters pictured caption unsplash symbolbild "
+        "abbildung beitragsbild titelbild bildquelle figure video vídeo видео",
         "图片来源|圖片來源|资料图|資料照|供图|摄$|攝$|摄[）)]|图[/：:为源]|圖[/／：為]|视觉中国|截图|写真|사진",
     ),
     "appeal": (

@@ -9,20 +9,22 @@ from newscrawl.extraction.dates import find_dates
 from newscrawl.scope import words
 
 _LONGEST_NAME = 70
-_NAME = r"(?:[\w'’.-]+ ?){1,4}"
+_NAME = r"[\w'’.-]++(?:\ [\w'’.-]++){0,3}"
 
 _STANDING = re.compile(
     rf"""about\ (?:the|this|our)\ {_NAME}|about\ \w+|who\ we\ are|get\ in\ touch|write\ to\ us
-    |(?:contact|advertise\ (?:in|with)|subscribe\ to|work\ (?:for|at|with))\ (?:the|our|us)\ ?(?:{_NAME})?
+    |(?:contact|advertise\ (?:in|with)|subscribe\ to|work\ (?:for|at|with))
+        \ (?:us|(?:the|our)\ {_NAME})
     |how\ to\ (?:reach|contact)\ us|(?:meet\ )?(?:our|the)\ (?:team|staff|newsroom)
     |our\ (?:story|history|mission|values|standards)|editorial\ (?:policy|standards|code)
-    |(?:{_NAME})?(?:privacy\ (?:policy|notice|statement)|cookie\ (?:policy|notice)
+    |(?:{_NAME}\ )?(?:privacy\ (?:policy|notice|statement)|cookie\ (?:policy|notice)
         |terms\ (?:of\ (?:use|service|sale)|(?:and|&)\ conditions))
     |how\ we\ (?:use|handle|protect)\ (?:your\ \w+|cookies)|code\ of\ (?:conduct|ethics)
     |datenschutz\w*|allgemeine\ geschäftsbedingungen|wir\ über\ uns|über\ (?:uns|die\ redaktion)
     |à\ propos(?:\ d.{{1,30}})?|qui\ sommes.nous|politique\ de\ (?:confidentialité|cookies)
     |conditions\ (?:générales|d.utilisation).{{0,20}}|(?:nous\ )?contacte[rz](?:.nous)?
-    |pol[ií]tica\ de\ (?:privacidade?|cookies)|t[eé]rm(?:in)?os\ (?:y\ condiciones|e\ condições|de\ uso)
+    |pol[ií]tica\ de\ (?:privacidade?|cookies)
+    |t[eé]rm(?:in)?os\ (?:y\ condiciones|e\ condições|de\ uso)
     |acerca\ de\ {_NAME}|sobre\ (?:n[oó]s|nosotros)|cont[aá]ct[ae]nos|fale\ conosco
     |informativa\ (?:sulla\ )?privacy|termini\ e\ condizioni|over\ ons|om\ oss?|o\ nas
     |polityka\ prywatności|hakkımızda|i̇?letişim|gizlilik\ politikası|künye|kebijakan\ privasi
@@ -32,8 +34,9 @@ _STANDING = re.compile(
     |شروط\ الاستخدام|الشروط\ والأحكام|אודות|צור\ קשר|מדיניות\ פרטיות|תנאי\ שימוש
     |हमारे\ बारे\ में|संपर्क(?:\ करें)?|गोपनीयता\ नीति|giới\ thiệu|liên\ hệ|เกี่ยวกับเรา|ติดต่อเรา
     |σχετικά\ με\ εμάς|επικοινωνία|πολιτική\ απορρήτου|όροι\ χρήσης
-    |(?:服务|服務|使用)(?:条款|條款)|隱私權.{{2,4}}|(?:本[站网报]|网站|报社)(?:简介|介绍)|个人信息保护.{{2}}
-    |個人情報.{{0,8}}|私たちについて|.{{2,8}}について|(?:회사|신문사)\ ?소개|개인정보.{{0,8}}|문의하기""",
+    |(?:服务|服務|使用)(?:条款|條款)|隱私權.{{2,4}}
+    |(?:本[站网报]|网站|报社)(?:简介|介绍)|个人信息保护.{{2}}
+    |個人情報.{{0,8}}|私たちについて|(?:회사|신문사)\ ?소개|개인정보.{{0,8}}|문의하기""",
     re.VERBOSE,
 )
 _LISTING = re.compile(
@@ -51,10 +54,13 @@ _LISTING = re.compile(
 )
 _ERROR = re.compile(
     r"""(?:(?:oops|sorry|error|fehler|erreur|ошибка|http)\W*)*(?:[45]\d\d\W*)?(?:
-        |error|(?:page|article|story|file|content)?\ ?not\ (?:found|available)|nothing\ (?:was\ )?found
-        |(?:th\w+\ )?(?:page|article|story)\b.{0,30}(?:not|n.t|no\ longer)\ .{0,9}(?:found|exists?|available)
+        |error|(?:page|article|story|file|content)?\ ?not\ (?:found|available)
+        |nothing\ (?:was\ )?found
+        |(?:th\w+\ )?(?:page|article|story)\b.{0,30}(?:not|n.t|no\ longer)
+            \ .{0,9}(?:found|exists?|available)
         |we\ c\w+(?:n.t|\ not)\ find\ .*|something\ went\ wrong|an\ error\ (?:has\ )?occurred
-        |forbidden|access\ denied|unauthori[sz]ed|(?:internal\ )?server\ error|bad\ (?:gateway|request)
+        |forbidden|access\ denied|unauthori[sz]ed|(?:internal\ )?server\ error
+        |bad\ (?:gateway|request)
         |service\ (?:temporarily\ )?unavailable|gateway\ time-?out|too\ many\ requests|gone
         |(?:site\ )?(?:under|down\ for)\ (?:maintenance|construction)|just\ a\ moment|no\ results
         |(?:seite\ )?nicht\ gefunden|page\ (?:introuvable|non\ trouvée)|pagina\ non\ trovata
