@@ -12,7 +12,6 @@ from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.document import Document, Element
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
-from newscrawl.extraction.structured import types
 from newscrawl.scope.classify import classify, is_endless
 from newscrawl.scope.urls import clean_url, domain_of, host_of
 
@@ -68,7 +67,7 @@ def is_story(document: Document, metadata: Metadata, body: Body, url: str | None
 
 def _declared_points(document: Document, metadata: Metadata) -> float:
     """What the markup calls the page. Publishing systems call any page an `article`."""
-    kinds = [kind for item in metadata.objects for kind in types(item)]
+    kinds = re.findall(r"\w+", " ".join(str(item.get("@type")) for item in metadata.objects))
     stories = sum(bool(_STORY_TYPE.search(kind)) for kind in kinds)
     if 0 < stories <= 2:
         return 3
