@@ -12,7 +12,8 @@ from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.document import Document, Element
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
-from newscrawl.scope.classify import classify, is_endless
+from newscrawl.scope.classify import classify
+from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import clean_url, domain_of, host_of
 
 _SHORTEST_STORY = 25
