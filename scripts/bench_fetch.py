@@ -8,8 +8,10 @@ import gzip
 import multiprocessing
 import resource
 import socket
+import ssl
 import statistics
 import sys
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -17,6 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import aiohttp
+import trustme
 import uvloop
 from isal import isal_zlib
 
@@ -26,7 +29,7 @@ from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.limits import fit_open_files
 from newscrawl.records import Kind, Request, Response
 from newscrawl.scope.site import Site
-from newscrawl.settings import Settings
+from newscrawl.settings import FetchSettings, Settings
 
 ROUNDS, PAGES_PER_ROUND, AT_ONCE = 7, 1000, 500
 HEAD = (
@@ -35,7 +38,12 @@ HEAD = (
 )
 
 
-def run_server(listener: socket.socket, pages: list[bytes]) -> None:
+def run_server(
+    plain: socket.socket, secure: socket.socket, ca_file: str, pages: list[bytes]
+) -> None:
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.cert_pem.write_to_path(ca_file)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
     stream = isal_zlib.compressobj(3, wbits=31)
     bomb = b"".join(stream.compress(b" " * (1 << 20)) for _ in range(1024)) + stream.flush()
     filler = b"<p>On and on.</p>" * 4096
@@ -56,7 +64,11 @@ def run_server(listener: socket.socket, pages: list[bytes]) -> None:
         writer.close()
 
     async def main() -> None:
-        await (await asyncio.start_server(talk, sock=listener, backlog=AT_ONCE)).serve_forever()
+        async with (
+            await asyncio.start_server(talk, sock=plain, backlog=AT_ONCE),
+            await asyncio.start_server(talk, sock=secure, backlog=AT_ONCE, ssl=tls),
+        ):
+            await asyncio.Event().wait()
 
     uvloop.run(main())
 
@@ -73,9 +85,9 @@ async def cpu_per_page(get: Callable[[str], Awaitable[object]], origin: str) -> 
     return (time.process_time() - started) / PAGES_PER_ROUND
 
 
-async def measure_downloads(origin: str) -> None:
+async def measure_downloads(origin: str, tls_origin: str, ca_file: str) -> None:
     site = Site("bench", (f"{origin}/",))
-    downloaders = Downloaders(Settings(), [site])
+    downloaders = Downloaders(Settings(fetch=FetchSettings(ca_file=ca_file)), [site])
 
     async def ours(url: str) -> Response:
         return await downloaders.fetch(Request(0, url, site.name, Kind.ARTICLE, url), site)
@@ -94,11 +106,11 @@ async def measure_downloads(origin: str) -> None:
     limit, cost = (statistics.median(column) * 1000 for column in zip(*rounds, strict=True))
     print(f"CPU per page: {cost:.3f} ms; bare aiohttp with isal: {limit:.3f} ms")
 
-    for name in ("bomb", "endless"):
-        responses = await asyncio.gather(*(ours(f"{origin}/{name}") for _ in range(AT_ONCE)))
+    for url in (f"{origin}/bomb", f"{origin}/endless", f"{tls_origin}/endless"):
+        responses = await asyncio.gather(*(ours(url) for _ in range(AT_ONCE)))
         outcomes = dict(Counter(str(response.failure) for response in responses))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-        print(f"{AT_ONCE} x {name}: {outcomes}, peak memory so far {peak} MB")
+        print(f"{AT_ONCE} x {url}: {outcomes}, peak memory so far {peak} MB")
     await downloaders.close()
 
 
@@ -124,11 +136,17 @@ def main(corpus: Path) -> None:
     size = statistics.mean(int.from_bytes(page[-4:], "little") for page in pages)
     print(f"{len(pages)} pages of {size / 1000:.0f} KB")
     fit_open_files(AT_ONCE)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with (
+        socket.create_server(("127.0.0.1", 0)) as plain,
+        socket.create_server(("127.0.0.1", 0)) as secure,
+        tempfile.NamedTemporaryFile() as ca,
+    ):
         spawn = multiprocessing.get_context("spawn")
-        server = spawn.Process(target=run_server, args=(listener, pages), daemon=True)
+        server = spawn.Process(target=run_server, args=(plain, secure, ca.name, pages), daemon=True)
         server.start()
-        uvloop.run(measure_downloads(f"http://127.0.0.1:{listener.getsockname()[1]}"))
+        origin = f"http://127.0.0.1:{plain.getsockname()[1]}"
+        tls_origin = f"https://127.0.0.1:{secure.getsockname()[1]}"
+        uvloop.run(measure_downloads(origin, tls_origin, ca.name))
         server.kill()
     measure_walls(files)
 

@@ -28,7 +28,7 @@ def inspect(request: Request, response: Response, html: str) -> tuple[Reason, st
     if response.status < 400 and not may_be_wall(html):
         return None
     path = normalise(unquote(urlsplit(request.origin).path))
-    wall = wall_in(html, path)
+    wall = wall_in(html, path, refused=response.status >= 400)
     if wall is None or _was_asked_for(wall, request, path):
         return None
     if wall == "missing":

@@ -11,6 +11,7 @@ import aiohttp
 from newscrawl.fetch import codings, sniffing
 from newscrawl.fetch.budget import Budget, Claim
 from newscrawl.fetch.codings import Buffer, Decoded
+from newscrawl.fetch.connections import READ_BYTES
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.robots import MAX_ROBOTS_BYTES
 from newscrawl.records import Kind, Reason
@@ -40,11 +41,12 @@ class Body:
 
     async def read(self, budget: Budget) -> bytes:
         """The whole content of a page, feed or sitemap."""
-        wire: Buffer = await self._stream.readany()
+        wire: Buffer = await self._stream.read(READ_BYTES)
         if not self._stream.at_eof():
-            claim = Claim()
+            claim = Claim(self._ceiling())
+            wire = bytearray(wire)
             try:
-                wire = await self._read_rest(bytearray(wire), budget, claim)
+                await self._read_rest(wire, budget, claim)
             finally:
                 budget.release(claim)
         if not wire:
@@ -78,7 +80,7 @@ class Body:
             wire += chunk
         return wire
 
-    async def _read_rest(self, wire: bytearray, budget: Budget, claim: Claim) -> bytearray:
+    async def _read_rest(self, wire: bytearray, budget: Budget, claim: Claim) -> None:
         sniffed = False
         next_trial = _FIRST_TRIAL
         while not self._stream.at_eof():
@@ -91,9 +93,13 @@ class Body:
             if len(wire) >= next_trial and (self._codings or wire.startswith(codings.GZIP_MAGIC)):
                 next_trial = len(wire) * 4
                 self._examine(wire)
+            if not claim.reserved:  # the first bytes may have raised the limit
+                claim.ceiling = self._ceiling()
             await budget.grow(claim, len(wire))
-            wire += await self._stream.readany()
-        return wire
+            wire += await self._stream.read(READ_BYTES)
+
+    def _ceiling(self) -> int:
+        return min(self._length or self._limit, self._limit)
 
     def _examine(self, wire: Buffer) -> Decoded:
         limit = self._limit

@@ -20,7 +20,13 @@ from newscrawl.fetch.credentials import is_own, site_headers, user_agent
 from newscrawl.fetch.dns import Resolver
 from newscrawl.fetch.faults import FetchError, explain, one_line, reason_for_status
 from newscrawl.fetch.guard import Guard, is_localhost, literal_address
-from newscrawl.fetch.headers import REDIRECTS, redirect_target, retry_after, safe_headers
+from newscrawl.fetch.headers import (
+    REDIRECTS,
+    redirect_target,
+    refresh_target,
+    retry_after,
+    safe_headers,
+)
 from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.fetch.sniffing import is_cut_html
 from newscrawl.records import Kind, Reason, Request, Response
@@ -30,6 +36,7 @@ from newscrawl.settings import Settings
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _ERROR_PAGE_SECONDS = 5
+_FORWARDING_PAGE_BYTES = 1024
 _FAULTS = (FetchError, aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 
@@ -192,6 +199,12 @@ class HttpDownloader:
             empty = not content and request.kind is not Kind.ROBOTS
             if empty or is_cut_html(content, strict=request.tries == 0):
                 raise FetchError(Reason.TRUNCATED, "the connection closed before the page's end")
+        elif answer.wire.overran and is_cut_html(content, strict=True):
+            raise FetchError(Reason.TRUNCATED, "Content-Length is less than the page's length")
+        if "refresh" in head.headers and len(content) < _FORWARDING_PAGE_BYTES:
+            head = replace(head, location=refresh_target(request.url, answer.headers["Refresh"]))
+            if head.location:
+                return head
         if request.kind is Kind.ARTICLE and (not content or content.isspace()):
             raise FetchError(Reason.BAD_RESPONSE, "the page is empty")
         return replace(head, content=content)

@@ -3,7 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import brotli
 from isal import igzip_lib
@@ -22,6 +22,10 @@ GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MAX_LAYERS = 3
 _MAX_MEMBERS = 10_000
+
+_DAMAGED = cast(
+    tuple[type[Exception], ...], (igzip_lib.IsalError, zlib.error, brotli.error, zstd.ZstdError)
+)
 
 Buffer = bytes | bytearray
 
@@ -43,7 +47,7 @@ def decode(data: Buffer, codings: Sequence[str], limit: int) -> Decoded:
     for coding in codings:
         try:
             data, ended = _DECODERS[coding](data, limit + 1)
-        except (igzip_lib.IsalError, zlib.error, brotli.error, zstd.ZstdError) as error:
+        except _DAMAGED as error:
             # Servers label plain pages as compressed, and repeat the label.
             if data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{", b"User-", b"#")):
                 break

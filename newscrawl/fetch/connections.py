@@ -6,7 +6,7 @@ import socket
 import ssl
 import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import aiohttp
@@ -14,17 +14,20 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from newscrawl.errors import UsageError
 from newscrawl.fetch.dns import Resolver
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.guard import Guard
+from newscrawl.fetch.headers import mend
 from newscrawl.fetch.limits import CONNECTIONS_PER_DOWNLOAD
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
 
 KEEP_ALIVE = 15
+READ_BYTES = 64 << 10
 MAX_HEADER_LINE = 128 << 10
 MAX_HEADERS = 1000
 MAX_HEADER_BYTES = 512 << 10
@@ -41,28 +44,47 @@ class StaleConnectionError(aiohttp.ClientConnectionError):
 class Wire(ResponseHandler):
     """One connection, which remembers what aiohttp forgets."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, connections: set["Wire"]) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, idle: set["Wire"]) -> None:
         super().__init__(loop)
-        self._connections = connections
-        self.idle_since: float | None = None
+        self._idle = idle
+        self._idle_since: float | None = None
+        self._in_body = False
         self.header_bytes = 0
-        self.in_body = False
         self.was_reset = False
+        self.overran = False  # more came than the announced length
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._connections.add(self)
+        # A TLS transport has a buffer of its own, which fills while a body waits for memory.
+        if set_limits := getattr(transport, "set_read_buffer_limits", None):
+            set_limits(high=READ_BYTES)
+
+    def rest(self) -> None:
+        self._idle.add(self)
+        self._idle_since = time.monotonic()
+        self.header_bytes, self._in_body = 0, False
+
+    def wake(self) -> float | None:
+        """Returns how long it has rested, or None for a new connection."""
+        self._idle.discard(self)
+        return None if self._idle_since is None else time.monotonic() - self._idle_since
 
     def data_received(self, data: bytes) -> None:
+        if self._in_body:
+            super().data_received(data)
+            return
+        data, surplus = (data, b"") if self.header_bytes else mend(data)
+        self.header_bytes += len(data)
         super().data_received(data)
-        if not self.in_body:
-            self.header_bytes += len(data)
-            self.in_body = self._payload is not None and not self._payload.is_eof()
-            if self.header_bytes > MAX_HEADER_BYTES and not (self.in_body or self._buffer):
-                detail = f"more than {MAX_HEADER_BYTES >> 10} KB of headers"
-                self.set_exception(FetchError(Reason.HEADERS_TOO_LARGE, detail))
+        if surplus:
+            super().data_received(surplus)
+        self._in_body = self._payload is not None and not self._payload.is_eof()
+        if self.header_bytes > MAX_HEADER_BYTES and not (self._in_body or self._buffer):
+            detail = f"more than {MAX_HEADER_BYTES >> 10} KB of headers"
+            self.set_exception(FetchError(Reason.HEADERS_TOO_LARGE, detail))
 
     def set_exception(self, exc: BaseException, *args: BaseException) -> None:
+        self.overran |= isinstance(exc, HttpProcessingError)
         # aiohttp leaves the reader of a body with broken chunks waiting.
         if (body := self._payload) and not body.is_eof() and body.exception() is None:
             body.set_exception(aiohttp.ClientPayloadError(str(exc)))
@@ -70,7 +92,7 @@ class Wire(ResponseHandler):
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self.was_reset = exc is not None
-        self._connections.discard(self)
+        self._idle.discard(self)
         super().connection_lost(exc)
 
 
@@ -82,7 +104,7 @@ class Answer(aiohttp.ClientResponse):
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
         assert isinstance(connection.protocol, Wire)
         self.wire = wire = connection.protocol
-        idle = None if wire.idle_since is None else time.monotonic() - wire.idle_since
+        idle = wire.wake()
         try:
             return await super().start(connection)
         except aiohttp.ClientConnectionError:
@@ -102,21 +124,21 @@ class _Connector(aiohttp.TCPConnector):
             ssl=tls_context(settings.ca_file),
             keepalive_timeout=KEEP_ALIVE,
         )
-        connections: set[Wire] = set()
-        self._open = connections
-        self._max_open = settings.concurrency * (CONNECTIONS_PER_DOWNLOAD - 1)
-        self._factory = lambda: Wire(self._loop, connections)  # type: ignore[assignment]
+        idle: set[Wire] = set()
+        self._idle = idle
+        self._max_idle = settings.concurrency * (CONNECTIONS_PER_DOWNLOAD - 1)
+        self._factory = partial(Wire, self._loop, idle)
 
     def _release(
         self, key: ConnectionKey, protocol: ResponseHandler, *, should_close: bool = False
     ) -> None:
         assert isinstance(protocol, Wire)
-        protocol.idle_since = time.monotonic()
-        protocol.header_bytes, protocol.in_body = 0, False
-        crowded = len(self._open) - len(self._acquired) >= self._max_open
-        if should_close or crowded or protocol.should_close:
+        should_close = should_close or protocol.should_close or len(self._idle) >= self._max_idle
+        if should_close:
             protocol.abort()  # a polite TLS shutdown would hold the socket for up to 30 s
-        super()._release(key, protocol, should_close=should_close or crowded)
+        else:
+            protocol.rest()
+        super()._release(key, protocol, should_close=should_close)
 
     def drop_idle(self, url: URL) -> None:
         for key in [key for key in self._conns if (key.host, key.port) == (url.raw_host, url.port)]:
@@ -168,7 +190,7 @@ def open_session(
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),
         auto_decompress=False,
-        read_bufsize=64 << 10,
+        read_bufsize=READ_BYTES,
         max_line_size=MAX_HEADER_LINE,
         max_field_size=MAX_HEADER_LINE,
         max_headers=MAX_HEADERS,

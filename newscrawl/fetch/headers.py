@@ -17,7 +17,33 @@ HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]{1,100}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")
 _SECONDS = re.compile(r"[0-9]+(?:\.[0-9]*)?")
+_REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
+_FRAMING = re.compile(rb"\r\n(content-length|transfer-encoding):[ \t]*([^\r\n]*)", re.I)
+_NO_HEADER = re.compile(rb"\r\n(?![ \t]|%s:)[^\r\n]+" % HEADER_NAME.pattern.encode())
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
+
+
+def mend(data: bytes) -> tuple[bytes, bytes]:
+    """Rid a response's first bytes of what browsers overlook and aiohttp refuses.
+
+    That is a line that is no header, a repeated length or transfer coding, and a length beside a
+    transfer coding. Bytes beyond the announced length come back apart.
+    """
+    end = data.find(b"\r\n\r\n")
+    if end < 0:
+        return data, b""
+    found = _FRAMING.findall(data, 0, end)
+    framing = {(name.lower(), value.strip()) for name, value in found}
+    if len(found) > 1 or _NO_HEADER.search(data, 0, end):
+        framing = {pair for pair in framing if pair[0] == b"transfer-encoding"} or framing
+        head = _FRAMING.sub(b"", _NO_HEADER.sub(b"", data[:end]))
+        head += b"".join(b"\r\n%s: %s" % pair for pair in framing)
+        data, end = head + data[end:], len(head)
+    for name, value in framing:
+        if name == b"content-length" and value.isdigit() and len(value) < 10:
+            stop = end + 4 + int(value)
+            return data[:stop], data[stop:]
+    return data, b""
 
 
 def safe_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -51,6 +77,13 @@ def redirect_target(url: str, location: str) -> str | None:
         return join_url(url, quote_from_bytes(raw, _VISIBLE_ASCII)) if raw else None
     except ValueError:
         return None
+
+
+def refresh_target(url: str, refresh: str) -> str | None:
+    """Where a `Refresh` header sends the reader within seconds, if to another page."""
+    found = _REFRESH.match(refresh)
+    target = redirect_target(url, found[1]) if found else None
+    return target if target != url else None
 
 
 def parse_http_date(text: str) -> float | None:

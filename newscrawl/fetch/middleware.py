@@ -11,6 +11,7 @@ from newscrawl.errors import UsageError
 from newscrawl.fetch.credentials import check_headers
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.headers import safe_headers
+from newscrawl.plugins.loading import load_object
 from newscrawl.records import Reason, Request, Response
 
 
@@ -25,8 +26,6 @@ class Middleware:
 
     @classmethod
     def load(cls, path: str) -> "Middleware":
-        from newscrawl.plugins.loading import load_object
-
         plugin: Any = load_object(path)
         if isinstance(plugin, type):
             try:

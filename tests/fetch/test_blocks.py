@@ -26,8 +26,8 @@ TEASERS = "".join(
 BRIEF = "The crossing will cost four per cent more from May. The board blamed the price of fuel."
 REPORT = (
     "The harbour's booking site turned away hundreds of passengers on Monday, the operator said.",
-    "Many were asked to solve a captcha, then told that the page was not found or cookies were off.",
-    "“Please verify that you are human, it said, nine times,” one commuter told the board.",
+    "Many were asked to solve a captcha, then told that the page was not found, or of cookies.",
+    "“Please verify that you are human, it kept saying,” one commuter told the board.",
 )
 COOKIE_TEXT = (
     "We and our partners store and access information on your device to keep this site running.",
@@ -73,6 +73,8 @@ WALLS = [
     ("consent", "Wir respektieren Ihre Privatsphäre", "Wir und unsere Partner verwenden Cookies."),
     ("consent", "Vos choix", "Nous utilisons des cookies pour mesurer l’audience de ce site."),
     ("consent", "我们重视您的隐私", "我们及合作伙伴使用 Cookie 来提供个性化内容。"),
+    ("captcha", "访问过于频繁，请输入验证码后继续浏览", "系统已暂时限制本次访问，稍后恢复。"),
+    ("captcha", "One last thing before the news: prove you are human", "It takes a second."),
     ("login", "Sign in", "You must be logged in to see this page."),
 ]
 
@@ -88,7 +90,8 @@ def test_walls_without_any_vendors_mark(wall, heading, text, status):
 )
 def test_a_consent_page_as_long_as_a_story(heading):
     buttons = "<form><button>Accept all</button><button>Settings</button></form>"
-    assert verdict(page(heading, *COOKIE_TEXT, after=buttons)) == "consent"
+    masthead = "<header><time>Friday 3 May 2024</time></header>"
+    assert verdict(page(heading, *COOKIE_TEXT, before=masthead, after=buttons)) == "consent"
 
 
 @pytest.mark.parametrize(
@@ -105,6 +108,11 @@ def test_a_consent_page_as_long_as_a_story(heading):
 )
 def test_walls_in_other_shapes(wall, html):
     assert verdict(html) == wall
+
+
+def test_an_error_status_needs_less_proof():
+    html = page("Harbour Courier", BRIEF, "Please confirm that you are human.", after=TEASERS)
+    assert (verdict(html), verdict(html, 429)) == (None, "captcha")
 
 
 def test_a_challenge_named_by_its_header():
@@ -145,6 +153,7 @@ HEADLINES = [
 def test_a_story_about_walls_is_a_story(headline):
     assert verdict(page(headline, *REPORT)) is None
     assert verdict(page(headline, REPORT[1], under=DATELINE)) is None
+    assert verdict(page(headline, *REPORT, before=BANNER, after=COMMENT_FORM)) is None
     assert verdict(page(headline, "2024-05-03 09:15", *REPORT[:2], before=BANNER)) is None
 
 

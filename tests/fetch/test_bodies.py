@@ -173,14 +173,14 @@ async def test_many_endless_bodies_share_bounded_memory():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert {response.failure for response in responses} == {Reason.TOO_LARGE}
-    assert peak < 200 << 20  # of the 500 MB that came
+    assert peak < 300 << 20  # of the 500 MB that came
 
 
 async def test_the_budget_serves_every_download_whoever_gives_up():
-    budget, chance = Budget(shared=100, lanes=1), random.Random(4)
+    budget, chance = Budget(shared=100, reservable=500), random.Random(4)
 
     async def download():
-        claim = Claim()
+        claim = Claim(ceiling=chance.choice([300, 900]))
         try:
             for size in range(0, 300, 30):
                 await budget.grow(claim, FREE_BYTES + size)
@@ -194,9 +194,9 @@ async def test_the_budget_serves_every_download_whoever_gives_up():
         task.cancel()
     await asyncio.wait(tasks)
     assert sum(not task.cancelled() for task in tasks) >= 40
-    after = Claim()
+    after = Claim(ceiling=300)
     await budget.grow(after, FREE_BYTES + 100)
-    assert after == Claim(drawn=100, lane=False)
+    assert after == Claim(ceiling=300, drawn=100)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def descendants(pid):
 
 async def test_pages_are_rendered_and_their_requests_obey_every_rule():
     async with serve({"*": answer()}, host="127.0.0.2") as outside, serve({}) as server:
-        shell = f"""<link rel="stylesheet" href="/a.css"><img src="/a.png"><video src="/a.mp4"></video>
+        shell = f"""<link rel="stylesheet" href="/a.css"><img src="/a.png">
+            <video src="/a.mp4"></video>
             <link rel="preconnect" href="{outside.url}"><link rel="prefetch" href="{outside.url}/p">
             <iframe src="{outside.url}/frame"></iframe><script src="{outside.url}/ad.js"></script>
             <script src="/app.js"></script><script>

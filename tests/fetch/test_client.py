@@ -100,11 +100,43 @@ async def test_a_redirect_comes_back_with_exactly_its_bytes(location, path):
         (b"SSH-2.0-server\r\n\r\n", Reason.BAD_RESPONSE),
         (answer(b""), Reason.BAD_RESPONSE),
         (answer(PAGE, b"Content-Range: bytes 0-99/900000", status=206), Reason.TRUNCATED),
+        (answer(PAGE[:5000]) + PAGE[5000:], Reason.TRUNCATED),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 async def test_a_malformed_answer_has_a_named_outcome(reply, reason):
     assert (await fetch_one(reply)).failure is reason
+
+
+CHUNKS = b"%x\r\n%s\r\n0\r\n\r\n" % (len(PAGE), PAGE)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        answer(PAGE, b"content-length: %d" % len(PAGE)),
+        answer(CHUNKS, b"Transfer-Encoding: chunked", b"Transfer-Encoding: chunked"),
+        answer().replace(b"\r\n", b"\n"),
+        answer().replace(b" Status", b""),
+        answer(PAGE, b"X-Folded: a", b" b"),
+        answer(PAGE, b"X Spaced : a"),
+        answer(PAGE, b"no colon at all"),
+        answer(PAGE, b"X-Control: a\x01b"),
+        answer(PAGE, b"Refresh: 300"),
+        b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n" + answer(),
+        answer() + b"\r\n",
+        answer() + b"<!-- served in 0.3 s -->",
+    ],
+    ids=range(12),
+)
+async def test_sloppy_answers_that_browsers_read(reply):
+    response = await fetch_one(reply)
+    assert (response.failure, response.content) == (None, PAGE)
+
+
+async def test_a_refresh_header_on_an_empty_page_is_a_redirect():
+    response = await fetch_one(answer(b"", b"Refresh: 0; url=/news/2"))
+    assert response.failure is None and response.location.endswith("/news/2")
 
 
 async def test_large_and_odd_headers_are_accepted_and_storable():
@@ -131,7 +163,9 @@ async def test_a_stale_connection_is_replaced_at_the_hosts_pace():
         if len(server.heard) == 2:
             writer.close()
         else:
-            writer.write(answer())
+            writer.write(answer()[:500])
+            await asyncio.sleep(0.01)
+            writer.write(answer()[500:])
 
     async with serve({"*": script}) as server, client(server.url, delay=0.1) as crawler:
         responses = [await crawler.get(f"{server.url}/{n}") for n in range(2)]
@@ -183,6 +217,26 @@ async def test_tls_is_verified(tmp_path, monkeypatch):
         assert await outcome(other_name, ca_file=ca_file) is Reason.BAD_CERTIFICATE
         monkeypatch.setenv("SSL_CERT_FILE", ca_file)
         assert await outcome(server.url) is None
+
+
+async def test_https_through_a_proxy_tells_neither_side_the_others_secrets(tmp_path):
+    authority, ca_file = trustme.CA(), str(tmp_path / "ca.pem")
+    authority.cert_pem.write_to_path(ca_file)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("localhost").configure_cert(tls)
+
+    async def tunnel(heard, writer):
+        writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+        await writer.start_tls(tls)
+
+    async with serve({"localhost:1": tunnel, "*": answer()}) as proxy:
+        site = {"proxy": proxy.url.replace("//", "//desk:s3cret@"), "headers": {"X-Key": "k"}}
+        async with client("https://localhost:1", site, ca_file=ca_file) as crawler:
+            for _ in range(2):
+                assert (await crawler.get("https://localhost:1/")).content == PAGE
+    connect, *inside = (heard.headers.keys() for heard in proxy.heard)
+    assert "proxy-authorization" in connect and "x-key" not in connect
+    assert [("x-key" in h, "proxy-authorization" in h) for h in inside] == [(True, False)] * 2
 
 
 async def test_https_to_a_plain_server():

@@ -30,13 +30,16 @@ _CHALLENGE_CODE = re.compile(
 )
 
 
-def wall_in(html: str, named_by_url: str = "") -> str | None:
+def wall_in(html: str, named_by_url: str, *, refused: bool) -> str | None:
     """The name of the wall that the page is, `missing` for a "not found" page, or None.
 
     `named_by_url` is the normalised path that was asked for: a page with its own address for a
-    heading is about that, like a tag page on cookies.
+    heading is about that, like a tag page on cookies. `refused` says that it came with an error
+    status, so that it needs less proof.
     """
     page = _Evidence(html)
+    if refused and (wall := page.spoken()):
+        return wall
     announced = page.announced(named_by_url)
     return page.confirmed(announced) if announced else page.unannounced()
 
@@ -45,17 +48,31 @@ class _Evidence:
     def __init__(self, html: str) -> None:
         self._html = html
         self._outline = outline = outline_of(html)
-        self._prose = prose = read_prose(outline.blocks)
+        self._prose = prose = read_prose(outline.blocks, min(outline.leads, default=0))
         self._signed = outline.published or outline.byline or prose.dated
         self._is_hub = outline.story_links >= _HUB_LINKS
+        book = phrase_book()
         own = [
             (normalise(heading), lead)
             for heading, lead in zip(outline.headings[:5], outline.leads, strict=False)
             if not _names_a_wall(heading)
         ]
+        if not self._signed:
+            # A longer heading may still be a wall's own words.
+            for heading, lead in own[:]:
+                if (hit := book.says.find(heading)) and hit.wall not in ("consent", "login"):
+                    prose.said[hit.wall] += weight(heading)
+                    prose.amount[Voice.WALL] += weight(heading)
+                    own.remove((heading, lead))
         self._has_headline = any(_is_headline(heading) for heading, _ in own)
         # The voices in which the page goes on under those headings that name no wall.
         self._leads = {self._lead_at(lead) for _, lead in own}
+
+    def spoken(self) -> str | None:
+        """The wall whose words are on the page, of those that no ordinary page has a banner for."""
+        if self._prose.reported > 2 * _STORY or self._outline.other_form:
+            return None
+        return next((w for w in ("captcha", "challenge", "region") if self._prose.said[w]), None)
 
     def announced(self, named_by_url: str) -> str | None:
         """The wall that a heading or the title names."""
@@ -96,6 +113,10 @@ class _Evidence:
             return None
         if self._is_about_consent():
             return "consent"
+        if outline.captcha and prose.said["captcha"] and not (self._signed or outline.other_form):
+            if prose.amount[Voice.NARRATIVE] >= (SENTENCE if self._has_headline else 2 * _BRIEF):
+                return None
+            return "captcha" if prose.reported + prose.personal < _STORY else None
         if self._signed or self._has_headline:
             if prose.reported or prose.personal >= (SENTENCE if self._signed else _STORY):
                 return None

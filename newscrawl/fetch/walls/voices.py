@@ -15,7 +15,7 @@ _QUOTED = re.compile(
     r'"[^"]{1,300}"|[“„«「『‘][^“”„«»「」『』]{1,300}[”“»」』’](?![a-z])'
     r"|(?<!\w)'[^']{1,200}'(?!\w)"
 )
-_DATE = re.compile(r"(?:19|20)\d\d[-/.年]\d|\d[^©]{1,15}\b(?:19|20)\d\d\b")
+_DATE = re.compile(r"(?:19|20)\d\d[-/.年]\d|\d.{1,15}\b(?:19|20)\d\d\b")
 
 
 class Voice(Enum):
@@ -47,14 +47,15 @@ class Prose:
         return self.amount[Voice.NARRATIVE] + self.amount[Voice.TECHNICAL]
 
 
-def read_prose(blocks: list[str]) -> Prose:
+def read_prose(blocks: list[str], first_under_heading: int) -> Prose:
     prose = Prose()
-    for block in blocks[:_MAX_BLOCKS]:
+    for index, block in enumerate(blocks[:_MAX_BLOCKS]):
         size = weight(block)
         voice, wall = _voice_of(block, size)
         if not wall and size < 1.5 * SENTENCE and _DATE.search(block):
             voice = Voice.LABEL
-            prose.dated |= not prose.reported
+            # One above the heading is the masthead's.
+            prose.dated |= index >= first_under_heading and not prose.reported and "©" not in block
         prose.voices.append(voice)
         prose.amount[voice] += size
         if wall:
