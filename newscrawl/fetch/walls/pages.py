@@ -145,6 +145,9 @@ class _Evidence:
             return True
         if self._has_headline and Voice.NARRATIVE in self._leads and prose.reported >= _BRIEF:
             return True
+        opens_as_report = outline.leads and self._lead_at(outline.leads[0]) is Voice.NARRATIVE
+        if opens_as_report and prose.reported >= 2 * _BRIEF:
+            return True
         # A consent page explains cookies at any length, in the third person too.
         explains = wall == "consent" and prose.said[wall] and not self._leads
         reported = prose.amount[Voice.NARRATIVE] if explains else prose.reported
@@ -205,7 +208,8 @@ def _names_a_wall(heading: str) -> bool:
 
 
 def _has_date_markup(html: str) -> bool:
-    return "<time" in html or "published_time" in html or "datePublished" in html
+    under_heading = html.find("<time", html.find("<h1")) >= 0  # one above is the masthead's
+    return under_heading or "published_time" in html or "datePublished" in html
 
 
 def _inner_text(html: str, element: re.Pattern[str]) -> str:
