@@ -4,9 +4,10 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from newscrawl.fetch.faults import one_line
-from newscrawl.fetch.walls.pages import may_be_wall, wall_in
+from newscrawl.fetch.walls.pages import wall_in
 from newscrawl.fetch.walls.phrases import normalise
 from newscrawl.fetch.walls.redirects import is_account_page, wall_behind
+from newscrawl.fetch.walls.screening import may_be_wall
 from newscrawl.records import Kind, Reason, Request, Response
 
 _WALL_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")

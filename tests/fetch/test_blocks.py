@@ -174,12 +174,14 @@ def test_a_story_about_walls_is_a_story(headline):
             under=DATELINE,
         ),
         page("Harbour Courier", before=BANNER, after=TEASERS),
+        page("Sport", after=f'<div class="cookie-bar">We use cookies. {COOKIE_TEXT[3] * 2}</div>'),
+        page("Broken links", f"Page not found errors rose last year. {BRIEF}", under=DATELINE),
         page("Contact", after=COMMENT_FORM),
         page("", before=BANNER, after='<div id="app"></div>', title="Harbour Courier"),
         '<html><body><noscript>Please enable JavaScript to continue.</noscript><div id="app">',
         '<?xml version="1.0"?><rss><channel><title>Captcha</title></channel></rss>',
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_ordinary_pages_with_the_trappings_of_walls(html):
     assert verdict(html) is None

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
+BANNER = ""  # among the blocks, where a box begins that is laid over the page
+
 _MAX_CHARACTERS = 1 << 20
 
 _UNSEEN = frozenset({"script", "style", "svg", "template", "select", "textarea", "title"})
@@ -15,6 +17,8 @@ _INLINE = frozenset(
 _PUBLISHED = re.compile(r"published_?time|datepublished|pubdate|publishdate|\"newsarticle\"", re.I)
 _BYLINE = re.compile(r"byline|author|dateline|publish|pubtime|\bdate\b", re.I)
 _WIDGET = re.compile(r"captcha|turnstile|geetest", re.I)
+_OVERLAY = re.compile(r"cookie|consent|gdpr|banner|notice|overlay|modal|popup|dialog", re.I)
+_STORY_ADDRESS = re.compile(r"\d\d\d|\w-\w+-\w|/\d+(?:\.html?)?/?$")
 _COMMENTS = re.compile(r"\bcomments?\b|\brespond\b|newsletter", re.I)
 
 
@@ -25,7 +29,7 @@ class Outline:
     subheading: str = ""  # the first h2 or h3
     leads: list[int] = field(default_factory=list)  # for each h1, the index of the next block
     blocks: list[str] = field(default_factory=list)  # text outside links, menus and comments
-    story_links: int = 0  # links with a headline for their text
+    story_links: int = 0  # links with a headline for their text, or a story's address
     published: bool = False  # the metadata gives a publication time
     byline: bool = False  # a date or an author follows the heading
     captcha: bool = False
@@ -54,6 +58,7 @@ class _Walker:
         self._text: list[str] = []
         self._linked = 0
         self._in_link = 0
+        self._to_story = False
         self._in_heading = ""
         self._after_teaser = False
 
@@ -73,6 +78,7 @@ class _Walker:
             self._in_heading = tag
         elif tag == "a":
             self._in_link += 1
+            self._to_story |= _STORY_ADDRESS.search(attributes.get("href", "")[:300]) is not None
         elif tag == "br":
             self._text.append(" ")
         else:
@@ -103,6 +109,8 @@ class _Walker:
 
     def _note_marks(self, tag: str, attributes: dict[str, str], names: str) -> None:
         outline = self.outline
+        if outline.headings and tag in ("div", "aside", "section") and _OVERLAY.search(names):
+            outline.blocks.append(BANNER)
         if tag == "input":
             kind = attributes.get("type", "").lower()
             outline.password |= kind == "password"
@@ -116,6 +124,7 @@ class _Walker:
     def _end_block(self) -> None:
         text = " ".join("".join(self._text).split())
         linked, self._linked = self._linked, 0
+        to_story, self._to_story = self._to_story, False
         self._text.clear()
         if not text:
             return
@@ -124,7 +133,7 @@ class _Walker:
             self.outline.headings.append(text)
             self.outline.leads.append(len(self.outline.blocks))
         elif linked * 2 > len(text):
-            if len(text.encode()) >= 25:
+            if to_story or len(text.encode()) >= 25:
                 self.outline.story_links += 1
                 self._after_teaser = bool(self._in_heading)
         elif not after_teaser:

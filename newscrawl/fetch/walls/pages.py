@@ -5,24 +5,17 @@ page is a wall where it speaks like one and has no story of its own to tell.
 """
 
 import re
-from functools import lru_cache
-from html import unescape
 
-from newscrawl.fetch.walls.outline import outline_of
+from newscrawl.fetch.walls.outline import BANNER, outline_of
 from newscrawl.fetch.walls.phrases import WALLS, normalise, phrase_book, weight
+from newscrawl.fetch.walls.screening import names_a_wall, title_parts
 from newscrawl.fetch.walls.voices import SENTENCE, Voice, read_prose
 
 _BRIEF = 3 * SENTENCE
 _STORY = 10 * SENTENCE
 
-_SMALL_PAGE = 40_000
 _HUB_LINKS = 5
 
-_SEPARATOR = re.compile(r"\s[-–—·•»/]\s|::|[|｜_]|(?<=[^\x00-\u2e7f])-")
-_TAG = re.compile(r"<[^<>]*>")
-_TITLE = re.compile(r"<(?:title|TITLE)[^<>]*>([^<]{0,300})")
-_HEADING = re.compile(r"<h1[^<>]*>(.{0,1000})", re.S)
-_ARTICLE_TYPE = re.compile(r'article(?:"|:published)')
 _CHALLENGE_CODE = re.compile(
     r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha|Incapsula_Resource\?[CS]W"
     r"|awsWafCookieDomainList|sucuri_cloudproxy_js|/\.well-known/ddos-guard|anubis_challenge"
@@ -51,22 +44,24 @@ class _Evidence:
         self._prose = prose = read_prose(outline.blocks, min(outline.leads, default=0))
         self._signed = outline.published or outline.byline or prose.dated
         self._is_hub = outline.story_links >= _HUB_LINKS
-        book = phrase_book()
-        own = [
-            (normalise(heading), lead)
-            for heading, lead in zip(outline.headings[:5], outline.leads, strict=False)
-            if not _names_a_wall(heading)
-        ]
-        if not self._signed:
-            # A longer heading may still be a wall's own words.
-            for heading, lead in own[:]:
-                if (hit := book.says.find(heading)) and hit.wall not in ("consent", "login"):
-                    prose.said[hit.wall] += weight(heading)
-                    prose.amount[Voice.WALL] += weight(heading)
-                    own.remove((heading, lead))
+        own = self._sort_headings()
         self._has_headline = any(_is_headline(heading) for heading, _ in own)
         # The voices in which the page goes on under those headings that name no wall.
         self._leads = {self._lead_at(lead) for _, lead in own}
+
+    def _sort_headings(self) -> list[tuple[str, int]]:
+        """Returns the page's own headings. One that holds a wall's words counts as its speech."""
+        own = []
+        for heading, lead in zip(self._outline.headings[:5], self._outline.leads, strict=False):
+            if names_a_wall(heading):
+                continue
+            hit = None if self._signed else phrase_book().says.find(normalise(heading))
+            if hit and hit.wall not in ("consent", "login"):
+                self._prose.said[hit.wall] += weight(heading)
+                self._prose.amount[Voice.WALL] += weight(heading)
+            else:
+                own.append((normalise(heading), lead))
+        return own
 
     def spoken(self) -> str | None:
         """The wall whose words are on the page, of those that no ordinary page has a banner for."""
@@ -78,7 +73,7 @@ class _Evidence:
         """The wall that a heading or the title names."""
         outline = self._outline
         for text in (*(outline.headings[:5] or [outline.subheading]), outline.title):
-            for heading in map(normalise, _parts(text)):
+            for heading in map(normalise, title_parts(text)):
                 wall = phrase_book().wall_titled(heading)
                 if wall and f" {heading} " not in f" {named_by_url} ":
                     return wall
@@ -109,7 +104,7 @@ class _Evidence:
     def unannounced(self) -> str | None:
         """No heading names a wall, so there must be next to nothing else on the page."""
         outline, prose = self._outline, self._prose
-        if self._is_hub:
+        if self._is_hub or (self._signed and prose.wall_like > 2 * _BRIEF):
             return None
         if self._is_about_consent():
             return "consent"
@@ -132,7 +127,7 @@ class _Evidence:
             return None
         if outline.captcha and not (outline.other_form or outline.password):
             return "captcha"
-        by_code = not self._has_headline and _CHALLENGE_CODE.search(self._html, 0, 4 * _SMALL_PAGE)
+        by_code = not self._has_headline and _CHALLENGE_CODE.search(self._html)
         return "challenge" if by_code else None
 
     def _tells_a_story(self, wall: str) -> bool:
@@ -168,58 +163,12 @@ class _Evidence:
     def _lead_at(self, index: int) -> Voice:
         blocks = zip(self._outline.blocks[index:], self._prose.voices[index:], strict=False)
         for block, voice in blocks:
+            if block == BANNER:
+                break
             if voice is not Voice.LABEL:
                 # A short line in a wall's voice is the heading of a banner.
                 return voice if weight(block) >= SENTENCE else Voice.LABEL
         return Voice.LABEL
-
-
-def may_be_wall(html: str) -> bool:
-    """The quick look that every page gets: its title and first heading, and a thin page's text."""
-    if _names_a_wall(_inner_text(html, _TITLE)):
-        return True
-    if len(html) > _SMALL_PAGE and _ARTICLE_TYPE.search(html, 0, _SMALL_PAGE):
-        return False  # which spares the long search for the heading
-    heading = _inner_text(html, _HEADING)
-    if _names_a_wall(heading):
-        return True
-    if heading and len(html) > _SMALL_PAGE:
-        return False
-    paragraphs = html.count("</p>")
-    if paragraphs >= 12 or (paragraphs >= 3 and heading and _has_date_markup(html)):
-        return False
-    if len(html) > _SMALL_PAGE:
-        return html.count("<a ") < 50
-    return (
-        paragraphs < 3
-        or "aptcha" in html
-        or "turnstile" in html
-        or phrase_book().says.find(normalise(unescape(_TAG.sub(" ", html)))) is not None
-    )
-
-
-@lru_cache(maxsize=64)  # a page's heading often repeats its title
-def _is_walls_heading(text: str) -> bool:
-    return phrase_book().wall_titled(normalise(text)) is not None
-
-
-def _names_a_wall(heading: str) -> bool:
-    return any(_is_walls_heading(part.strip()) for part in _parts(heading))
-
-
-def _has_date_markup(html: str) -> bool:
-    under_heading = html.find("<time", html.find("<h1")) >= 0  # one above is the masthead's
-    return under_heading or "published_time" in html or "datePublished" in html
-
-
-def _inner_text(html: str, element: re.Pattern[str]) -> str:
-    found = element.search(html)
-    return unescape(_TAG.sub(" ", found[1].partition("</h1")[0])).strip() if found else ""
-
-
-def _parts(heading: str) -> list[str]:
-    """A title without the site's name, and that name."""
-    return _SEPARATOR.split(heading[:300])
 
 
 def _is_headline(text: str) -> bool:

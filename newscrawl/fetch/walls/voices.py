@@ -69,7 +69,8 @@ def _voice_of(block: str, size: int) -> tuple[Voice, str | None]:
     personal = book.personal.find(text) is not None
     hit = book.says.find(text)
     # A report has the phrase somewhere within a sentence about other people.
-    spoken = hit and (personal or hit.start < _OPENING or hit.length * 3 > len(text))
+    opens = hit and hit.start < _OPENING and size < 3 * SENTENCE
+    spoken = hit and (personal or opens or hit.length * 3 > len(text))
     if hit and spoken and not (hit.wall == "region" and "video" in text):
         return Voice.WALL, hit.wall
     if size < SENTENCE:
