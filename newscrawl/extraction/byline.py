@@ -2,27 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
+from newscrawl.extraction.dates import find_dates
 from newscrawl.extraction.document import Element
 from newscrawl.extraction.names import BYLINE_CUE, PIECE, clean_names, distinct, is_person
 from newscrawl.extraction.outlets import SiteNames, is_agency, letters
 from newscrawl.extraction.ranking import band, flags, ranked
 from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured, tidy, visible
-from newscrawl.extraction.surroundings import ABOVE, HEAD, Surroundings, is_prose, spaced
+from newscrawl.extraction.surroundings import Surroundings, is_prose, spaced
 
-_MOST_MARKED = 10
+_MOST_MARKED = 8
+_MOST_ELEMENTS = 5000
 _LONGEST_LINE = 200
 
-_META_NAME = re.compile(r"(?:authors?(?:_?name)?|creator|^byl|byline)$")
+_META_NAMES = ("author", "authors", "author_name", "authorname", "creator", "byl", "byline")
 _MARK = re.compile(r"[aA](?:uthor(?!i[tz])|utor|uteur)|[bB]y-?[lL]ine|[wW]riter|reporter|signature")
 _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in|e)?|auteurs?|by|profiles?|people|staff|writers?|contributors?"
     r"|journalists?|reporters?|team|redaktion)/[^/]|[?&]author="
 )
+_MAY_HOLD_CUE = re.compile(r"[:：者文]|[bB][yY]|[vV]on|[pP][ao]r\b|door")
 _INNER_CUE = re.compile(
-    r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[ap]m)\s)(?=(?:\w+ )?(?:by|von|par|por|door)[\s:])"
+    r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[ap]m)\s)(?=(?:(?:posted|written|published) )?(?:by|von|par|por|door)[\s:])"
     r"|(?<!\w)(?=(?:Authors?|Autor(?:in)?|Auteur|Text|Автор|Penulis)\s?:|By\s|(?:本文)?作者\s?[:：])"
     r"|(?<!\w)(?=\w{0,8}[记記]者[\s:：])|(?<![^\s（(])(?=[撰]?文\s?[/／|｜丨])",
     re.IGNORECASE,
@@ -44,15 +48,25 @@ def choose_authors(candidates: list[Byline]) -> list[str]:
 
 
 def author_candidates(around: Surroundings, data: Structured, site: SiteNames) -> list[Byline]:
-    found = [one for one in _stated(data) if one.names]
-    everywhere = not any(is_person(name) for one in found for name in one.names)
-    shown = [*_marked(around, everywhere), *_written(around)]
-    found += [one for one in shown if one.names and _may_be_byline(one)]
+    head = around.blocks[around.head.start : around.head.stop]
+    head_text = " ".join([block.text[:_LONGEST_LINE] for block in head]).lower()
+    found = []
+    for one in _stated(data):
+        # The usual case needs no search: the metadata names people, and the page bears it out.
+        if one.names and all(_is_shown_person(name, head_text, site) for name in one.names):
+            return [one]
+        if one.names:
+            found.append(one)
+    for extent in (around.head, around.near, range(len(around.blocks))):
+        shown = [one for one in _marked(around, extent) if _may_be_byline(one)]
+        if extent is around.head:
+            found += filter(_may_be_byline, _written(around))
+        if shown or any(is_person(one.names[0]) for one in found):
+            break
+    found += shown
 
     keys = [frozenset(map(letters, one.names)) for one in found]
     origins = [next(name for name in one.features if name.startswith("from:")) for one in found]
-    head = around.blocks[max(around.headline.start - 3, 0) : around.lead]
-    head_text = " ".join(block.text[:_LONGEST_LINE] for block in head).lower()
     for one, own, origin in zip(found, keys, origins, strict=True):
         agreeing = {o for o, key in zip(origins, keys, strict=True) if key & own and o != origin}
         one.features.update(f"agrees:{name[5:]}" for name in agreeing)
@@ -74,9 +88,15 @@ def author_candidates(around: Surroundings, data: Structured, site: SiteNames) -
     return found
 
 
+def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:
+    return name.lower() in head_text and is_person(name) and not site.resembles(name)
+
+
 def _may_be_byline(one: Byline) -> bool:
     features = one.features
-    if "in:comment" in features or ("in:caption" in features and "from:text" in features):
+    if "in:comment" in features and "below<=1" not in features:
+        return False
+    if "in:caption" in features and "from:text" in features:
         return False
     if "zone:head" in features:
         return True
@@ -89,7 +109,7 @@ def _stated(data: Structured) -> Iterator[Byline]:
         if texts := next(filter(None, values), None):
             yield Byline(_names_in(texts), {"from:ld", f"ld:{kind}"})
             break
-    for name in [name for name in data.metas if _META_NAME.search(name[-20:])][:8]:
+    for name in [name for name in data.metas if name.endswith(_META_NAMES)][:8]:
         if not name.startswith(("twitter", "smartbanner")):
             kind = name if name in ("author", "article:author") else "other"
             texts = [tidy(text) for text in data.metas[name][:20]]
@@ -102,11 +122,13 @@ def _names_in(texts: list[str]) -> list[str]:
     return distinct([name for text in texts for name in clean_names(text)])
 
 
-def _marked(around: Surroundings, everywhere: bool) -> Iterator[Byline]:
+def _marked(around: Surroundings, extent: range) -> Iterator[Byline]:
     """Elements whose class or link says "author", alone and with their like beside them."""
-    elements = around.document.elements if everywhere else around.elements
-    marked = [element for element in elements if element.attrs and _is_marked(element)]
-    marked = [e for e in marked if 0 < e.end - e.start <= 6]
+    marked = [
+        element
+        for element in around.elements_in(extent)[:_MOST_ELEMENTS]
+        if element.attrs and 0 < element.end - element.start <= 6 and _is_marked(element)
+    ]
     marked.sort(key=lambda element: abs(element.start - around.headline.stop))
     groups: dict[tuple[str, str], tuple[int, Byline]] = {}
     for element in sorted(marked[:_MOST_MARKED], key=lambda element: element.index):
@@ -134,11 +156,18 @@ def _marked(around: Surroundings, everywhere: bool) -> Iterator[Byline]:
 
 
 def _is_marked(element: Element) -> bool:
-    get = element.attrs.get
-    if element.tag == "a" and (get("rel") == "author" or _AUTHOR_PAGE.search(get("href") or "")):
+    attrs = element.attrs
+    if "href" in attrs and (
+        attrs.get("rel") == "author" or _AUTHOR_PAGE.search(attrs["href"] or "")
+    ):
         return True
-    names = get("itemprop") or get("class") or get("id") or get("data-testid")
-    return bool(names and _MARK.search(names))
+    names = attrs.get("itemprop") or attrs.get("class") or attrs.get("id")
+    return bool(names and _says_author(names[:200]))
+
+
+@lru_cache(maxsize=8192)
+def _says_author(names: str) -> bool:
+    return _MARK.search(names) is not None
 
 
 def _text_of(around: Surroundings, element: Element) -> str:
@@ -153,7 +182,7 @@ def _written(around: Surroundings) -> Iterator[Byline]:
     blocks = around.blocks
     start = max(around.headline.start - 4, 0)
     head = range(start, min(around.lead + 2, start + 30, len(blocks)))
-    tail = range(max(around.end - 1, head.stop), min(around.end + 5, len(blocks)))
+    tail = range(max(around.end - 1, head.stop), min(around.end + 8, len(blocks)))
     for index in (*head, *tail):
         block = blocks[index]
         if index in around.headline:
@@ -177,19 +206,21 @@ def _in_line(around: Surroundings, index: int) -> Iterator[tuple[list[str], set[
     text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
     if BYLINE_CUE.fullmatch(f"{text}{PIECE}") and index + 1 < len(around.blocks):
         text += PIECE + spaced(around.blocks[index + 1], PIECE)[:_LONGEST_LINE]
-    inner = None if BYLINE_CUE.match(text) else _INNER_CUE.search(text)
+    inner = (
+        None
+        if BYLINE_CUE.match(text) or not _MAY_HOLD_CUE.search(text)
+        else _INNER_CUE.search(text)
+    )
     if cue := BYLINE_CUE.match(text := text[inner.end() :] if inner else text):
         names = clean_names(text)
         # "By Monday the ferry…" and "Von der Fähre…" begin sentences.
         labelled = ":" in cue[0] or "：" in cue[0] or PIECE in text[cue.end() - 1 : cue.end() + 1]
-        sure = names and (is_person(names[0]) or is_agency(names[0]) or names[0].istitle())
+        sure = names and (is_person(names[0]) or " " not in names[0] or is_agency(names[0]))
         if labelled or (sure and not is_prose(block)):
             yield names, {"cued"} | flags(inner=inner, long=len(text) > 80)
-    elif around.zone(index) in (ABOVE, HEAD) and _is_beside_date(around, index):
-        yield [name for name in clean_names(text) if is_person(name)], {"bare"}
+    elif 0 <= index - around.headline.stop < 4 and _has_date(text) and not is_prose(block):
+        yield [name for name in clean_names(text) if is_person(name) and " " in name], {"bare"}
 
 
-def _is_beside_date(around: Surroundings, index: int) -> bool:
-    block = around.blocks[index]
-    below = 0 <= index - around.headline.stop < 4
-    return below and block.text.isascii() and "20" in block.text and len(block.text) < 70
+def _has_date(text: str) -> bool:
+    return len(text) < 80 and any(find_dates(text))

@@ -6,7 +6,7 @@ from collections import Counter
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.structured import Structured
 
-_SAMPLE = 600
+_SAMPLE = 480
 _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _RENAMED = {"cn": "zh", "jp": "ja", "kr": "ko", "iw": "he", "in": "id", "nb": "no", "nn": "no"}
 _RENAMED |= {
@@ -45,6 +45,7 @@ _SCRIPTS = {
     "\u1780-\u17ff": "km",
 }
 _SCRIPT = re.compile("|".join(f"([{span}]+)" for span in _SCRIPTS))
+_NOT_LATIN_LETTER = re.compile(f"[{''.join(_SCRIPTS)}]")
 _LANGUAGES = [codes.split() for codes in _SCRIPTS.values()]
 _NOT_LATIN = {code for codes in _LANGUAGES for code in codes} - {"sr", "uz", "ku", "kk"}
 _TELLING_LETTERS = {
@@ -98,7 +99,9 @@ def language_of(text: str, declared: str | None) -> str | None:
     text = text[:_SAMPLE].lower()
     if languages := _languages_of_script(text):
         return code if code in languages else _by_letters(text, languages[0])
-    votes = Counter(code for word in text.split() for code in _SPEAKERS.get(word, ()))
+    votes = Counter(
+        [code for word in text.split() if word in _SPEAKERS for code in _SPEAKERS[word]]
+    )
     if not votes:
         return code
     guess, count = votes.most_common(1)[0]
@@ -110,7 +113,7 @@ def language_of(text: str, declared: str | None) -> str | None:
 
 
 def _languages_of_script(text: str) -> list[str] | None:
-    if text.isascii():
+    if not _NOT_LATIN_LETTER.search(text):
         return None
     sizes: Counter[int] = Counter()
     for run in _SCRIPT.finditer(text, 0, _SAMPLE // 3):

@@ -90,7 +90,7 @@ def read_metadata(
     data, title = page.data, page.title
     published = choose_published(page.dates(fetched, timezone, hint), zone_named(timezone))
     authors = choose_authors(page.bylines())
-    source = credited_outlet(page.around, data, page.language, authors)
+    source = credited_outlet(page.around, data, page.language)
     return Metadata(
         title=title.text,
         headline=title.blocks.start if title.blocks else None,
@@ -111,7 +111,8 @@ def _image(data: Structured, url: str | None) -> str | None:
     address = data.meta("og:image", "og:image:url", "twitter:image", "twitter:image:src")
     address = address or data.story_value("image", "url") or data.story_value("thumbnailUrl")
     try:
-        address = address and urljoin(url or data.meta("og:url") or "", address)
+        if address and not address.startswith("https://"):
+            address = urljoin(url or data.meta("og:url") or "", address)
     except ValueError:
         return None
     return address if address and address.lower().startswith(("http://", "https://")) else None

@@ -12,7 +12,7 @@ _MOST_NAMES = 20
 _HAN = "\u3040-\u30ff\u3400-\u9fff"
 _VERBS = (
     r"written|posted|published|reported|reporting|story|words|text|article|analysis|review|opinion"
-    r"|geschrieben|veröffentlicht|verfasst|erstellt|gepostet|(?:ein )?(?:artikel|beitrag|kommentar"
+    r"|submitted|eingestellt|gespeichert|geschrieben|veröffentlicht|verfasst|erstellt|gepostet|(?:ein )?(?:artikel|beitrag|kommentar"
     r"|gastbeitrag|bericht|interview)|eine? (?:analyse|kolumne|reportage|glosse)|écrit|publié|rédigé"
     r"|posté|escrito|publicado|postado|scritto|geschreven|skrevet|skriven|ditulis"
 )
@@ -40,8 +40,9 @@ _END_OF_NAMES = re.compile(
     r"|источник|фото)\b|(?:责任|責任)?(?:编辑|編輯)|责编|来源|來源|摄影|时间|发布|日期|浏览|阅读|字号|选稿|통신원",
     re.IGNORECASE,
 )
+_FILED_UNDER = re.compile(r"\s(?:in|under|unter|dans|en)\t")
 _TAIL = re.compile(
-    r"\s(?:on|in|at|for|from|am|um|für|aus|le|à|pour|el|em|il|op|[Ff]ollow|is|ist|est)(?:\s.*|$)"
+    r"\s(?:on|in|at|under|unter|for|from|am|um|für|aus|le|à|pour|el|em|il|op|[Ff]ollow|is|ist|est)(?:\s.*|$)"
     r"|\s?(?:\w{0,3}기자|특파원|논설위원).*|(?:即時|綜合)?報導.*|报道.*|\s[摄文]$"
 )
 _ROLE_WORDS = (
@@ -59,14 +60,15 @@ _ROLE_AFTER_NAME = re.compile(
 _NOT_A_NAME = re.compile(
     r"\b(?:comments?|kommentare?|share|teilen|follow|folgen|subscribe|email|e-mail|twitter|facebook"
     r"|linkedin|instagram|read|more|mehr|view|about|über|posts?|articles?|artikel|profile?|bio|min"
-    r"|minutes?|ago|uhr|print|contact|kontakt|website|home|getty|images|shutterstock|log ?in|sign"
+    r"|minutes?|ago|vor|uhr|print|contact|kontakt|website|home|getty|images|shutterstock|log ?in|sign"
     r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|the author|name|(?:mon|tues|wednes"
-    r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|佚名|未知|不详)$",
+    r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详)$",
     re.IGNORECASE,
 )
 _PARTICLES = frozenset(
     "von van de der den del della di da dos das do du la le el al bin ben ter ten zu y af".split()  # noqa: SIM905
 )
+_PAIR = re.compile(r"\s(?:and|und|et|&)\s")
 _HAS_HAN = re.compile(rf"[{_HAN}\uac00-\ud7af]")
 
 
@@ -76,7 +78,7 @@ def clean_names(text: str) -> list[str]:
     if any(map(is_person, parts)):
         # Beside a person, anything else is a job, a place or a button.
         parts = [part for part in parts if is_person(part) or is_agency(part)]
-    elif not all(map(is_agency, parts)):
+    elif not any(map(is_agency, parts)) and not (len(parts) == 2 and _PAIR.search(text)):
         parts = parts[:1]
     return distinct(parts)
 
@@ -108,8 +110,10 @@ def _split(text: str) -> list[str]:
         text = text[: end.start()]
     elif end:
         return []
+    # What follows the date, or "in", is the rest of the dateline: sections, tags and buttons.
     for dated in reversed(list(find_dates(text))):
-        text = f"{text[: dated.start]}{PIECE}{text[dated.end :]}"
+        text = text[: dated.start] if letters(text[: dated.start]) else text[dated.end :]
+    text = _FILED_UNDER.split(text, maxsplit=1)[0]
     parts = [part for part in map(str.strip, _SEPARATOR.split(text.replace(PIECE, " \t "))) if part]
     if len(parts) == 2 and all(map(_is_half_a_name, parts)):
         if f"{parts[0]}, {parts[1]}" in text:
@@ -124,12 +128,12 @@ def _is_half_a_name(word: str) -> bool:
 
 
 def _clean(part: str) -> str | None:
-    if cue := BYLINE_CUE.match(part):
+    if cue := BYLINE_CUE.match(f"{part} "):
         part = part[cue.end() :]
     name = _TAIL.sub("", part).strip(' :：-–—*"“”„«»()（）[]【】©')
     if (shorter := _ROLE_AFTER_NAME.sub("", name)) != name and is_person(shorter):
         name = shorter
-    if name.endswith(".") and len(name.rpartition(" ")[2]) > 3:
+    if name.endswith(".") and name.rpartition(" ")[2][:-1].isalpha() and len(name.split()[-1]) > 3:
         name = name[:-1]
     digits = sum(map(str.isdigit, name))
     if not 2 <= len(name) <= 60 or name.count(" ") > 5 or 2 * digits >= len(name) or ":" in name:

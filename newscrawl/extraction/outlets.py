@@ -1,6 +1,7 @@
 """The names of outlets: the site's own, and those of wire agencies."""
 
 import re
+from functools import lru_cache
 
 from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured
@@ -13,11 +14,15 @@ _AGENCY_NAMES = (
     "|Antara|Anadolu Agency|IRNA|WAM|Agência Brasil|Télam|ТАСС|РИА Новости|Интерфакс|新华社|中新社"
     "|中央社|共同通信|時事通信|연합뉴스|뉴시스"
 )
+_LONGEST_NAME = 120
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_SEPARATOR = re.compile(
-    rf" (?:[-–—·•»«›>/~:]|::|--|//|>>) |\s?[|｜丨ㅣ]+\s?|(?<=[{_HAN}\W])_+|_+(?=[{_HAN}\W])"
-    rf"|(?<=[{_HAN}”）》？！])\s?(?:-+|[—–－]+)|(?:-+|[—–－]+)\s?(?=[{_HAN}])"
+_HAS_HAN = re.compile(f"[{_HAN}]")
+_SEPARATOR = re.compile(r" (?:[-–—·•»«›>/~:_]|::|--|//|>>) |\|+")
+# Chinese, Japanese and Korean titles put no spaces around their separators.
+_TIGHT_SEPARATOR = re.compile(
+    rf"{_SEPARATOR.pattern}|[｜丨ㅣ]+|(?<=[{_HAN}\W])_+|_+(?=[{_HAN}\W])"
+    rf"|(?<=[{_HAN}”）》？！])(?:-+|[—–－]+)|(?:-+|[—–－]+)(?=[{_HAN}])"
 )
 _SITE_METAS = ("og:site_name", "application-name", "sitename", "apple-mobile-web-app-title")
 _DOMAIN_ENDING = re.compile(r"(?<=\w)(?:\.(?:co|com|org|net))?\.[a-z]{2,4}$", re.IGNORECASE)
@@ -38,7 +43,11 @@ def is_agency(name: str) -> bool:
 
 
 def title_parts(title: str) -> list[str]:
-    return [part for part in map(str.strip, _SEPARATOR.split(title)) if part]
+    return [part for part in map(str.strip, _separator_for(title).split(title)) if part]
+
+
+def _separator_for(title: str) -> re.Pattern[str]:
+    return _TIGHT_SEPARATOR if not title.isascii() and _HAS_HAN.search(title) else _SEPARATOR
 
 
 def without_domain_ending(name: str) -> str:
@@ -59,7 +68,12 @@ class SiteNames:
             "application": data.meta(*_SITE_METAS[1:]),
             "meta": data.meta("publisher", "dc.publisher", "dcterms.publisher"),
         }
-        self.stated = {origin: name for origin, name in stated.items() if name}
+        headline = data.story_value("headline") or data.meta("og:title") or ""
+        self.stated = {
+            origin: name
+            for origin, name in stated.items()
+            if name and len(name) <= _LONGEST_NAME and (name != headline or len(name) < 30)
+        }
         host = _HOST.match((url or data.meta("og:url") or "").lower())
         labels = host[1].split(".")[:-1] if host else []
         self.labels = [letters(label) for label in labels if label not in _COMMON_LABELS]
@@ -81,7 +95,7 @@ class SiteNames:
 
     def strip(self, title: str) -> str:
         """A title without the site's name at either end, nor what lies beyond that name."""
-        cuts = list(_SEPARATOR.finditer(title))
+        cuts = list(_separator_for(title).finditer(title))
         if not cuts:
             return title
         starts = [0, *(cut.end() for cut in cuts)]
@@ -99,5 +113,6 @@ class SiteNames:
         return title[starts[first] : ends[last]].strip() or title
 
 
+@lru_cache(maxsize=1024)
 def _bare_key(name: str) -> str:
     return letters(without_domain_ending(name.strip())).removeprefix("the")

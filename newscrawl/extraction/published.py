@@ -28,15 +28,20 @@ def date_candidates(
     around: Surroundings, data: Structured, reader: Reader, url: str | None, hint: str | None
 ) -> list[Witness]:
     found = [*witnesses.in_json_ld(data, reader), *witnesses.in_metas(data, reader)]
-    found = [one for one in found if _is_possible(one, reader)]
-    stated = any("stated" in one.features for one in found)
-    found += witnesses.in_elements(around, reader, everywhere=not stated)
-    found += witnesses.in_text(around, reader, everywhere=not stated)
     found += reader.witness(hint, "feed", "feed")
     if url and (day := cues.day_in_url(url)):
         found.append(Witness(Moment(day), "url", {"url"}))
-    if not stated and not any("zone:head" in one.features for one in found):
-        found += witnesses.in_scripts(around, reader)
+    if not _are_unanimous(found) or reader.language == "zh":
+        stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
+        # Look no further from the headline than is needed.
+        for extent in (around.head, around.near, range(len(around.blocks))):
+            shown = [*witnesses.in_elements(around, reader, extent)]
+            shown += witnesses.in_text(around, reader, extent)
+            if stated or any(map(_is_dateline, shown)):
+                break
+        else:
+            shown += witnesses.in_scripts(around, reader)
+        found += shown
 
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
@@ -44,22 +49,49 @@ def date_candidates(
     return found
 
 
+def _are_unanimous(found: list[Witness]) -> bool:
+    """Whether two kinds of metadata agree on the day, none dissents, and one has the local time."""
+    firm = [one for one in found if _is_firm(one)]
+    if len({one.origin for one in firm}) < 2 or len({one.moment.day for one in firm}) > 1:
+        return False
+    return any(_is_local_day(one.moment) for one in firm if "stated" in one.features)
+
+
+def _is_local_day(moment: Moment) -> bool:
+    if moment.clock is None or moment.clock == time.min:
+        return False
+    return moment.offset != 0 or 8 <= moment.clock.hour < 14  # then most of the world has that day
+
+
+def _is_dateline(witness: Witness) -> bool:
+    features = witness.features
+    if witness.moment.day.year == NO_YEAR or "updated" in features or not _may_date_story(features):
+        return False
+    return bool(features & {"cue:published", "named_published", "below<=1", "below<=4", "above<=1"})
+
+
 def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Published:
     order = ranked("published", candidates)
     first = [one for one in order if "updated" not in one.features]
-    if not order:
+    best = next(iter(first), None)
+    shown_update = next((one for one in order if {"updated", "zone:head"} <= one.features), None)
+    if shown_update and not (best and _may_precede(best, shown_update)):
+        # The dateline says "Updated", and nothing says when the story first appeared.
+        return Published(shown_update.moment.placed_in(zone).iso(), "updated")
+    if best is None:
         return Published()
-    best = order[0]
-    if "updated" in best.features:
-        earlier = (one for one in first if one.moment.day <= best.moment.day and _is_firm(one))
-        best = next(earlier, best)
-    moment = _sharpen(best.moment, first)
-    origin = "updated" if "updated" in best.features else best.origin
-    return Published(moment.placed_in(zone).iso(), origin)
+    return Published(_sharpen(best.moment, first).placed_in(zone).iso(), best.origin)
 
 
 def _is_firm(witness: Witness) -> bool:
     return bool({"stated", "cue:published", "url", "feed"} & witness.features)
+
+
+def _may_precede(witness: Witness, update: Witness) -> bool:
+    """Whether a date is surely the story's own, and not merely the best that the page has."""
+    close = witness.features & {"zone:head", "above<=1", "above<=3", "named_published"}
+    own = witness.origin not in _SHOWN or bool(close)
+    return _is_firm(witness) or (own and witness.moment.day <= update.moment.day)
 
 
 def _is_possible(witness: Witness, reader: Reader) -> bool:
@@ -72,18 +104,21 @@ def _may_date_story(features: set[str]) -> bool:
     """Rule out the dates of comments, teasers, events and mastheads, even if no other is there."""
     if features.isdisjoint(_SHOWN):
         return True
-    if features & {"in:comment", "cue:other", "named_today"} and "cue:published" not in features:
+    beside_headline = bool(features & {"above<=1", "below<=1"})
+    if "cue:published" in features:
         return (
-            "cue:other" not in features
-            and "named_published" in features
-            and "zone:head" in features
+            not {"sentence", "rest>100"} <= features and not {"in:comment", "zone:away"} <= features
         )
-    if features & {"cue:published", "updated"}:
-        return "sentence" not in features or "rest>100" not in features
-    if "sentence" in features:
+    if features & {"cue:other", "named_today"} or (
+        "in:comment" in features and not beside_headline
+    ):
         return False
+    if "sentence" in features:
+        return "opening" in features
+    if beside_headline and "in:menu" not in features:
+        return True
     if "zone:head" in features or "with_headline" in features:
-        return not ("after_link" in features and "in:teaser" in features)
+        return not {"after_link", "in:teaser"} <= features
     if features & {"after_link", "in:teaser", "in:menu"}:
         return False
     if "zone:away" in features:
@@ -137,22 +172,25 @@ def _compare(found: list[Witness], url: str) -> None:
 def _sharpen(moment: Moment, others: list[Witness]) -> Moment:
     """Take the hour and the offset from the witnesses that agree and say more."""
     near = [one for one in others if one.features.isdisjoint(("zone:away", "after_link"))]
+    timed = [one.moment for one in near if "clock" in one.features and one.origin != "relative"]
     if moment.clock in (None, time.min):
-        timed = (one.moment for one in near if "clock" in one.features and one.origin != "relative")
         moment = next((other for other in timed if other.day == moment.day), moment)
     if moment.clock is None:
         return moment
-    minute = moment.clock.replace(second=0)
-    for one in near:
-        other = one.moment
-        if other.clock is None or other.offset is None:
-            continue
-        if moment.offset is None and (other.day, other.clock.replace(second=0)) == (
-            moment.day,
-            minute,
-        ):
-            return other
-        # The same instant on the outlet's own clock may fall on another day than in UTC.
-        if moment.offset == 0 and other.offset and abs(other.earliest() - moment.earliest()) < 60:
-            return moment_at(moment.earliest(), timezone(timedelta(minutes=other.offset)))
+    if moment.offset is None:
+        same = (other for other in timed if _minutes_ahead(other, moment) == 0)
+        return next((other for other in same if other.offset is not None), moment)
+    if moment.offset == 0:
+        # On the outlet's own clock the same instant may fall on another day than in UTC.
+        for other in timed:
+            ahead = _minutes_ahead(other, moment)
+            local = other.offset in (None, ahead) and ahead % 30 == 0 and -600 <= ahead <= 780
+            if local and other.day != moment.day:
+                return moment_at(moment.earliest(), timezone(timedelta(minutes=ahead)))
     return moment
+
+
+def _minutes_ahead(one: Moment, other: Moment) -> int:
+    """By how much one wall clock is ahead of the other."""
+    first, second = (int(each._replace(offset=0).earliest() // 60) for each in (one, other))
+    return first - second

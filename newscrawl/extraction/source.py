@@ -1,7 +1,7 @@
 """The source: the outlet that the page credits, else its publisher."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from newscrawl.extraction.dates import find_dates
@@ -19,6 +19,7 @@ from newscrawl.extraction.structured import Structured, tidy, visible
 from newscrawl.extraction.surroundings import Surroundings, is_prose, spaced
 
 _LONGEST_NAME = 60
+_LONGEST_UNMARKED = 36
 _LONGEST_LINE = 200
 
 _CHINESE_CUE = re.compile(
@@ -37,15 +38,18 @@ _END_OF_NAME = re.compile(
 )
 _NOT_AN_OUTLET = re.compile(
     r"^(?:本站|本网|原创|未知|网络|互联网|综合|转载|其他)(?:原创)?$|https?:|getty|imago|shutterstock"
-    r"|评论|分享|关注|举报|收藏|字号|字体|打印|阅读|浏览|点击|正文|首页|[:：]|编辑|作者|记者",
+    r"|评论|分享|关注|举报|收藏|字号|字体|打印|阅读|浏览|点击|正文|首页|[:：]|编辑|作者|记者|[来來]自|下载|扫[码描一]|订阅|跟贴|参与|星期|更新|发[布表]|手机|微[信博]$|^[大中小]$|原创$",
     re.IGNORECASE,
 )
 _WIRE_IN_LEAD = re.compile(r"[^()]{0,60}\(([^()]{2,30})\)\s?(?:[-–—―:.]|$)")
 _CHINESE_OUTLET = re.compile(r"\w{2,12}(?:[网網报報社刊台]|新闻|财经|在线|客户端|杂志)$")
-_SOURCE_NAMES = re.compile(r"source|media|laiyuan|\bfrom|origin|author|name")
+_SOURCE_NAMES = re.compile(r"source|laiyuan|nickname|media[-_]?name")
+_PARTS = re.compile(r"[\s·|｜]+")
+_REPORTER = re.compile(r"(?:作者|编辑|責任編輯|责任编辑|责编|[记記]者|文[/／])\W{0,3}\w{0,8}")
 _IN_SCRIPT = re.compile(
     r"""["']?\b(?:source|media)(?:_?[nN]ame)?["']?\s?:\s?["']([\u3400-\u9fff][^"'\\]{1,20})["']"""
 )
+_PLAIN_NAME = re.compile(r"\w+(?:[ -]\w+){0,3}")
 _COMPANY = re.compile(
     r"\b(?:gmbh|ltd|llc|inc|s\.?[al]\.?|ag|a/s|kg|group|verlag|limited|publishing)\b", re.I
 )
@@ -59,43 +63,40 @@ class Outlet(NamedTuple):
     features: set[str]
 
 
-def credited_outlet(
-    around: Surroundings, data: Structured, language: str | None, authors: list[str]
-) -> str | None:
-    name = next(_credits(around, data, language, authors), None)
+def credited_outlet(around: Surroundings, data: Structured, language: str | None) -> str | None:
+    name = next(_credits(around, data, language), None)
     return name and visible(name)
 
 
-def _credits(
-    around: Surroundings, data: Structured, language: str | None, authors: list[str]
-) -> Iterator[str]:
+def _credits(around: Surroundings, data: Structured, language: str | None) -> Iterator[str]:
     """The page's credits, the surest first."""
     start, count = around.headline.stop, len(around.blocks)
     head = [*range(start, min(around.lead + 1, start + 16, count))]
     head += range(around.headline.start - 1, max(around.headline.start - 4, -1), -1)
     tail = range(max(around.end - 2, start), min(around.end + 6, count))
-    yield from _marked(around, head, in_head=True)
+    yield from _marked(around, head)
     if language == "zh":
         stated = data.meta("source", "contentsource", "mediaid", "og:source", "article:source")
         if stated and (name := _outlet_name(stated)) and not name.isascii():
             yield name
-        yield from _beside_time(around, head)
-    yield from _marked(around, list(tail), in_head=False)
+
+    yield from _marked(around, tail)
     for index in around.prose[:2]:
         if (wire := _WIRE_IN_LEAD.match(around.blocks[index].text)) and is_agency(wire[1]):
             yield wire[1]
     if language == "zh":
+        yield from _unmarked(around)
         for _, node in around.document.scripts[:60]:
             if found := _IN_SCRIPT.search(node.text(), 0, 100_000):
                 yield found[1]
-    if len(authors) == 1 and is_agency(authors[0]):
-        yield authors[0]
 
 
-def _marked(around: Surroundings, lines: list[int], in_head: bool) -> Iterator[str]:
+def _marked(around: Surroundings, lines: Iterable[int]) -> Iterator[str]:
     for index in lines:
         block = around.blocks[index]
         if len(block.text) > _LONGEST_LINE:
+            continue
+        if ":" not in block.text and block.text.isascii():
             continue
         text = spaced(block, PIECE)
         chinese = _CHINESE_CUE.search(text)
@@ -110,15 +111,8 @@ def _marked(around: Surroundings, lines: list[int], in_head: bool) -> Iterator[s
             rest = around.blocks[index + 1].text
         name = _outlet_name(rest)
         # Under a picture or a chart, "Source:" credits that and not the story.
-        if name and (chinese or is_agency(name) or not block.images or _is_first(around, index)):
+        if name and (chinese or not block.images or any(find_dates(text))):
             yield name
-
-
-def _is_first(around: Surroundings, index: int) -> bool:
-    return (
-        index == around.headline.stop
-        and next(find_dates(around.blocks[index].text), None) is not None
-    )
 
 
 def _outlet_name(text: str) -> str | None:
@@ -128,26 +122,31 @@ def _outlet_name(text: str) -> str | None:
     return None
 
 
-def _beside_time(around: Surroundings, head: list[int]) -> Iterator[str]:
-    """On Chinese portals the outlet stands next to the time, with no word to say so."""
-    timed = (n for n in head[:8] if len(around.blocks[n].text) < 80)
-    index = next((n for n in timed if any(find_dates(spaced(around.blocks[n])))), None)
-    if index is None:
-        return
-    start = max(index - 2, around.headline.stop) if index >= around.headline.stop else index
-    unsure = []
-    for element in around.elements_in(start, index + 2)[:40]:
-        if element.end - element.start == 1 and not element.hidden:
-            text = element.text[:80]
-            for dated in reversed(list(find_dates(text))):
-                text = text[: dated.start] + text[dated.end :]
-            text = text.strip(" ·|")
-            if (name := _outlet_name(text)) and name == text and width(name) <= 36:
-                if _CHINESE_OUTLET.match(name) or "source" in element.names:
-                    yield name
-                elif _SOURCE_NAMES.search(element.names):
-                    unsure.append(name)
-    yield from unsure
+def _unmarked(around: Surroundings) -> Iterator[str]:
+    """On Chinese portals the outlet stands by the headline and the time, with no word to say so."""
+    start = around.headline.stop
+    lines = [
+        block
+        for block in around.blocks[start : min(start + 8, around.lead)]
+        if len(block.text) < 80
+    ]
+    beside_time, first_below = [], []
+    for block in lines:
+        text = spaced(block, PIECE)
+        dates = list(find_dates(text))
+        for dated in reversed(dates):
+            text = f"{text[: dated.start]}{PIECE}{text[dated.end :]}"
+        for part in _PARTS.split(_REPORTER.sub("", text)):
+            if part != _outlet_name(part) or part.isascii() or width(part) > _LONGEST_UNMARKED:
+                continue
+            if _CHINESE_OUTLET.match(part) or _SOURCE_NAMES.search(block.holder.names):
+                yield part
+            elif dates:
+                beside_time.append(part)
+            elif block is lines[0] and (block.linked or "name" in block.holder.names):
+                first_below.append(part)
+    # Of two names beside the time, the first is the channel.
+    yield from first_below + beside_time[::-1]
 
 
 def choose_publisher(candidates: list[Outlet]) -> str | None:
@@ -156,6 +155,9 @@ def choose_publisher(candidates: list[Outlet]) -> str | None:
 
 
 def publisher_candidates(around: Surroundings, site: SiteNames, title: str | None) -> list[Outlet]:
+    name = site.stated.get("site_name")
+    if name and name == site.stated.get("publisher") and _PLAIN_NAME.fullmatch(name):
+        return [Outlet(name, set())]
     found: dict[str, set[str]] = {}
     for origin, name in _publisher_names(around, site, title):
         if not 2 <= len(name) <= _LONGEST_NAME * 2 or "://" in name or name == title:
@@ -164,6 +166,8 @@ def publisher_candidates(around: Surroundings, site: SiteNames, title: str | Non
         if len(parts := title_parts(name)) > 1:
             found[name].add("with_slogan")
             found.setdefault(parts[0], set()).add(f"from:{origin}")
+        elif (bare := without_domain_ending(name)) != name and "." not in bare:
+            found.setdefault(bare, set()).update((f"from:{origin}", "ending_cut"))
     outlets = []
     for name, features in found.items():
         key = letters(without_domain_ending(name))
@@ -192,7 +196,7 @@ def _publisher_names(
 ) -> Iterator[tuple[str, str]]:
     yield from site.stated.items()
     known = letters(title or "")
-    parts = [part for part in title_parts(tidy(around.document.title)[:300])]
+    parts = title_parts(tidy(around.document.title)[:300])
     others = [part for part in parts if letters(part) not in known and known not in letters(part)]
     if len(parts) > 1 and others:
         named = [part for part in others if site.resembles(part)]

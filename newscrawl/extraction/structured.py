@@ -30,9 +30,10 @@ class Structured:
         self.metas: dict[str, list[str]] = {}
         for attrs in document.metas:
             if content := attrs.get("content"):
-                for key in ("property", "name", "itemprop", "http-equiv"):
-                    if name := attrs.get(key):
-                        self.metas.setdefault(name.strip().lower(), []).append(content)
+                name = attrs.get("property") or attrs.get("name") or attrs.get("http-equiv")
+                for key in (name, attrs.get("itemprop")):
+                    if key:
+                        self.metas.setdefault(key.strip().lower(), []).append(content)
         self.objects: list[Json] = []
         for text in document.json_ld[:_MOST_OBJECTS]:
             self._add(_parse(text), 0)
@@ -41,7 +42,9 @@ class Structured:
             for item in self.objects
             if isinstance(item.get("@id"), str) and len(item) > 2
         }
-        self.stories = [item for item in self.objects if any(map(_STORY_TYPE.search, types(item)))]
+        self._typed = [(kind, item) for item in self.objects for kind in _types(item)[:3]]
+        stories = {id(item): item for kind, item in self._typed if _STORY_TYPE.search(kind)}
+        self.stories = list(stories.values())
 
     def meta(self, *names: str) -> str | None:
         """The value of the first of these meta tags that has one."""
@@ -57,7 +60,7 @@ class Structured:
         return next(texts, None)
 
     def of_type(self, *wanted: str) -> list[Json]:
-        return [item for item in self.objects if any(kind in wanted for kind in types(item))]
+        return [item for kind, item in self._typed if kind in wanted]
 
     def texts(self, value: object, inner: str = "name", depth: int = 0) -> list[str]:
         """The strings in a value that may be a string, a list, an object or a reference."""
@@ -83,10 +86,11 @@ class Structured:
         elif isinstance(value, dict):
             self.objects.append(value)
             for key in ("@graph", "mainEntity", "mainEntityOfPage"):
-                self._add(value.get(key), depth + 1)
+                if key in value:
+                    self._add(value[key], depth + 1)
 
 
-def types(item: Json) -> list[str]:
+def _types(item: Json) -> list[str]:
     value = item.get("@type")
     names = value if isinstance(value, list) else [value]
     return [name.rpartition("/")[2] for name in names if isinstance(name, str)]

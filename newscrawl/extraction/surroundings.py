@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left
-from functools import cached_property
+from functools import lru_cache
+from itertools import pairwise
 from operator import attrgetter
 
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
@@ -27,6 +28,7 @@ _REGIONS = re.compile(
     r"|(?P<caption>caption|photo|\bimage|figure|gallery)"
 )
 _REGION_TAGS = {"aside": "side", "footer": "footer", "nav": "menu", "figure": "caption"}
+_START = attrgetter("start")
 _SENTENCE_END = tuple('.。!！?？…"”」»।؟')
 
 
@@ -46,6 +48,12 @@ def spaced(block: Block, separator: str = " ") -> str:
     return separator.join(" ".join(words) for piece in block.pieces if (words := piece.split()))
 
 
+@lru_cache(maxsize=4096)
+def _regions_named(tag: str, names: str) -> frozenset[str]:
+    found = {match.lastgroup for match in _REGIONS.finditer(names)} | {_REGION_TAGS.get(tag)}
+    return frozenset(filter(None, found))
+
+
 class Surroundings:
     """The rough extent of the story, which is enough to tell its dateline from a teaser's."""
 
@@ -59,13 +67,14 @@ class Surroundings:
         self.headline = headline
         self.prose = self._find_prose()
         # The first paragraph may be a standfirst or a caption, with the byline still to come.
-        in_a_row = (a for a, b in zip(self.prose, self.prose[1:], strict=False) if b == a + 1)
+        in_a_row = (a for a, b in pairwise(self.prose) if b == a + 1)
         lead = next(in_a_row, self.prose[0] if self.prose else headline.stop + _BLOCKS_IN_TAIL)
         self.lead = min(lead, headline.stop + _LONGEST_HEAD)
         self.end = max(self.prose[-1] + 1 if self.prose else 0, self.lead)
         self.near = range(
             max(headline.start - _BLOCKS_ABOVE, 0), min(self.end + _BLOCKS_IN_TAIL, len(blocks))
         )
+        self.head = range(max(headline.start - 4, 0), min(self.lead + 1, len(blocks)))
         self._regions: dict[int, frozenset[str]] = {}
 
     def zone(self, index: int) -> str:
@@ -96,36 +105,28 @@ class Surroundings:
 
     def follows_teaser(self, index: int) -> bool:
         """Whether this block or the one before is a link as long as a headline."""
-        return any(
-            block.linked > 8
-            and n not in self.headline
-            and 3 * block.linked > len(block.text)
-            and block.holder.attrs.get("rel") not in ("author", "bookmark")
-            and max(width(piece.strip()) for piece in block.pieces) > 34
-            for n, block in enumerate(self.blocks[max(index - 1, 0) : index + 1], max(index - 1, 0))
-        )
+        for n in range(max(index - 1, 0), min(index + 1, len(self.blocks))):
+            block = self.blocks[n]
+            if 3 * block.linked > len(block.text) > 10 and n not in self.headline:
+                longest = width(max(map(str.strip, block.pieces), key=len))
+                if longest > 34 and block.holder.attrs.get("rel") not in ("author", "bookmark"):
+                    return True
+        return False
 
     def regions(self, element: Element, depth: int = 0) -> frozenset[str]:
         """What the boxes around an element are named for, short of those that hold the headline."""
         if element.parent is None or depth > _DEEPEST or self._holds_headline(element):
             return frozenset()
         if (known := self._regions.get(element.index)) is None:
-            own = {found.lastgroup or "" for found in _REGIONS.finditer(element.names[:200])}
-            if element.tag in _REGION_TAGS:
-                own.add(_REGION_TAGS[element.tag])
+            own = _regions_named(element.tag, element.names[:200])
             known = self._regions[element.index] = self.regions(element.parent, depth + 1) | own
         return known
 
-    @cached_property
-    def elements(self) -> list[Element]:
-        """The elements that start in the blocks near the story."""
-        return self.elements_in(self.near.start, self.near.stop + 1)
-
-    def elements_in(self, start: int, stop: int) -> list[Element]:
-        elements, key = self.document.elements, attrgetter("start")
-        return elements[
-            bisect_left(elements, start, key=key) : bisect_left(elements, stop, key=key)
-        ]
+    def elements_in(self, extent: range) -> list[Element]:
+        """The elements that start in these blocks, or just after them."""
+        elements = self.document.elements
+        first = bisect_left(elements, extent.start, key=_START)
+        return elements[first : bisect_left(elements, extent.stop + 1, key=_START)]
 
     def _holds_headline(self, element: Element) -> bool:
         return element.start <= self.headline.start and element.end > self.headline.stop

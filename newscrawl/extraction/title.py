@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -15,7 +16,7 @@ from newscrawl.extraction.surroundings import is_prose
 _LONGEST = 300
 _MOST_BLOCKS = 3000
 _MOST_HEADINGS = 8
-_MOST_ECHOES = 12
+_MOST_ECHOES = 8
 _PROSE_WITHIN = 30
 
 _HEADLINE_NAMES = re.compile(r"headline|(?:entry|post|art(?:icle|ikel)?|news|story|main)[-_]*tit")
@@ -39,14 +40,31 @@ class TitleCandidate:
 
 def choose_title(candidates: list[TitleCandidate]) -> Title:
     order = ranked("title", candidates)
-    shown = (one.blocks for one in order if one.blocks and "is_site" not in one.features)
-    return Title(order[0].text if order else None, next(shown, None))
+    if not order:
+        return Title(None, None)
+    best = order[0]
+    shown = (one for one in order if one is best or _may_stand_for_headline(one.features))
+    blocks = next((one.blocks for one in shown if one.blocks), None)
+    if "in_pieces" in best.features:
+        # A stated title has the colon that a style sheet leaves out between kicker and headline.
+        key = letters(best.text)
+        stated = (one for one in order if any(name.startswith("from:") for name in one.features))
+        best = next((one for one in stated if letters(one.text) == key), best)
+    return Title(best.text, blocks)
+
+
+def _may_stand_for_headline(features: set[str]) -> bool:
+    likely = features & {"confirmed", "tag:h1", "overlap>0.6", "named_headline"}
+    return bool(likely) and "is_site" not in features
 
 
 def title_candidates(
     document: Document, data: Structured, site: SiteNames, url: str | None
 ) -> list[TitleCandidate]:
     stated = _stated_titles(document, data)
+    bare_titles = {text: site.strip(text) for text in stated.values()}
+    if plain := _plain_headline(document, set(bare_titles.values()), site):
+        return [plain]
     found: dict[str, TitleCandidate] = {}
 
     def candidate(text: str) -> TitleCandidate:
@@ -59,7 +77,7 @@ def title_candidates(
         if one.blocks is None or standing > one.standing:
             one.features, one.blocks, one.standing = features, blocks, standing
     for origin, text in stated.items():
-        bare = site.strip(text)
+        bare = bare_titles[text]
         candidate(bare).features.add(f"from:{origin}")
         parts = title_parts(bare)
         if len(parts) > 1:
@@ -67,13 +85,28 @@ def title_candidates(
             if len(parts) > 2 and bare == text:
                 candidate(bare[: bare.rindex(parts[-2]) + len(parts[-2])]).features.add("less_last")
 
-    keys = {origin: (letters(text), letters(site.strip(text))) for origin, text in stated.items()}
+    keys = {origin: (letters(text), letters(bare_titles[text])) for origin, text in stated.items()}
     words = set(_WORD.findall(" ".join([*stated.values(), unquote(url or "")[:500]]).lower()))
     candidates = [one for one in found.values() if letters(one.text)]
     headings = [letters(one.text) for one in candidates if "tag:h1" in one.features]
     for one in candidates:
         one.features |= _text_features(one, keys, words, headings, site)
     return candidates
+
+
+def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> TitleCandidate | None:
+    """The common case needs no weighing: the page has one <h1>, and a stated title repeats it."""
+    blocks = document.blocks[:_MOST_BLOCKS]
+    headings = [n for n, block in enumerate(blocks) if block.element.tag == "h1"]
+    if len(headings) != 1:
+        return None
+    index = headings[0]
+    text = visible(blocks[index].text)
+    if text not in titles or width(text) <= 20 or site.matches(text) or blocks[index].linked:
+        return None
+    if not any(map(is_prose, blocks[index + 1 : index + _PROSE_WITHIN])):
+        return None
+    return TitleCandidate(text, blocks=range(index, index + 1))
 
 
 def _stated_titles(document: Document, data: Structured) -> dict[str, str]:
@@ -93,20 +126,22 @@ def _shown_titles(
     titles = "\n".join(stated.values()).lower()
     shortest = min(map(len, stated.values()), default=0) // 5
     shown = []
-    room = {"h1": _MOST_HEADINGS, "h2": _MOST_HEADINGS // 2, "h3": 2, "": _MOST_ECHOES}
+    room = {"h1": _MOST_HEADINGS, "h2": _MOST_HEADINGS // 2, "h3": 1, "": _MOST_ECHOES}
     last = None
     blocks = document.blocks
     for index, block in enumerate(blocks[:_MOST_BLOCKS]):
         element, text = block.element, block.text
         if element.parent and element.parent.tag == "h1":
             element = element.parent
-        if len(text) > _LONGEST or element is last:
+        if len(text) > _LONGEST or element is last or (block.linked and element.tag == "li"):
             continue
         tag = element.tag
-        if tag == "h1" or (tag in room and not block.linked and room[tag]):
+        if tag == "h1":
             kind = tag
         elif len(text) > shortest and text[:40].lower() in titles and width(text) > 8:
             kind = ""
+        elif tag in room and not block.linked:
+            kind = tag
         else:
             continue
         if not room[kind]:
@@ -116,13 +151,17 @@ def _shown_titles(
         if tag in HEADINGS and element.end - index <= 4:
             last, span = element, range(index, max(element.end, index + 1))
             text = " ".join(blocks[n].text for n in span)
-        shown.append((text, span, element, flags(link=block.link_share > 0.8)))
+        features = flags(link=block.link_share > 0.8, in_pieces=len(span) > 1)
         # A heading may hold a kicker or a date besides the headline.
         pieces = [" ".join(piece.split()) for n in span for piece in blocks[n].pieces[:20]]
         if tag in ("h1", "h2") and len(pieces := [piece for piece in pieces if piece]) > 1:
             shown.append((max(pieces, key=len), span, element, {"piece"}))
-            if (apart := " ".join(pieces)) != text and _is_glued(pieces, text):
-                shown[-2] = (apart, span, element, shown[-2][3])
+            features.add("in_pieces")
+            if _is_glued(pieces, text):
+                text = " ".join(pieces)
+        shown.append((text, span, element, features))
+    if any(element.tag == "h1" and width(text) > 20 for text, _, element, _ in shown):
+        return [one for one in shown if one[2].tag == "h1" or one[0][:20].lower() in titles]
     return shown
 
 
@@ -133,7 +172,7 @@ def _is_glued(pieces: list[str], text: str) -> bool:
         and right[0].isupper()
         and left[-1] not in "\"'“‘„«(-"
         and left + right in text
-        for left, right in zip(pieces, pieces[1:], strict=False)
+        for left, right in pairwise(pieces)
     )
 
 

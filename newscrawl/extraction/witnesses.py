@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, tzinfo
+from functools import lru_cache
 
 from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
@@ -15,8 +16,9 @@ from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured
 from newscrawl.extraction.surroundings import ABOVE, AWAY, HEAD, Surroundings, is_prose, spaced
 
-_MOST_LINES = 14
-_MOST_TIMES = 8
+_MOST_LINES = 10
+_MOST_TIMES = 5
+_MOST_METAS = 16
 _MOST_BLOCKS = 3000
 _LONGEST_LINE = 240
 _LONGEST_SCRIPT = 150_000
@@ -28,11 +30,13 @@ _META_KINDS = re.compile(
     r"|(?P<updated>modif|updat|moddate|lastmod|revis|edit|last)"
     r"|(?P<published>pub|issued|release|posted|regdate)|(?P<created>creat)"
 )
-_MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./月월]\s?\d|\d?\W{0,3}\w{3,12}\W{1,3}\d\d)")
+_MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./:月월]\s?\d)")
 _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")
 _PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
 _UPDATED_NAMES = re.compile(r"updat|modif")
 _TODAY_NAMES = re.compile(r"today|current[-_]?(?:date|time)|clock|(?:header|top|bar)[-_]?date")
+_PLACE = re.compile(r"\(?|[^\d.]{2,30}(?:[,(/]|, (?:den|le))\s?")
+_AFTER_OPENING = re.compile(r"\s?[-–—:|)/]|\.?\s[„“\"A-ZÄÖÜ]")
 _IN_SCRIPT = re.compile(
     r"ubli(?:sh(?:ed)?|cation)?_?(?:[dD]ate|[tT]ime|[aA]t|[oO]n)?(?:_?[tT]ime)?"
     r"""\\?["']?\s?[:=]\s?\\?["']?(\d[-\d/:TZ+. ]{7,34})"""
@@ -80,22 +84,24 @@ def _as_text(value: object) -> object:
 
 
 def in_metas(data: Structured, reader: Reader) -> Iterator[Witness]:
-    names = [name for name in data.metas if _META_NAME.search(name, 0, 60)]
-    for name in names[:30]:
-        kinds = {found.lastgroup for found in _META_KINDS.finditer(name, 0, 60)}
-        if "other" in kinds:
-            continue
-        if "updated" in kinds:
-            features = ["updated"]
-        elif name == "article:published_time":
-            features = ["meta:article", "stated"]
-        elif "published" in kinds:
-            features = ["meta:published", "stated"]
-        else:
-            features = ["meta:created" if kinds else "meta:date"]
+    dated = [(name, kind) for name in data.metas if (kind := _kind_of_meta(name[:60]))]
+    for name, kind in dated[:_MOST_METAS]:
+        features = [kind, "stated"] if kind in ("meta:article", "meta:published") else [kind]
         if len(set(data.metas[name])) > 2:
             features.append("meta:many")
         yield from reader.witness(data.metas[name][0], "meta", *features)
+
+
+@lru_cache(maxsize=2048)
+def _kind_of_meta(name: str) -> str | None:
+    kinds = {found.lastgroup for found in _META_KINDS.finditer(name)}
+    if "other" in kinds or not _META_NAME.search(name):
+        return None
+    if "updated" in kinds:
+        return "updated"
+    if "published" in kinds:
+        return "meta:article" if name == "article:published_time" else "meta:published"
+    return "meta:created" if kinds else "meta:date"
 
 
 def in_scripts(around: Surroundings, reader: Reader) -> Iterator[Witness]:
@@ -107,9 +113,9 @@ def in_scripts(around: Surroundings, reader: Reader) -> Iterator[Witness]:
             return
 
 
-def in_elements(around: Surroundings, reader: Reader, everywhere: bool) -> Iterator[Witness]:
+def in_elements(around: Surroundings, reader: Reader, extent: range) -> Iterator[Witness]:
     """Machine-readable times on <time>, <abbr> and microdata elements."""
-    elements = around.document.elements if everywhere else around.elements
+    elements = around.elements_in(extent)
     marked = [
         element
         for element in elements
@@ -138,20 +144,21 @@ def _words_before(around: Surroundings, element: Element) -> str:
     return before if len(before) > 10 else f"{_label_above(around, element.start)} {before}"
 
 
-def in_text(around: Surroundings, reader: Reader, everywhere: bool) -> Iterator[Witness]:
+def in_text(around: Surroundings, reader: Reader, extent: range) -> Iterator[Witness]:
     """Dates in the short lines of the page, the nearest to the headline first."""
     blocks, start = around.blocks, around.headline.stop
-    extent = range(min(len(blocks), start + _MOST_BLOCKS)) if everywhere else around.near
+    stop = min(extent.stop, start + _MOST_BLOCKS)
     above = range(around.headline.start - 1, extent.start - 1, -1)
-    order = [*range(start, min(around.lead, extent.stop)), *above[:12]]
-    order += [*range(around.lead, extent.stop), *above[12:_MOST_BLOCKS]]
+    order = [*range(start, min(around.lead, stop)), *above[:12]]
+    order += [*range(around.lead, stop), *above[12:_MOST_BLOCKS]]
     lines = 0
     for index in order:
         block = blocks[index]
         if len(block.text) > _LONGEST_LINE:
+            yield from _opening(around, reader, index)
             continue
         close = -3 <= index - start < 8 and around.zone(index) in (ABOVE, HEAD)
-        if close or _MAY_HOLD_DATE.search(block.text):
+        if (close and reader.fetched) or _MAY_HOLD_DATE.search(block.text):
             found = list(_in_line(around, reader, index, close))
             yield from found
             lines += bool(found)
@@ -159,9 +166,27 @@ def in_text(around: Surroundings, reader: Reader, everywhere: bool) -> Iterator[
                 return
 
 
+def _opening(around: Surroundings, reader: Reader, index: int) -> Iterator[Witness]:
+    """A press release has its date where its text begins: "Dover, 3 May 2024 - The ferry…"."""
+    if index in around.prose[:2]:
+        block = around.blocks[index]
+        text = spaced(block)[:70]
+        dated = next(find_dates(text, reader.language, reader.month_first), None)
+        if dated and _opens(text, dated):
+            features = {"text", "opening", *around.describe(index, block.holder)}
+            yield Witness(dated.moment, "text", features, dated.other_day)
+
+
+def _opens(text: str, dated: Dated) -> bool:
+    before, after = text[: dated.start], text[dated.end :]
+    return bool(_PLACE.fullmatch(before) and _AFTER_OPENING.match(after))
+
+
 def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> Iterator[Witness]:
     block = around.blocks[index]
     text = spaced(block)
+    if close and len(text) == 4 and text.isdigit():  # a year, with the day and the time below it
+        text = " ".join(spaced(part)[:20] for part in around.blocks[index : index + 3])
     dates = list(find_dates(text, reader.language, reader.month_first))[:3]
     origin = "text"
     if not dates and close and reader.fetched is not None and width(text) < 100:
@@ -182,7 +207,13 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
         features |= _cue_features(before, place) | flags(
             second=done,
             sentence=_in_sentence(block.pieces, text, dated),
+            opening=index in around.prose[:2] and rest > 50 and _opens(text, dated),
             yearless=dated.moment.day.year == NO_YEAR,
+            # Chinese portals stamp their metadata anew each time that they rebuild a page.
+            chinese_dateline=reader.language == "zh"
+            and close
+            and dated.moment.clock
+            and rest < 100,
             timed_line=dated.moment.clock and around.zone(index) != AWAY,
             heading=block.element.tag in ("h1", "h2", "h3"),
         )
@@ -213,13 +244,19 @@ def _cue_features(before: str, known: set[str]) -> set[str]:
     return {f"cue:{cue}"}
 
 
-def _name_features(element: Element) -> set[str]:
-    own = element.names[:200]
-    names = f"{own} {element.parent.names[:200]}" if element.parent else own
-    published = _PUBLISHED_NAMES.search(own) or "pubdate" in element.attrs
-    return flags(
-        named_date=_DATE_NAMES.search(names),
-        named_published=published or _PUBLISHED_NAMES.search(names),
-        named_updated=not published and _UPDATED_NAMES.search(own),
-        named_today=_TODAY_NAMES.search(names),
+def _name_features(element: Element) -> frozenset[str]:
+    own = element.names[:200] + (" pubdate" if "pubdate" in element.attrs else "")
+    return _features_of_names(own, element.parent.names[:200] if element.parent else "")
+
+
+@lru_cache(maxsize=2048)
+def _features_of_names(own: str, parent: str) -> frozenset[str]:
+    names = f"{own} {parent}"
+    return frozenset(
+        flags(
+            named_date=_DATE_NAMES.search(names),
+            named_published=_PUBLISHED_NAMES.search(names),
+            named_updated=_UPDATED_NAMES.search(own) and not _PUBLISHED_NAMES.search(own),
+            named_today=_TODAY_NAMES.search(names),
+        )
     )

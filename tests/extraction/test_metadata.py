@@ -1,0 +1,129 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.stories import (
+    FETCHED,
+    HEADLINE,
+    SENTENCES,
+    json_ld,
+    meta,
+    metadata,
+    prose,
+    story,
+)
+
+
+def test_json_ld_in_unexpected_shapes() -> None:
+    odd = {
+        "@type": ["NewsArticle"],
+        "publisher": {"name": ["Harbour Courier"]},
+        "author": {"name": {"name": "Harbour Desk"}},
+        "datePublished": "2024-05-03",
+    }
+    found = metadata(
+        story(head='<script type="application/ld+json">oops</script>' + json_ld(**odd))
+    )
+    assert (found.source, found.published) == ("Harbour Courier", "2024-05-03")
+    assert found.authors == ["Harbour Desk"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"@type": "Article", "datePublished": "2024-05-03",}',
+        '//<![CDATA[\n{"@type": "Article", "datePublished": "2024-05-03"};\n//]]>',
+        '{"@type": "Article", "name": "A "quoted" word", "datePublished": "2024-05-03"}',
+        '{"@graph": [null, [{"@type": "Article", "datePublished": {"@value": "2024-05-03"}}]]}',
+    ],
+)
+def test_broken_json_ld_still_gives_its_date(text: str) -> None:
+    html = story(head=f'<script type="application/ld+json">{text}</script>')
+    assert metadata(html).published == "2024-05-03"
+
+
+def test_json_ld_references_are_followed() -> None:
+    person = json_ld(**{"@type": "Person", "@id": "#ann", "name": "Ann Reed"})
+    assert metadata(story(head=json_ld(author={"@id": "#ann"}) + person)).authors == ["Ann Reed"]
+
+
+KEYS = st.sampled_from(
+    [
+        *("@type", "@id", "@graph", "name", "url", "author", "publisher", "headline", "image"),
+        *("datePublished", "articleSection", "inLanguage", "itemListElement", "item"),
+    ]
+)
+WORDS = st.sampled_from(["NewsArticle", "BreadcrumbList", "WebSite", "http://[", "\ud800", "|"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.dictionaries(KEYS, VALUES, max_size=5))
+def test_a_bad_value_costs_that_value_alone(values: dict[str, object]) -> None:
+    found = metadata(story("<p>3 May 2024</p>", head=json_ld(**values)), "https://example.com/a")
+    assert found.title == HEADLINE
+    texts = [found.source, found.section, found.image, found.language, *found.authors]
+    assert json.dumps(texts, ensure_ascii=False).encode()
+
+
+MARKUP = [
+    *("<h1>", "</h1>", "<h2>", "<title>", "</title>", "<p>", "<br>", "<a href=/author/x>", "</a>"),
+    *("<span class=author>", "</span>", "<time datetime=2024-05-03>", "</time>", "<div hidden>"),
+    *(
+        "By ",
+        "Ann Reed",
+        "来源：",
+        "记者",
+        "Source:",
+        "3 May 2024",
+        "2024",
+        " | ",
+        "_",
+        "-",
+        "&shy;",
+    ),
+    *("昨天", "10:15", "Updated", "(", ".", SENTENCES["en"], SENTENCES["zh"]),
+]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(MARKUP), max_size=20).map("".join))
+def test_any_markup_is_read_the_same_way_twice(html: str) -> None:
+    assert metadata(html, fetched=FETCHED) == metadata(html, fetched=FETCHED)
+
+
+@pytest.mark.parametrize("language", SENTENCES)
+@pytest.mark.parametrize("declared", ["", ' lang="en-US"'])
+def test_the_text_corrects_the_declared_language(language: str, declared: str) -> None:
+    assert metadata(f"<html{declared}>{prose(language)}").language == language
+
+
+@pytest.mark.parametrize(("declared", "code"), [("pt-BR", "pt"), ("zh_CN", "zh"), ("{{x}}", None)])
+def test_without_text_the_declared_language_stands(declared: str, code: str | None) -> None:
+    assert metadata(f'<html lang="{declared}"><h1>2024</h1>').language == code
+
+
+def test_description_image_and_section() -> None:
+    head = meta("og:description", "Fares &amp;amp; tolls  rise") + meta("og:image", "../quay.jpg")
+    found = metadata(
+        story(head=head + json_ld(articleSection=["Local"])), "https://example.com/a/b"
+    )
+    assert found.description == "Fares & tolls rise"
+    assert found.image == "https://example.com/quay.jpg"
+    assert found.section == "Local"
+
+
+def test_an_image_is_a_web_address() -> None:
+    assert metadata(story(head=meta("og:image", "javascript:void(0)"))).image is None
+
+
+def test_breadcrumbs_give_the_section() -> None:
+    steps = [{"name": "Home"}, {"item": {"name": "Transport"}}, {"name": HEADLINE}]
+    trail = json_ld(**{"@type": "BreadcrumbList", "itemListElement": steps})
+    assert metadata(story(head=trail)).section == "Transport"

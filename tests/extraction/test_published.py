@@ -1,0 +1,153 @@
+import pytest
+
+from tests.support.stories import FETCHED, json_ld, meta, metadata, prose, story
+
+TEASERS = "".join(
+    f'<li><a href="/news/{day}">Lock keepers vote on a new rota for the summer</a> '
+    f"<span>{day} April 2024</span></li>"
+    for day in (11, 12, 13)
+)
+MASTHEAD = (
+    '<header><a href="/">Harbour Courier</a><div class="date">Saturday, 4 May 2024</div></header>'
+    "<nav><ul>" + '<li><a href="/local">Local</a></li>' * 2 + "</ul></nav>"
+)
+COMMENTS = (
+    '<div id="comments"><div><b>Tom</b> <time datetime="2024-05-04T08:00">4 May 2024</time>'
+    "<p>About time too.</p></div></div>"
+)
+DISTRACTIONS = {
+    "script": story(
+        head='<script>var offerEnds = "2031-01-31";</script>', below="<footer>© 2009–2026</footer>"
+    ),
+    "version": story(below="<footer>Built with Pressroom 2.10.24, build 20240101</footer>"),
+    "image": story('<img src="/2024/05/01/a.jpg">', head=meta("og:image", "/2024/05/01/a.jpg")),
+    "event in the headline": story(headline="Bridge shuts from 14 June 2023"),
+    "event in the lead": story("<p>The bridge was closed on 14 June 2023.</p>"),
+    "event that opens the lead": story("<p>On 14 June 2023, the board closed the old bridge.</p>"),
+    "teasers": story(below=f"<ul>{TEASERS}</ul>"),
+    "teasers above": story(above=f"<ul>{TEASERS}</ul>"),
+    "masthead": story(above=MASTHEAD),
+    "bare masthead": story(above="<header>Harbour Courier | Saturday, 4 May 2024</header>"),
+    "plain masthead": story(above='<div class="top">今天是2024年5月4日 星期六</div>'),
+    "footer": story(below="<footer><p>Page generated 2024-05-04 10:00</p></footer>"),
+    "caption": story("<figure><img src=a><figcaption>The quay, 2 June 2019</figcaption></figure>"),
+    "comments": story(below=COMMENTS),
+    "modified": story(head=meta("article:modified_time", "2024-05-04T08:00:00Z")),
+    "no year": story("<p>May 3</p>"),
+}
+
+
+@pytest.mark.parametrize("kind", DISTRACTIONS)
+def test_other_dates_do_not_date_the_story(kind: str) -> None:
+    found = metadata(DISTRACTIONS[kind], fetched=FETCHED)
+    assert (found.published, found.published_from) == (None, None)
+
+
+@pytest.mark.parametrize("kind", DISTRACTIONS)
+@pytest.mark.parametrize("dateline", ["<div>3 May 2024</div>", "<p>Published 2024-05-03</p>"])
+def test_the_dateline_wins_over_other_dates(kind: str, dateline: str) -> None:
+    html = DISTRACTIONS[kind].replace("</h1>", f"</h1>{dateline}")
+    assert metadata(html).published == "2024-05-03"
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        (
+            f'<h1>Bridge shuts from 14 June 2031</h1><p class="info">Published 3 May 2024</p>{prose()}',
+            "2024-05-03",
+        ),
+        (
+            f"<h1>6月14日起大桥封闭</h1><span>2024-05-03 09:15</span>{prose('zh')}",
+            "2024-05-03T09:15:00",
+        ),
+        (story("<p>Updated 4 May 2024 | Published 3 May 2024</p>"), "2024-05-03"),
+        (story("<p>3 May 2024 (last updated: 4 May 2024, 10:00)</p>"), "2024-05-03"),
+        (story("<dl><dt>Updated<dd>4 May 2024<dt>Published<dd>3 May 2024</dl>"), "2024-05-03"),
+        (
+            story("<p>更新时间：2024-05-04 10:00 发布时间：2024-05-03</p>", language="zh"),
+            "2024-05-03",
+        ),
+        (
+            story(
+                '<time class="updated" datetime="2024-05-04"></time><time datetime="2024-05-03">'
+            ),
+            "2024-05-03",
+        ),
+        (
+            story("<p>Updated 4 May 2024</p>", head=json_ld(datePublished="2024-05-03")),
+            "2024-05-03",
+        ),
+        (story(above="<p>Friday 3 May 2024</p>"), "2024-05-03"),
+        (story(below="<p>Posted on May 3, 2024 by Ann Reed</p>"), "2024-05-03"),
+        (story("<p>By Ann Reed, 3 May 2024.</p>"), "2024-05-03"),
+        (story("<p>This story was published on 3 May 2024.</p>"), "2024-05-03"),
+        (story("<p>Dover, 3 May 2024 – The board met, and it voted for a rise.</p>"), "2024-05-03"),
+        (story("<p><b>2024-05-03</b><b>09:15</b><b>12 comments</b></p>"), "2024-05-03T09:15:00"),
+        (story("<div>3 May 2024</div><div>09:15</div>"), "2024-05-03T09:15:00"),
+        (
+            story("<p>05-03 09:15</p>", head=meta("publishdate", "2024-05-03")),
+            "2024-05-03T09:15:00",
+        ),
+        (story(head='<script>page = {"publishTime": "2024-05-03"}</script>'), "2024-05-03"),
+    ],
+)
+def test_first_publication(html: str, expected: str) -> None:
+    assert metadata(html).published == expected
+
+
+def test_the_hour_and_the_offset_are_kept() -> None:
+    stated = story(head=meta("article:published_time", "2024-05-03T23:40:00-07:00"))
+    assert metadata(stated, timezone="Asia/Seoul").published == "2024-05-03T23:40:00-07:00"
+    shown = story("<p>2024-05-03 1:18 PM</p>")
+    assert metadata(shown, timezone="Asia/Seoul").published == "2024-05-03T13:18:00+09:00"
+
+
+def test_a_time_in_utc_takes_the_day_that_the_outlet_shows() -> None:
+    html = story("<p>3 May 2024, 21:25</p>", head=json_ld(datePublished="2024-05-04T00:25:56Z"))
+    assert metadata(html).published == "2024-05-03T21:25:56-03:00"
+
+
+@pytest.mark.parametrize(
+    ("html", "url", "hint", "origin"),
+    [
+        (story(head=json_ld(datePublished="2024-05-03")), None, None, "json-ld"),
+        (story(head=meta("DC.date.issued", "2024-05-03")), None, None, "meta"),
+        (story('<time datetime="2024-05-03">Friday</time>'), None, None, "time"),
+        (story("<p>3 May 2024</p>"), None, None, "text"),
+        (story("<p>Yesterday</p>"), None, None, "relative"),
+        (story(above=MASTHEAD), "https://example.com/2024/05/03/fares", None, "url"),
+        (story(below=COMMENTS), None, "2024-05-03", "feed"),
+        (story("<p>Stand: 03.05.2024</p>", language="de"), None, None, "updated"),
+    ],
+)
+def test_the_origin_is_recorded(html: str, url: str | None, hint: str | None, origin: str) -> None:
+    found = metadata(html, url, FETCHED, hint=hint)
+    assert (found.published, found.published_from) == ("2024-05-03", origin)
+
+
+def test_witnesses_that_agree_outweigh_one_that_does_not() -> None:
+    html = story("<p>Published 3 May 2024</p>", head=json_ld(datePublished="2019-01-07T10:00Z"))
+    assert metadata(html, "https://example.com/2024/05/03/fares").published == "2024-05-03"
+
+
+def test_no_story_is_published_long_after_its_fetch() -> None:
+    html = story("<p>3 May 2024</p>", head=json_ld(datePublished="2031-01-31"))
+    assert metadata(html, fetched=FETCHED).published == "2024-05-03"
+
+
+@pytest.mark.parametrize(
+    ("language", "url", "timezone", "expected"),
+    [
+        ("fr", None, None, "2024-04-03"),
+        ("en", None, None, "2024-03-04"),
+        ("en", "https://example.co.uk/fares", None, "2024-04-03"),
+        ("en", None, "Europe/London", "2024-04-03"),
+        ("en", "https://example.com/2024/04/03/fares", None, "2024-04-03"),
+    ],
+)
+def test_day_or_month_first(
+    language: str, url: str | None, timezone: str | None, expected: str
+) -> None:
+    html = story("<p>03/04/2024</p>", language=language)
+    assert metadata(html, url, timezone=timezone).published == expected
