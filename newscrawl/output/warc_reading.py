@@ -16,6 +16,7 @@ from warcio.statusandheaders import StatusAndHeadersParser
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch import codings, sniffing
 from newscrawl.fetch.faults import FetchError
+from newscrawl.output.warc_fields import SITE
 from newscrawl.scope.urls import clean_url
 from newscrawl.store.compression import zstd
 from newscrawl.store.values import instant
@@ -114,7 +115,7 @@ def _capture(record: Any, limit: int) -> Capture:
     if not 200 <= status < 300 or status == 206:
         raise _NoPageError(f"status {status}")
     content = _content(block, headers, limit)
-    if not _is_html(content, headers.get("content-type", "")):
+    if SITE.lower() not in fields and not _is_html(content, headers.get("content-type", "")):
         raise _NoPageError("not HTML")
     return Capture(url, fetched, status, headers, content, fields)
 

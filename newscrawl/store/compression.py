@@ -1,6 +1,9 @@
 """zstd frames, plain or against a dictionary that is simply an earlier page."""
 
 import sys
+import threading
+
+import zstandard
 
 from newscrawl.errors import NewscrawlError
 
@@ -12,20 +15,31 @@ else:
 __all__ = ["DamagedError", "compress", "decompress", "zstd"]
 
 Option = zstd.CompressionParameter
-PLAIN: dict[int, int] = {Option.compression_level: 3, Option.checksum_flag: 1}
+
+
+class _Contexts(threading.local):
+    """Setting one up costs a third as much as using it, so each thread keeps its own."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_contexts = _Contexts()
 
 
 def compress(data: bytes, dictionary: bytes | None = None) -> bytes:
     if dictionary is None:
-        return zstd.compress(data, options=PLAIN)
+        return _contexts.compressor.compress(data)
     # As a prefix, a dictionary costs little to set up, so no compressor is kept for each site.
-    # The hash table must have room for all of it, or its start is forgotten.
+    # Only the standard library's binding offers that. The hash table must have room for all of
+    # the dictionary, or its start is forgotten.
     bits = (len(dictionary) + len(data)).bit_length()
     options: dict[int, int] = {
         Option.strategy: zstd.Strategy.fast,
-        Option.hash_log: min(max(bits - 2, 12), 19),
+        Option.hash_log: min(max(bits - 3, 12), 19),
         Option.window_log: min(max(bits, 10), 24),
-        Option.min_match: 6,
+        Option.min_match: 7,
         Option.checksum_flag: 1,
     }
     return zstd.compress(data, options=options, zstd_dict=_prefix(dictionary))
@@ -33,8 +47,10 @@ def compress(data: bytes, dictionary: bytes | None = None) -> bytes:
 
 def decompress(frame: bytes, dictionary: bytes | None = None) -> bytes:
     try:
-        return zstd.decompress(frame, zstd_dict=_prefix(dictionary) if dictionary else None)
-    except zstd.ZstdError as error:
+        if dictionary is None:
+            return _contexts.decompressor.decompress(frame)
+        return zstd.decompress(frame, zstd_dict=_prefix(dictionary))
+    except (zstd.ZstdError, zstandard.ZstdError, MemoryError) as error:
         raise DamagedError(str(error)) from error
 
 

@@ -4,7 +4,6 @@ The page that becomes a dictionary is stored as that dictionary and nowhere else
 dictionary costs no space of its own.
 """
 
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from newscrawl.store.backend import Changes, Reader
 from newscrawl.store.compression import DamagedError, compress, decompress
 from newscrawl.store.contents import new_content_id, piece_ids, pieces_of
+from newscrawl.store.shelf import Shelf
 from newscrawl.store.tables import ContentRow, DictionaryRow, PageRow
 from newscrawl.store.values import instant
 
@@ -20,7 +20,6 @@ ZSTD = "zstd"
 IS_DICTIONARY = "dictionary"
 
 USEFUL_SIZES = range(256, 4 << 20)
-CACHE_BYTES = 48 << 20
 MOST_USES = 500
 MOST_AGE = 14 * 86400  # menus and teasers drift even where the layout stays
 LEAST_PATIENCE, MOST_PATIENCE = 2, 64
@@ -62,40 +61,6 @@ class Packed(Struct):
     contents: list[ContentRow] = []
 
 
-class Texts:
-    """The most recently used dictionaries, decompressed."""
-
-    def __init__(self) -> None:
-        self._texts: OrderedDict[str, bytes] = OrderedDict()
-        self._bytes = 0
-
-    def held(self, ids: Iterable[str]) -> dict[str, bytes]:
-        return {key: text for key in ids if (text := self._texts.get(key)) is not None}
-
-    def keep(self, texts: Mapping[str, bytes]) -> None:
-        for key, text in texts.items():
-            self._bytes += len(text) - len(self._texts.pop(key, b""))
-            self._texts[key] = text
-        while self._bytes > CACHE_BYTES:
-            self._bytes -= len(self._texts.popitem(last=False)[1])
-
-
-class Shelf:
-    """The dictionaries of one batch, decompressed as they are needed. It suits one thread."""
-
-    def __init__(self, texts: dict[str, bytes], frames: Mapping[str, bytes]) -> None:
-        self.texts = texts
-        self._frames = frames
-
-    def __contains__(self, key: str) -> bool:
-        return key in self.texts or key in self._frames
-
-    def __getitem__(self, key: str) -> bytes:
-        if key not in self.texts:
-            self.texts[key] = decompress(self._frames[key])
-        return self.texts[key]
-
-
 async def latest_dictionary(reader: Reader, site: str) -> DictionaryRow | None:
     rows = await reader.find(
         DictionaryRow, {"site": site}, order="created", descending=True, limit=1
@@ -120,7 +85,7 @@ def pack(
             # Where pages share little, no dictionary fits: try new ones ever more rarely.
             patience = min(known.patience * 2, MOST_PATIENCE) if known else LEAST_PATIENCE
             current[page.site] = Current(row, patience)
-            shelf.texts[row.id] = payload
+            shelf.add(row.id, frame, payload)
             packed.dictionaries.append(row)
             page = replace(page, codec=IS_DICTIONARY, dictionary=row.id, content=None)
             page.stored_bytes = 0

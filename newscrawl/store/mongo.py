@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 from urllib.parse import parse_qs
 
+from bson import Int64
 from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorDatabase
 from pymongo import IndexModel, ReadPreference, WriteConcern, errors
 
@@ -54,7 +55,10 @@ class MongoReader:
         )
         fields = [_key(field) for field in table.__struct_fields__]
         make: Callable[..., R] = table
-        return [make(*map(document.get, fields)) for document in await cursor.to_list(None)]
+        return [
+            make(*[int(v) if type(v) is Int64 else v for v in map(document.get, fields)])
+            for document in await cursor.to_list(None)
+        ]
 
     async def count(self, table: type[Row], where: Where) -> int:
         return await self._database[table.table].count_documents(_filter(where))
@@ -75,7 +79,7 @@ class MongoReader:
         found = await cursor.to_list(None)
         if not found or found[0]["least"] is None:
             return None
-        return found[0]["least"], found[0]["greatest"]
+        return int(found[0]["least"]), int(found[0]["greatest"])
 
 
 class MongoBackend:

@@ -1,7 +1,7 @@
 """Writing and reading pages. Compression runs on a thread, and outside any transaction."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from isal.isal_zlib import crc32
 
@@ -13,14 +13,13 @@ from newscrawl.store.contents import payload_of, read_frames, split_payload
 from newscrawl.store.dictionaries import (
     Current,
     Packed,
-    Shelf,
-    Texts,
     add_dictionary,
     latest_dictionary,
     pack,
     unpack,
 )
 from newscrawl.store.ledger import Ledger
+from newscrawl.store.shelf import Shelf, Texts
 from newscrawl.store.stories import replace_page, revise_stories
 from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow
 from newscrawl.store.values import instant, storable
@@ -52,7 +51,7 @@ class PageKeeper:
         """The pages of these rows, less those whose HTML is purged."""
         rows = [row for row in rows if row.codec]
         while rows:
-            shelf = await self.shelf(row.dictionary for row in rows if row.dictionary)
+            shelf = await self._shelf(row.dictionary for row in rows if row.dictionary)
             sizes = {row.content: row.stored_bytes for row in rows if row.content}
             frames = await self._frames(sizes)
             lost = [
@@ -62,9 +61,7 @@ class PageKeeper:
                 or (row.dictionary and row.dictionary not in shelf)
             ]
             if not lost:
-                pages = await asyncio.to_thread(_unpack_all, rows, frames, shelf)
-                self._texts.keep(shelf.texts)
-                return pages
+                return await asyncio.to_thread(_unpack_all, rows, frames, shelf)
             # Either they were replaced or purged just now, or their bytes are really missing.
             again = await fetch(self._backend, PageRow, [row.id for row in rows])
             if again.get(lost[0].id) == lost[0]:
@@ -72,7 +69,25 @@ class PageKeeper:
             rows = [again[row.id] for row in rows if row.id in again and again[row.id].codec]
         return []
 
-    async def shelf(self, ids: Iterable[str]) -> Shelf:
+    async def repack(self, rows: Sequence[PageRow], without: Collection[str]) -> None:
+        """Compress stored pages anew, with none of these dictionaries."""
+        pages = {story_id(page.final_url): page for page in await self.load(rows)}
+        current = {s: known for s, known in self._current.items() if known.row.id not in without}
+        shelf = await self._shelf(known.row.id for known in current.values())
+        payloads = ((row, payload_of(pages[row.id])) for row in rows if row.id in pages)
+        packed = await asyncio.to_thread(pack, payloads, current, shelf)
+
+        async def work(reader: Reader, changes: Changes) -> bool:
+            old = await get(reader, PageRow, (row.id for row in rows))
+            if any(old.get(row.id) != row for row in rows) or await _lacks_any(reader, packed):
+                changes.delete(ContentRow, (row.id for row in packed.contents))
+                return False
+            _enter(changes, packed, old)
+            return True
+
+        self._current = current if await self._backend.write(work, packed.contents) else {}
+
+    async def _shelf(self, ids: Iterable[str]) -> Shelf:
         wanted = set(ids)
         texts = self._texts.held(wanted)
         missing = wanted - texts.keys()
@@ -81,7 +96,7 @@ class PageKeeper:
             rows = await get(reader, DictionaryRow, missing)
             return await read_frames(reader, {key: row.stored_bytes for key, row in rows.items()})
 
-        return Shelf(texts, await self._backend.read(read) if missing else {})
+        return Shelf(self._texts, texts, await self._backend.read(read) if missing else {})
 
     async def _frames(self, sizes: dict[str, int]) -> dict[str, bytes]:
         return await self._backend.read(lambda reader: read_frames(reader, sizes))
@@ -91,15 +106,15 @@ class PageKeeper:
         while True:
             rows, current = await self._backend.read(lambda reader: self._plan(reader, described))
             if not rows:
-                return 0
-            shelf = await self.shelf(known.row.id for known in current.values())
+                # They may be there by a dead writer's commit, which any write first completes.
+                return await self._backend.write(_nothing)
+            shelf = await self._shelf(known.row.id for known in current.values())
             payloads = ((row, payload_of(pages[row.id])) for row in rows)
             packed = await asyncio.to_thread(pack, payloads, current, shelf)
             if await self._commit(packed):
                 if len(self._current) > SITES_REMEMBERED:
                     self._current.clear()
                 self._current |= current
-                self._texts.keep(shelf.texts)
                 return len(rows)
             self._current.clear()
 
@@ -117,27 +132,39 @@ class PageKeeper:
 
     async def _commit(self, packed: Packed) -> bool:
         """False if a purge or another writer has overtaken the plan since it was made."""
-        needed = {page.dictionary for page in packed.pages if page.dictionary}
-        needed -= {row.id for row in packed.dictionaries}
 
         async def work(reader: Reader, changes: Changes) -> bool:
             old = await get(reader, PageRow, (page.id for page in packed.pages))
             admitted = await _admitted(reader, packed.pages, old)
-            present = await reader.count(DictionaryRow, {"id": list(needed)}) if needed else 0
-            if len(admitted) < len(packed.pages) or present < len(needed):
+            if len(admitted) < len(packed.pages) or await _lacks_any(reader, packed):
                 changes.delete(ContentRow, (row.id for row in packed.contents))
                 return False
             ledger = await Ledger.open(reader, changes)
-            for dictionary in packed.dictionaries:
-                add_dictionary(changes, dictionary)
-            for page in packed.pages:
-                replace_page(changes, old.get(page.id), page)
+            _enter(changes, packed, old)
             stories = dict.fromkeys(page.story for page in (*packed.pages, *old.values()))
             await revise_stories(ledger, stories)
             ledger.close()
             return True
 
         return await self._backend.write(work, packed.contents)
+
+
+async def _nothing(reader: Reader, changes: Changes) -> int:
+    return 0
+
+
+async def _lacks_any(reader: Reader, packed: Packed) -> bool:
+    """Whether a dictionary that the pages need has been deleted."""
+    needed = {page.dictionary for page in packed.pages if page.dictionary}
+    needed -= {row.id for row in packed.dictionaries}
+    return bool(needed) and await reader.count(DictionaryRow, {"id": list(needed)}) < len(needed)
+
+
+def _enter(changes: Changes, packed: Packed, old: dict[str, PageRow]) -> None:
+    for dictionary in packed.dictionaries:
+        add_dictionary(changes, dictionary)
+    for page in packed.pages:
+        replace_page(changes, old.get(page.id), page)
 
 
 def bans_against(page: PageRow) -> set[str]:

@@ -103,6 +103,9 @@ class Store(Protocol):
     def articles(self, selection: Selection) -> AsyncIterator[Article]:
         """The stories that are news, by rising `seq`."""
 
+    async def last_seq(self) -> int:
+        """The greatest `seq` given out so far."""
+
     async def results(self, ids: Sequence[str]) -> dict[str, Extracted]:
         """The stored results of these stories, news or not."""
 

@@ -12,8 +12,8 @@ from zlib import crc32
 
 PHRASE_WORDS = 4
 LEAST_PHRASES = 12
-MOST_CHARACTERS = 20_000
-MOST_WORDS = 1500
+MOST_CHARACTERS = 8000
+MOST_WORDS = 1000
 SAMPLE = 64
 ANCHORS = 10
 ANCHOR_BYTES = 8
@@ -33,12 +33,16 @@ def sketch(body: str) -> bytes:
     """Empty for a text that is too short to tell a copy from a coincidence."""
     words = _words(body)
     phrases = list(map(b" ".join, zip(*(words[n:] for n in range(PHRASE_WORDS)), strict=False)))
-    by_hash = dict(zip(map(crc32, phrases), phrases, strict=True))
-    if len(by_hash) < LEAST_PHRASES:
+    hashes = list(map(crc32, phrases))
+    # Hashes spread evenly, so a threshold spares sorting most of them.
+    threshold = 2**32 * 2 * SAMPLE // (len(hashes) + 1)
+    low = {value: place for place, value in enumerate(hashes) if value < threshold}
+    places = low if len(low) >= SAMPLE else {value: place for place, value in enumerate(hashes)}
+    if len(places) < LEAST_PHRASES:
         return b""
-    sample = _smallest(by_hash)
+    sample = sorted(places)[:SAMPLE]
     anchors = (
-        hashlib.blake2b(by_hash[value], digest_size=ANCHOR_BYTES).digest()
+        hashlib.blake2b(phrases[places[value]], digest_size=ANCHOR_BYTES).digest()
         for value in sample[:ANCHORS]
     )
     return b"".join(anchors) + struct.pack(f"<{len(sample)}I", *sample)
@@ -60,7 +64,7 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
     shared = len(set(shorter).intersection(longer))
     if same_site:
         return shared >= 0.9 * len(longer)
-    return shared >= 0.6 * len(shorter) and shared >= 0.25 * len(longer)
+    return shared >= 0.55 * len(shorter) and shared >= 0.25 * len(longer)
 
 
 def _words(body: str) -> list[bytes]:
@@ -71,13 +75,6 @@ def _words(body: str) -> list[bytes]:
     return (
         text.encode(errors="replace").lower().translate(_WITHOUT_PUNCTUATION).split()[:MOST_WORDS]
     )
-
-
-def _smallest(hashes: dict[int, bytes]) -> list[int]:
-    # Hashes spread evenly, so a threshold spares sorting most of them.
-    threshold = 2**32 * 2 * SAMPLE // len(hashes)
-    low = [value for value in hashes if value < threshold]
-    return sorted(low if len(low) >= SAMPLE else hashes)[:SAMPLE]
 
 
 def _sample_of(sketched: bytes) -> tuple[int, ...]:

@@ -29,6 +29,7 @@ from newscrawl.store.tables import (
     COUNTERS,
     ArticleRow,
     BanRow,
+    MetaRow,
     NoteRow,
     PageRow,
     Row,
@@ -118,6 +119,10 @@ class TableStore:
                 if row.fields["is_article"]:
                     yield article_of(story, row)
 
+    async def last_seq(self) -> int:
+        row = (await fetch(self.backend, MetaRow, ["seq"])).get("seq")
+        return int(row.value) if row else 0
+
     async def results(self, ids: Sequence[str]) -> dict[str, Extracted]:
         stories = await fetch(self.backend, StoryRow, ids)
         rows = await fetch(self.backend, ArticleRow, ids)
@@ -151,7 +156,7 @@ class TableStore:
 
     async def put_harvest(self, harvest: Harvest, sites: Sequence[SiteHarvest] = ()) -> None:
         for batch in batches(await asyncio.to_thread(harvest_rows, harvest, sites)):
-            await self._put(batch)
+            await self.put_rows(batch)
 
     async def harvests(self, limit: int) -> list[Harvest]:
         return await latest_harvests(self.backend, limit)
@@ -166,14 +171,22 @@ class TableStore:
         return row.value if row else None
 
     async def put_note(self, key: str, value: str) -> None:
-        await self._put([NoteRow(key, value)])
+        await self.put_rows([NoteRow(key, value)])
 
-    async def _put(self, rows: Sequence[Row]) -> None:
+    async def put_rows(self, rows: Sequence[Row]) -> None:
         async def work(ledger: Ledger) -> None:
             for row in rows:
                 ledger.changes.put(row)
 
-        await self.transact(work)
+        if rows:
+            await self.transact(work)
+
+    async def delete_rows(self, table: type[Row], ids: Collection[str]) -> None:
+        async def work(ledger: Ledger) -> None:
+            ledger.changes.delete(table, ids)
+
+        if ids:
+            await self.transact(work)
 
     async def _selected(self, selection: Selection) -> AsyncIterator[list[StoryRow]]:
         async for stories in select_stories(self.backend, selection, "number"):

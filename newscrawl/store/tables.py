@@ -54,7 +54,7 @@ class DictionaryRow(Row):
 
 class PageRow(Row):
     table = "pages"
-    indexes = (("story",),)
+    indexes = (("story",), ("dictionary",))
 
     story: str
     url: str

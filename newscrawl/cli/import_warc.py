@@ -1,0 +1,69 @@
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from newscrawl.cli.options import run, with_settings
+from newscrawl.cli.pulse import Pulse
+from newscrawl.engine import folder
+from newscrawl.errors import NewscrawlError
+from newscrawl.output.warc_import import Imported, Placer, import_warc
+from newscrawl.scope.loading import load_sites
+from newscrawl.settings import Settings
+from newscrawl.store import open_store
+from newscrawl.text import counted, printable
+
+log = logging.getLogger(__name__)
+
+WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+
+@click.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=WARC_FILE)
+@click.option("--site", metavar="NAME", help="File every page under this site.")
+@click.option("--sites", type=Path, metavar="PATH", help="Sites to name the pages after.")
+@with_settings
+def command(
+    settings: Settings, files: tuple[str, ...], site: str | None, sites: Path | None
+) -> None:
+    """Store the HTML pages of WARC files; `-` reads stdin. Then run `newscrawl extract`.
+
+    A page that is already stored is passed over, so an import can be repeated.
+    """
+    placer = Placer(load_sites(sites, required=False).sites, site)
+    if not settings.store.url:
+        folder.create(settings.folder)
+    if broken := run(_import(settings, files, placer)):
+        raise NewscrawlError(f"{counted(broken, 'file')} could not be read to the end")
+
+
+async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> int:
+    store = await open_store(settings, create=True)
+    pulse = Pulse[Imported](lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far")
+    limit = settings.fetch.max_body_mb << 20
+    stored = broken = 0
+    try:
+        for name in files:
+            with open(sys.stdin.fileno() if name == "-" else name, "rb") as file:  # noqa: PTH123
+                imported = await import_warc(store, file, placer, limit, pulse)
+            click.echo(printable(f"{name}: {_summary(imported)}"))
+            stored += imported.stored
+            if imported.problem:
+                log.error("cannot read all of %s: %s", name, imported.problem)
+                broken += 1
+    finally:
+        await store.close()
+    if stored:
+        log.info("Next, `newscrawl extract` turns the new pages into articles.")
+    return broken
+
+
+def _summary(imported: Imported) -> str:
+    parts = [f"stored {counted(imported.stored, 'page')}"]
+    if imported.known:
+        parts.append(f"passed over {imported.known:,} already stored or erased")
+    if reasons := [f"{count:,} {reason}" for reason, count in imported.skipped.most_common()]:
+        parts.append(f"skipped {', '.join(reasons)}")
+    return "; ".join(parts)

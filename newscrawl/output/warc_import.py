@@ -1,0 +1,118 @@
+"""Turning the captures of a WARC file into stored pages."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from io import BufferedReader
+from urllib.parse import unquote
+
+from msgspec import Struct, field
+
+from newscrawl.discovery.aliases import place_of
+from newscrawl.discovery.links import LinkFinder
+from newscrawl.extraction.decoding import decode
+from newscrawl.output import warc_fields
+from newscrawl.output.warc_reading import BrokenWarcError, Capture, read_warc
+from newscrawl.records import Kind, Page
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import clean_url, domain_of, host_of
+from newscrawl.scope.whitelist import Scope, in_channel
+from newscrawl.store.backend import batches_by_weight
+from newscrawl.store.pages import BATCH_BYTES, BATCH_PAGES
+from newscrawl.store.protocol import Store
+from newscrawl.store.values import period
+
+
+class Imported(Struct):
+    stored: int = 0
+    known: int = 0  # already there, older than the stored page, or erased for good
+    skipped: Counter[str] = field(default_factory=Counter)
+    problem: str | None = None  # what ended the reading early
+
+
+class Placer:
+    """Gives each capture its site and its story, as a harvest would have."""
+
+    def __init__(self, sites: Sequence[Site], name: str | None = None) -> None:
+        self._name = name
+        self._finder = LinkFinder()
+        self._scopes: dict[str, list[Scope]] = {}
+        for scope in map(Scope, sites):
+            for domain in {domain_of(domain) for domain in scope.domains}:
+                self._scopes.setdefault(domain, []).append(scope)
+
+    def page(self, capture: Capture) -> Page:
+        def ours(name: str) -> str:
+            return capture.fields.get(name.lower(), "")
+
+        site = unquote(ours(warc_fields.SITE))
+        story_url, number = clean_url(ours(warc_fields.STORY_URL)), ours(warc_fields.PART)
+        if site and story_url:
+            part = int(number) if number.isdecimal() and len(number) < 5 else 1
+        else:
+            scope = self._scope(capture.url)
+            html = decode(capture.content, capture.headers.get("content-type", ""))
+            place = place_of(capture.url, self._finder.find(html, capture.url, scope), scope)
+            site, story_url, part = scope.site.name, place.story_url, place.part
+        hint = ours(warc_fields.PUBLISHED_HINT)
+        return Page(
+            url=clean_url(ours(warc_fields.REQUESTED_URL)) or capture.url,
+            final_url=capture.url,
+            site=self._name or site,
+            status=capture.status,
+            headers=_as_served(capture.headers),
+            fetched=capture.fetched,
+            content=capture.content,
+            story_url=story_url,
+            part=part,
+            published_hint=hint if period(hint) else None,
+        )
+
+    def _scope(self, url: str) -> Scope:
+        domain = domain_of(host_of(url))
+        scopes = [s for s in self._scopes.get(domain, ()) if not s.refusal(url, Kind.ARTICLE)]
+        return max(scopes, key=lambda s: _closeness(url, s.site), default=None) or _bare(domain)
+
+
+async def import_warc(
+    store: Store,
+    file: BufferedReader,
+    placer: Placer,
+    limit: int,
+    report: Callable[[Imported], None] = lambda imported: None,
+) -> Imported:
+    """Store every whole page, up to the end of the file or to where it is broken."""
+    imported = Imported()
+
+    def pages() -> Iterator[Page]:
+        try:
+            yield from map(placer.page, read_warc(file, limit, imported.skipped))
+        except BrokenWarcError as error:
+            imported.problem = str(error)
+
+    batches = iter(batches_by_weight(pages(), lambda p: len(p.content), BATCH_BYTES, BATCH_PAGES))
+    while batch := await asyncio.to_thread(next, batches, None):
+        stored = await store.put_pages(batch)
+        imported.stored += stored
+        imported.known += len(batch) - stored
+        report(imported)
+    return imported
+
+
+@lru_cache(1024)
+def _bare(domain: str) -> Scope:
+    return Scope(Site(name=domain, start=(f"https://{domain}/",)))
+
+
+def _closeness(url: str, site: Site) -> int:
+    """Of the sites that share a domain, the one that starts nearest above the page wins."""
+    starts = (start.partition("://")[2] for start in site.start)
+    return max((len(start) for start in starts if in_channel(url, start)), default=0)
+
+
+def _as_served(headers: dict[str, str]) -> dict[str, str]:
+    """Undo the renaming of the headers that describe the bytes on the wire."""
+    renamed = {warc_fields.RENAMED + name: name for name in warc_fields.WIRE_HEADERS}
+    kept = {name: value for name, value in headers.items() if name != "content-length"}
+    return {renamed.get(name, name): value for name, value in kept.items()}

@@ -1,0 +1,149 @@
+import gzip
+import io
+import zlib
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from warcio.archiveiterator import ArchiveIterator
+
+from newscrawl.output.export import write_pages
+from newscrawl.output.warc_import import Placer, import_warc
+from newscrawl.output.warc_reading import BrokenWarcError, read_warc
+from newscrawl.scope.site import Site
+from newscrawl.store import open_store
+from tests.support.stores import ALL, listed, page, settings_for
+
+URL = "https://news.harbour.example/2024/05/03/ferry-fares-rise-4821.html"
+HTML = b"<html><h1>Ferry fares rise</h1>" + b"<p>The vote was close.</p>" * 9 + b"</html>"
+LIMIT = 1 << 20
+
+
+def record(body=HTML, http="", *, url=URL, kind="response", status="200 OK", more=""):
+    block = f"HTTP/1.1 {status}\r\n{http or 'Content-Type: text/html'}\r\n\r\n".encode() + body
+    head = (
+        f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\n{more}"
+        f"WARC-Date: 2024-05-10T02:00:00.25Z\r\nContent-Length: {len(block)}\r\n\r\n"
+    )
+    return head.encode() + block + b"\r\n\r\n"
+
+
+def chunked(body):
+    return b"".join(b"%x\r\n%s\r\n" % (len(part), part) for part in (body[:9], body[9:], b""))
+
+
+@pytest.fixture
+async def store(tmp_path):
+    opened = await open_store(settings_for(tmp_path / "data"), create=True)
+    yield opened
+    await opened.close()
+
+
+async def load(store, data, sites=()):
+    return await import_warc(store, io.BufferedReader(io.BytesIO(data)), Placer(sites), LIMIT)
+
+
+@pytest.mark.parametrize("name", ["a.warc", "a.warc.gz", "a.warc.zst"])
+async def test_an_export_comes_back_as_the_same_pages(store, tmp_path, name):
+    wire = {"content-type": "text/plain", "content-encoding": "gzip", "content-length": "12"}
+    pages = [
+        page(
+            "http://harbour.example/go/7", final_url=URL, published_hint="2024-05-03", site="港 %41"
+        ),
+        page(f"{URL}?page=2", story_url=URL, part=2, headers=wire, content=b"\xff\r\n\r\nWARC/1.1"),
+    ]
+
+    async def stream():
+        for one in pages:
+            yield one
+
+    assert await write_pages(stream(), tmp_path / name) == 2
+    data = (tmp_path / name).read_bytes()
+    assert [(await load(store, data)).stored for _ in range(2)] == [2, 0]
+    assert await listed(store.pages(ALL)) == pages
+    if not name.endswith(".zst"):
+        records = ArchiveIterator(io.BytesIO(data), check_digests="raise")
+        read = [(r.rec_headers.protocol, r.rec_type, r.content_stream().read()) for r in records]
+        assert read[1:] == [("WARC/1.1", "response", one.content) for one in pages]
+
+
+async def test_a_header_cannot_forge_another(store, tmp_path):
+    await store.put_pages([page(URL, headers={"x\r\ny": "a\r\n\r\n<b>\udce9"})])
+    await write_pages(store.pages(ALL), tmp_path / "a.warc")
+    records = ArchiveIterator(io.BytesIO((tmp_path / "a.warc").read_bytes()))
+    assert [one.content_stream().read() for one in records][1] == page(URL).content
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        record(url=f"<{URL}?utm_source=feed>"),
+        record(gzip.compress(HTML), "Content-Encoding: gzip"),
+        record(
+            chunked(zlib.compress(HTML)), "Transfer-Encoding: Chunked\r\nContent-Encoding: deflate"
+        ),
+        record(HTML, "Content-Encoding: gzip\r\nTransfer-Encoding: chunked"),
+        record(HTML, "Content-Length: 99999"),
+        gzip.compress(record(kind="request") + record() + record(b"", kind="revisit")),
+    ],
+    ids=["brackets", "gzip", "chunks", "undone", "old length", "one member"],
+)
+async def test_archives_from_elsewhere(store, data):
+    imported = await load(store, data)
+    assert (imported.stored, imported.skipped, imported.problem) == (1, {}, None)
+    [one] = await listed(store.pages(ALL))
+    assert (one.url, one.site, one.content) == (URL, "harbour.example", HTML)
+    assert one.fetched == "2024-05-10T02:00:00+00:00"
+
+
+async def test_what_is_no_whole_page_is_counted(store):
+    records = [
+        record(status="404 Not Found"),
+        record(b"\x89PNG....", "Content-Type: image/png"),
+        record(b"<rss><channel/></rss>"),
+        record(url="dns:harbour.example"),
+        record(more="WARC-Truncated: length\r\n"),
+        record(HTML[:90], "Content-Length: 500"),
+        record(chunked(HTML)[:90], "Transfer-Encoding: chunked"),
+        record(gzip.compress(HTML)[:-20], "Content-Encoding: gzip"),
+        record(gzip.compress(HTML * 9000), "Content-Encoding: gzip"),
+    ]
+    imported = await load(store, b"".join(records))
+    assert (imported.stored, imported.problem) == (0, None)
+    assert imported.skipped == {
+        "status 404": 1,
+        "not HTML": 2,
+        "not a web address": 1,
+        "cut short": 4,
+        "larger than fetch.max_body_mb": 1,
+    }
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("kept", [0.1, 0.35, 0.8])
+async def test_a_file_that_breaks_off_gives_its_whole_pages(store, pack, kept):
+    cut = pack(record(url=f"{URL}?id=2"))
+    imported = await load(store, pack(record()) + cut[: int(len(cut) * kept)])
+    assert imported.stored == 1
+    assert "breaks off" in imported.problem
+
+
+async def test_pages_get_their_site_and_their_story(store):
+    sites = [
+        Site(name=town, start=(f"https://papers.example/{town}/",)) for town in ("ayr", "oban")
+    ]
+    url = "https://papers.example/oban/2024/05/03/ferry-fares-rise-4821.html"
+    canonical = f'<link rel="canonical" href="{url}">'.encode() + HTML
+    await load(store, record(canonical, url=f"{url}?print=yes"), sites)
+    assert [(p.site, p.story_url) for p in await listed(store.pages(ALL))] == [("oban", url)]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.integers(0, 400), st.integers(0, 30), st.binary(max_size=12))
+def test_damage_anywhere_gives_pages_or_a_plain_error(place, length, noise):
+    whole = record(chunked(HTML), "Transfer-Encoding: chunked") * 2
+    file = io.BufferedReader(io.BytesIO(whole[:place] + noise + whole[place + length :]))
+    with suppress(BrokenWarcError):
+        assert len(list(read_warc(file, LIMIT, Counter()))) <= 2

@@ -1,0 +1,55 @@
+from newscrawl.store import open_store, shelf
+from newscrawl.store.backend import scan
+from newscrawl.store.compression import compress
+from newscrawl.store.tables import DictionaryRow
+from tests.support.stores import ALL, listed, page, prose, settings_for
+
+
+def pages_of(site, numbers, **fields):
+    return [page(f"https://{site}.example/news/{number}.html", **fields) for number in numbers]
+
+
+async def dictionaries(store):
+    return [row async for rows in scan(store.backend, DictionaryRow) for row in rows]
+
+
+async def test_a_redesign_brings_a_new_dictionary_and_old_pages_stay_readable(store):
+    pages = pages_of("harbour", range(30)) + pages_of("harbour", range(30, 60), layout="new")
+    for start in range(0, 60, 7):
+        await store.put_pages(pages[start : start + 7])
+    assert len(await dictionaries(store)) == 2
+    plain = sum(len(compress(one.content)) for one in pages)
+    assert (await store.totals())["harbour.example"].stored_bytes < plain / 3
+    assert await listed(store.pages(ALL)) == pages
+
+
+async def test_a_later_writer_takes_up_the_dictionary_until_it_is_old(store, store_settings):
+    await store.put_pages(pages_of("harbour", [1]))
+    later = await open_store(store_settings)
+    await later.put_pages(pages_of("harbour", [2]))
+    assert len(await dictionaries(store)) == 1
+    await later.put_pages(pages_of("harbour", [3], fetched="2024-08-01T00:00:00+00:00"))
+    assert len(await dictionaries(store)) == 2
+    await later.close()
+
+
+async def test_pages_that_share_nothing_cost_no_more_than_plain_zstd(tmp_path):
+    store = await open_store(settings_for(tmp_path), create=True)
+    pages = [pages_of("harbour", [n], content=prose(n, 800).encode())[0] for n in range(200)]
+    await store.put_pages(pages)
+    plain = sum(len(compress(one.content)) for one in pages)
+    assert (await store.totals())["harbour.example"].stored_bytes < plain * 1.03
+    assert len(await dictionaries(store)) < 10
+    await store.close()
+
+
+async def test_more_sites_than_the_cache_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr(shelf, "CACHE_BYTES", 12_000)
+    store = await open_store(settings_for(tmp_path), create=True)
+    pages = [one for n in range(4) for site in "abcdef" for one in pages_of(site, [n])]
+    await store.put_pages(pages[:12])
+    monkeypatch.setattr(shelf, "IDLE_SECONDS", 0)
+    await store.put_pages(pages[12:])
+    assert len(await dictionaries(store)) == 6
+    assert await listed(store.pages(ALL)) == pages
+    await store.close()
