@@ -27,7 +27,7 @@ from newscrawl.scope.urls import clean_url, domain_of, host_of
 
 FOLDS = 5
 STEPS = 300
-PULL = 3.0  # towards the priors
+PULL = 5.0  # towards the priors
 FIELDS = ("title", "published", "authors", "source")
 PRIORS = tomllib.loads(Path(__file__).with_name("metadata_priors.toml").read_text())
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from newscrawl.extraction.dates import find_dates
-from newscrawl.extraction.document import Element
+from newscrawl.extraction.document import Block, Element
 from newscrawl.extraction.names import BYLINE_CUE, PIECE, clean_names, distinct, is_person
 from newscrawl.extraction.outlets import SiteNames, is_agency, letters
 from newscrawl.extraction.ranking import band, flags, ranked
@@ -24,17 +24,24 @@ _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in|e)?|auteurs?|by|profiles?|people|staff|writers?|contributors?"
     r"|journalists?|reporters?|team|redaktion)/[^/]|[?&]author="
 )
-_MAY_HOLD_CUE = re.compile(r"[:：者文]|[bB][yY]|[vV]on|[pP][ao]r\b|door")
+_MAY_HOLD_CUE = re.compile(r"^\S{2,12}(?:\s|$)|[:：者文]|[bB][yY]|[vV]on|[pP][ao]r\b|door")
 _INNER_CUE = re.compile(
-    r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[ap]m)\s)(?=(?:(?:posted|written|published) )?(?:by|von|par|por|door)[\s:])"
+    r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[apAP][mM])\s)"
+    r"(?=(?i:(?:posted |written |published )?(?:by|von|par|por|door))[\s:])"
     r"|(?<!\w)(?=(?:Authors?|Autor(?:in)?|Auteur|Text|Автор|Penulis)\s?:|By\s|(?:本文)?作者\s?[:：])"
-    r"|(?<!\w)(?=\w{0,8}[记記]者[\s:：])|(?<![^\s（(])(?=[撰]?文\s?[/／|｜丨])",
+    r"|(?<!\w)(?=\w{0,8}[记記]者[\s:：])|(?<![^\s（(])(?=撰?文\s?[/／|｜丨])"
+)
+_NO_SURNAME = re.compile(
+    r"\b(?:News|Press|Agency|Wire|Daily|Times|Post|Herald|Courier|Gazette|Journal|Tribune|Release"
+    r"|Local|World|Business|Sports?|Politics|Opinion|Culture|New|Last|First|City|Media|Online)\b",
     re.IGNORECASE,
 )
 _IN_LEAD = re.compile(
     r"[（(【]\w{0,12}?[记記]者\s?([^（）()【】]{2,30})[）)】]|[记記]者(\w{2,4})[／/]"
 )
-_KOREAN = re.compile(r"(?<![가-힣])([가-힣]{2,4})\s(?:\w{0,3}기자|특파원)(?![가-힣])")
+_BEFORE_TITLE = re.compile(
+    r"(?<!\w)((?![本该该]|\w*[报報社网])[^\W\d]{2,4})\s(?:\w{0,3}기자|특파원|記者)(?![\w:：]|\s[\u3400-\u9fff])"
+)
 
 
 class Byline(NamedTuple):
@@ -47,20 +54,22 @@ def choose_authors(candidates: list[Byline]) -> list[str]:
     return [visible(name) for name in order[0].names] if order else []
 
 
-def author_candidates(around: Surroundings, data: Structured, site: SiteNames) -> list[Byline]:
+def author_candidates(
+    around: Surroundings, data: Structured, site: SiteNames, language: str | None
+) -> list[Byline]:
     head = around.blocks[around.head.start : around.head.stop]
     head_text = " ".join([block.text[:_LONGEST_LINE] for block in head]).lower()
     found = []
-    for one in _stated(data):
+    for one in _stated(data, language):
         # The usual case needs no search: the metadata names people, and the page bears it out.
         if one.names and all(_is_shown_person(name, head_text, site) for name in one.names):
             return [one]
         if one.names:
             found.append(one)
     for extent in (around.head, around.near, range(len(around.blocks))):
-        shown = [one for one in _marked(around, extent) if _may_be_byline(one)]
+        shown = [one for one in _marked(around, extent, language) if _may_be_byline(one)]
         if extent is around.head:
-            found += filter(_may_be_byline, _written(around))
+            found += filter(_may_be_byline, _written(around, site, language))
         if shown or any(is_person(one.names[0]) for one in found):
             break
     found += shown
@@ -103,26 +112,26 @@ def _may_be_byline(one: Byline) -> bool:
     return "in:teaser" not in features and not {"zone:away", "after_link"} <= features
 
 
-def _stated(data: Structured) -> Iterator[Byline]:
+def _stated(data: Structured, language: str | None) -> Iterator[Byline]:
     for kind, items in (("story", data.stories), ("page", data.objects)):
         values = (data.texts(item.get("author") or item.get("creator")) for item in items)
         if texts := next(filter(None, values), None):
-            yield Byline(_names_in(texts), {"from:ld", f"ld:{kind}"})
+            yield Byline(_names_in(texts, language), {"from:ld", f"ld:{kind}"})
             break
     for name in [name for name in data.metas if name.endswith(_META_NAMES)][:8]:
         if not name.startswith(("twitter", "smartbanner")):
             kind = name if name in ("author", "article:author") else "other"
             texts = [tidy(text) for text in data.metas[name][:20]]
-            yield Byline(_names_in(texts), {"from:meta", f"meta:{kind}"})
+            yield Byline(_names_in(texts, language), {"from:meta", f"meta:{kind}"})
     if BYLINE_CUE.fullmatch(f"{data.meta('twitter:label1')} "):
         yield Byline(clean_names(data.meta("twitter:data1") or ""), {"from:meta", "meta:label"})
 
 
-def _names_in(texts: list[str]) -> list[str]:
-    return distinct([name for text in texts for name in clean_names(text)])
+def _names_in(texts: list[str], language: str | None) -> list[str]:
+    return distinct([name for text in texts for name in clean_names(text, language)])
 
 
-def _marked(around: Surroundings, extent: range) -> Iterator[Byline]:
+def _marked(around: Surroundings, extent: range, language: str | None) -> Iterator[Byline]:
     """Elements whose class or link says "author", alone and with their like beside them."""
     marked = [
         element
@@ -133,7 +142,7 @@ def _marked(around: Surroundings, extent: range) -> Iterator[Byline]:
     groups: dict[tuple[str, str], tuple[int, Byline]] = {}
     for element in sorted(marked[:_MOST_MARKED], key=lambda element: element.index):
         text = _text_of(around, element)
-        if not (names := clean_names(text)):
+        if not (names := clean_names(text, language)):
             continue
         kind = (element.tag, element.names[:30])
         last, group = groups.get(kind, (0, None))
@@ -177,7 +186,7 @@ def _text_of(around: Surroundings, element: Element) -> str:
     return PIECE.join(" ".join(words) for piece in pieces if (words := piece.split()))
 
 
-def _written(around: Surroundings) -> Iterator[Byline]:
+def _written(around: Surroundings, site: SiteNames, language: str | None) -> Iterator[Byline]:
     """Bylines that only their words give away, around the headline and at the story's end."""
     blocks = around.blocks
     start = max(around.headline.start - 4, 0)
@@ -187,40 +196,47 @@ def _written(around: Surroundings) -> Iterator[Byline]:
         block = blocks[index]
         if index in around.headline:
             continue
-        for names, features in _in_line(around, index):
-            if names:
-                yield Byline(names, {"from:text", *features, *around.describe(index, block.holder)})
+        names = _reporters(block) if language in ("zh", "ja", "ko") else []
+        features = {"cued"}
+        if not names and width(block.text) <= _LONGEST_LINE:
+            names = _after_cue(block, blocks[index + 1 : index + 2], language)
+            if not names and 0 <= index - around.headline.stop < 4:
+                names, features = _beside_date(block, site), {"bare"}
+        if names:
+            yield Byline(names, {"from:text", *features, *around.describe(index, block.holder)})
 
 
-def _in_line(around: Surroundings, index: int) -> Iterator[tuple[list[str], set[str]]]:
-    block = around.blocks[index]
-    if not block.text.isascii():
-        edges = block.text if len(block.text) < 120 else f"{block.text[:60]} {block.text[-60:]}"
-        if "者" in edges and (found := _IN_LEAD.search(edges)):
-            yield clean_names(found[1] or found[2]), {"cued"}
-            return
-        if "기자" in edges and not is_prose(block):
-            yield distinct(_KOREAN.findall(edges)), {"cued"}
-    if width(block.text) > _LONGEST_LINE:
-        return
+def _reporters(block: Block) -> list[str]:
+    """（记者 林海）at either end of a paragraph, or 김바다 기자 in a line."""
+    edges = block.text if len(block.text) < 120 else f"{block.text[:60]} {block.text[-60:]}"
+    if found := _IN_LEAD.search(edges):
+        return clean_names(found[1] or found[2])
+    return [] if is_prose(block) else distinct(_BEFORE_TITLE.findall(edges))
+
+
+def _after_cue(block: Block, following: list[Block], language: str | None) -> list[str]:
     text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
-    if BYLINE_CUE.fullmatch(f"{text}{PIECE}") and index + 1 < len(around.blocks):
-        text += PIECE + spaced(around.blocks[index + 1], PIECE)[:_LONGEST_LINE]
-    inner = (
-        None
-        if BYLINE_CUE.match(text) or not _MAY_HOLD_CUE.search(text)
-        else _INNER_CUE.search(text)
-    )
-    if cue := BYLINE_CUE.match(text := text[inner.end() :] if inner else text):
-        names = clean_names(text)
-        # "By Monday the ferry…" and "Von der Fähre…" begin sentences.
-        labelled = ":" in cue[0] or "：" in cue[0] or PIECE in text[cue.end() - 1 : cue.end() + 1]
-        sure = names and (is_person(names[0]) or " " not in names[0] or is_agency(names[0]))
-        if labelled or (sure and not is_prose(block)):
-            yield names, {"cued"} | flags(inner=inner, long=len(text) > 80)
-    elif 0 <= index - around.headline.stop < 4 and _has_date(text) and not is_prose(block):
-        yield [name for name in clean_names(text) if is_person(name) and " " in name], {"bare"}
+    if not _MAY_HOLD_CUE.search(text):
+        return []
+    if not BYLINE_CUE.match(f"{text} ") and (inner := _INNER_CUE.search(text)):
+        text = text[inner.end() :]
+    if BYLINE_CUE.fullmatch(f"{text} ") and following:
+        text += PIECE + spaced(following[0], PIECE)[:_LONGEST_LINE]
+    if not (cue := BYLINE_CUE.match(text)) or not (names := clean_names(text, language)):
+        return []
+    if any(mark in text[: cue.end() + 1] for mark in (":", "：", PIECE)):
+        return names
+    # "By Monday the ferry…" and 记者获悉… begin sentences.
+    if is_prose(block) or text.endswith("。"):
+        return []
+    one_word = " " not in names[0] and not text.endswith(".")
+    return names if is_person(names[0]) or is_agency(names[0]) or one_word else []
 
 
-def _has_date(text: str) -> bool:
-    return len(text) < 80 and any(find_dates(text))
+def _beside_date(block: Block, site: SiteNames) -> list[str]:
+    """A name that shares the dateline with nothing to say what it is."""
+    text = spaced(block, PIECE)
+    if len(text) > 80 or block.linked or ":" in text[:20] or not any(find_dates(text)):
+        return []
+    names = [name for name in clean_names(text) if " " in name and is_person(name)]
+    return [name for name in names if not _NO_SURNAME.search(name) and not site.resembles(name)]

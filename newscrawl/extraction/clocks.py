@@ -92,6 +92,8 @@ def _is_gap(text: str) -> bool:
 
 
 def _read(found: re.Match[str], day: date, language: str | None) -> Clock | None:
+    if found["dot"] and found.string.startswith(" min", found.end()):
+        return None
     hour = int(found["hour"])
     if half := found["after"] or found["before"] or found["arabic"]:
         afternoon = half in ("p", "P", "PM", "م") or half in _AFTERNOON

@@ -14,7 +14,7 @@ NO_YEAR = 1904  # stands in for a missing year; a leap year, so that 29 February
 _LONGEST_VALUE = 300
 
 # Indic and Thai vowel signs are not letters to `\w`.
-_WORD = r"(?:[\u0e01-\u0e4e]{1,2}\.[\u0e01-\u0e4e]|(?:[^\W\d_]|[\u0900-\u0e4e]){2,12}+)"
+_WORD = r"(?:(?:كانون|تشرين) ال(?:[أا]ول|ثاني)|[\u0e01-\u0e4e]{1,2}\.[\u0e01-\u0e4e]|(?:[^\W\d_]|[\u0900-\u0e4e]){2,12}+)"
 _ORDINAL = r"(?:\s?(?:st|nd|rd|th|er|ST|ND|RD|TH)\b|[º°.]|-?го)?"
 _NUMBER = re.compile(r"\d+")
 _YEAR_FIRST = re.compile(

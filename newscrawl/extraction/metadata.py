@@ -62,7 +62,7 @@ class Evidence:
         return date_candidates(self.around, self.data, reader, self.url, hint)
 
     def bylines(self) -> list[Byline]:
-        return author_candidates(self.around, self.data, self.site)
+        return author_candidates(self.around, self.data, self.site, self.language)
 
     def publishers(self) -> list[Outlet]:
         return publisher_candidates(self.around, self.site, self.title.text)

@@ -56,6 +56,7 @@ _GREGORIAN = (
 )
 _PERSIAN = "فروردین اردیبهشت خرداد تیر مرداد شهریور مهر آبان آذر دی بهمن اسفند"
 _SHORT_FORMS = {"mar": 3, "lip": 7, "srp": 8}  # prefixes that a rarer language would contest
+_LEVANTINE = {"كانون الثاني": 1, "تشرين الأول": 10, "تشرين الثاني": 11, "كانون الأول": 12}
 
 BUDDHIST_ERA = 543
 ERAS = {"令和": 2018, "平成": 1988, "民國": 1911, "民国": 1911}
@@ -73,7 +74,7 @@ def _month_numbers() -> dict[str, int]:
         for length in range(3, len(name)):
             prefixes.setdefault(name[:length], set()).add(number)
     short = {prefix: min(numbers) for prefix, numbers in prefixes.items() if len(numbers) == 1}
-    return short | _SHORT_FORMS | names
+    return short | _SHORT_FORMS | _LEVANTINE | names
 
 
 MONTHS = _month_numbers()

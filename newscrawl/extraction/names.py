@@ -31,8 +31,9 @@ _BRACKETS = re.compile(r"[(（\[【][^()（）\[\]【】]{0,80}[)）\]】]")
 _ADDRESS = re.compile(r"\S{0,60}@\S+|https?://\S+")
 _SEPARATOR = re.compile(
     r"[\t,;|/&+·•、，；／｜]|\s[-–—]\s|\s(?:and|und|et|y|e|en|och|og|ve|dan|i|и|і|та|with|mit|sowie)\s"
-    rf"|(?<=[{_HAN}]{{2}})\s(?=[{_HAN}]{{2}})|\sAND\s|\sUND\s"
+    r"|\sAND\s|\sUND\s"
 )
+_BETWEEN_HAN_NAMES = re.compile(rf"(?<=[{_HAN}]{{2}})(?<![记記]者)\s(?=[{_HAN}]{{2}})")
 _END_OF_NAMES = re.compile(
     r"\b(?:photo(?:graph)?s?|fotos?|bilder|illustrations?|edit(?:ed|ing)|reviewed|fact.checked"
     r"|translat\w+|übersetz\w+|updated?|published|posted|aktualisiert|veröffentlicht|publié|mis à"
@@ -72,9 +73,12 @@ _PAIR = re.compile(r"\s(?:and|und|et|&)\s")
 _HAS_HAN = re.compile(rf"[{_HAN}\uac00-\ud7af]")
 
 
-def clean_names(text: str) -> list[str]:
+def clean_names(text: str, language: str | None = None) -> list[str]:
     """The people in a byline; else the agencies, desks or user names in it."""
-    parts = [name for part in _split(text[:_LONGEST_BYLINE]) if (name := _clean(part))]
+    text = text[:_LONGEST_BYLINE]
+    if language != "ja" and not text.isascii():  # in Japanese the space is within the name
+        text = _BETWEEN_HAN_NAMES.sub("、", text)
+    parts = [name for part in _split(text) if (name := _clean(part))]
     if any(map(is_person, parts)):
         # Beside a person, anything else is a job, a place or a button.
         parts = [part for part in parts if is_person(part) or is_agency(part)]
@@ -93,7 +97,7 @@ def distinct(names: list[str]) -> list[str]:
 def is_person(name: str) -> bool:
     """Whether this is shaped like a person's name."""
     if _HAS_HAN.match(name):
-        return 2 <= len(name.replace(" ", "")) <= 4 and not name.endswith(("网", "报", "社", "報"))
+        return 2 <= len(name.replace(" ", "")) <= 5 and not name.endswith(("网", "报", "社", "報"))
     words = [word for word in name.split() if word not in _PARTICLES]
     if not 2 <= len(words) <= 4 or _ROLE.search(name) or words[0] == "The":
         return False

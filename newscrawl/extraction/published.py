@@ -45,6 +45,7 @@ def date_candidates(
 
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
+    _localise(found)
     _compare(found, url or "")
     return found
 
@@ -80,6 +81,10 @@ def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Publishe
         return Published(shown_update.moment.placed_in(zone).iso(), "updated")
     if best is None:
         return Published()
+    if best.origin in _SHOWN and "chinese_dateline" not in best.features:
+        # The dateline picked the day; metadata of that day knows the second and the zone.
+        exact = (one for one in first if {"stated", "clock"} <= one.features)
+        best = next((one for one in exact if one.moment.day == best.moment.day), best)
     return Published(_sharpen(best.moment, first).placed_in(zone).iso(), best.origin)
 
 
@@ -104,26 +109,32 @@ def _may_date_story(features: set[str]) -> bool:
     """Rule out the dates of comments, teasers, events and mastheads, even if no other is there."""
     if features.isdisjoint(_SHOWN):
         return True
-    beside_headline = bool(features & {"above<=1", "below<=1"})
     if "cue:published" in features:
-        return (
-            not {"sentence", "rest>100"} <= features and not {"in:comment", "zone:away"} <= features
-        )
+        in_prose = {"sentence", "rest>100"} <= features
+        elsewhere = "zone:head" not in features and "with_headline" not in features
+        return not in_prose and not (elsewhere and features & {"in:comment", "after_link"})
     if features & {"cue:other", "named_today"} or (
-        "in:comment" in features and not beside_headline
+        "sentence" in features and "opening" not in features
     ):
         return False
-    if "sentence" in features:
-        return "opening" in features
-    if beside_headline and "in:menu" not in features:
-        return True
-    if "zone:head" in features or "with_headline" in features:
-        return not {"after_link", "in:teaser"} <= features
-    if features & {"after_link", "in:teaser", "in:menu"}:
+    if "in:caption" in features and "named_date" not in features:
         return False
-    if "zone:away" in features:
-        return "named_date" in features and features.isdisjoint(("in:side", "in:footer"))
-    return True
+    if "zone:head" in features:
+        foreign = "in:comment" in features or {"after_link", "in:teaser"} <= features
+        return "below<=1" in features or not foreign
+    if features & {"in:comment", "beside_link"}:
+        return False
+    if "with_headline" in features:
+        return "after_link" not in features or (
+            "zone:above" in features and "in:teaser" not in features
+        )
+    if features & {"in:menu", "in:header", "in:footer", "above_links"}:
+        return "named_published" in features and "after_link" not in features
+    if "above<=1" in features:
+        return True
+    if features & {"after_link", "in:teaser", "in:side"}:
+        return False
+    return "zone:away" not in features or "named_date" in features
 
 
 def _settle_days(found: list[Witness], reader: Reader) -> None:
@@ -136,9 +147,12 @@ def _settle_days(found: list[Witness], reader: Reader) -> None:
                 other for other in sorted(sure) if (other.month, other.day) == (day.month, day.day)
             )
             one.moment = one.moment._replace(day=next(same, day))
-        elif one.other_day and day not in sure:
-            if one.other_day in sure or not _is_possible(one, reader):
-                one.moment = one.moment._replace(day=one.other_day)
+        elif (
+            one.other_day
+            and day not in sure
+            and (one.other_day in sure or not _is_possible(one, reader))
+        ):
+            one.moment = one.moment._replace(day=one.other_day)
 
 
 def _compare(found: list[Witness], url: str) -> None:
@@ -150,6 +164,8 @@ def _compare(found: list[Witness], url: str) -> None:
     firm = [one for one in found if _is_firm(one) or "zone:head" in one.features]
     earliest = min((one.moment.day for one in firm), default=None)
     updates = {one.moment for one in found if "updated" in one.features}
+    stated = any("stated" in one.features for one in found)
+    firm_days = {one.moment.day for one in found if _is_firm(one)}
     month = _MONTH_IN_URL.search(url, 0, 2000)
     for one in found:
         day, clock, offset = one.moment
@@ -161,6 +177,7 @@ def _compare(found: list[Witness], url: str) -> None:
             offset=offset is not None,
             local_offset=offset,
             earliest=day == earliest,
+            against_stated=stated and day not in firm_days,
             also_update="updated" not in one.features and one.moment in updates,
             in_url_month=in_month,
             outside_url_month=month and not in_month,
@@ -175,19 +192,23 @@ def _sharpen(moment: Moment, others: list[Witness]) -> Moment:
     timed = [one.moment for one in near if "clock" in one.features and one.origin != "relative"]
     if moment.clock in (None, time.min):
         moment = next((other for other in timed if other.day == moment.day), moment)
-    if moment.clock is None:
-        return moment
-    if moment.offset is None:
+    if moment.clock is not None and moment.offset is None:
         same = (other for other in timed if _minutes_ahead(other, moment) == 0)
         return next((other for other in same if other.offset is not None), moment)
-    if moment.offset == 0:
-        # On the outlet's own clock the same instant may fall on another day than in UTC.
-        for other in timed:
-            ahead = _minutes_ahead(other, moment)
-            local = other.offset in (None, ahead) and ahead % 30 == 0 and -600 <= ahead <= 780
-            if local and other.day != moment.day:
-                return moment_at(moment.earliest(), timezone(timedelta(minutes=ahead)))
     return moment
+
+
+def _localise(found: list[Witness]) -> None:
+    """Put a time in UTC on the outlet's own clock, where that shows another day."""
+    timed = [one for one in found if one.moment.clock not in (None, time.min)]
+    clocks = [one.moment for one in timed if one.moment.offset or "zone:head" in one.features]
+    for one in timed:
+        for other in clocks:
+            if one.moment.offset == 0 and other.day != one.moment.day:
+                ahead = _minutes_ahead(other, one.moment)
+                if other.offset in (None, ahead) and ahead % 30 == 0 and -600 <= ahead <= 780:
+                    zone = timezone(timedelta(minutes=ahead))
+                    one.moment = moment_at(one.moment.earliest(), zone)
 
 
 def _minutes_ahead(one: Moment, other: Moment) -> int:

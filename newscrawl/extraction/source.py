@@ -27,7 +27,7 @@ _CHINESE_CUE = re.compile(
     r"(?:[于於自]?\s?[:：|｜/]|[于於]|(?=\s))\s*"
 )
 _CUE = re.compile(
-    r"(?:^|(?<=[\t|·•(])\s?|(?<=\d)\s)(?:source|quelle|fuente|fonte|bron|źródło|zdroj|forrás|kaynak"
+    r"(?<!\w)(?<!image )(?<!photo )(?<!video )(?<!data )(?<!chart )(?<!open )(?:source|quelle|fuente|fonte|bron|źródło|zdroj|forrás|kaynak"
     r"|sumber|nguồn|källa|kilde|lähde|sursa|πηγή|источник|джерело|المصدر|منبع|מקור|स्रोत|出典|配信元"
     r"|提供元|출처)\s?[:：]\s*",
     re.IGNORECASE,
@@ -42,6 +42,7 @@ _NOT_AN_OUTLET = re.compile(
     re.IGNORECASE,
 )
 _WIRE_IN_LEAD = re.compile(r"[^()]{0,60}\(([^()]{2,30})\)\s?(?:[-–—―:.]|$)")
+_CHINESE_WIRE = re.compile(r"(\w{2,4}?[社网])\w{0,10}?\d\d?月\d\d?日[电電]")
 _CHINESE_OUTLET = re.compile(r"\w{2,12}(?:[网網报報社刊台]|新闻|财经|在线|客户端|杂志)$")
 _SOURCE_NAMES = re.compile(r"source|laiyuan|nickname|media[-_]?name")
 _PARTS = re.compile(r"[\s·|｜]+")
@@ -86,6 +87,9 @@ def _credits(around: Surroundings, data: Structured, language: str | None) -> It
             yield wire[1]
     if language == "zh":
         yield from _unmarked(around)
+        for index in around.prose[:2]:
+            if wire := _CHINESE_WIRE.match(around.blocks[index].text):
+                yield wire[1]
         for _, node in around.document.scripts[:60]:
             if found := _IN_SCRIPT.search(node.text(), 0, 100_000):
                 yield found[1]
@@ -102,7 +106,10 @@ def _marked(around: Surroundings, lines: Iterable[int]) -> Iterator[str]:
         chinese = _CHINESE_CUE.search(text)
         if not (cue := chinese or _CUE.search(text)):
             continue
-        if is_prose(block) and not cue[0].rstrip().endswith((":", "：")):
+        in_sentence = is_prose(block) or block.text.endswith("。")
+        if in_sentence and not (
+            cue[0].rstrip().endswith((":", "：")) and (chinese or not cue.start())
+        ):
             continue
         if around.regions(block.holder) & {"caption", "comment", "teaser"}:
             continue
@@ -117,7 +124,7 @@ def _marked(around: Surroundings, lines: Iterable[int]) -> Iterator[str]:
 
 def _outlet_name(text: str) -> str | None:
     name = _END_OF_NAME.split(text.lstrip(" \t:：")[:_LONGEST_LINE], maxsplit=1)[0].strip(" .")
-    if 2 <= len(name) and width(name) <= _LONGEST_NAME and not _NOT_AN_OUTLET.search(name):
+    if len(name) >= 2 and width(name) <= _LONGEST_NAME and not _NOT_AN_OUTLET.search(name):
         return name if any(map(str.isalpha, name)) else None
     return None
 

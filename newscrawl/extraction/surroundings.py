@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
 
+from newscrawl.extraction.dates import find_dates
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.ranking import band
 from newscrawl.extraction.skimming import width
@@ -23,11 +24,17 @@ _REGIONS = re.compile(
     r"(?P<comment>comment(?!ary)|kommentare|disqus|\breply|replies)"
     r"|(?P<teaser>related|teaser|recommend|popular|trending|recent|latest|more-|most-?read|promo"
     r"|\bcard|next|\bprev(?!iew)|similar|ticker)"
-    r"|(?P<side>sidebar|widget|aside)|(?P<footer>footer|copyright)"
+    r"|(?P<side>sidebar|widget|aside)|(?P<footer>\bfoot|footer|copyright|colophon)"
     r"|(?P<menu>\bnav|menu|masthead|top-?bar|site-?header)"
     r"|(?P<caption>caption|photo|\bimage|figure|gallery)"
 )
-_REGION_TAGS = {"aside": "side", "footer": "footer", "nav": "menu", "figure": "caption"}
+_REGION_TAGS = {
+    "aside": "side",
+    "footer": "footer",
+    "header": "header",
+    "nav": "menu",
+    "figure": "caption",
+}
 _START = attrgetter("start")
 _SENTENCE_END = tuple('.。!！?？…"”」»।؟')
 
@@ -96,22 +103,30 @@ class Surroundings:
             features.add(band("below", index - self.headline.stop, 1, 4, 9, 20))
         if element.hidden:
             features.add("hidden")
-        if self.follows_teaser(index):
+        if self._is_teaser(index):
+            features.update(("beside_link", "after_link"))
+        elif any(map(self._is_teaser, range(max(index - (1 if zone == HEAD else 2), 0), index))):
             features.add("after_link")
-        shared = self._shared_with_headline(element)
-        if shared.start >= self.near.start and shared.end <= self.near.stop + _LONGEST_HEAD:
+        if self._shares_box_with_headline(element):
             features.add("with_headline")
+        elif zone == ABOVE and any(
+            block.linked for block in self.blocks[index + 1 : self.headline.start]
+        ):
+            features.add("above_links")
         return features
 
-    def follows_teaser(self, index: int) -> bool:
-        """Whether this block or the one before is a link as long as a headline."""
-        for n in range(max(index - 1, 0), min(index + 1, len(self.blocks))):
-            block = self.blocks[n]
-            if 3 * block.linked > len(block.text) > 10 and n not in self.headline:
-                longest = width(max(map(str.strip, block.pieces), key=len))
-                if longest > 34 and block.holder.attrs.get("rel") not in ("author", "bookmark"):
-                    return True
-        return False
+    def _is_teaser(self, index: int) -> bool:
+        """Whether a block is a link as long as a headline."""
+        if index >= len(self.blocks) or index in self.headline:
+            return False
+        block = self.blocks[index]
+        if not 3 * block.linked > len(block.text) > 10:
+            return False
+        longest = max(map(str.strip, block.pieces), key=len)
+        own = block.holder.attrs.get("rel") in ("author", "bookmark") or any(
+            find_dates(longest[:80])
+        )
+        return width(longest) > (60 if own else 30)
 
     def regions(self, element: Element, depth: int = 0) -> frozenset[str]:
         """What the boxes around an element are named for, short of those that hold the headline."""
@@ -129,14 +144,22 @@ class Surroundings:
         return elements[first : bisect_left(elements, extent.stop + 1, key=_START)]
 
     def _holds_headline(self, element: Element) -> bool:
-        return element.start <= self.headline.start and element.end > self.headline.stop
+        return element.start <= self.headline.start and element.end >= self.headline.stop
 
-    def _shared_with_headline(self, element: Element) -> Element:
+    def _shares_box_with_headline(self, element: Element) -> bool:
+        """Whether some box that holds little but the story holds both."""
         for _ in range(_DEEPEST):
-            if element.parent is None or self._holds_headline(element):
-                return element
+            if element.parent is None or element.tag == "body":
+                break
+            if self._holds_headline(element):
+                before, after = self.near.start - element.start, element.end - self.near.stop
+                return (
+                    before <= 0
+                    and after <= _LONGEST_HEAD
+                    and element.end - element.start < len(self.blocks)
+                )
             element = element.parent
-        return self.document.elements[0]
+        return False
 
     def _find_prose(self) -> list[int]:
         found: list[int] = []
@@ -148,4 +171,6 @@ class Surroundings:
             if is_prose(block):
                 found.append(index)
                 limit = index + (_LONGEST_GAP if len(found) > 2 else _LONGEST_HEAD // 2)
+            elif len(found) > 2 and block.element.tag in HEADINGS and block.link_share == 1:
+                limit = index  # the summaries of teasers read like prose
         return found

@@ -22,6 +22,7 @@ _PROSE_WITHIN = 30
 _HEADLINE_NAMES = re.compile(r"headline|(?:entry|post|art(?:icle|ikel)?|news|story|main)[-_]*tit")
 _TITLE_NAMES = re.compile(r"tit|head(?:ing|line)|\bbt\b")
 _BRAND_NAMES = re.compile(r"logo|brand|(?:site|blog)[-_]?(?:title|name)|masthead|widget|modal")
+_HOME = re.compile(r"(?:https?://[^/]+/?|/)(?:index\.\w+)?")
 _WORD = re.compile(r"\w{3,}")
 
 
@@ -102,7 +103,7 @@ def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> Ti
         return None
     index = headings[0]
     text = visible(blocks[index].text)
-    if text not in titles or width(text) <= 20 or site.matches(text) or blocks[index].linked:
+    if text not in titles or width(text) <= 24 or site.matches(text) or blocks[index].linked:
         return None
     if not any(map(is_prose, blocks[index + 1 : index + _PROSE_WITHIN])):
         return None
@@ -177,7 +178,8 @@ def _is_glued(pieces: list[str], text: str) -> bool:
 
 
 def _place_features(document: Document, blocks: range, element: Element) -> set[str]:
-    names = f"{element.names} {document.blocks[blocks.start].holder.names}"[:400]
+    holder = document.blocks[blocks.start].holder
+    names = f"{element.names} {holder.names}"[:400]
     around = element.parent.names[:200] if element.parent else ""
     following = document.blocks[blocks.stop : blocks.stop + _PROSE_WITHIN]
     gap = next((n for n, block in enumerate(following) if is_prose(block)), _PROSE_WITHIN)
@@ -187,6 +189,7 @@ def _place_features(document: Document, blocks: range, element: Element) -> set[
         named_title=_TITLE_NAMES.search(names),
         named_brand=_BRAND_NAMES.search(f"{names} {around}"),
         hidden=element.hidden,
+        links_home=holder.tag == "a" and bool(_HOME.fullmatch(holder.attrs.get("href") or "")),
     )
 
 

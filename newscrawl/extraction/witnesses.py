@@ -35,6 +35,7 @@ _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|bylin
 _PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
 _UPDATED_NAMES = re.compile(r"updat|modif")
 _TODAY_NAMES = re.compile(r"today|current[-_]?(?:date|time)|clock|(?:header|top|bar)[-_]?date")
+_CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\w .:]{0,12}")
 _PLACE = re.compile(r"\(?|[^\d.]{2,30}(?:[,(/]|, (?:den|le))\s?")
 _AFTER_OPENING = re.compile(r"\s?[-–—:|)/]|\.?\s[„“\"A-ZÄÖÜ]")
 _IN_SCRIPT = re.compile(
@@ -187,6 +188,9 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
     text = spaced(block)
     if close and len(text) == 4 and text.isdigit():  # a year, with the day and the time below it
         text = " ".join(spaced(part)[:20] for part in around.blocks[index : index + 3])
+    elif close and len(text) < 40:
+        below = (part.text for part in around.blocks[index + 1 : index + 2])
+        text = " ".join((text, *filter(_CLOCK_ALONE.fullmatch, below)))
     dates = list(find_dates(text, reader.language, reader.month_first))[:3]
     origin = "text"
     if not dates and close and reader.fetched is not None and width(text) < 100:
@@ -207,7 +211,9 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
         features |= _cue_features(before, place) | flags(
             second=done,
             sentence=_in_sentence(block.pieces, text, dated),
-            opening=index in around.prose[:2] and rest > 50 and _opens(text, dated),
+            opening=rest > 30
+            and around.headline.stop <= index <= around.lead
+            and _opens(text, dated),
             yearless=dated.moment.day.year == NO_YEAR,
             # Chinese portals stamp their metadata anew each time that they rebuild a page.
             chinese_dateline=reader.language == "zh"
@@ -225,10 +231,11 @@ def _in_sentence(pieces: list[str], text: str, dated: Dated) -> bool:
     """Whether the date is part of running text, as the date of an event is."""
     written = text[dated.start : dated.end]
     piece = next((piece for piece in pieces if written in piece), "").strip()
-    rest = width(piece) - width(written)
-    return rest > 90 or (
-        rest > 12 and piece.endswith((".", "。", "!", "?")) and not dated.moment.clock
-    )
+    rest = piece.replace(written, "")
+    if width(rest) > 90:
+        return True
+    wordy = rest.endswith("。") or sum(word[0].islower() for word in rest.split()) > 2
+    return wordy and rest.endswith((".", "。", "!", "?")) and not dated.moment.clock
 
 
 def _label_above(around: Surroundings, index: int) -> str:

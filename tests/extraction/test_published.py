@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.stories import FETCHED, json_ld, meta, metadata, prose, story
 
+NOON = "2024-05-03T12:00:00+02:00"
 TEASERS = "".join(
     f'<li><a href="/news/{day}">Lock keepers vote on a new rota for the summer</a> '
     f"<span>{day} April 2024</span></li>"
@@ -26,6 +27,11 @@ DISTRACTIONS = {
     "event that opens the lead": story("<p>On 14 June 2023, the board closed the old bridge.</p>"),
     "teasers": story(below=f"<ul>{TEASERS}</ul>"),
     "teasers above": story(above=f"<ul>{TEASERS}</ul>"),
+    "teasers with summaries": story(
+        below=f'<div><h3><a href="/1">Lock keepers vote on a new summer rota</a></h3>{prose("en", 1)}'
+        '<time datetime="2024-04-11">11 April 2024</time></div>'
+    ),
+    "masthead over a menu": story(above='<div>4 May 2024</div><div><a href="/">Home</a></div>'),
     "masthead": story(above=MASTHEAD),
     "bare masthead": story(above="<header>Harbour Courier | Saturday, 4 May 2024</header>"),
     "plain masthead": story(above='<div class="top">今天是2024年5月4日 星期六</div>'),
@@ -94,6 +100,14 @@ def test_the_dateline_wins_over_other_dates(kind: str, dateline: str) -> None:
 )
 def test_first_publication(html: str, expected: str) -> None:
     assert metadata(html).published == expected
+
+
+@pytest.mark.parametrize("kind", DISTRACTIONS)
+@pytest.mark.parametrize("line", ["", "<p>Concert: 1 May 2024, 19:30</p>", "<p>4 May 2024</p>"])
+def test_stated_publication_wins_over_other_dates(kind: str, line: str) -> None:
+    html = DISTRACTIONS[kind].replace("</h1>", f"</h1>{line}")
+    for head in (json_ld(datePublished=NOON), meta("article:published_time", NOON)):
+        assert metadata(head + html).published == NOON
 
 
 def test_the_hour_and_the_offset_are_kept() -> None:

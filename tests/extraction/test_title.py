@@ -21,7 +21,7 @@ SITE = meta("og:site_name", "Harbour Courier")
         f"<h2>{HEADLINE}</h2>{prose()}<h3>What comes next</h3>{prose()}",
         f"<title>{HEADLINE} | Local | Harbour Courier</title>{prose()}",
         f"<title>Harbour Courier - {HEADLINE}</title>{SITE}{prose()}",
-        f"<title>Harbour Courier</title><h1>Harbour Courier</h1><h2>{HEADLINE}</h2>{prose()}",
+        f"<title>Harbour Courier</title><h1><a href=/>Harbour Courier</a></h1><h2>{HEADLINE}</h2>{prose()}",
         f"<title>Harbour Courier</title><h1>{HEADLINE}</h1>{prose()}",
         f"<title>{HEADLINE} - Courier</title><h1>Local news</h1><div>{HEADLINE}</div>{prose()}",
         story(title=f"{HEADLINE} - Harbour Courier"),
