@@ -1,0 +1,136 @@
+import gzip
+import io
+import logging
+import sys
+import time
+import zlib
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from newscrawl.cli.options import run, with_settings
+from newscrawl.errors import NewscrawlError, UsageError
+from newscrawl.extraction.article import extract, extract_story
+from newscrawl.output.export_text import write_jsonl
+from newscrawl.plugins.checking import check_parsers
+from newscrawl.plugins.parser import ProgramParser
+from newscrawl.plugins.supervisor import RecordFailed
+from newscrawl.records import Article, Kind, Page
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import clean_url, host_of
+from newscrawl.settings import Settings
+from newscrawl.text import counted
+from newscrawl.times import iso
+
+log = logging.getLogger(__name__)
+
+STDIN = Path("-")
+LARGEST_FILE = 200 << 20
+
+
+@click.command("parse")
+@click.argument("files", type=Path, metavar="FILE...", nargs=-1, required=True)
+@click.option("--url", help="The address that the page came from.")
+@click.option("--sites", "path", type=Path, metavar="PATH", help="Apply this site's templates.")
+@with_settings
+def command(
+    settings: Settings, files: tuple[Path, ...], url: str | None, path: Path | None
+) -> None:
+    """Extract HTML files, one JSON line each.
+
+    A file may be gzipped, and - is stdin. One that cannot be read is named, and the exit
+    code is then 1.
+    """
+    if url is not None and not (url := clean_url(url if "://" in url else f"https://{url}")):
+        raise UsageError("--url needs a web address, such as https://news.example/story/1")
+    site = _site_for(url, path)
+    if site:
+        check_parsers(settings, [site])
+    parsed = run(write_jsonl(_articles(files, url, site, settings), sys.stdout.buffer))
+    sys.stdout.buffer.flush()
+    if parsed < len(files):
+        raise NewscrawlError(f"{counted(len(files) - parsed, 'file')} could not be parsed")
+
+
+def _site_for(url: str | None, path: Path | None) -> Site | None:
+    if not (url or path):
+        return None
+    from newscrawl.scope.loading import load_sites
+    from newscrawl.scope.whitelist import Scope
+
+    sites = load_sites(path, required=path is not None).sites
+    if url and (covering := [site for site in sites if Scope(site).covers(host_of(url))]):
+        return max(
+            covering,
+            key=lambda site: (
+                Scope(site).refusal(url, Kind.ARTICLE) is None,
+                host_of(url) in map(host_of, site.start),
+                bool(site.channels),
+            ),
+        )
+    if path and len(sites) == 1 and not url:
+        return sites[0]
+    if path and not url:
+        raise UsageError(f"{path} holds {len(sites)} sites: give --url, or one site's file")
+    if path:
+        log.warning("No site in %s covers %s, so no template applies", path, url)
+    return None
+
+
+async def _articles(
+    files: Sequence[Path], url: str | None, site: Site | None, settings: Settings
+) -> AsyncIterator[Article]:
+    name = site.parser if site else None
+    parser = ProgramParser(name, settings.parsers[name]) if name else None
+    try:
+        for file in files:
+            try:
+                if site and (site.templates or site.timezone or parser):
+                    yield await _read_for_site(file, url, site, parser)
+                else:
+                    yield replace(extract(_content(file), url), site=site.name if site else None)
+            except OSError as error:
+                log.error("%s: %s", file, error.strerror or error)
+            except (EOFError, zlib.error, ValueError, RecordFailed) as error:
+                log.error("%s: %s", file, error)
+    finally:
+        if parser:
+            await parser.close()
+
+
+async def _read_for_site(
+    file: Path, url: str | None, site: Site, parser: ProgramParser | None
+) -> Article:
+    """Read the file as a harvest of the site would, had it fetched the page when it was saved."""
+    address = url or site.start[0]
+    page = Page(
+        url=address,
+        final_url=address,
+        story_url=address,
+        site=site.name,
+        status=200,
+        headers={},
+        content=_content(file),
+        fetched=iso(time.time() if file == STDIN else file.stat().st_mtime),
+    )
+    article, _, misses = extract_story([page], site)
+    if misses:
+        log.warning("%s: the template found nothing for %s", file, ", ".join(misses))
+    if parser:
+        article = await parser.improve(article, [page], article.id or "")
+    return replace(article, id=article.id if url else None, url=url, fetched=None)
+
+
+def _content(file: Path) -> bytes:
+    if file == STDIN:
+        content = sys.stdin.buffer.read(LARGEST_FILE + 1)
+    else:
+        with file.open("rb") as stream:
+            content = stream.read(LARGEST_FILE + 1)
+    if content.startswith(b"\x1f\x8b"):
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_FILE + 1)
+    if len(content) > LARGEST_FILE:
+        raise ValueError(f"larger than {LARGEST_FILE >> 20} MB")
+    return content

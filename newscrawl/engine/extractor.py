@@ -1,0 +1,103 @@
+"""An extractor process: it is sent story ids, reads the pages itself, and answers with articles."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+
+from newscrawl.engine.children import Channel
+from newscrawl.engine.extractor_messages import ALIVE, REDO, Heading, Opened, Outcome
+from newscrawl.errors import NewscrawlError, StoreUnavailableError
+from newscrawl.extraction.article import extract_story, stamp
+from newscrawl.plugins.checking import no_such_parser
+from newscrawl.plugins.parser import ProgramParser
+from newscrawl.plugins.process import excerpt
+from newscrawl.plugins.supervisor import NotNow, RecordFailed
+from newscrawl.scope.site import Site
+from newscrawl.settings import Settings
+from newscrawl.store import open_store
+from newscrawl.store.protocol import Extracted, Store, Story
+from newscrawl.store.reprints import sketch
+
+log = logging.getLogger(__name__)
+
+
+class Reader:
+    """Reads stories with their site's templates and parser. A failure is an outcome."""
+
+    def __init__(self, settings: Settings, sites: Sequence[Site]) -> None:
+        self._sites = {site.name: site for site in sites}
+        self._parsers = {name: ProgramParser(name, p) for name, p in settings.parsers.items()}
+        self._core = asyncio.Lock()
+
+    def heading(self, story: Story) -> Heading:
+        site = self._sites.get(story.site)
+        return Heading(story.id, story.site, story.pages[0].story_url, story.revision, stamp(site))
+
+    async def read(self, story: Story) -> Outcome:
+        site, heading = self._sites.get(story.site), self.heading(story)
+        try:
+            async with self._core:
+                await asyncio.sleep(0)  # a turn for the heartbeat between any two pages
+                article, hits, misses = extract_story(story.pages, site)
+            if site and site.parser:
+                if site.parser not in self._parsers:
+                    raise NotNow(no_such_parser(site.parser))
+                article = await self._parsers[site.parser].improve(article, story.pages, story.id)
+            body_sketch = sketch(article.body) if article.is_article else b""
+        except RecordFailed as error:
+            # The stamp knows nothing of a program's code, so its repair would go unnoticed.
+            return replace(heading, stamp=REDO).failure(str(error))
+        except Exception as error:
+            log.debug("%s", traceback.format_exc())
+            return heading.failure(excerpt(f"{type(error).__name__}: {error}"))
+        result = Extracted(story.id, story.revision, heading.stamp, article, sketch=body_sketch)
+        return Outcome(heading, result, hits, misses)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(parser.close() for parser in self._parsers.values()))
+
+
+async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> None:
+    """Answer each list of ids with Opened and then a list of outcomes, or with an error."""
+    reader, store = Reader(settings, sites), None
+    channel.send(ALIVE)
+    try:
+        while True:
+            ids = await channel.receive()
+            beating = asyncio.create_task(_beat(channel, min(settings.extract.timeout / 4, 1)))
+            try:
+                store = store or await open_store(settings)
+                stories, unreadable = await _load(store, ids)
+                channel.send(Opened([reader.heading(story) for story in stories]))
+                channel.send([*unreadable, *await asyncio.gather(*map(reader.read, stories))])
+            except NewscrawlError as error:
+                unavailable = isinstance(error, StoreUnavailableError)
+                channel.send((StoreUnavailableError if unavailable else NewscrawlError)(str(error)))
+            finally:
+                beating.cancel()
+    finally:
+        await reader.close()
+        if store:
+            await store.close()
+
+
+async def _beat(channel: Channel, interval: float) -> None:
+    """Waiting for the store or a parser goes on beating. Only a page that hangs is silent."""
+    while True:
+        channel.send(ALIVE)
+        await asyncio.sleep(interval)
+
+
+async def _load(store: Store, ids: Sequence[str]) -> tuple[list[Story], list[Outcome]]:
+    """The stories, and a failure for each one whose stored bytes are damaged."""
+    try:
+        return await store.stories(ids), []
+    except StoreUnavailableError:
+        raise
+    except NewscrawlError as error:
+        if len(ids) == 1:
+            return [], [Heading.unknown(ids[0]).failure(str(error))]
+    loads = [await _load(store, [key]) for key in ids]
+    return [s for stories, _ in loads for s in stories], [o for _, bad in loads for o in bad]

@@ -1,0 +1,221 @@
+"""One run of a user's program: records to its stdin, and answers from its stdout, by `id`."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from subprocess import DEVNULL, PIPE
+from typing import IO, Any
+
+import msgspec
+
+from newscrawl.errors import redact
+from newscrawl.text import printable
+
+log = logging.getLogger(__name__)
+
+Record = dict[str, Any]
+
+LONGEST_ANSWER = 128 << 20
+LONGEST_LOG_LINE = 2000
+MOST_LOG_LINES = 1000
+# Leads the program's process group, and ends the whole group when its input closes. That
+# happens however we die, and reaches whatever the program has started.
+_GUARD = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+
+
+class ProgramFault(Exception):
+    """The program crashed, hung or wrote nonsense while it had this record."""
+
+
+def excerpt(text: object) -> str:
+    return printable(redact(str(text)[:LONGEST_LOG_LINE]).strip())[:300]
+
+
+class Process:
+    """The first fault ends it, and fails every record that it has not answered."""
+
+    def __init__(self, label: str, command: Sequence[str], timeout: float) -> None:
+        self.fault: str | None = None
+        self._label = label
+        self._timeout = timeout
+        self._loop = asyncio.get_running_loop()
+        self._waiting: dict[str, asyncio.Future[Record]] = {}
+        self._deadline: asyncio.TimerHandle | None = None
+        self._unsent = bytearray()
+        self._logged = 0
+        self._complaint = ""
+
+        self._guard = subprocess.Popen(
+            _GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0
+        )
+        try:
+            self._program = subprocess.Popen(
+                command,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                process_group=self._guard.pid,
+                env={**os.environ, "PYTHONUNBUFFERED": "1"},
+            )
+        except (OSError, ValueError) as error:
+            self._guard.communicate()
+            raise ProgramFault(f"cannot be started: {excerpt(error)}") from None
+        assert self._program.stdin and self._program.stdout and self._program.stderr
+        self._stdin = self._program.stdin
+        os.set_blocking(self._stdin.fileno(), False)
+        self._answers = _Lines(self._program.stdout, LONGEST_ANSWER, self._take_answer)
+        self._errors = _Lines(self._program.stderr, LONGEST_LOG_LINE, self._take_log_line)
+        self._watch = self._loop.call_later(0.02, self._check_exit)
+
+    async def ask(self, record: Record) -> Record:
+        if self.fault:
+            raise ProgramFault(self.fault)
+        answer = self._waiting[record["id"]] = self._loop.create_future()
+        if len(self._waiting) == 1:
+            self._restart_deadline()
+        if not self._unsent:
+            self._loop.add_writer(self._stdin.fileno(), self._write)
+        self._unsent += msgspec.json.encode(record) + b"\n"
+        return await answer
+
+    async def stop(self, grace: float = 1) -> None:
+        """End the program's input, so that it can tidy up, and then end the program."""
+        try:
+            self._close_input()
+            until = self._loop.time() + grace
+            while not self._waiting and self._program.poll() is None and self._loop.time() < until:
+                await asyncio.sleep(0.005)
+        finally:
+            self._end("was stopped")
+
+    def _write(self) -> None:
+        try:
+            del self._unsent[: os.write(self._stdin.fileno(), self._unsent)]
+        except BlockingIOError:
+            return
+        except OSError:
+            self._unsent.clear()  # its exit or its silence will tell
+        if not self._unsent:
+            self._loop.remove_writer(self._stdin.fileno())
+
+    def _take_answer(self, line: bytes) -> None:
+        try:
+            answer = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            answer = None
+        key = str(answer.get("id")) if isinstance(answer, dict) else None
+        if key is None or key not in self._waiting:
+            shown = excerpt(line[:200].decode(errors="replace"))
+            self._end(f"wrote a line that answers no record: {shown}")
+            return
+        was_oldest = key == next(iter(self._waiting))
+        if not (future := self._waiting.pop(key)).done():
+            future.set_result(answer)
+        if was_oldest:
+            self._restart_deadline()
+
+    def _take_log_line(self, line: bytes) -> None:
+        text = excerpt(line.decode(errors="replace"))
+        # Runtimes end a crash with a stack or their version, so the last line says least.
+        if "error" in text.lower() or "error" not in self._complaint.lower():
+            self._complaint = text
+        self._logged += 1
+        level = logging.INFO if self._logged <= MOST_LOG_LINES else logging.DEBUG
+        log.log(level, "%s: %s", self._label, text)
+
+    def _restart_deadline(self) -> None:
+        """Only the oldest record is timed, as a program may work through them one by one."""
+        if self._deadline:
+            self._deadline.cancel()
+        if self._waiting:
+            fault = f"gave no answer within {self._timeout:g} s"
+            self._deadline = self._loop.call_later(self._timeout, self._end, fault)
+
+    def _check_exit(self) -> None:
+        """The end of its output would not do: a process that it started may keep that open."""
+        if (code := self._program.poll()) is None:
+            self._watch = self._loop.call_later(0.05, self._check_exit)
+            return
+        self._errors.drain()
+        self._answers.drain()
+        fault = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
+        self._end(f"{fault}: {self._complaint}" if self._complaint else fault)
+
+    def _close_input(self) -> None:
+        if not self._stdin.closed:
+            self._loop.remove_writer(self._stdin.fileno())
+            self._stdin.close()
+
+    def _end(self, fault: str) -> None:
+        if self.fault:
+            return
+        self.fault = fault
+        with contextlib.suppress(OSError):
+            os.killpg(self._guard.pid, signal.SIGKILL)
+        self._program.kill()
+        self._program.wait()
+        self._guard.communicate()
+        self._close_input()
+        self._answers.close()
+        self._errors.drain()
+        self._errors.close()
+        self._watch.cancel()
+        for future in self._waiting.values():
+            if not future.done():
+                future.set_exception(ProgramFault(fault))
+        self._waiting.clear()
+        self._restart_deadline()
+
+
+class _Lines:
+    """Hands on each line of a pipe that is not blank, and cuts one that is too long."""
+
+    def __init__(self, pipe: IO[bytes], longest: int, take: Callable[[bytes], None]) -> None:
+        self._pipe = pipe
+        self._longest = longest
+        self._take = take
+        self._line = bytearray()
+        self._loop = asyncio.get_running_loop()
+        os.set_blocking(pipe.fileno(), False)
+        self._loop.add_reader(pipe.fileno(), self._read)
+
+    def drain(self) -> None:
+        """Read what an ended program has left: no more than a pipe holds."""
+        for _ in range(4):
+            self._read()
+
+    def close(self) -> None:
+        if not self._pipe.closed:
+            self._loop.remove_reader(self._pipe.fileno())
+            self._pipe.close()
+
+    def _read(self) -> None:
+        if self._pipe.closed:
+            return
+        try:
+            data = os.read(self._pipe.fileno(), 1 << 18)
+        except BlockingIOError:
+            return
+        if not data:
+            self.close()
+            self._hand_on()
+            return
+        *whole, rest = data.split(b"\n")
+        for piece in whole:
+            self._line += piece
+            self._hand_on()
+            if self._pipe.closed:
+                return
+        self._line += rest
+        if len(self._line) > self._longest:
+            self._hand_on()
+
+    def _hand_on(self) -> None:
+        line = bytes(self._line)
+        self._line.clear()
+        if line.strip():
+            self._take(line)
