@@ -93,6 +93,8 @@ class Request(Struct, frozen=True):
     last_modified: str | None = None
     published: str | None = None
     tries: int = 0
+    widened: tuple[str, ...] = ()  # domains that the site's start URLs brought in
+    robots: str | None = None  # the host's robots.txt, for a browser's own requests
 
 
 class Response(Struct, frozen=True):
@@ -106,6 +108,36 @@ class Response(Struct, frozen=True):
     detail: str = ""
     location: str | None = None  # a redirect's absolute target, not yet cleaned
     retry_after: float | None = None  # seconds
+
+
+class Outcome(Struct, frozen=True, array_like=True):
+    """What a downloader tells the pool once the page is safe. It holds no HTML."""
+
+    lease: int
+    reason: Reason
+    status: int = 0
+    detail: str = ""
+    elapsed: float = 0
+    location: str | None = None  # a redirect's target, cleaned
+    retry_after: float | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    found: Kind | None = None  # what the URL proved to be
+    links: list[Link] = []
+    dropped: dict[Reason, int] = {}
+    story_url: str | None = None  # set on the first part of a story
+    published: float | None = None
+    fingerprint: int = 0
+    script_shell: bool = False
+    robots: str = ""
+
+
+class Release(Struct, frozen=True):
+    """Says that the host has answered, while its page still waits for the store."""
+
+    lease: int
+    elapsed: float
+    story_url: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""The UrlPool: which URLs are known, which may be fetched now, and what became of the rest."""

@@ -1,0 +1,168 @@
+"""What the pool writes to disk. Fields are stored by position: add new ones at the end."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+from newscrawl.records import Kind, Reason
+
+
+class State(IntEnum):
+    """`fetching` is not here: a leased URL stays `queued` on disk, so a crash only frees it."""
+
+    QUEUED = 0
+    RETRYING = 1
+    DONE = 2
+    FAILED = 3
+    SKIPPED = 4
+
+
+class Lane(IntEnum):
+    """A host's queues, in the order in which they are served."""
+
+    SOURCES = 0  # start pages, feeds, current sitemaps, fruitful hubs
+    FRESH = 1
+    EXPLORE = 2  # requests that draw on the site's budget
+    ARCHIVE = 3
+
+
+class Shelf(IntEnum):
+    """Where a URL waits outside the queues, by what brings it back."""
+
+    LATER = 0  # the next try, or the next harvest
+    OLD = 1  # a wider `since`
+    TRIAL = 2  # a fresh story among its neighbours
+    UNEXPLORED = 3  # another harvest's budget
+    BARRED = 4  # a change of robots.txt or of the site's scope
+    FINAL = 5  # only `requeue`
+
+
+class Dating(IntEnum):
+    """How much was known of a URL's age before it was fetched."""
+
+    NONE = 0
+    ESTIMATE = 1  # from the URL, or a sitemap's lastmod
+    PUBLISHED = 2
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """A URL that waits in a queue or on a shelf."""
+
+    url: str
+    site: int
+    kind: Kind
+    lane: Lane
+    referrer: int = 0
+    date: int | None = None
+    published: str | None = None
+    vouched: bool = False  # a feed or the user called it a story, whatever its shape
+    start: bool = False
+    menu: bool = False  # linked from a start page
+    guess: bool = False  # nothing links to it
+    page: int = 1  # its number in a paginated listing
+    tries: int = 0
+    refusals: int = 0  # walls and rate limits, which spend no tries
+    nights: int = 0  # harvests in which it failed
+    target: str | None = None  # where its redirects have led so far
+    hops: int = 0
+
+    @property
+    def address(self) -> str:
+        return self.target or self.url
+
+    @property
+    def dating(self) -> Dating:
+        if self.published:
+            return Dating.PUBLISHED
+        return Dating.NONE if self.date is None else Dating.ESTIMATE
+
+
+class Seen(Struct, array_like=True, gc=False):
+    """What is known of every URL that was ever admitted, under the hash of its identity."""
+
+    state: State
+    site: int
+    met: int  # the harvest that first met it
+    referrer: int
+    place: bytes  # the key of its Entry; empty once it is done
+    dating: Dating = Dating.NONE
+    reason: Reason | None = None
+    tries: int = 0
+    detail: str = ""
+    ended: int = 0  # the harvest of its last outcome
+    at: int = 0  # the time of that outcome
+    story: bool = False  # its page, or its alias's, is in the store
+    stale: bool = False  # its page proved to be old, or no story
+
+
+class Hub(Struct, array_like=True, gc=False):
+    """A page, feed or sitemap that is read again and again."""
+
+    url: str
+    kind: Kind
+    level: int = 0
+    visited: int = 0  # a harvest's number
+    visited_at: float = 0
+    pinned: bool = False  # read in every harvest
+    proven: bool = False  # has listed stories that other hubs did not
+    menu: bool = False
+    page: int = 1
+    validated: str = ""  # the address that gave the validators
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+class Referrer(Struct, array_like=True, gc=False):
+    """One reading of a page that brought new links, and the trial of its undated ones."""
+
+    url: str
+    parent: int = 0
+    kind: Kind = Kind.ARTICLE
+    proven: bool = False
+    patience: int = 0  # old stories that it takes to end the trial
+    misses: int = 0
+    probes: int = 0  # requests that found neither a fresh story nor an old one
+
+
+class Shape(Struct, array_like=True, gc=False):
+    """What a site's URLs of one pattern turned out to be."""
+
+    stories: int = 0
+    duds: int = 0  # pages that were no story
+    barren: int = 0  # fruitless visits since the last fruitful one
+
+
+class SiteRecord(Struct, array_like=True):
+    id: int
+    name: str
+    counts: list[int]  # by State
+    cutoff: float | None = None  # `since` in its last harvest
+    scope: str = ""  # a fingerprint
+    widened: tuple[str, ...] = ()
+    completed: int = 0  # the last harvest that left it nothing to do
+
+
+class HostRecord(Struct, array_like=True):
+    crawl_delay: float = 0
+    not_before: float = 0  # by Retry-After
+    paused_until: float = 0  # by a block
+    blocks: int = 0  # in a row
+    trouble: str = ""  # why it was last paused or given up
+
+
+class QueueRecord(Struct, array_like=True):
+    id: int
+    host: str
+    site: int
+    counts: list[int]  # by Lane
+
+
+class Meta(Struct):
+    """The pool's own record. It is stored by name, so that any version can read `format`."""
+
+    format: int
+    identity: str  # the store's
+    harvest: int = 0
+    sequence: int = 0
+    closed_at: float | None = None  # None while open, and after a crash
+    stored: int = 0  # the fewest pages that the store can hold

@@ -1,0 +1,135 @@
+"""Politeness as a data structure: only hosts that may be asked now are handed out."""
+
+import heapq
+import itertools
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from newscrawl.fetch.robots import Robots
+from newscrawl.pool.entries import Entry, HostRecord, Lane
+from newscrawl.pool.queues import Queue
+from newscrawl.records import Reason
+from newscrawl.settings import FetchSettings
+
+# A step of priority is worth this long a wait, so the higher goes first and none starves.
+_SECONDS_PER_PRIORITY = 60
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    name: str
+    domain: str
+    record: HostRecord
+    queues: list[tuple[int, Queue]] = field(default_factory=list)  # with their sites' priorities
+    errands: deque[Entry] = field(default_factory=deque)  # robots.txt requests; they go first
+    robots: Robots | None = None  # None until it is read in this harvest
+    robots_asked: bool = False
+    robots_walled: bool = False  # it could not be read for a wall, so it counts as absent
+    plain: bool = False  # a bare domain that has no HTTPS
+    closed: Reason | None = None  # why it is left for the next harvest
+    ready_at: float = 0
+    active: int = 0
+    errors: int = 0  # in a row
+    logins: int = 0  # login walls in a row
+    penalty: float = 0
+    usual: float = 30  # seconds that it takes to answer when it is well
+    down_since: float | None = None  # our own network, as met on this host
+    ticket: int = 0  # heap items with another ticket are void
+
+    def next_queue(self) -> tuple[Lane, int, Queue] | None:
+        """The best lane of its sites, and that site's priority and queue."""
+        best = None
+        for priority, queue in self.queues:
+            lane = queue.first_lane
+            if lane is not None and (best is None or (lane, -priority) < (best[0], -best[1])):
+                best = (lane, priority, queue)
+        return best
+
+    def wait_until(self, moment: float) -> None:
+        self.ready_at = max(self.ready_at, moment)
+
+
+class Scheduler:
+    """A host with work and a free slot is in exactly one place: waiting for its time, ready
+    for its downloader, or held until its domain has a free slot. `offer` puts it there.
+    """
+
+    def __init__(self, fetch: FetchSettings) -> None:
+        self._fetch = fetch
+        self._tickets = itertools.count(1)
+        self._waiting: list[tuple[float, int, Host]] = []
+        self._ready: defaultdict[str, list[tuple[int, float, int, Host]]] = defaultdict(list)
+        self._held: defaultdict[str, list[tuple[int, Host]]] = defaultdict(list)
+        self._active_in: defaultdict[str, int] = defaultdict(int)
+        self._owner: Callable[[Host], str] = lambda host: ""
+
+    def assign(self, owner: Callable[[Host], str]) -> None:
+        """Share the hosts among downloaders."""
+        self._owner = owner
+        ready, self._ready = self._ready, defaultdict(list)
+        for *_, ticket, host in itertools.chain(*ready.values()):
+            if ticket == host.ticket:
+                self.offer(host)
+
+    def offer(self, host: Host) -> None:
+        """Call this whenever a host's work, pace or load has changed."""
+        host.ticket = next(self._tickets)
+        probing = host.record.blocks or host.robots is None or host.errors
+        if host.active < (1 if probing else self._fetch.per_host) and _urgency(host):
+            heapq.heappush(self._waiting, (host.ready_at, host.ticket, host))
+
+    def pop(self, owner: str, now: float) -> Host | None:
+        """The most urgent of a downloader's hosts that may be asked now. Offer it again after."""
+        self._wake(now)
+        ready = self._ready[owner]
+        while ready:
+            *_, ticket, host = heapq.heappop(ready)
+            if ticket != host.ticket:
+                continue
+            if self._active_in[host.domain] < self._fetch.per_domain:
+                return host
+            self._held[host.domain].append((ticket, host))
+        return None
+
+    def occupy(self, host: Host) -> None:
+        host.active += 1
+        self._active_in[host.domain] += 1
+
+    def vacate(self, host: Host) -> None:
+        host.active -= 1
+        self._active_in[host.domain] -= 1
+        for ticket, other in self._held.pop(host.domain, ()):
+            if ticket == other.ticket:
+                self.offer(other)
+
+    @property
+    def ready(self) -> int:
+        """Roughly how many hosts wait only for a downloader."""
+        return sum(map(len, self._ready.values()))
+
+    def next_due(self) -> float | None:
+        """When the next waiting host's time comes."""
+        waiting = self._waiting
+        while waiting and waiting[0][1] != waiting[0][2].ticket:
+            heapq.heappop(waiting)
+        return waiting[0][0] if waiting else None
+
+    def _wake(self, now: float) -> None:
+        while self._waiting and self._waiting[0][0] <= now:
+            _, ticket, host = heapq.heappop(self._waiting)
+            if ticket == host.ticket and (urgency := _urgency(host)):
+                lane, priority = urgency
+                turn = now - priority * _SECONDS_PER_PRIORITY
+                item = (max(lane, Lane.FRESH), turn, ticket, host)
+                heapq.heappush(self._ready[self._owner(host)], item)
+
+
+def _urgency(host: Host) -> tuple[Lane, int] | None:
+    """The lane and priority of a host's next request; None if it has none."""
+    best = host.next_queue()
+    if host.errands:
+        return best[:2] if best else (Lane.SOURCES, 10)
+    if best is None or host.closed or (host.robots is None and host.robots_asked):
+        return None
+    return best[:2]

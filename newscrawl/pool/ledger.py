@@ -1,0 +1,246 @@
+"""Where every URL is. Each move changes its seen record, its entry and the counts together."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from pathlib import Path
+
+from newscrawl.errors import NewscrawlError
+from newscrawl.pool.disk import REBUILD_HINT, Disk, Table
+from newscrawl.pool.entries import (
+    Entry,
+    HostRecord,
+    Hub,
+    Lane,
+    Meta,
+    QueueRecord,
+    Referrer,
+    Seen,
+    Shape,
+    Shelf,
+    SiteRecord,
+    State,
+)
+from newscrawl.pool.queues import QUEUE, Queue, lane_of, queue_of
+from newscrawl.records import Reason
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import host_of, identity
+
+FORMAT = 1
+LAST_RANK = 2**32 - 1
+_CACHED_URLS = 100_000
+_BULK_BATCH = 20_000
+
+
+@lru_cache(_CACHED_URLS)
+def key_of(url: str) -> bytes:
+    """Four bytes for the host, which keep its URLs together, and 80 bits for the address."""
+    name = identity(url).encode(errors="surrogateescape")
+    return zlib.crc32(name.partition(b"/")[0]).to_bytes(4) + blake2b(name, digest_size=10).digest()
+
+
+def newest_first(date: float) -> int:
+    return min(max(LAST_RANK - int(date), 1), LAST_RANK)
+
+
+def shelf_prefix(shelf: Shelf, site: int) -> bytes:
+    return b"k" + shelf.to_bytes() + site.to_bytes(4)
+
+
+class Ledger:
+    def __init__(self, path: Path, store_identity: str | None) -> None:
+        """Open or create the pool. `store_identity` is None for a look that checks nothing."""
+        self.disk = disk = Disk(path)
+        self.entries = Table(disk, b"e", Entry)
+        self.hubs = Table(disk, b"h", Hub)
+        self.referrers = Table(disk, b"r", Referrer)
+        self.shapes = Table(disk, b"p", Shape)
+        self.contents = Table(disk, b"c", bytes)
+        self.robots = Table(disk, b"b", str)
+        self.hosts = Table(disk, b"H", HostRecord)
+        self.definitions = Table(disk, b"D", Site)
+        self._seen = Table(disk, b"s", Seen)
+        self._meta = Table(disk, b"M", Meta)
+        self._sites = Table(disk, b"S", SiteRecord)
+        self._queues = Table(disk, b"Q", QueueRecord)
+        try:
+            self.meta = self._read_meta(store_identity)
+            self.sites = {record.id: record for _, record in self._sites.scan()}
+            self.queues = {record.id: Queue(record) for _, record in self._queues.scan()}
+        except NewscrawlError:
+            disk.close()
+            raise
+        self.sites_by_name = {record.name: record for record in self.sites.values()}
+        self._queue_ids = {(q.record.host, q.record.site): id for id, q in self.queues.items()}
+        self.leased: set[bytes] = set()  # places
+        self.on_work: Callable[[Queue], None] = lambda queue: None
+        self._cache: dict[bytes, Seen] = {}
+        self._changed_sites: set[int] = set()
+        self._changed_queues: set[int] = set()
+
+    def _read_meta(self, store_identity: str | None) -> Meta:
+        path = self.disk.path
+        meta = self._meta.get(b"")
+        if meta is None:
+            if next(self._sites.scan(), None) or next(self._seen.scan(), None):
+                raise self.disk.failure(LookupError("its own record is missing"))
+            return Meta(FORMAT, store_identity or "")
+        if meta.format > FORMAT:
+            raise NewscrawlError(
+                f"the pool in {path} has format {meta.format}, which is newer than this "
+                f"newscrawl reads ({FORMAT}); upgrade newscrawl"
+            )
+        if store_identity is not None and meta.identity != store_identity:
+            raise NewscrawlError(
+                f"the pool in {path} belongs to another store. Check --data and --store; "
+                f"if both are right, {REBUILD_HINT}"
+            )
+        return meta
+
+    def site(self, name: str) -> SiteRecord:
+        if name not in self.sites_by_name:
+            record = SiteRecord(len(self.sites) + 1, name, [0] * len(State))
+            self.sites[record.id] = self.sites_by_name[name] = record
+        record = self.sites_by_name[name]
+        self._changed_sites.add(record.id)
+        return record
+
+    def number(self) -> int:
+        self.meta.sequence += 1
+        return self.meta.sequence
+
+    def seen(self, url: str) -> Seen | None:
+        key = key_of(url)
+        if (seen := self._cache.get(key)) is None and (seen := self._seen.get(key)):
+            if len(self._cache) >= _CACHED_URLS:
+                self._cache.clear()
+            self._cache[key] = seen
+        return seen
+
+    def queue(self, entry: Entry, rank: int, before: Seen | None) -> Seen:
+        """Put the entry in its lane, after those of a lower rank. `before` is its seen record."""
+        seen = self._leave(entry, before, State.QUEUED)
+        queue = self._queue_for(host_of(entry.address), entry.site)
+        seen.place = queue.push(entry.lane, rank.to_bytes(4) + self.number().to_bytes(5))
+        self._changed_queues.add(queue.record.id)
+        self._arrive(entry, seen)
+        if queue.waiting[entry.lane] == 1:
+            self.on_work(queue)
+        return seen
+
+    def shelve(
+        self,
+        entry: Entry,
+        shelf: Shelf,
+        state: State,
+        reason: Reason,
+        before: Seen | None,
+        *,
+        group: bytes = b"",
+        detail: str = "",
+        at: float = 0,
+    ) -> Seen:
+        """Set the entry aside, after the others of its `group`. It forgets its redirects."""
+        seen = self._leave(entry, before, state)
+        entry.target, entry.hops = None, 0
+        seen.place = shelf_prefix(shelf, entry.site) + group + self.number().to_bytes(5)
+        seen.reason, seen.detail, seen.at = reason, detail, int(at)
+        self._arrive(entry, seen)
+        return seen
+
+    def settle(
+        self,
+        entry: Entry,
+        reason: Reason,
+        at: float,
+        *,
+        detail: str = "",
+        story: bool = False,
+        stale: bool = False,
+    ) -> None:
+        """Mark the URL as done, wherever it was."""
+        seen = self._leave(entry, self.seen(entry.url), State.DONE)
+        seen.reason, seen.detail, seen.at, seen.ended = reason, detail, int(at), self.meta.harvest
+        seen.story, seen.stale = story, stale
+        self._arrive(entry, seen)
+
+    def forget(self, entry: Entry) -> None:
+        """Remove every trace of a URL, so that it is new when it is met again."""
+        self._leave(entry, self.seen(entry.url), State.DONE)
+        self.sites[entry.site].counts[State.DONE] -= 1
+        self._seen.delete(key_of(entry.url))
+        self._cache.pop(key_of(entry.url), None)
+
+    def head(self, queue: Queue, lane: Lane) -> tuple[bytes, Entry]:
+        try:
+            return queue.head(lane, self.entries, self.leased)
+        except LookupError as error:
+            raise self.disk.failure(error) from None
+
+    def lease(self, place: bytes) -> None:
+        """Hide an entry from `head` until it is moved. On disk it stays where it is."""
+        self.leased.add(place)
+        self.queues[queue_of(place)].waiting[lane_of(place)] -= 1
+
+    def shelved(self, shelf: Shelf, site: int, group: bytes = b"") -> Iterator[Entry]:
+        return (entry for _, entry in self.entries.scan(shelf_prefix(shelf, site) + group))
+
+    def queued(self, site: int) -> Iterator[Entry]:
+        for queue in [queue for queue in self.queues.values() if queue.record.site == site]:
+            for _, entry in self.entries.scan(QUEUE + queue.record.id.to_bytes(4)):
+                yield entry
+
+    def commit(self, sync: bool = False) -> None:
+        if not (self.disk.pending or self._changed_sites or sync):
+            return
+        for id in self._changed_sites:
+            self._sites.put(id.to_bytes(4), self.sites[id])
+        for id in self._changed_queues:
+            self._queues.put(id.to_bytes(4), self.queues[id].record)
+        self._changed_sites.clear()
+        self._changed_queues.clear()
+        self._meta.put(b"", self.meta)
+        self.disk.commit(sync)
+
+    def commit_if_large(self) -> None:
+        """Keeps a long run of independent moves in bounded memory."""
+        if self.disk.pending > _BULK_BATCH:
+            self.commit()
+
+    def close(self) -> None:
+        """What was not committed is dropped: it belongs to a step that failed halfway."""
+        self.disk.close()
+
+    def _queue_for(self, host: str, site: int) -> Queue:
+        if (id := self._queue_ids.get((host, site))) is None:
+            id = self._queue_ids[host, site] = len(self.queues) + 1
+            self.queues[id] = Queue(QueueRecord(id, host, site, [0] * len(Lane)))
+        return self.queues[id]
+
+    def _leave(self, entry: Entry, before: Seen | None, state: State) -> Seen:
+        """Take the URL from where it was, and start its next seen record."""
+        seen = Seen(state, entry.site, self.meta.harvest, entry.referrer, b"", entry.dating)
+        seen.tries = entry.tries
+        self.sites[entry.site].counts[state] += 1
+        self._changed_sites.add(entry.site)
+        if before is None:
+            return seen
+        seen.met, seen.referrer = before.met, before.referrer or entry.referrer
+        self.sites[before.site].counts[before.state] -= 1
+        self._changed_sites.add(before.site)
+        if before.place:
+            self.entries.delete(before.place)
+        if before.state is State.QUEUED:
+            self.queues[queue_of(before.place)].remove(before.place, before.place in self.leased)
+            self._changed_queues.add(queue_of(before.place))
+            self.leased.discard(before.place)
+        return seen
+
+    def _arrive(self, entry: Entry, seen: Seen) -> None:
+        key = key_of(entry.url)
+        self._seen.put(key, seen)
+        if key in self._cache:
+            self._cache[key] = seen
+        if seen.place:
+            self.entries.put(seen.place, entry)

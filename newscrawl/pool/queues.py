@@ -1,0 +1,75 @@
+"""One site's queues on one host: counts and cursors in memory, entries on disk."""
+
+from bisect import insort
+
+from newscrawl.pool.disk import Table
+from newscrawl.pool.entries import Entry, Lane, QueueRecord
+
+QUEUE = b"q"
+LANES = tuple(Lane)
+_EARLY_KEYS = 32
+
+
+def queue_of(place: bytes) -> int:
+    return int.from_bytes(place[1:5])
+
+
+def lane_of(place: bytes) -> Lane:
+    return LANES[place[5]]
+
+
+class Queue:
+    """Every waiting entry of a lane is at or after its cursor, or among its early keys.
+
+    Both exist because a seek through a drained range walks its tombstones.
+    """
+
+    __slots__ = ("_cursors", "_early", "_prefix", "record", "waiting")
+
+    def __init__(self, record: QueueRecord) -> None:
+        self.record = record
+        self.waiting = list(record.counts)  # less those that are leased
+        self._prefix = QUEUE + record.id.to_bytes(4)
+        self._cursors = [b""] * len(LANES)
+        self._early: dict[Lane, list[bytes]] = {}
+
+    def push(self, lane: Lane, order: bytes) -> bytes:
+        """Account for a new entry, and return its key."""
+        place = self._prefix + lane.to_bytes() + order
+        if not self.waiting[lane]:
+            self._cursors[lane] = place
+            self._early.pop(lane, None)
+        elif place < self._cursors[lane]:
+            early = self._early.setdefault(lane, [])
+            insort(early, place)
+            if len(early) > _EARLY_KEYS:
+                self._cursors[lane] = self._early.pop(lane)[0]
+        self.waiting[lane] += 1
+        self.record.counts[lane] += 1
+        return place
+
+    def remove(self, place: bytes, leased: bool) -> None:
+        lane = lane_of(place)
+        self.record.counts[lane] -= 1
+        if not leased:
+            self.waiting[lane] -= 1
+
+    @property
+    def first_lane(self) -> Lane | None:
+        for lane in LANES:
+            if self.waiting[lane]:
+                return lane
+        return None
+
+    def head(self, lane: Lane, entries: Table[Entry], leased: set[bytes]) -> tuple[bytes, Entry]:
+        """The first entry that is not leased. Raises LookupError if the counts were wrong."""
+        early = self._early.get(lane)
+        while early:
+            if early[0] not in leased and (entry := entries.get(early[0])):
+                return early[0], entry
+            del early[0]
+        for place, entry in entries.scan(self._prefix + lane.to_bytes(), self._cursors[lane]):
+            if place not in leased:
+                self._cursors[lane] = place
+                return place, entry
+        raise LookupError(f"a queue of {self.record.host} has lost entries")
