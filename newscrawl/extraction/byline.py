@@ -12,10 +12,9 @@ from newscrawl.extraction.outlets import SiteNames, is_agency, letters
 from newscrawl.extraction.ranking import band, flags, ranked
 from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured, tidy, visible
-from newscrawl.extraction.surroundings import Surroundings, is_prose, spaced
+from newscrawl.extraction.surroundings import Ring, Surroundings, is_prose, spaced
 
 _MOST_MARKED = 8
-_MOST_ELEMENTS = 5000
 _LONGEST_LINE = 200
 
 _META_NAMES = ("author", "authors", "author_name", "authorname", "creator", "byl", "byline")
@@ -24,7 +23,7 @@ _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in|e)?|auteurs?|by|profiles?|people|staff|writers?|contributors?"
     r"|journalists?|reporters?|team|redaktion)/[^/]|[?&]author="
 )
-_MAY_HOLD_CUE = re.compile(r"^\S{2,12}(?:\s|$)|[:：者文]|[bB][yY]|[vV]on|[pP][ao]r\b|door")
+_MAY_HOLD_CUE = re.compile(r"[:者文]|[bB][yY]|[vV]on|[pP][ao]r\b|door")
 _INNER_CUE = re.compile(
     r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[apAP][mM])\s)"
     r"(?=(?i:(?:posted |written |published )?(?:by|von|par|por|door))[\s:])"
@@ -66,13 +65,15 @@ def author_candidates(
             return [one]
         if one.names:
             found.append(one)
-    for extent in (around.head, around.near, range(len(around.blocks))):
-        shown = [one for one in _marked(around, extent, language) if _may_be_byline(one)]
-        if extent is around.head:
-            found += filter(_may_be_byline, _written(around, site, language))
-        if shown or any(is_person(one.names[0]) for one in found):
+    for distance, ring in enumerate(around.rings()):
+        shown = [*_marked(around, ring, language)]
+        if distance < 2 and not (shown and _is_borne_out(shown[0], found)):
+            shown += _written(around, site, language, at_end=distance == 1)
+        found += (shown := [one for one in shown if _may_be_byline(one)])
+        if any(is_person(one.names[0]) for one in found) or (shown and distance) or len(found) > 2:
             break
-    found += shown
+    if len(found) < 2:
+        return found
 
     keys = [frozenset(map(letters, one.names)) for one in found]
     origins = [next(name for name in one.features if name.startswith("from:")) for one in found]
@@ -99,6 +100,10 @@ def author_candidates(
 
 def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:
     return name.lower() in head_text and is_person(name) and not site.resembles(name)
+
+
+def _is_borne_out(one: Byline, stated: list[Byline]) -> bool:
+    return any(other.names == one.names for other in stated)
 
 
 def _may_be_byline(one: Byline) -> bool:
@@ -131,11 +136,11 @@ def _names_in(texts: list[str], language: str | None) -> list[str]:
     return distinct([name for text in texts for name in clean_names(text, language)])
 
 
-def _marked(around: Surroundings, extent: range, language: str | None) -> Iterator[Byline]:
+def _marked(around: Surroundings, ring: Ring, language: str | None) -> Iterator[Byline]:
     """Elements whose class or link says "author", alone and with their like beside them."""
     marked = [
         element
-        for element in around.elements_in(extent)[:_MOST_ELEMENTS]
+        for element in around.elements_in(ring)
         if element.attrs and 0 < element.end - element.start <= 6 and _is_marked(element)
     ]
     marked.sort(key=lambda element: abs(element.start - around.headline.stop))
@@ -186,13 +191,15 @@ def _text_of(around: Surroundings, element: Element) -> str:
     return PIECE.join(" ".join(words) for piece in pieces if (words := piece.split()))
 
 
-def _written(around: Surroundings, site: SiteNames, language: str | None) -> Iterator[Byline]:
-    """Bylines that only their words give away, around the headline and at the story's end."""
+def _written(
+    around: Surroundings, site: SiteNames, language: str | None, *, at_end: bool
+) -> Iterator[Byline]:
+    """Bylines that only their words give away, around the headline or at the story's end."""
     blocks = around.blocks
-    start = max(around.headline.start - 4, 0)
-    head = range(start, min(around.lead + 2, start + 30, len(blocks)))
-    tail = range(max(around.end - 1, head.stop), min(around.end + 8, len(blocks)))
-    for index in (*head, *tail):
+    lines = range(around.head.start, min(around.lead + 2, around.head.start + 30))
+    if at_end:
+        lines = range(max(around.end - 1, lines.stop), around.end + 8)
+    for index in range(lines.start, min(lines.stop, len(blocks))):
         block = blocks[index]
         if index in around.headline:
             continue
@@ -215,9 +222,9 @@ def _reporters(block: Block) -> list[str]:
 
 
 def _after_cue(block: Block, following: list[Block], language: str | None) -> list[str]:
-    text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
-    if not _MAY_HOLD_CUE.search(text):
+    if not _MAY_HOLD_CUE.search(block.text) and not BYLINE_CUE.match(f"{block.text[:40]} "):
         return []
+    text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
     if not BYLINE_CUE.match(f"{text} ") and (inner := _INNER_CUE.search(text)):
         text = text[inner.end() :]
     if BYLINE_CUE.fullmatch(f"{text} ") and following:

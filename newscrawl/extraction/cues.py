@@ -37,7 +37,8 @@ def before_date(text: str) -> str:
 
 def day_in_url(url: str) -> date | None:
     """The day in /2024/05/03/, /2024-05-03, /2024/0503/ or /t20240503_1234.html."""
-    for found in _DAY_IN_URL.finditer(url, 8, 2000):
+    own = max(url.rfind("://"), 0)  # an archive puts its own date before the page's address
+    for found in _DAY_IN_URL.finditer(url, own, own + 2000):
         try:
             return date(int(found[1]), int(found[2] or found[4]), int(found[3] or found[5]))
         except ValueError:

@@ -18,8 +18,8 @@ _WORD = r"(?:(?:كانون|تشرين) ال(?:[أا]ول|ثاني)|[\u0e01-\u0e4
 _ORDINAL = r"(?:\s?(?:st|nd|rd|th|er|ST|ND|RD|TH)\b|[º°.]|-?го)?"
 _NUMBER = re.compile(r"\d+")
 _YEAR_FIRST = re.compile(
-    r"(?P<year>\d{2,4})(?:\s?[年년]\s?|\s?[-/.]\s?|\s(?=\d\d\s?/))"
-    r"(?P<month>\d\d?)\s?[-/.月월]\s?(?P<day>\d\d?)(?:\s?[日일号]|(?=\d\d:\d\d)|(?!\d))"
+    r"(?P<year>\d{2,4})(?:\s?[年년]\s?|\s?[-/.•]\s?|\s(?=\d\d\s?/))"
+    r"(?P<month>\d\d?)\s?[-/.•月월]\s?(?P<day>\d\d?)(?:\s?[日일号]|(?=\d\d:\d\d)|(?!\d))"
 )
 _YEAR_THEN_NAME = re.compile(rf"(?P<year>\d{{4}})[.,]?[\s/-](?P<name>{_WORD})\.?[\s/-](\d\d?)\b")
 _YEAR_LAST = re.compile(
@@ -27,7 +27,7 @@ _YEAR_LAST = re.compile(
 )
 _DAY_THEN_NAME = re.compile(
     rf"(?P<day>\d\d?){_ORDINAL}[\s/-]{{0,2}}(?:(?:de|of|DE)\s|d['’])?(?P<name>{_WORD})\.?"
-    r"(?:[\s,/'’،-]{0,3}(?:(?:del?|DE|พ\.ศ\.)\s)?(?P<year>\d{4}|\d\d(?=,?\s\d\d?:\d\d|$))(?![\d:]))?"
+    r"(?:[\s,/'’،-]{0,3}(?:(?:del?|DE|พ\.ศ\.)\s)?(?P<year>\d{4}|\d\d(?=,?\s\d\d?:\d\d|$)|(?<=[-.'’])\d\d)(?![\d:]))?"
 )
 _NAME_BEFORE = re.compile(rf"(?<![^\W\d_])({_WORD})\.?[\s/-]?$")
 _DAY_THEN_YEAR = re.compile(
@@ -154,7 +154,8 @@ def _is_version(text: str, found: re.Match[str]) -> bool:
     """Whether 1.2.10 is a version or part of a longer number, and not a short date."""
     before = text[max(found.start() - 8, 0) : found.start()].lower()
     unpadded = found["mark"] != "/" and len(found[1]) == len(found[3]) == 1
-    return unpadded or before.endswith(("v", ".", "-", "/", "version "))
+    named = before[-2:-1].isalpha() and not before.endswith((" am ", " den ", " vom "))
+    return (unpadded and named) or before.endswith(("v", ".", "-", "/", "version "))
 
 
 def _with_month_name(text: str, start: int) -> Dated | None:

@@ -1,6 +1,7 @@
 """From a byline as it is written to a list of clean names."""
 
 import re
+from functools import lru_cache
 
 from newscrawl.extraction.dates import find_dates
 from newscrawl.extraction.outlets import is_agency, letters
@@ -75,7 +76,11 @@ _HAS_HAN = re.compile(rf"[{_HAN}\uac00-\ud7af]")
 
 def clean_names(text: str, language: str | None = None) -> list[str]:
     """The people in a byline; else the agencies, desks or user names in it."""
-    text = text[:_LONGEST_BYLINE]
+    return list(_clean_names(text[:_LONGEST_BYLINE], language))
+
+
+@lru_cache(maxsize=1024)  # a page repeats its byline, and a site its staff
+def _clean_names(text: str, language: str | None) -> list[str]:
     if language != "ja" and not text.isascii():  # in Japanese the space is within the name
         text = _BETWEEN_HAN_NAMES.sub("、", text)
     parts = [name for part in _split(text) if (name := _clean(part))]
@@ -94,6 +99,7 @@ def distinct(names: list[str]) -> list[str]:
     return list(by_key.values())[:_MOST_NAMES]
 
 
+@lru_cache(maxsize=1024)
 def is_person(name: str) -> bool:
     """Whether this is shaped like a person's name."""
     if _HAS_HAN.match(name):

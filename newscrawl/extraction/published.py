@@ -33,15 +33,14 @@ def date_candidates(
         found.append(Witness(Moment(day), "url", {"url"}))
     if not _are_unanimous(found) or reader.language == "zh":
         stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
-        # Look no further from the headline than is needed.
-        for extent in (around.head, around.near, range(len(around.blocks))):
-            shown = [*witnesses.in_elements(around, reader, extent)]
-            shown += witnesses.in_text(around, reader, extent)
+        for ring in around.rings():
+            shown = [*witnesses.in_elements(around, reader, ring)]
+            shown += witnesses.in_text(around, reader, ring)
+            found += shown
             if stated or any(map(_is_dateline, shown)):
                 break
         else:
-            shown += witnesses.in_scripts(around, reader)
-        found += shown
+            found += witnesses.in_scripts(around, reader)
 
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
@@ -75,7 +74,8 @@ def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Publishe
     order = ranked("published", candidates)
     first = [one for one in order if "updated" not in one.features]
     best = next(iter(first), None)
-    shown_update = next((one for one in order if {"updated", "zone:head"} <= one.features), None)
+    updates = (one for one in order if "updated" in one.features and one.origin in _SHOWN)
+    shown_update = next(updates, None)
     if shown_update and not (best and _may_precede(best, shown_update)):
         # The dateline says "Updated", and nothing says when the story first appeared.
         return Published(shown_update.moment.placed_in(zone).iso(), "updated")
@@ -94,7 +94,7 @@ def _is_firm(witness: Witness) -> bool:
 
 def _may_precede(witness: Witness, update: Witness) -> bool:
     """Whether a date is surely the story's own, and not merely the best that the page has."""
-    close = witness.features & {"zone:head", "above<=1", "above<=3", "named_published"}
+    close = witness.features & {"zone:head", "below<=1", "above<=1", "above<=3", "named_published"}
     own = witness.origin not in _SHOWN or bool(close)
     return _is_firm(witness) or (own and witness.moment.day <= update.moment.day)
 
@@ -113,11 +113,13 @@ def _may_date_story(features: set[str]) -> bool:
         in_prose = {"sentence", "rest>100"} <= features
         elsewhere = "zone:head" not in features and "with_headline" not in features
         return not in_prose and not (elsewhere and features & {"in:comment", "after_link"})
-    if features & {"cue:other", "named_today"} or (
-        "sentence" in features and "opening" not in features
-    ):
+    if "cue:other" in features or ("sentence" in features and "opening" not in features):
         return False
-    if "in:caption" in features and "named_date" not in features:
+    if "named_today" in features and "zone:head" not in features:
+        return False
+    if "in:caption" in features and features.isdisjoint(
+        ("named_date", "rest<=3", "time", "timed_line")
+    ):
         return False
     if "zone:head" in features:
         foreign = "in:comment" in features or {"after_link", "in:teaser"} <= features
@@ -129,7 +131,8 @@ def _may_date_story(features: set[str]) -> bool:
             "zone:above" in features and "in:teaser" not in features
         )
     if features & {"in:menu", "in:header", "in:footer", "above_links"}:
-        return "named_published" in features and "after_link" not in features
+        signs_off = "zone:tail" in features and "named_date" in features
+        return (signs_off or "named_published" in features) and "after_link" not in features
     if "above<=1" in features:
         return True
     if features & {"after_link", "in:teaser", "in:side"}:
@@ -204,7 +207,10 @@ def _localise(found: list[Witness]) -> None:
     clocks = [one.moment for one in timed if one.moment.offset or "zone:head" in one.features]
     for one in timed:
         for other in clocks:
-            if one.moment.offset == 0 and other.day != one.moment.day:
+            unmarked = one.origin == "time" and one.moment.offset is None and other.offset
+            if unmarked and _minutes_ahead(other, one.moment) == other.offset:
+                one.moment = one.moment._replace(offset=0)
+            if one.moment.offset == 0 and (unmarked or other.day != one.moment.day):
                 ahead = _minutes_ahead(other, one.moment)
                 if other.offset in (None, ahead) and ahead % 30 == 0 and -600 <= ahead <= 780:
                     zone = timezone(timedelta(minutes=ahead))

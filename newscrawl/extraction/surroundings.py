@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
@@ -13,11 +14,15 @@ from newscrawl.extraction.skimming import width
 
 ABOVE, HEAD, STORY, TAIL, AWAY = "above", "head", "story", "tail", "away"
 
+Ring = tuple[range, range]  # blocks below the headline, and blocks above it
+
 _BLOCKS_ABOVE = 12
 _LONGEST_HEAD = 60
 _BLOCKS_IN_TAIL = 12
 _LONGEST_GAP = 12  # blocks between two paragraphs of one story
 _LONGEST_STORY = 400
+_FARTHEST = 150
+_MOST_ELEMENTS = 2000
 _DEEPEST = 12
 
 _REGIONS = re.compile(
@@ -137,11 +142,22 @@ class Surroundings:
             known = self._regions[element.index] = self.regions(element.parent, depth + 1) | own
         return known
 
-    def elements_in(self, extent: range) -> list[Element]:
-        """The elements that start in these blocks, or just after them."""
+    def rings(self) -> Iterator[Ring]:
+        """The blocks around the headline, then those near the story, then the rest."""
+        head, near = self.head, self.near
+        yield range(self.headline.start, head.stop), range(head.start, self.headline.start)
+        yield range(head.stop, near.stop), range(near.start, head.start)
+        stop = min(len(self.blocks), near.stop + _FARTHEST)
+        yield range(near.stop, stop), range(max(near.start - _FARTHEST, 0), near.start)
+
+    def elements_in(self, ring: Ring) -> list[Element]:
+        """The elements that start in these blocks."""
         elements = self.document.elements
-        first = bisect_left(elements, extent.start, key=_START)
-        return elements[first : bisect_left(elements, extent.stop + 1, key=_START)]
+        found = []
+        for side in ring:
+            first = bisect_left(elements, side.start, key=_START)
+            found += elements[first : bisect_left(elements, side.stop, key=_START)][:_MOST_ELEMENTS]
+        return found
 
     def _holds_headline(self, element: Element) -> bool:
         return element.start <= self.headline.start and element.end >= self.headline.stop

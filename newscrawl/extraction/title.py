@@ -63,7 +63,7 @@ def title_candidates(
     document: Document, data: Structured, site: SiteNames, url: str | None
 ) -> list[TitleCandidate]:
     stated = _stated_titles(document, data)
-    bare_titles = {text: site.strip(text) for text in stated.values()}
+    bare_titles = {text: site.strip(text) for text in dict.fromkeys(stated.values())}
     if plain := _plain_headline(document, set(bare_titles.values()), site):
         return [plain]
     found: dict[str, TitleCandidate] = {}
@@ -103,7 +103,15 @@ def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> Ti
         return None
     index = headings[0]
     text = visible(blocks[index].text)
-    if text not in titles or width(text) <= 24 or site.matches(text) or blocks[index].linked:
+    key = letters(text)
+    if text not in titles and len(blocks[index].pieces) > 1:
+        return None
+    if (
+        not any(letters(title) == key for title in titles)
+        or width(text) <= 24
+        or site.matches(text)
+        or blocks[index].linked
+    ):
         return None
     if not any(map(is_prose, blocks[index + 1 : index + _PROSE_WITHIN])):
         return None

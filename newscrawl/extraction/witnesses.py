@@ -14,12 +14,19 @@ from newscrawl.extraction.ranking import band, flags
 from newscrawl.extraction.relative import find_relative
 from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured
-from newscrawl.extraction.surroundings import ABOVE, AWAY, HEAD, Surroundings, is_prose, spaced
+from newscrawl.extraction.surroundings import (
+    ABOVE,
+    AWAY,
+    HEAD,
+    Ring,
+    Surroundings,
+    is_prose,
+    spaced,
+)
 
-_MOST_LINES = 10
-_MOST_TIMES = 5
+_MOST_LINES = 6
+_MOST_TIMES = 4
 _MOST_METAS = 16
-_MOST_BLOCKS = 3000
 _LONGEST_LINE = 240
 _LONGEST_SCRIPT = 150_000
 
@@ -34,12 +41,15 @@ _MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./:月월]\s?\d)")
 _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")
 _PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
 _UPDATED_NAMES = re.compile(r"updat|modif")
-_TODAY_NAMES = re.compile(r"today|current[-_]?(?:date|time)|clock|(?:header|top|bar)[-_]?date")
+_TODAY_NAMES = re.compile(
+    r"\btoday|today[-_]?date|current[-_]?(?:date|time)|clock|(?:header|top|bar)[-_]?date"
+)
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\w .:]{0,12}")
+_LABEL = re.compile(r"[^\d:：]{2,22}[:：]?")
 _PLACE = re.compile(r"\(?|[^\d.]{2,30}(?:[,(/]|, (?:den|le))\s?")
 _AFTER_OPENING = re.compile(r"\s?[-–—:|)/]|\.?\s[„“\"A-ZÄÖÜ]")
 _IN_SCRIPT = re.compile(
-    r"ubli(?:sh(?:ed)?|cation)?_?(?:[dD]ate|[tT]ime|[aA]t|[oO]n)?(?:_?[tT]ime)?"
+    r"ub(?<=[pP]ub)(?:lish(?:ed)?|lication)?[_-]?(?:[dD]ate|[tT]ime|[aA]t|[oO]n)?(?:_?[tT]ime)?"
     r"""\\?["']?\s?[:=]\s?\\?["']?(\d[-\d/:TZ+. ]{7,34})"""
 )
 
@@ -114,9 +124,9 @@ def in_scripts(around: Surroundings, reader: Reader) -> Iterator[Witness]:
             return
 
 
-def in_elements(around: Surroundings, reader: Reader, extent: range) -> Iterator[Witness]:
+def in_elements(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Witness]:
     """Machine-readable times on <time>, <abbr> and microdata elements."""
-    elements = around.elements_in(extent)
+    elements = around.elements_in(ring)
     marked = [
         element
         for element in elements
@@ -145,18 +155,18 @@ def _words_before(around: Surroundings, element: Element) -> str:
     return before if len(before) > 10 else f"{_label_above(around, element.start)} {before}"
 
 
-def in_text(around: Surroundings, reader: Reader, extent: range) -> Iterator[Witness]:
+def in_text(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Witness]:
     """Dates in the short lines of the page, the nearest to the headline first."""
     blocks, start = around.blocks, around.headline.stop
-    stop = min(extent.stop, start + _MOST_BLOCKS)
-    above = range(around.headline.start - 1, extent.start - 1, -1)
-    order = [*range(start, min(around.lead, stop)), *above[:12]]
-    order += [*range(around.lead, stop), *above[12:_MOST_BLOCKS]]
+    below, above = ring
     lines = 0
-    for index in order:
+    for index in (*below, *reversed(above)):
+        if index in around.headline:
+            continue
         block = blocks[index]
         if len(block.text) > _LONGEST_LINE:
-            yield from _opening(around, reader, index)
+            if index in around.prose[:2]:
+                yield from _opening(around, reader, index)
             continue
         close = -3 <= index - start < 8 and around.zone(index) in (ABOVE, HEAD)
         if (close and reader.fetched) or _MAY_HOLD_DATE.search(block.text):
@@ -169,13 +179,12 @@ def in_text(around: Surroundings, reader: Reader, extent: range) -> Iterator[Wit
 
 def _opening(around: Surroundings, reader: Reader, index: int) -> Iterator[Witness]:
     """A press release has its date where its text begins: "Dover, 3 May 2024 - The ferry…"."""
-    if index in around.prose[:2]:
-        block = around.blocks[index]
-        text = spaced(block)[:70]
-        dated = next(find_dates(text, reader.language, reader.month_first), None)
-        if dated and _opens(text, dated):
-            features = {"text", "opening", *around.describe(index, block.holder)}
-            yield Witness(dated.moment, "text", features, dated.other_day)
+    block = around.blocks[index]
+    text = block.text[:70]
+    dated = next(find_dates(text, reader.language, reader.month_first), None)
+    if dated and _opens(text, dated):
+        features = {"text", "opening", *around.describe(index, block.holder)}
+        yield Witness(dated.moment, "text", features, dated.other_day)
 
 
 def _opens(text: str, dated: Dated) -> bool:
@@ -241,7 +250,7 @@ def _in_sentence(pieces: list[str], text: str, dated: Dated) -> bool:
 def _label_above(around: Surroundings, index: int) -> str:
     """The block before, if it is only a label such as "Published"."""
     text = around.blocks[index - 1].text if index and index - 1 not in around.headline else ""
-    return text if len(text) < 24 and not any(map(str.isdigit, text)) else ""
+    return text if _LABEL.fullmatch(text) and cues.before_date(text) != cues.OTHER else ""
 
 
 def _cue_features(before: str, known: set[str]) -> set[str]:
