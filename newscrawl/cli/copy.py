@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import AsyncExitStack
 
 import click

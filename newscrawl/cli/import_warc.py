@@ -63,7 +63,7 @@ async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> i
 def _summary(imported: Imported) -> str:
     parts = [f"stored {counted(imported.stored, 'page')}"]
     if imported.known:
-        parts.append(f"passed over {imported.known:,} already stored or erased")
+        parts.append(f"passed over {imported.known:,} already stored, outdated or erased")
     if reasons := [f"{count:,} {reason}" for reason, count in imported.skipped.most_common()]:
         parts.append(f"skipped {', '.join(reasons)}")
     return "; ".join(parts)

@@ -29,7 +29,7 @@ async def write_warc(pages: AsyncIterable[Page], file: IO[bytes], *, gzipped: bo
         buffer.write_record(record)
         # warcio's own gzip takes ten times as long.
         contents = buffer.get_contents()
-        file.write(igzip.compress(contents) if gzipped else contents)  # type: ignore[no-untyped-call]
+        file.write(igzip.compress(contents) if gzipped else contents)
 
     about = {"software": f"newscrawl/{version('newscrawl')}", "format": "WARC File Format 1.1"}
     write(builder.create_warcinfo_record("", about))

@@ -16,13 +16,22 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
-from motor.motor_asyncio import AsyncIOMotorDatabase
+from motor.motor_asyncio import AsyncIOMotorCollection, AsyncIOMotorDatabase
 from pymongo import DeleteMany, ReturnDocument, UpdateOne, WriteConcern, errors
 
 from newscrawl.errors import StoreUnavailableError
 from newscrawl.store.backend import Changes
 from newscrawl.store.compression import compress, decompress
-from newscrawl.store.tables import COUNTERS, TABLES, Row, StoryRow, TotalsRow
+from newscrawl.store.tables import (
+    COUNTERS,
+    TABLES,
+    AnchorRow,
+    ArticleRow,
+    PageRow,
+    Row,
+    StoryRow,
+    TotalsRow,
+)
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -34,7 +43,9 @@ WRITER = {"_id": "writer"}
 EXPIRED = {"$expr": {"$lte": ["$until", "$$NOW"]}}
 NEW_EXPIRY = {"$add": ["$$NOW", int(TURN_SECONDS * 1000)]}
 DURABLE = WriteConcern(w="majority", j=True, wtimeout=int(LOCK_WAIT * 1000))
+MOSTLY_NEW = {table.table for table in (PageRow, ArticleRow, AnchorRow)}
 UNAUTHORIZED = 13
+DUPLICATE_KEY = 11000
 
 
 class Step(msgspec.Struct):
@@ -116,9 +127,12 @@ class Journal:
 
     async def _apply(self, turn: int, steps: list[Step]) -> None:
         for step in steps:
+            collection = self._database[step.collection]
+            puts = [document | {"_turn": turn} for document in step.puts]
+            if step.collection in MOSTLY_NEW and puts:
+                puts = await _insert_the_new(collection, puts)
             operations: list[UpdateOne | DeleteMany] = [
-                _update(document["_id"], turn, {"$literal": document | {"_turn": turn}})
-                for document in step.puts
+                _update(document["_id"], turn, {"$literal": document}) for document in puts
             ]
             for site, amounts in step.counts.items():
                 sums = {
@@ -129,7 +143,22 @@ class Journal:
             if step.deletes:
                 older = {"_id": {"$in": step.deletes}, "_turn": {"$not": {"$gt": turn}}}
                 operations.append(DeleteMany(older))
-            await self._database[step.collection].bulk_write(operations)
+            if operations:
+                await collection.bulk_write(operations)
+
+
+async def _insert_the_new(
+    collection: AsyncIOMotorCollection[Any], documents: list[Document]
+) -> list[Document]:
+    """Inserts are several times as fast as upserts. Returns the documents that were not new."""
+    try:
+        await collection.insert_many(documents, ordered=False)
+    except errors.BulkWriteError as error:
+        faults = error.details["writeErrors"]
+        if not faults or any(fault["code"] != DUPLICATE_KEY for fault in faults):
+            raise
+        return [documents[fault["index"]] for fault in faults]
+    return []
 
 
 def document_of(row: Row) -> Document:

@@ -64,7 +64,10 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
     shared = len(set(shorter).intersection(longer))
     if same_site:
         return shared >= 0.9 * len(longer)
-    return shared >= 0.55 * len(shorter) and shared >= 0.25 * len(longer)
+    # Long texts are read only in part, and a cut in one shifts the part that is read.
+    shared_phrases = shared * 2**32 / (known + 1)
+    most = 0.5 if shared_phrases >= 0.45 * MOST_WORDS else 0.6
+    return shared >= most * len(shorter) and shared >= 0.25 * len(longer)
 
 
 def _words(body: str) -> list[bytes]:

@@ -9,7 +9,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
-from motor.motor_asyncio import AsyncIOMotorCollection
 from msgspec.structs import replace
 
 from newscrawl.errors import NewscrawlError, StoreUnavailableError, UsageError
@@ -83,23 +82,24 @@ async def test_kills_lose_and_double_nothing(store_settings):
 async def test_mongo_recovers_from_a_writer_that_dies_at_any_step(tmp_path, mongo_url, monkeypatch):
     monkeypatch.setitem(mongo_journal.NEW_EXPIRY, "$add", ["$$NOW", 0])
     store = await open_store(settings_for(tmp_path, mongo_url), create=True)
-    bulk_write = AsyncIOMotorCollection.bulk_write
+    apply = mongo_journal.Journal._apply
 
     async def write(number):
         await store.put_pages([page(url_of(number))])
         await store.put_extracted([await result(store, url_of(number), body=prose(number // 2))])
 
     for number in itertools.count():
-        steps = itertools.count()
+        done = itertools.count()
 
-        async def dying(collection, operations, steps=steps, fatal=number):
-            await bulk_write(collection, operations)
-            if next(steps) == fatal:
-                raise InterruptedError
+        async def dying(journal, turn, steps, done=done, fatal=number):
+            for step in steps:
+                await apply(journal, turn, [step])
+                if next(done) == fatal:
+                    raise InterruptedError
 
         try:
             with monkeypatch.context() as patch:
-                patch.setattr(AsyncIOMotorCollection, "bulk_write", dying)
+                patch.setattr(mongo_journal.Journal, "_apply", dying)
                 await write(number)
             break
         except InterruptedError:
