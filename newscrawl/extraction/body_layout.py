@@ -11,7 +11,7 @@ from newscrawl.extraction.forest import Floats
 
 Integers = NDArray[np.int64]
 
-GENERATIONS = 18
+GENERATIONS = 16
 _SHORTEST_PROSE = 40
 
 
@@ -48,9 +48,12 @@ class Layout:
 
         # Most blocks are menu items: links with no prose near them.
         near_prose = np.convolve(unlinked >= _SHORTEST_PROSE, np.ones(5))[2:-2] > 0
-        wanted = near_prose | (self.link_share < 0.7) | (self.size > 200)
+        wanted = near_prose | (self.link_share < 0.7)
         if headline is not None:
+            wanted[:headline] = unlinked[:headline] >= _SHORTEST_PROSE
             wanted[headline] = False
+        if not wanted.any():  # an unclosed link may hold the whole page
+            wanted = self.size > 200
         self.candidates: Integers = wanted.nonzero()[0]
         self._trace_ancestors(document)
 

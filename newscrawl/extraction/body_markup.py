@@ -5,39 +5,43 @@ from functools import lru_cache
 
 from newscrawl.extraction.document import Element
 
-# A pattern is looked for inside each word of a name: "comment" is in "commentList".
+# A stem of five letters or more is found at either end of a word: "comment" in "commentlist".
 _WORDS = {
-    "story": "article|story|^post$|^entry|^news$|detail|artikel|beitrag|^arti?$|noticia",
-    "text": "content|body|text|^txt|prose|^rich|paragraph|^copy$|markdown|^editor$|zoom|^cont?$",
-    "lead": "^lead|^lede|standfirst|intro|summary|abstract|^dek$|^deck$|subtitle|subhead|chapo"
-    "|vorspann|subline|perex|ingress|bajada|entradilla",
-    "comments": "comment(?!ary|ai?ries)|kommentar|disqus|^repl(?:y|ies)|^respond|discussion|^cmt"
-    "|pinglun|comentario|feedback",
-    "menu": "^nav|nav$|menu|crumb|masthead|topbar|toolbar|^skip|^tabs?$|dropdown|search",
-    "header": "^head|header|^hero|^title|title$|kicker",
-    "footer": "^foot(?!note|ball)|footer|bottom|colophon|contentinfo",
-    "sidebar": "sidebar|^side|aside|^rail|complementary|^right$|secondary",
-    "widget": "widget|module|^box|box$|panel|callout",
-    "related": "relat|recomm|recirc|^more|more$|popular|trending|^hot|^latest|similar|^also|^next"
-    "|^prev$|previous|outbrain|taboola|suggest|^rank|tuijian|xiangguan|^most|^rel$|^recent",
-    "teaser": "teaser|^cards?$|excerpt|^item|^tile|thumb|^feed$|^list$|preview",
-    "share": "shar(?:e|ing)|social|follow|^likes?$|addthis|^print|^tools?$|^actions?$|rating|^vote"
-    "|qrcode|weixin|^ewm|bookmark",
-    "promo": "promo|newsletter|subscri|signup|^cta$|donat|^support|member|paywall|^offer|regist"
-    "|login|^abo$|piano|^form$|^button|^btn",
-    "advert": "^ads?$|^adv|advert|sponsor|banner|^dfp|^gpt|anzeige|werbung|^pub$|affiliate|adsby",
-    "caption": "caption|credit|^cutline|legend|bildunter|attribution",
-    "media": "image|^img|photo|^pic|figure|galler|^media|video|player|slide|carousel|swiper|audio",
-    "byline": "author|byline|^bio|autor|auteur|writer|contributor|profile|^vcard|^about|avatar",
-    "meta": "^meta|meta$|^date|date$|^time|publish|^info$|^source|^posted|^edit$|origin|^zr|bianji",
-    "tags": "^tags?$|taglist|keyword|topic|^categor|^label|taxonom",
-    "legal": "copyright|disclaim|statement|legal|notice|disclosure|shengming|^declar|licen[sc]e"
-    "|^tips?$|^notes?$",
-    "overlay": "cookie|consent|gdpr|modal|popup|dialog|overlay|privacy|^cmp$"
-    "|onetrust|^ot$|tooltip|^alert",
-    "pager": "pagina|pager|paging|^pages$|fenye|^toc$|pagelink|pagenav",
-    "quote": "quote|tweet|twitter|instagram|embed",
-    "unseen": "^hidden|^hide$|^sr$|visually|^reader$|invisible|nocontent|noprint",
+    "story": "article story post entry news detail artikel beitrag art arti noticia",
+    "text": "content body text txt prose rich richtext paragraph copy markdown editor zoom con cont"
+    " bodytext artibody",
+    "lead": "lead lede standfirst intro summary abstract dek deck subtitle subhead chapo vorspann"
+    " subline perex ingress bajada entradilla",
+    "comments": "comment kommentar disqus reply replies respond discussion cmt pinglun comentario"
+    " feedback",
+    "menu": "nav navbar navigation subnav topnav menu submenu crumb breadcrumb masthead topbar"
+    " toolbar skip tab tabs dropdown search",
+    "header": "head header headline heading hero title kicker",
+    "footer": "foot footer bottom colophon contentinfo",
+    "sidebar": "sidebar side aside rail complementary right secondary",
+    "widget": "widget module box infobox panel callout",
+    "related": "relat recomm recirc more readmore popular trending hot latest similar also next"
+    " prev previous outbrain taboola suggest rank tuijian xiangguan most rel recent",
+    "teaser": "teaser card cards excerpt item tile thumb feed list preview",
+    "share": "share sharing social follow like likes addthis print tool tools action rating vote"
+    " qrcode weixin ewm bookmark",
+    "promo": "promo newsletter subscri signup cta donat support member paywall offer regist login"
+    " abo piano form button btn",
+    "advert": "ad ads adv advert sponsor banner dfp gpt anzeige werbung pub affiliate adsby",
+    "caption": "caption credit cutline legend bildunter attribution",
+    "media": "image img photo pic picture figure galler media video player slide carousel swiper"
+    " audio",
+    "byline": "author byline bio autor auteur writer contributor profile vcard about avatar",
+    "meta": "meta metadata postmetadata date dateline pubdate time timestamp publish info source"
+    " posted edit origin bianji",
+    "tags": "tag tags taglist keyword topic categor label taxonom",
+    "legal": "copyright disclaim statement legal notice disclosure shengming declar license"
+    " licence tip tips note notes",
+    "overlay": "cookie consent gdpr modal popup dialog overlay privacy cmp onetrust ot tooltip"
+    " alert",
+    "pager": "pagina pager paging pages fenye toc pagelink pagenav",
+    "quote": "quote tweet twitter instagram embed",
+    "unseen": "hidden hide sr visually invisible nocontent noprint",
 }
 _TAGS = {
     "article": "article_tag",
@@ -72,13 +76,17 @@ MARKS = (*dict.fromkeys([*_WORDS, *_TAGS.values()]), "story_text", "centred")
 MARK = {name: 1 << bit for bit, name in enumerate(MARKS)}
 
 _TAG_MARKS = {tag: MARK[name] for tag, name in _TAGS.items()}
-_PATTERNS = [(re.compile(pattern), MARK[name]) for name, pattern in _WORDS.items()]
+_WORD_MARKS = {word: MARK[name] for name, words in _WORDS.items() for word in words.split()}
+_WORD_MARKS |= dict.fromkeys(("commentary", "commentaries", "editorial"), MARK["story"])
+_STEM_LENGTHS = (5, 6, 7, 8, 9)
 _WORD = re.compile(r"[A-Z]?[a-z]{2,24}|[A-Z]{2,24}")
 # Classes that name a post's subjects, a state or a style, and not the element's job.
-_INCIDENTAL = re.compile(r"(?:tag|category|has|with|no|is|text|bg|border|font|justify)-|.*[:\[]")
+_INCIDENTAL = re.compile(
+    r" (?:(?:tag|category|has|with|no|is|text|bg|border|font|justify|elementor)-|[^ :\[]*+[:\[])\S*"
+)
 _STORY_TEXT = MARK["story"] | MARK["text"]
-_NAMING_ATTRIBUTES = frozenset({"id", "itemprop", "role", "data-testid", "data-component"})
-_LONGEST_NAME = 200
+_NAMING_ATTRIBUTES = ("id", "itemprop", "role", "data-testid", "data-component")
+_LONGEST_NAME = 120
 
 
 def marks_of(element: Element) -> int:
@@ -89,8 +97,9 @@ def marks_of(element: Element) -> int:
             marks |= _marks_of_names(classes[:_LONGEST_NAME])
             if len(attrs) == 1:
                 return marks
-        for key in _NAMING_ATTRIBUTES.intersection(attrs):
-            marks |= _marks_of_names((attrs[key] or "")[:_LONGEST_NAME])
+        for key in _NAMING_ATTRIBUTES:
+            if key in attrs:
+                marks |= _marks_of_names((attrs[key] or "")[:_LONGEST_NAME])
         if "center" in (attrs.get("style") or attrs.get("align") or ""):
             marks |= MARK["centred"]
     return marks
@@ -99,24 +108,16 @@ def marks_of(element: Element) -> int:
 @lru_cache(maxsize=16_384)
 def _marks_of_names(names: str) -> int:
     marks = 0
-    for name in names.split():
-        marks |= _marks_of_name(name)
-    return marks
-
-
-@lru_cache(maxsize=16_384)
-def _marks_of_name(name: str) -> int:
-    if _INCIDENTAL.match(name):
-        return 0
-    marks = 0
-    for word in _WORD.findall(name):
+    for word in _WORD.findall(_INCIDENTAL.sub("", f" {names}")):
         marks |= _marks_of_word(word)
-    if "elementor" in name:  # a page builder, to which everything is a widget
-        marks &= ~MARK["widget"]
     return marks | MARK["story_text"] if marks & _STORY_TEXT == _STORY_TEXT else marks
 
 
 @lru_cache(maxsize=16_384)
 def _marks_of_word(word: str) -> int:
     word = word.lower()
-    return sum(mark for pattern, mark in _PATTERNS if pattern.search(word))
+    marks = _WORD_MARKS.get(word, 0)
+    if not marks:
+        for length in _STEM_LENGTHS[: max(len(word) - 5, 0)]:
+            marks |= _WORD_MARKS.get(word[:length], 0) | _WORD_MARKS.get(word[-length:], 0)
+    return marks

@@ -14,12 +14,14 @@ BLOCK_TAGS = HEADINGS | frozenset(
     "ol p pre section summary table tbody td tfoot th thead tr ul".split()
 )
 
-_INLINE, _BLOCK, _LINK, _BREAK, _IMAGE, _UNSEEN, _COLLECTED = range(7)
+# In this order: _BLOCK to _LIST end a line, and from _IMAGE on an element is not entered.
+_INLINE, _LINK, _BLOCK, _LIST, _IMAGE, _BUTTON, _UNSEEN, _COLLECTED = range(8)
 _ROLES = {
-    **dict.fromkeys(BLOCK_TAGS, _BLOCK),
-    **dict.fromkeys(("a", "button", "label"), _LINK),
-    **dict.fromkeys(("br", "hr"), _BREAK),
-    **dict.fromkeys(("img", "video", "iframe", "amp-img"), _IMAGE),
+    **dict.fromkeys((*BLOCK_TAGS, "br", "hr"), _BLOCK),
+    **dict.fromkeys(("a", "label"), _LINK),
+    **dict.fromkeys(("nav", "ul"), _LIST),
+    **dict.fromkeys(("img", "picture", "video", "iframe", "amp-img"), _IMAGE),
+    "button": _BUTTON,
     **dict.fromkeys(("-comment", "style", "svg", "select", "textarea", "template"), _UNSEEN),
     **dict.fromkeys(("audio", "canvas", "datalist", "noembed", "noframes", "map"), _UNSEEN),
     **dict.fromkeys(("input", "source", "rt", "rp", "annotation", "xml"), _UNSEEN),
@@ -28,6 +30,8 @@ _ROLES = {
 # Hidden words within a line are hints for screen readers; longer text waits behind "more".
 _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
+_FEWEST_MENU_ITEMS = 5
+_LONGEST_MENU_ITEM = 60
 
 Attributes = dict[str, str | None]
 
@@ -120,20 +124,18 @@ class Document:
         stack: list[tuple[Element, Element, int]] = []
         pieces: list[str] = []
         linked = images = longest = open_links = 0
-        current = container = holder = _root_element(root)
-        elements.append(current)
+        current = container = holder = self._add_element(root, None)
         node = root.first_child
 
         while True:
-            entered = left = None
             if node is None:
-                left = current
-                if stack:
-                    current, outer, role = stack.pop()
-                else:
-                    role = _BLOCK
+                if not stack:
+                    current.end = len(blocks)
+                    return
+                role = stack[-1][2]
             elif (tag := node.tag or "") == "-text":
                 piece = node.text_content or ""
+                node = node.next
                 if piece.isspace():
                     if pieces:
                         pieces.append(piece)
@@ -143,20 +145,19 @@ class Document:
                         linked += len(piece.strip())
                     if len(piece) > longest:
                         longest, holder = len(piece), current
-                node = node.next
                 continue
-            else:
-                role = role_of(tag, _INLINE)
-                if role > _BREAK:
+            elif (role := role_of(tag, _INLINE)) >= _IMAGE:
+                if role == _BUTTON and (pieces or container.tag in HEADINGS):
+                    role = _LINK
+                else:
                     if role == _IMAGE:
                         images += 1
                     elif role == _COLLECTED:
                         self._collect(tag, node)
                     node = node.next
                     continue
-                entered = node
 
-            if pieces and (role == _BLOCK or role == _BREAK):  # noqa: SIM109
+            if pieces and role >= _BLOCK:
                 if text := " ".join("".join(pieces).split()):
                     block = Block()
                     block.text = text
@@ -169,63 +170,86 @@ class Document:
                 pieces = []
                 linked = images = longest = 0
 
-            if left is not None:
-                left.end = len(blocks) + 1 if pieces else len(blocks)
-                if left.parent is None:
-                    return
-                container = outer
-                if role == _LINK and ("href" in left.attrs or left.tag != "a"):
+            if node is None:  # leave an element
+                current.end = len(blocks) + 1 if pieces else len(blocks)
+                node = current.node.next
+                current, container, role = stack.pop()
+                if role == _LINK:
                     open_links -= 1
-                node = left.node.next
-            elif entered is not None:
-                node = entered.first_child
-                if node is None:
-                    if tag == "time":  # its attributes alone can date the story
-                        elements.append(_empty_element(entered, current, self))
-                    node = entered.next
-                    continue
+            elif (child := node.first_child) is None:
+                if tag == "time":  # its attributes alone can date the story
+                    self._add_element(node, current)
+                node = node.next
+            elif role == _LIST and (items := _menu_items(node)):
+                self._add_menu(node, current, items)
+                node = node.next
+            else:  # enter an element
                 element = Element()
                 element.tag = tag
-                element.attrs = attrs = entered.attributes
-                element.node = entered
+                element.attrs = attrs = node.attributes
+                element.node = node
                 element.parent = current
                 element.index = len(elements)
                 element.start = len(blocks)
-                element.hidden = (
-                    current.hidden
-                    or (("style" in attrs or "hidden" in attrs) and _hides(attrs))
-                    or (tag == "span" and attrs.get("class") in _FOR_SCREEN_READERS)
-                )
+                if "style" in attrs or "hidden" in attrs or tag == "span":
+                    element.hidden = current.hidden or _hides(attrs)
+                else:
+                    element.hidden = current.hidden
                 elements.append(element)
+                if role == _LINK:
+                    if "href" in attrs or tag != "a":
+                        open_links += 1
+                    else:
+                        role = _INLINE
                 stack.append((current, container, role))
-                current = element
-                if role == _BLOCK:
+                if role >= _BLOCK:
                     container = element
-                elif role == _LINK and ("href" in attrs or tag != "a"):
-                    open_links += 1
+                current, node = element, child
+
+    def _add_element(self, node: LexborNode, parent: Element | None) -> Element:
+        """Add an element that the walk does not enter."""
+        element = Element()
+        element.tag = node.tag or ""
+        element.attrs = node.attributes
+        element.node = node
+        element.parent = parent
+        element.index = len(self.elements)
+        element.start = element.end = len(self.blocks)
+        element.hidden = parent is not None and parent.hidden
+        self.elements.append(element)
+        return element
+
+    def _add_menu(self, node: LexborNode, parent: Element, items: list[str]) -> None:
+        block = Block()
+        block.element = block.holder = self._add_element(node, parent)
+        block.element.end += 1
+        block.pieces = items
+        block.text = " ".join(" ".join(items).split())
+        block.linked = len(block.text)
+        block.images = 0
+        self.blocks.append(block)
 
 
-def _root_element(node: LexborNode) -> Element:
-    element = Element()
-    element.tag, element.attrs, element.node, element.parent = "html", node.attributes, node, None
-    element.index = element.start = element.end = 0
-    element.hidden = False
-    return element
+def _menu_items(node: LexborNode) -> list[str]:
+    """The texts of a <nav> or a list if it is only a menu. Menus are a third of most trees."""
+    if node.tag == "ul":
+        entries = list(node.iter())
+        if not entries or not (_is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
+            return []
+    items = node.text(separator="\0", strip=True, skip_empty=True).split("\0")
+    if len(items) < _FEWEST_MENU_ITEMS or max(map(len, items)) > _LONGEST_MENU_ITEM:
+        return []
+    return [] if node.css_first("h1, time") else list(filter(None, items))
 
 
-def _empty_element(node: LexborNode, parent: Element, document: Document) -> Element:
-    element = _root_element(node)
-    element.tag, element.parent, element.hidden = node.tag or "", parent, parent.hidden
-    element.index = len(document.elements)
-    element.start = element.end = len(document.blocks)
-    return element
+def _is_bare_link(entry: LexborNode) -> bool:
+    first = next(entry.iter(), None)
+    return first is not None and first.tag == "a" and not entry.text(deep=False, strip=True)
 
 
 def _hides(attrs: Attributes) -> bool:
-    style = (attrs.get("style") or "").replace(" ", "").lower()
-    return (
-        "hidden" in attrs
-        or "display:none" in style
-        or "visibility:hidden" in style
-        or "clip:rect(0" in style
-    )
+    if style := attrs.get("style"):
+        style = style.replace(" ", "").lower()
+        if "display:none" in style or "visibility:hidden" in style or "clip:rect(0" in style:
+            return True
+    return "hidden" in attrs or attrs.get("class") in _FOR_SCREEN_READERS

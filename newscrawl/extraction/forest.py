@@ -1,8 +1,7 @@
 """Boosted decision trees over small whole numbers, evaluated with a few array operations.
 
-Every split that a row fails rules out the leaves on its left, and the row's leaf is the first
-one that remains (the QuickScorer method). The leaves that each value of each feature leaves
-standing are worked out once, as one bit mask a tree.
+All splits are tested at once. Each that sends a row to the right rules out the leaves on its
+left, and the row's leaf is the first one that remains (the QuickScorer method).
 """
 
 from collections.abc import Sequence
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 
 LEVELS = 32  # a feature's values are 0 to LEVELS - 1
 MOST_LEAVES = 16
-_ROWS_AT_ONCE = 256
-_ALL_LEAVES = (1 << MOST_LEAVES) - 1
+_COLUMNS_AT_ONCE = 256
 
 Floats = NDArray[np.float64]
 
@@ -28,27 +26,27 @@ class Tree(Struct, array_like=True):
 
 class Forest:
     def __init__(self, trees: Sequence[Tree]) -> None:
-        splits = [(*split, number) for number, tree in enumerate(trees) for split in tree.splits]
-        feature, threshold, left, tree_number = np.array(splits).T
-        self._used, position = np.unique(feature, return_inverse=True)
-        masks = np.full((len(self._used), LEVELS, len(trees)), _ALL_LEAVES, np.uint16)
-        np.bitwise_and.at(masks, (position, threshold + 1, tree_number), (~left).astype(np.uint16))
-        self._masks = np.bitwise_and.accumulate(masks, axis=1).reshape(-1, len(trees))
-        self._feature_offsets = np.arange(len(self._used))[:, None] * LEVELS
-
-        padded = [tree.leaves + [0] * (MOST_LEAVES - len(tree.leaves)) for tree in trees]
-        self._leaves = np.array(padded).ravel() / 1000
-        self._tree_offsets = np.arange(len(trees)) * MOST_LEAVES
-        every_mask = np.arange(_ALL_LEAVES + 1)
-        self._first_leaf = np.log2(np.maximum(every_mask & -every_mask, 1)).astype(np.uint8)
+        splits = np.zeros((3, MOST_LEAVES - 1, len(trees)), np.intp)
+        leaves = np.zeros((len(trees), MOST_LEAVES))
+        for number, tree in enumerate(trees):
+            splits[:, : len(tree.splits), number] = np.reshape(tree.splits, (-1, 3)).T
+            leaves[number, : len(tree.leaves)] = tree.leaves
+        self._features = splits[0].ravel()
+        self._thresholds = splits[1].astype(np.uint8)
+        self._left = splits[2].astype(np.uint16)
+        self._leaves = leaves.ravel() / 1000
+        self._offsets = np.arange(len(trees), dtype=np.uint16) * np.uint16(MOST_LEAVES)
 
     def probabilities(self, features: NDArray[np.uint8]) -> Floats:
         """Score each column of a matrix that has one row a feature."""
-        rows = features[self._used] + self._feature_offsets
-        odds = np.empty(rows.shape[1])
-        for start in range(0, len(odds), _ROWS_AT_ONCE):
-            chunk = slice(start, start + _ROWS_AT_ONCE)
-            standing = np.bitwise_and.reduce(self._masks.take(rows[:, chunk], axis=0), axis=0)
-            leaves = self._first_leaf.take(standing) + self._tree_offsets
-            odds[chunk] = self._leaves.take(leaves).sum(axis=1)
-        return 1 / (1 + np.exp(-odds))
+        starts = range(0, features.shape[1], _COLUMNS_AT_ONCE)
+        odds = [self._odds(features[:, start : start + _COLUMNS_AT_ONCE]) for start in starts]
+        return 1 / (1 + np.exp(-np.concatenate(odds)))
+
+    def _odds(self, features: NDArray[np.uint8]) -> Floats:
+        values = np.ascontiguousarray(features.take(self._features, axis=0).T)
+        goes_right = values.reshape(-1, *self._thresholds.shape) > self._thresholds
+        ruled_out = np.bitwise_or.reduce(goes_right * self._left, axis=1)
+        first_left = np.bitwise_count(ruled_out & ~(ruled_out + 1))
+        odds: Floats = self._leaves.take(first_left + self._offsets).sum(axis=1)
+        return odds

@@ -5,7 +5,7 @@ story that is left out is a worse loss than a stray page in the export.
 """
 
 import re
-from urllib.parse import urljoin
+from itertools import islice
 
 from newscrawl.extraction.body import Body
 from newscrawl.extraction.body_layout import text_size
@@ -21,7 +21,8 @@ _FULL_STORY = 600
 _HEADLINE = 22  # names of sections and of standing pages are shorter
 _TEASER_LINES = 4  # from a teaser's link to its text
 _LONGEST_TEASER = 900
-_MOST_TEASERS = 40
+_MOST_LINKS = 400
+_LISTING = 6  # points against a page of teasers
 _NO_HOST = "https://host.invalid/"
 
 _STORY_TYPE = re.compile(r"NewsArticle|BlogPosting|Reportage")
@@ -58,10 +59,10 @@ def is_story(document: Document, metadata: Metadata, body: Body, url: str | None
         points -= 0.5
     if body.confidence < 0.3:
         points -= 2
-    if points < 6 and declared < 2:
+    if 0 < points <= (1.5 if dated else 3.75) and declared < 2:
         opening = " ".join(body.paragraphs[:12])[:3000].lower()
         points -= min(len(set(_OWN_AFFAIRS.findall(opening))), 3) * (0.5 if dated else 1.25)
-    if 0 < points < 7:
+    if 0 < points <= _LISTING:
         points -= _listing_points(document, metadata, body, url or _NO_HOST)
     return points > 0
 
@@ -83,7 +84,7 @@ def _address_points(url: str | None, title: str) -> float:
     if url is None:
         return 0
     if url.count("/") == 3 and url.endswith("/"):
-        return -4
+        return -3
     kind = classify(url)
     if kind == "article":
         return 1.5
@@ -104,55 +105,53 @@ def _listing_points(document: Document, metadata: Metadata, body: Body, url: str
         return 0
     blocks = document.blocks
     first = body.blocks[0] if metadata.headline is None else min(metadata.headline, body.blocks[0])
-    links = _story_links(document, range(max(first - _TEASER_LINES, 0), body.blocks[-1] + 40), url)
+    around = range(max(first - _TEASER_LINES, 0), min(body.blocks[-1] + 40, len(blocks)))
+    linking = {index for index in around if blocks[index].linked >= 6}
+    # Reading addresses is slow, and most stories are cleared even if every link counts.
+    if _as_listing(document, metadata, body, linking) == 0:
+        return 0
+    return _as_listing(document, metadata, body, _story_links(document, linking, url))
+
+
+def _as_listing(document: Document, metadata: Metadata, body: Body, links: set[int]) -> float:
+    blocks = document.blocks
     teasers: set[int] = set()
     teased = 0
     for link in links:
-        if link == metadata.headline and len(links) == 1:
-            continue
         for index in range(link, min(link + _TEASER_LINES + 1, len(blocks))):
             block = blocks[index]
             if index != link and (index in links or index == metadata.headline):
                 break
             teasers.add(index)
-            unlinked = text_size(block.text) * (1 - block.link_share)
-            if unlinked > 60:
+            if (unlinked := text_size(block.text) * (1 - block.link_share)) > 60:
                 teased += unlinked < _LONGEST_TEASER
                 break
-    size = body.size
     own = sum(text_size(blocks[index].text) for index in body.blocks if index not in teasers)
-    if teased >= 2 and own < 0.4 * size:
-        return 6
+    mostly_teasers = own < 0.4 * body.size
+    if teased >= 2 and mostly_teasers:
+        return _LISTING
     if len(links) >= 3 and own < 300:  # a line about the section, and then its stories
-        return 3 if text_size(metadata.title or "") < _HEADLINE or own < 0.4 * size else 1
+        return 3 if mostly_teasers or text_size(metadata.title or "") < _HEADLINE else 1
     return 0
 
 
-def _story_links(document: Document, within: range, url: str) -> set[int]:
-    """The blocks that begin with a link to another story of the same site."""
-    found: set[int] = set()
-    for element in document.elements:
-        if element.tag == "a" and element.start in within and element.start < element.end:
-            if _leads_to_story(element, document, url):
-                found.add(element.start)
-            if len(found) >= _MOST_TEASERS:
-                break
-    return found
+def _story_links(document: Document, linking: set[int], url: str) -> set[int]:
+    """Those of the blocks that begin with a link to another story of the same site."""
+    links = (
+        element
+        for element in document.elements
+        if element.tag == "a" and element.start in linking and element.start < element.end
+    )
+    first_links = islice(links, _MOST_LINKS)
+    return {link.start for link in first_links if _leads_to_story(link, document, url)}
 
 
 def _leads_to_story(link: Element, document: Document, url: str) -> bool:
     block = document.blocks[link.start]
-    if block.linked < 6:
-        return False
     text = block.text if block.link_share > 0.8 else link.text
-    if not text or text not in block.text[: len(text) + 24]:
+    if block.link_share <= 0.8 and (text_size(text) < _HEADLINE or block.text.find(text) > 24):
         return False
-    if block.link_share <= 0.8 and text_size(text) < _HEADLINE:
-        return False
-    try:
-        target = clean_url(urljoin(url, link.attrs.get("href") or ""))
-    except ValueError:
-        return False
+    target = clean_url(link.attrs.get("href") or "", url)
     if target is None or target == url:
         return False
     same_site = url == _NO_HOST or domain_of(host_of(target)) == domain_of(host_of(url))
