@@ -63,6 +63,10 @@ class Channel(asyncio.Protocol):
             await self._changed.wait()
         return self._messages.popleft()
 
+    def received(self) -> list[Any]:
+        """Take the messages that have already arrived."""
+        return [self._messages.popleft() for _ in range(len(self._messages))]
+
     async def hang_up(self) -> None:
         """Send what is queued and then the end of input; wait until the peer has gone."""
         if not self._transport.is_closing():
@@ -124,6 +128,9 @@ class Child:
 
     async def receive(self) -> Any:
         return await self._channel.receive()
+
+    def received(self) -> list[Any]:
+        return self._channel.received()
 
     async def stop(self, grace: float = 2) -> None:
         """End the child's input, and kill it unless it then ends by itself."""

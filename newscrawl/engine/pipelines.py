@@ -54,7 +54,8 @@ class Pipelines:
         while True:
             with _sole_sender(self._folder) as ours:
                 if ours:
-                    return await self._deliver()
+                    await self._deliver()
+                    return
             if self._finishing.is_set():
                 return
             await asyncio.sleep(0.5)

@@ -1,0 +1,132 @@
+"""Connects to a Ray cluster, or starts a private one. Nothing else imports Ray."""
+
+import importlib.util
+import logging
+import os
+import secrets
+import signal
+import socket
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from newscrawl.engine.cluster_rules import is_loopback
+from newscrawl.engine.runtime import Runtime
+from newscrawl.errors import NewscrawlError, UsageError
+from newscrawl.settings import Settings, available_cores
+
+LOCAL_OBJECT_STORE = 100 << 20  # only batches of addresses and articles pass through it
+
+
+def silent_environment(home: Path) -> dict[str, str]:
+    """The variables that keep Ray on loopback and silent, with `home` as its own HOME."""
+    # Without this file Ray asks the clouds' metadata addresses where it runs.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local"),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Ray reports even that reporting is off, unless it has no address to send that to.
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere",
+        # Loopback is open to the machine's other users.
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
+    }
+
+
+@asynccontextmanager
+async def open_cluster(address: str, settings: Settings) -> AsyncIterator[Runtime]:
+    """The runtime of the cluster at `host:port` or `auto`, or of a new one for `local`."""
+    if importlib.util.find_spec("ray") is None:
+        raise UsageError("--cluster needs an extra: pip install 'newscrawl[cluster]'")
+    with ExitStack() as stack:
+        if address == "local":
+            folder = tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True)
+            home = Path(stack.enter_context(folder))
+            variables = silent_environment(home)
+            options = {
+                "num_cpus": available_cores(),
+                "num_gpus": 0,
+                "include_dashboard": False,
+                "object_store_memory": LOCAL_OBJECT_STORE,
+                # Ray's socket paths must stay short, which TMPDIR does not promise.
+                "_temp_dir": stack.enter_context(
+                    tempfile.TemporaryDirectory(None, "ray-", "/tmp", ignore_cleanup_errors=True)
+                ),
+            }
+        else:
+            variables, options = _variables_to_join(address), {}
+        # Only Ray gets these variables: the user's programs expect the real HOME.
+        usual = {name: os.environ.get(name) for name in variables}
+        with _environment(variables):
+            stack.enter_context(_connection(address, options))
+
+        from newscrawl.engine.cluster_runtime import RayRuntime
+
+        runtime = RayRuntime(settings, usual if address == "local" else {})
+        try:
+            await runtime.open()
+            yield runtime
+        finally:
+            await runtime.close()
+
+
+def _variables_to_join(address: str) -> dict[str, str]:
+    variables = {"RAY_USAGE_STATS_ENABLED": "0"}
+    if address == "auto":
+        return variables
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port or parts.scheme:
+        raise UsageError(
+            f"--cluster takes the head's host:port as `ray start` prints it, auto or local, "
+            f"not {address!r}; run the command on one of the cluster's nodes"
+        )
+    try:
+        # Ray would go on trying for minutes.
+        socket.create_connection((host, port), timeout=10).close()
+    except (OSError, UnicodeError) as error:
+        raise NewscrawlError(f"no Ray cluster answers at {address}: {error}") from None
+    if is_loopback(host):  # else Ray swaps it for the machine's outward address
+        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    return variables
+
+
+@contextmanager
+def _connection(address: str, options: Mapping[str, Any]) -> Iterator[None]:
+    import ray
+
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+        except Exception as error:
+            raise NewscrawlError(f"cannot use the Ray cluster {address}: {error}") from None
+        finally:
+            # Ray's handler exits on the spot, where ours ends the harvest cleanly.
+            if signal.getsignal(signal.SIGTERM) is not on_terminate:
+                signal.signal(signal.SIGTERM, on_terminate)
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+
+from newscrawl.store import open_store
+from tests.support.command import Crawler
+from tests.support.programs import answered, moody, story_page
+from tests.support.stores import ALL, listed, settings_for
+
+TEMPLATE = """
+[[template]]
+title = { css = "b.desk" }
+desk = { regex = 'Desk (\\d)' }
+source = { css = "b.absent" }
+"""
+
+
+@pytest.fixture
+async def store(tmp_path):
+    opened = await open_store(settings_for(tmp_path / "data"), create=True)
+    await opened.put_pages([story_page(1), story_page(2), story_page(3, site="herald")])
+    yield opened
+    await opened.close()
+
+
+def write_template(tmp_path, text=TEMPLATE):
+    (tmp_path / "courier.toml").write_text(f'start = ["https://courier.example/"]\n{text}')
+    return "--sites", "courier.toml"
+
+
+async def test_only_what_changed_is_redone_and_templates_are_not_undone(store, tmp_path):
+    async def extract(*arguments):
+        return (await Crawler(tmp_path).run("extract", "--json", *arguments)).json()
+
+    async def titles():
+        return {article.title for article in await listed(store.articles(ALL))}
+
+    assert (await extract())["articles"] == 3
+    summary = await extract(*write_template(tmp_path))
+    assert (summary["stories"], summary["template_misses"]) == (2, 2)
+    assert summary["sites"][0]["template_misses"] == {"source": 2}
+    assert (await extract())["stories"] == 0
+    assert (await extract("--all", "--site", "courier"))["stories"] == 2
+    assert await titles() > {"Desk 1", "Desk 2"}
+    assert (await extract(*write_template(tmp_path, "")))["stories"] == 2
+    assert "Desk 1" not in await titles()
+
+
+async def test_diff_and_output_leave_the_store_alone(store, tmp_path):
+    crawler, sites = Crawler(tmp_path), write_template(tmp_path)
+    await crawler.run("extract")
+    before = await listed(store.articles(ALL))
+
+    text = (await crawler.run("extract", "--diff", *sites)).stdout
+    assert "  title:\n    - Ferry fares rise again, part 1\n    + Desk 1\n" in text
+    assert "2 articles would change" in text
+    assert "extra.desk: 2 (2 gained)" in text
+    assert "courier: source missed 2 of 2" in text
+
+    diff = (await crawler.run("extract", "--diff", "--json", *sites)).json()
+    assert diff["fields"] == {"title": {"altered": 2}, "extra.desk": {"gained": 2}}
+    assert diff["changes"][1]["fields"]["extra.desk"] == {"old": None, "new": "2"}
+
+    await crawler.run("extract", "-o", "mine.jsonl", *sites)
+    rows = map(json.loads, (tmp_path / "mine.jsonl").read_text().splitlines())
+    assert [row["extra"] for row in rows] == [{"desk": "1"}, {"desk": "2"}, {}]
+
+    assert await listed(store.articles(ALL)) == before
+    assert (await crawler.run("extract", "--json")).json()["stories"] == 0
+
+
+async def test_what_a_parser_failed_on_is_named_and_tried_again(store, tmp_path):
+    await store.put_pages([story_page("crash")])
+    programs = {
+        "parsers.mine.command": moody(tmp_path / "parsed").command,
+        "pipelines.mine.command": moody(tmp_path / "sent").command,
+    }
+    crawler = Crawler(tmp_path, settings=programs | {"log.level": "warning"})
+    sites = write_template(tmp_path, 'parser = "mine"')
+    first = await crawler.run("extract", *sites)
+    assert "4 stories: 3 news, 0 not news, 1 failed" in first.stdout
+    assert f"{story_page('crash').url}: parser mine exited with status 1" in first.stderr
+    extras = [item["value"]["extra"] for item in answered(tmp_path / "sent")]
+    assert sorted(extras, key=len) == [{}, {"mood": "fine"}, {"mood": "fine"}]
+    assert "1 story" in (await crawler.run("extract", *sites)).stdout
+
+
+async def test_without_a_store_nothing_is_made(tmp_path):
+    result = await Crawler(tmp_path).run("extract", codes=(1,))
+    assert "there is no store" in result.stderr
+    assert not (tmp_path / "data").exists()

@@ -1,0 +1,146 @@
+import asyncio
+import os
+import signal
+
+import pytest
+from msgspec.structs import replace
+
+from newscrawl.engine.extracting import Extraction
+from newscrawl.engine.runtime import LocalRuntime
+from newscrawl.scope.site import Rule, Site, Template
+from newscrawl.scope.urls import story_id
+from newscrawl.settings import ExtractSettings, Program
+from newscrawl.store import open_store
+from newscrawl.store.tables import PageRow
+from tests.support.mongo import Mongod
+from tests.support.processes import is_running, until
+from tests.support.programs import story_page
+from tests.support.stores import exported, settings_for
+
+BACKTRACKING = Template(rules={"code": Rule(regex="(z+)+y")})
+
+
+class Watched(LocalRuntime):
+    def __init__(self):
+        self.pids = []
+
+    async def start(self, machine, target, *args):
+        child = await super().start(machine, target, *args)
+        self.pids.append(child.pid)
+        return child
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return replace(settings_for(tmp_path), extract=ExtractSettings(workers=1))
+
+
+@pytest.fixture
+async def store(settings):
+    opened = await open_store(settings, create=True)
+    yield opened
+    await opened.close()
+
+
+async def drained(store, settings, *sites) -> Extraction:
+    extraction = Extraction(store, settings, sites)
+    extraction.finish()
+    await extraction.run()
+    return extraction
+
+
+async def error_of(store, page) -> str:
+    [result] = (await store.results([story_id(page.url)])).values()
+    return result.error
+
+
+async def test_pages_are_extracted_as_they_come_and_a_killed_worker_costs_nothing(store, settings):
+    rules = {"desk": Rule(css="b.desk"), "source": Rule(css="b.absent")}
+    site, runtime = Site("courier", (), templates=(Template(rules=rules),)), Watched()
+    extraction = Extraction(store, settings, [site], runtime)
+    running = asyncio.create_task(extraction.run())
+    await store.put_pages([story_page(n) for n in range(100)])
+    extraction.wake()
+    await until(lambda: extraction.tallies)
+    os.kill(runtime.pids[-1], signal.SIGKILL)
+    await store.put_pages([story_page(n) for n in range(100, 110)])
+    extraction.finish()
+    await running
+
+    assert len(await exported(store)) == 110
+    tally = extraction.tallies["courier"]
+    assert (tally.stories, tally.articles, tally.failed, extraction.backlog) == (110, 110, 0, 0)
+    assert (tally.template_hits, tally.template_misses) == ({"desk": 110}, {"source": 110})
+    assert (tally.fields["title"], set(tally.delays)) == (110, {3600})
+    assert len(runtime.pids) == 2
+    assert not any(map(is_running, runtime.pids))
+
+
+async def test_no_worker_starts_for_nothing(store, settings):
+    runtime = Watched()
+    extraction = Extraction(store, settings, [], runtime)
+    extraction.finish()
+    await extraction.run()
+    assert runtime.pids == []
+
+
+async def test_a_page_that_hangs_costs_only_itself(store, settings):
+    poison = story_page("poison", more="z" * 200)
+    await store.put_pages([story_page(1), poison, story_page(2)])
+    settings = replace(settings, extract=ExtractSettings(workers=1, timeout=2))
+    extraction = await drained(store, settings, Site("courier", (), templates=(BACKTRACKING,)))
+    assert len(await exported(store)) == 2
+    assert await error_of(store, poison) == "took over 2 s (extract.timeout)"
+    assert extraction.tallies["courier"].failed == 1
+    assert await store.unextracted(10) == []
+
+
+async def test_a_page_that_kills_its_worker_costs_only_itself(store, settings):
+    poison = story_page("fatal")
+    await store.put_pages([story_page(1), poison])
+    killer = Program(python="tests.support.programs:kill_the_extractor")
+    settings = replace(settings, parsers={"mine": killer})
+    await drained(store, settings, Site("courier", (), parser="mine"))
+    assert await exported(store) == [story_page(1).url]
+    assert await error_of(store, poison) == "crashed the extractor each time"
+
+
+async def test_a_damaged_page_costs_only_itself(store, settings, caplog):
+    damaged = story_page(2)
+    await store.put_pages([story_page(1), damaged, story_page(3)])
+    key = story_id(damaged.url)
+    [row] = await store.backend.read(lambda reader: reader.find(PageRow, {"id": [key]}))
+    await store.put_rows([replace(row, content="gone")])
+    await drained(store, settings)
+    assert len(await exported(store)) == 2
+    assert f"the HTML of {damaged.url} is missing" in caplog.text
+
+
+async def test_abort_does_not_wait_for_a_hung_worker(store, settings):
+    await store.put_pages([story_page("poison", more="z" * 200)])
+    settings, runtime = replace(settings, extract=ExtractSettings(timeout=1000)), Watched()
+    site = Site("courier", (), templates=(BACKTRACKING,))
+    extraction = Extraction(store, settings, [site], runtime)
+    running = asyncio.create_task(extraction.run())
+    await until(lambda: extraction.workers)
+    extraction.abort()
+    await running
+    assert not is_running(runtime.pids[0])
+    assert len(await store.unextracted(10)) == 1
+
+
+async def test_an_outage_of_the_store_is_ridden_out(tmp_path):
+    with Mongod(tmp_path / "mongod") as mongod:
+        url = f"{mongod.url}?serverSelectionTimeoutMS=300"
+        settings = replace(settings_for(tmp_path, url), extract=ExtractSettings(workers=1))
+        store = await open_store(settings, create=True)
+        await store.put_pages([story_page(n) for n in range(100)])
+        extraction = Extraction(store, settings, [])
+        extraction.finish()
+        running = asyncio.create_task(extraction.run())
+        await until(lambda: extraction.tallies)
+        mongod.kill()
+        await asyncio.to_thread(mongod.start)
+        await running
+        assert len(await exported(store)) == 100
+        await store.close()
