@@ -1,6 +1,7 @@
 """Decides which story a page belongs to. When in doubt a page is a story of its own:
 a double can be merged later, but a story that was merged into another is lost."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from newscrawl.scope.paging import Paged, split_page
 from newscrawl.scope.whitelist import Scope
 
 MAX_PARTS = 50
+
+_DISTINCTIVE = re.compile(r"(?:(?:-[^\d/-]+){2}|(?<!\d)(?!(?:19|20)\d+\b)\d{4,})(?:/|\.\w+)?$")
+_BARE_SCRIPT = re.compile(r"//[^/]+/(?:[^?]*\.(?:php|aspx?|jsp|cgi))?$")
 
 
 class Place(NamedTuple):
@@ -46,11 +50,18 @@ def _is_story(url: str) -> bool:
     return link_kind(url, "", "normal") is Kind.ARTICLE
 
 
+def _is_distinctive(url: str) -> bool:
+    """Whether a slug or an id names one story, where a date or a short number may name many."""
+    return _DISTINCTIVE.search(url) is not None and _is_story(url)
+
+
 def _among_parts(url: str, pager: list[PagerLink]) -> Place | None:
     """The page's place in a multi-page story, if its pager proves that there is one."""
     if not pager:
         return None
     own = split_page(url)
+    if _BARE_SCRIPT.search(own.first if own else url):  # index.php?page=17 is a page by its id
+        return None
     if own and own.number <= MAX_PARTS and (place := _place_under(own, url, pager)):
         return place
     return _place_under(Paged(url, 0, False), url, pager)
@@ -86,14 +97,15 @@ def _series(own: Paged, pager: list[PagerLink]) -> Iterator[_Page]:
     key = listing_key(own.first)
     for url, label in pager:
         if listing_key(url) == key:
-            if own.explicit or label in (1, Turn.PREVIOUS_PAGE):
+            steps = label is Turn.PREVIOUS and own.number == 2 and not own.hyphenated
+            if own.explicit or label in (1, Turn.PREVIOUS_PAGE) or (steps and _is_distinctive(url)):
                 yield _Page(url, 0, label)
         elif (paged := split_page(url)) and listing_key(paged.first) == key:
             number = paged.number
             agrees = label in (number, number + 1, Turn.NEXT_PAGE, Turn.PREVIOUS_PAGE)
-            # A second story with the same headline ends in -2; otherwise "next" is proof enough.
+            # A mere "next" needs more: a second story with the same headline ends in -2.
             steps = isinstance(label, Turn) and abs(number - max(own.number, 1)) == 1
-            steps = steps and f"-{number}" not in url[-10:] and _is_story(own.first)
+            steps = steps and not paged.hyphenated and _is_distinctive(own.first)
             if number <= MAX_PARTS and (paged.explicit or agrees or steps):
                 yield _Page(url, number, label)
 
@@ -111,5 +123,6 @@ def _part_by_canonical(url: str, canonical: str) -> int:
     own = split_page(url)
     if not own or not 1 < own.number <= MAX_PARTS or not _is_story(canonical):
         return 1
-    slug_twin = not own.explicit and f"-{own.number}" in url[-10:]  # `-2` ends a second story too
-    return own.number if not slug_twin and listing_key(own.first) == listing_key(canonical) else 1
+    if own.hyphenated or listing_key(own.first) != listing_key(canonical):
+        return 1
+    return own.number

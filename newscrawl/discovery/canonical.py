@@ -68,7 +68,8 @@ def _name_of(url: str) -> _Name:
     path, _, query = text.partition("?")
     plain = "".join(f"/{segment}" for segment in path.split("/") if segment)
     date = _DATE.search(plain)
-    ids, slug = [], []
+    ids: list[str] = []
+    slug: list[str] = []
     for segment in _DATE.sub("", plain).split("/"):
         tokens = _TOKEN.findall(segment)
         wordy = sum(token.isalpha() for token in tokens) > 1

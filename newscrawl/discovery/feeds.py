@@ -26,6 +26,7 @@ _LINK = element("link|rss:link")
 _GUID = re.compile(r"<(guid(?:\s[^<>]*+)?|(?:atom:)?id)>([^<]*+)</", re.IGNORECASE)
 _PUBLISHED = element(r"pubDate|(?:\w{1,20}:)?(?:published|issued)|dc:date")
 _UPDATED = element(r"(?:\w{1,20}:)?(?:updated|modified)")
+_ABOUT = re.compile(r"""\A[^<>]*?\srdf:about=["'](http[^"'<>]*)["']""")
 _BASE = re.compile(r"""\sxml:base\s*=\s*["']([^"'<>]*)""")
 _JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
 _JSON_GAP = re.compile(r"[\s,]*")
@@ -68,8 +69,7 @@ def _address_of(item: str) -> str:
         is_permalink = attribute(tag, "isPermaLink").lower() != "false"
         if is_permalink and plain(text).startswith(("http://", "https://", "/")):
             return plain(text)
-    about = attribute(item.partition(">")[0].rpartition("rss:")[2], "rdf:about")
-    return about if ">" in item and about.startswith("http") else ""
+    return text_of(_ABOUT, item)
 
 
 def read_json_feed(text: str, url: str) -> Listing | None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.discovery import markup
-from newscrawl.discovery.pagers import PagerLink, pager_label, turn_page
+from newscrawl.discovery.pagers import PagerLink, Turn, pager_label, turn_page
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.dates import date_in_url
@@ -34,8 +34,9 @@ _FEED_PATH = re.compile(
     r"(?:/(?:feed|rss2?|atom)/?|\.(?:rss|atom|rdf)|(?:rss|feed|atom)[^?]*\.xml|/(?:feed|rss)\.\w+"
     r"|/index\.xml)(?:\?|$)|[?&](?:feed|format|output|type)=(?:rss|atom|feed)"
 )
+_FEED_ANCHOR = re.compile(r"(?:\w+ )?(?:rss|atom|xml)(?:[ -]?\w+)?|feeds?", re.IGNORECASE)
 _SITEMAP_PATH = re.compile(r"sitemap[^?]*\.xml(?:\.gz)?(?:\?|$)")
-_COMMENT_FEED = re.compile(r"comments?[/._-]|[/=_-]comments?\b|oembed|wp-json")
+_COMMENT_FEED = re.compile(r"comments\b|comments?[_-](?:feed|rss)|oembed|wp-json")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 _PREFERENCE = {Kind.FEED: 0, Kind.SITEMAP: 0, Kind.ARTICLE: 1, Kind.HUB: 2, Kind.OTHER: 3}
 
@@ -143,10 +144,11 @@ class LinkFinder:
         if in_head and "canonical" in rel:
             return _Meaning(url, canonical=True)
         anchor = markup.anchor_text(tag)
-        label = pager_label(anchor, rel)
+        label = pager_label(url, anchor, rel)
         kind = _listing_kind(url, anchor, declared=in_head and "alternate" in rel)
         if kind is None:
-            kind = link_kind(url, anchor if label is None else "", self._strictness)
+            telling = anchor if label in (None, Turn.UNLABELLED) else ""
+            kind = link_kind(url, telling, self._strictness)
         if refusal := scope.refusal(url, kind):
             return _Meaning(url, None, refusal)
         pager = None if label is None else PagerLink(url, label)
@@ -175,16 +177,14 @@ def _listing_kind(url: str, anchor: str, declared: bool) -> Kind | None:
     if "sitemap" in path and _SITEMAP_PATH.search(path):
         return Kind.SITEMAP
     hinted = "feed" in path or "rss" in path or "atom" in path or ".xml" in path or ".rdf" in path
-    if not declared and not (hinted and (_FEED_PATH.search(path) or _names_a_feed(path, anchor))):
+    if not declared and not (
+        hinted and (_FEED_PATH.search(path) or _FEED_ANCHOR.fullmatch(anchor))
+    ):
         return None
     # A feed under one story's address carries the comments on that story.
     story, feed, _ = url.partition("?")[0].rpartition("/feed")
-    under_story = feed and story.count("/") > 2 and link_kind(story, "", "normal") is Kind.ARTICLE
+    under_story = feed and story.count("/") > 2 and link_kind(story, "", "strict") is Kind.ARTICLE
     return Kind.OTHER if under_story or _COMMENT_FEED.search(path) else Kind.FEED
-
-
-def _names_a_feed(path: str, anchor: str) -> bool:
-    return path.endswith(".xml") and anchor.lower().startswith(("rss", "atom", "feed", "xml"))
 
 
 def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> None:

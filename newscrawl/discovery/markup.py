@@ -15,7 +15,7 @@ _SCRIPT = r"[sS](?i:cript)\b[^<]*+(?:<(?!/(?i:script))[^<]*+)*+"
 _STYLE = r"[sS](?i:tyle)\b[^<]*+"
 _TAGS = re.compile(
     rf"""<(?=[aAlLsS!bBmM])(?:
-        ( [aA]\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!/?[aA][\s>]|!--|script)[^<]*+){{0,24}}+
+        ( [aA]\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!/?[aA][\s>]|!--|script)[^<]*+){{0,60}}+
         | (?:[lL](?i:ink)|[aA](?i:rea)|[bB](?i:ase))\s{_ATTRIBUTES}
         | [mM](?i:eta\s(?=[^<>]{{0,2000}}?http-equiv)){_ATTRIBUTES}
         ) | {_SCRIPT} | {_COMMENT}

@@ -17,6 +17,7 @@ class Turn(Enum):
     PREVIOUS_PAGE = auto()
     PREVIOUS = auto()
     LAST = auto()
+    UNLABELLED = auto()  # only its address says "page"
 
 
 class PagerLink(NamedTuple):
@@ -40,14 +41,16 @@ _LABELS = re.compile(
         |nächste\ seite|ältere\ \w+|mehr\ laden|page\ suivante|articles\ plus\ anciens
         |página\ siguiente|siguiente\ página|próxima\ página|pagina\ successiva|volgende\ pagina
         |następna\ strona|sonraki\ sayfa|следующая\ страница|показать\ ещ[её]|الصفحة\ التالية
-        |halaman\ (?:berikutnya|selanjutnya)|trang\ sau|[下后後]一?[页頁]|加载更多|次のページへ?
-        |다음\ ?페이지)
-    |(?P<NEXT>next|weiter|nächste|vor|suivante?|siguiente|próxim[ao]|seguinte|successiv[ao]|avanti
+        |halaman\ (?:berikutnya|selanjutnya)|trang\ sau|[下后後]一?[页頁]|加载更多
+        |次のページへ?|다음\ ?페이지)
+    |(?P<NEXT>next|more|continued?(?:\ reading)?|mehr|weiter(?:lesen)?|更多
+        |nächste|vor|suivante?|siguiente|próxim[ao]|seguinte|successiv[ao]|avanti
         |volgende|następna|dalej|další|nästa|neste|næste|seuraava|következő|sonraki|далее|дальше
         |впер[её]д|следующая|التالي|بعدی|הבא|selanjutnya|berikutnya|अगला|ถัดไป|次へ?|다음)
     |(?P<PREVIOUS_PAGE>prev(?:ious)?\ page|vorherige\ seite|page\ précédente|página\ anterior
         |pagina\ precedente|предыдущая\ страница|[上前]一?[页頁]|前のページへ?|이전\ ?페이지)
-    |(?P<PREVIOUS>prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|назад|前へ|이전)
+    |(?P<PREVIOUS>prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|назад
+        |前へ|이전)
     |(?P<LAST>last(?:\ page)?|letzte(?:\ seite)?|dernière(?:\ page)?|últim[ao]|[尾末][页頁]|最后一页)
     """,
     re.VERBOSE,
@@ -56,30 +59,34 @@ _NEIGHBOUR = re.compile(r"story|article|post\b|month|week|day\b|篇|[^ -~]{8}", 
 _CALENDAR = re.compile(
     r"calend|kalend|[?&](?:date|day|week|month|year|ym)=|/(?:19|20)\d\d(?:[/-]?\d\d?){0,2}/?$"
 )
+_INDEX_NAME = re.compile(r"(?:/(?:index|default|list))?(?:\.(?:s?html?|php|aspx?))?/?$")
 _COUNTS = re.compile(r"\d(?:/|\.[a-z]{3,5})?$|\?")
 _FORWARD = (Turn.NEXT_PAGE, Turn.NEXT)
 
 
-def pager_label(anchor: str, rel: str) -> int | Turn | None:
-    """What a link would mean in a pager, by its text and its `rel`."""
+def pager_label(url: str, anchor: str, rel: str) -> int | Turn | None:
+    """What a link would mean in a pager, by its text, its `rel` and its address."""
     if len(anchor) <= 32:
         text = anchor.strip(_ARROWS).lower()
         if found := _LABELS.fullmatch(text):
             return int(found["number"]) if found["number"] else Turn[str(found.lastgroup)]
         if not text and anchor.endswith((">", "»", "›", "→")):
             return Turn.NEXT
-    if anchor.count(" ") > 3 or _NEIGHBOUR.search(anchor):
-        return None  # blogs mark the neighbouring story with `rel` too
-    if "next" in rel:
-        return Turn.NEXT
-    return Turn.PREVIOUS if "prev" in rel else None
+    # Blogs mark the neighbouring story with `rel` too.
+    if rel and anchor.count(" ") <= 3 and not _NEIGHBOUR.search(anchor):
+        if "next" in rel:
+            return Turn.NEXT
+        if "prev" in rel:
+            return Turn.PREVIOUS
+    paged = split_page(url) if "pag" in url else None
+    return Turn.UNLABELLED if paged and paged.explicit else None
 
 
 def listing_key(url: str) -> str:
     """Equal for the spellings of one listing's first page."""
     location, _, query = identity(url).partition("?")
-    location = re.sub(r"(?:/(?:index|default|list))?(?:\.(?:s?html?|php|aspx?))?/?$", "", location)
-    return f"{location}?{'&'.join(sorted(query.split('&')))}"
+    name = _INDEX_NAME.search(location, max(len(location) - 15, 0))
+    return f"{location[: name.start()] if name else location}?{'&'.join(sorted(query.split('&')))}"
 
 
 def turn_page(url: str, pager: Sequence[PagerLink]) -> Pages:
@@ -112,7 +119,7 @@ def _is_a_page(link: PagerLink, paged: Paged, own_number: int) -> bool:
     if _CALENDAR.search(link.url):
         return False
     if link.label is Turn.NEXT and not own_number:
-        return f"-{paged.number}" not in link.url[-10:]  # or a second story with this headline
+        return not paged.hyphenated
     if link.label is Turn.NEXT:
         return link_kind(link.url, "", "normal") is Kind.HUB
     return link.label in (paged.number, paged.number + 1, Turn.NEXT_PAGE, Turn.LAST)
@@ -129,8 +136,9 @@ def _next_by_label(url: str, pager: Sequence[PagerLink]) -> str | None:
         is_hub = link_kind(link.url, "", "normal") is Kind.HUB
         if is_hub and link.url.partition("?")[0] == path:
             return link.url
-        counts = _COUNTS.search(path_of(link.url)) is not None
-        in_listing = link_kind(url, "", "strict") is Kind.HUB
-        if counts and in_listing and (is_hub or link.label is Turn.NEXT_PAGE):
+        if not _COUNTS.search(path_of(link.url)) or link_kind(url, "", "strict") is not Kind.HUB:
+            continue
+        is_beside = link.url.rstrip("/").rpartition("/")[0] == path.rstrip("/").rpartition("/")[0]
+        if link.label is Turn.NEXT_PAGE or (is_hub and is_beside and _COUNTS.search(path_of(url))):
             return link.url
     return None

@@ -39,7 +39,7 @@ def read_xml_sitemap(
             date = stamp.latest if stamp else latest or date_in_url(address)
             sitemap.add(Link(address, Kind.ARTICLE, date, stamp.iso if stamp else None))
         else:
-            sitemap.add(_link(address, len(name) == len("sitemap"), latest, strictness))
+            sitemap.add(_link(address, name.lower() == "sitemap", latest, strictness))
     _date_yearly_sitemaps(sitemap.listing.links)
     return sitemap.listing
 
@@ -76,7 +76,7 @@ def _before_open_section(text: str) -> tuple[str, str]:
     cut = text.rfind("<")
     for opener, closer in (("<!--", "-->"), ("<![CDATA[", "]]>")):
         start = text.rfind(opener)
-        if start >= 0 and (end := text.find(closer, start)) and (end < 0 or end > cut):
+        if start >= 0 and not 0 <= text.find(closer, start) < cut:
             cut = min(cut, start)
     if cut < 0 or len(text) - cut > MAX_ENTRY_LENGTH:
         return text, ""

@@ -39,16 +39,22 @@ def link_kind(url: str, anchor: str, strictness: Strictness) -> Kind:
     if anchor and abs(points) < SURE:
         points += anchor_points(anchor, clues.only_words)
     enough, enough_among_service = _THRESHOLDS[strictness]
-    if _is_service_page(clues) or (points < enough_among_service and _among_service(clues, anchor)):
+    if _is_service_page(clues, anchor):
         return Kind.HUB if strictness == "loose" else Kind.OTHER
+    if points < enough_among_service and _among_service(clues, anchor):
+        # A section may be called "privacy" too, so what looks like a story is still requested.
+        doubtful = points >= max(enough, 1.0) and not _names_service(anchor)
+        return Kind.HUB if doubtful or strictness == "loose" else Kind.OTHER
     return Kind.ARTICLE if points >= enough else Kind.HUB
 
 
-def _is_service_page(clues: Clues) -> bool:
+def _is_service_page(clues: Clues, anchor: str) -> bool:
     """/about-us is one, but /2024/05/privacy and /tag/privacy are not."""
     if clues.query and _ACTION.search(clues.query):
         return True
     if len(clues.name) > 40 or not _is_service(clues.name):
+        return False
+    if "-" in clues.name and anchor.count(" ") >= 5:  # a headline that was cut to these words
         return False
     return not any(folder[-1].isdigit() or folder in words.EDITORIAL for folder in clues.folders)
 
@@ -56,12 +62,16 @@ def _is_service_page(clues: Clues) -> bool:
 def _among_service(clues: Clues, anchor: str) -> bool:
     if not words.LISTED.isdisjoint(clues.folders):
         return False
-    if anchor and len(anchor) < 26 and words.SERVICE_ANCHOR.fullmatch(anchor.lower()):
+    if _names_service(anchor):
         return True
     if any(map(_is_service, clues.folders)):
-        return words.EDITORIAL.isdisjoint(clues.segments) and not clues.name[-1].isdigit()
+        return words.EDITORIAL.isdisjoint(clues.segments) and not clues.name[-1:].isdigit()
     subdomain, _, domain = clues.host.partition(".")
     return subdomain in words.SERVICE_HOSTS and "." in domain and not clues.name[-1:].isdigit()
+
+
+def _names_service(anchor: str) -> bool:
+    return 0 < len(anchor) < 26 and words.SERVICE_ANCHOR.fullmatch(anchor.lower()) is not None
 
 
 def _is_service(segment: str) -> bool:

@@ -22,7 +22,7 @@ _IN_PAGE = [
     for pattern in (
         # The last segment of /2024/05/17 may be a story's number as well as a day.
         rf"/{_YEAR}[/_-]{_MONTH}[/_-](?P<day>[12]\d|3[01]|0?[1-9])/",
-        rf"/{_YEAR}-{_MM}-{_DD}(?:$|[?.])",
+        rf"/{_YEAR}-{_MM}-{_DD}(?:$|[?._-])",
         rf"/{_YEAR}/{_MM}{_DD}/.",
         rf"/{_YEAR}{_MM}/{_DD}/.",
         rf"/{_YEAR}{_MM}/t(?P=year)(?P=month){_DD}_",

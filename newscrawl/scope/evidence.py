@@ -104,7 +104,7 @@ class Clues:
     def _story_parameter_points(self) -> float:
         if self.name in words.SECTIONS or _LIST_SCRIPT.fullmatch(self.name):
             return -1.0
-        is_page_number = self.query.startswith("p=") and len(self.query) < 5
+        is_page_number = self.query.startswith("p=") and len(self.query) == len("p=2")
         if is_page_number and self.name and self.name not in words.STORIES:
             return -1.0
         return 2.5 if words.NOT_NEWS.isdisjoint(self.segments) else -1.0
@@ -140,7 +140,7 @@ class Clues:
             return STRONG
         if self.name.isdigit() and len(self.name) > 4:  # 202405 may be an id
             return 2.0 if parent in words.STORIES and parent != "archives" else -0.5
-        return 0.5 if self.is_file and self.name.isdigit() else -3.5
+        return 0.5 if self.is_file and self.name.isdigit() else -STRONG
 
     def _name_points(self, parent: str) -> float:
         name, marked = self.name, parent in words.STORIES

@@ -50,12 +50,20 @@ def load_sites(path: Path | None, named: Sequence[str] = (), *, required: bool =
     return Loaded(loaded.sites, problems)
 
 
-def _load_named(path: Path | None, named: Sequence[str]) -> Loaded:
+def load_one_site(path: Path | None, argument: str) -> Site:
+    """The site that a name, an address or a site file stands for."""
+    sites = _load_named(path, [argument], alone=True).sites
+    if len(sites) != 1:
+        raise UsageError(f"{argument} holds {len(sites)} sites; name one, and give it as --sites")
+    return sites[0]
+
+
+def _load_named(path: Path | None, named: Sequence[str], *, alone: bool = False) -> Loaded:
     known = _read(path) if path else _read_default_for(named)
     by_name = {site.name: site for site in known.sites}
     chosen: dict[str, Site] = {}
     entries, problems = [], []
-    picked = False
+    picked = alone
     for argument in named:
         if argument in by_name:
             chosen[argument], picked = by_name[argument], True

@@ -21,6 +21,7 @@ class Paged(NamedTuple):
     first: str  # the address without its number
     number: int
     explicit: bool  # the address says "page"; a bare number may as well be an id
+    hyphenated: bool = False  # `-2` also tells a second story from one with the same headline
 
 
 def split_page(url: str) -> Paged | None:
@@ -31,5 +32,6 @@ def split_page(url: str) -> Paged | None:
             first = (url[: found.start()] + url[found.end() :]).rstrip("?&")
             if first[start : start + 1] != "/":
                 first = f"{url[:start]}/{first[start:] if '?' in first else ''}"
-            return Paged(first, int(found[1]), pattern in (_IN_QUERY, _IN_PATH))
+            hyphenated = found[0] == f"-{found[1]}"
+            return Paged(first, int(found[1]), pattern in (_IN_QUERY, _IN_PATH), hyphenated)
     return None

@@ -47,9 +47,11 @@ def _folder_shape(folder: str) -> str:
     for position, segment in enumerate(folder.split("/")[1:MAX_SEGMENTS]):
         if shapes and shapes[-1] in ENDLESS:
             shapes.append("*")
-        elif segment in ENDLESS or segment == "page":
-            shapes.append(segment)
-        elif position == 0 and _SECTION.fullmatch(segment):
+        elif (
+            segment in ENDLESS
+            or segment == "page"
+            or (not position and _SECTION.fullmatch(segment))
+        ):
             shapes.append(segment)
         else:
             shapes.append(_segment_shape(segment))

@@ -48,6 +48,8 @@ def clean_url(url: str, base: str | None = None) -> str | None:
     if "@" in cleaned:
         scheme, _, authority, path = cleaned.split("/", 3)
         cleaned = f"{scheme}//{authority.rpartition('@')[2]}/{path}"
+    if "xn--" in cleaned and not _is_valid_punycode(host_of(cleaned)):
+        return None
     if ";" in cleaned or "(" in cleaned:
         cleaned = _without_session(cleaned)
     if query and (query := without_tracking(query, path_of(cleaned))):
@@ -68,6 +70,19 @@ def _escape_raw_byte(found: re.Match[str]) -> str:
     """Python keeps the bytes that it could not decode as U+DC80 to U+DCFF."""
     byte = ord(found[0]) - 0xDC00
     return f"%{byte:02X}" if 0x80 <= byte <= 0xFF else "\ufffd"
+
+
+def _is_valid_punycode(host: str) -> bool:
+    """A valid host is what its own Unicode form encodes to."""
+    labels = hostname_of(host).split(".")
+    try:
+        shown = [
+            label[4:].encode().decode("punycode") if label[:4] == "xn--" else label
+            for label in labels
+        ]
+        return host_of(normalize_url(f"http://{'.'.join(shown)}/")).split(".") == labels
+    except ValueError:
+        return False
 
 
 def _without_session(url: str) -> str:

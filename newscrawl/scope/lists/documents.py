@@ -15,6 +15,7 @@ _OUTLINE = re.compile(
     r"<!--.*?(?:-->|\Z)|<outline\b((?:[^<]++|<(?!/?outline\b|!--))*+)", re.DOTALL | re.IGNORECASE
 )
 _ADDRESS = re.compile(r"""\b(xmlUrl|htmlUrl|url)\s*=\s*(["'])(.*?)\2""", re.IGNORECASE | re.DOTALL)
+_NOT_SPACE = re.compile(r"\S")
 _ENTITY = re.compile(r"&#?\w+;")
 
 
@@ -41,7 +42,7 @@ def json_rows(text: str, file: str) -> list[Row]:
     decoder = json.JSONDecoder(strict=False)
     documents, position = [], 0
     try:
-        while start := re.compile(r"\S").search(text, position):
+        while start := _NOT_SPACE.search(text, position):
             document, position = decoder.raw_decode(text, start.start())
             documents.append(document)
         records = list(_records(documents))
@@ -77,14 +78,13 @@ def _is_record(value: dict[str, Any]) -> bool:
     """Whether an object describes one site, rather than holding many."""
     if any(_holds_sites(name, item) for name, item in value.items()):
         return False
-    if any(role_of(name) and not isinstance(item, dict) for name, item in value.items()):
-        return (
-            sum(_is_address(item) and not role_of(name) for name, item in value.items())
-            < len(value) - 1
-            or len(value) <= 2
-        )
-    addresses = sum(map(_is_address, value.values()))
-    return 0 < addresses * 2 <= len(value)
+    if "redirect" in value:
+        return True
+    addresses = [name for name, item in value.items() if _is_address(item)]
+    if len(addresses) == len(value) > 1:  # names with their addresses, or one site's addresses
+        return all(map(role_of, addresses))
+    named = any(role_of(name) and not isinstance(item, dict) for name, item in value.items())
+    return named or 0 < len(addresses) * 2 <= len(value)
 
 
 def _holds_sites(name: str, item: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from newscrawl.errors import UsageError, redact
@@ -130,7 +131,7 @@ def _with_settings(
 
 
 def _priority(text: str) -> int:
-    found = re.fullmatch(r"\+?0*(10|[1-9])(?:[.,]0+)?", text)
-    if not found:
-        raise UsageError(f"{text!r} is not a number from 1 to 10")
-    return int(found[1])
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))) in range(1, 11):
+            return int(number)
+    raise UsageError(f"{text!r} is not a number from 1 to 10")

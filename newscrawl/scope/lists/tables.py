@@ -24,7 +24,7 @@ def table_rows(text: str) -> list[Row]:
     first = next((i for i, (_, cells) in enumerate(records) if _has_address(cells)), len(records))
     position = _header_position(records[: first + 1], first)
     if position is None:
-        return _without_header(records, first)
+        return _without_header(records)
     header = records[position][1]
     headings = [
         cell if cell and cell not in header[:i] else f"column {i + 1}"
@@ -98,10 +98,10 @@ def _header_position(records: list[Record], first: int) -> int | None:
     return max(merits, key=merits.__getitem__, default=None)
 
 
-def _without_header(records: list[Record], first: int) -> list[Row]:
+def _without_header(records: list[Record]) -> list[Row]:
     """Each row's addresses, wherever they stand in it."""
-    rows = []
-    for position, (number, cells) in enumerate(records):
+    rows: list[Row] = []
+    for number, cells in records:
         if _is_comment(cells):
             continue
         cells = [_TRAILING_COMMENT.sub("", cell) for cell in cells if cell]
@@ -110,7 +110,7 @@ def _without_header(records: list[Record], first: int) -> list[Row]:
         if len(found) < len(pieces):  # among other things, only the likeliest is the site
             whole = [piece for piece, address in found.items() if not address.bare]
             found = {piece: found[piece] for piece in (whole or list(found))[:1]}
-        if not found and position < first < len(records) and _is_title(cells):
+        if not found and not rows and _is_title(cells):
             continue
         rows += [Row(f"line {number}", {"url": text}) for text in found or [" ".join(cells)]]
     return rows

@@ -1,0 +1,133 @@
+"""`newscrawl sites`: show the sites as they are understood, and try one out."""
+
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from newscrawl.cli.options import run, with_settings
+from newscrawl.errors import NewscrawlError
+from newscrawl.scope.loading import load_one_site, load_sites
+from newscrawl.scope.site_text import site_as_dict
+from newscrawl.settings import Settings
+from newscrawl.text import counted, printable
+
+if TYPE_CHECKING:
+    from newscrawl.engine.site_check import Sample, SiteCheck, Source
+
+MAX_SHOWN = 8
+
+log = logging.getLogger(__name__)
+sites_option = click.option(
+    "--sites",
+    "path",
+    type=Path,
+    metavar="PATH",
+    help="A folder, a TOML file or a list.  [default: ./sites]",
+)
+
+
+@click.group("sites")
+def command() -> None:
+    """List the sites, or try one out."""
+
+
+@command.command("list")
+@click.argument("named", metavar="[URL|SITE]...", nargs=-1)
+@sites_option
+@click.option("--json", "as_json", is_flag=True, help="One JSON line for each site.")
+@with_settings
+def list_sites(
+    settings: Settings, named: tuple[str, ...], path: Path | None, as_json: bool
+) -> None:
+    """Show the sites as they are understood. Passwords, headers and cookies stay hidden."""
+    sites, problems = load_sites(path, named)
+    for problem in problems:
+        log.warning("%s", problem)
+    width = min(max(len(site.name) for site in sites), 40)
+    for site in sites:
+        if as_json:
+            click.echo(json.dumps(site_as_dict(site), ensure_ascii=False))
+        else:
+            click.echo(printable(f"{site.name:<{width}}  {' '.join(site.start)}"))
+    if not as_json:
+        log.info("%s", counted(len(sites), "site"))
+
+
+@command.command()
+@click.argument("target", metavar="URL|SITE")
+@sites_option
+@click.option("--json", "as_json", is_flag=True, help="The findings as one JSON object.")
+@with_settings
+def check(settings: Settings, target: str, path: Path | None, as_json: bool) -> None:
+    """Try one site with a few polite requests, store nothing, and print a site file."""
+    from newscrawl.engine.site_check import check_site
+
+    site = load_one_site(path, target)
+    log.info("checking %s", printable(site.name))
+    findings = run(check_site(settings, site))
+    if as_json:
+        click.echo(json.dumps(msgspec.to_builtins(findings)))
+    else:
+        click.echo("\n".join(map(printable, _report(findings))))
+    if not findings.reachable:
+        raise NewscrawlError(printable(f"{site.name} did not answer: {findings.starts[0].problem}"))
+
+
+def _report(check: "SiteCheck") -> Iterator[str]:
+    yield f"{check.site}: {counted(check.requests, 'request')}, nothing stored"
+    yield from ("", "robots.txt")
+    for robots in check.robots:
+        delay = f", Crawl-delay {robots.crawl_delay:g} s" if robots.crawl_delay else ""
+        yield f"  {robots.url}  {robots.state}{delay}, {counted(len(robots.sitemaps), 'sitemap')}"
+    for title, sources in (
+        ("Start", check.starts),
+        ("Feeds", check.feeds),
+        ("Sitemaps", check.sitemaps),
+    ):
+        yield from ("", title if sources else f"{title}: none found")
+        yield from map(_source_line, sources[:MAX_SHOWN])
+        if len(sources) > MAX_SHOWN:
+            yield f"  and {len(sources) - MAX_SHOWN:,} more"
+    yield from ("", "Links")
+    for label, count in check.links.items():
+        yield f"  {count:,} {label}"
+        yield from (f"      {url}" for url in check.examples[label])
+    yield from (f"  {count:,} dropped: {rule}" for rule, count in check.dropped.items())
+    yield from ("", "Articles" if check.articles else "Articles: none found")
+    for sample in check.articles:
+        yield from _sample_lines(sample)
+    if check.notes:
+        yield from ("", *check.notes)
+    yield from ("", "# A site file to start from; save it as sites/NAME.toml")
+    yield from check.toml.splitlines()
+
+
+def _source_line(source: "Source") -> str:
+    arrow = f" -> {source.final_url}" if source.final_url else ""
+    links = "not read" if source.links is None else counted(source.links, "link")
+    return f"  {source.url}{arrow}  {source.problem or links}"
+
+
+def _sample_lines(sample: "Sample") -> Iterator[str]:
+    article = sample.article
+    if article is None:
+        yield f"  {sample.url}  {sample.problem}"
+        return
+    yield f"  {sample.url}{'' if article.is_article else '  (not taken for news)'}"
+    opening = " ".join(article.body[:400].split())[:100]
+    fields = {
+        "title": article.title,
+        "published": article.published,
+        "source": article.source,
+        "authors": ", ".join(article.authors),
+        "body": opening and f"{opening}… ({counted(len(article.body), 'character')})",
+        **article.extra,
+    }
+    for name, value in fields.items():
+        missed = "  (the template found nothing)" if name in sample.template_misses else ""
+        yield f"      {name:<10} {value or '-'}{missed}"

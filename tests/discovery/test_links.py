@@ -1,0 +1,219 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from newscrawl.discovery import links
+from newscrawl.discovery.aliases import Place, place_of
+from newscrawl.discovery.links import Found, LinkFinder
+from newscrawl.records import Kind, Reason
+from newscrawl.scope.site import Site
+from newscrawl.scope.whitelist import Scope
+
+SITE = "https://news.example"
+SCOPE = Scope(Site("news", (f"{SITE}/",)))
+
+
+def find(html: str, path: str = "/") -> Found:
+    return LinkFinder().find(html, SITE + path, SCOPE)
+
+
+def anchors(labels: dict[str, str]) -> str:
+    return "".join(f'<a href="{path}">{label}</a>' for path, label in labels.items())
+
+
+def kinds(found: Found) -> dict[str, Kind]:
+    return {link.url.removeprefix(SITE): link.kind for link in found.links}
+
+
+def place(path: str, html: str) -> Place:
+    story, part, parts = place_of(SITE + path, find(html, path), SCOPE)
+    return Place(story.removeprefix(SITE), part, [url.removeprefix(SITE) for url in parts])
+
+
+def test_a_bad_link_costs_only_itself_and_the_base_holds() -> None:
+    found = find(
+        '<base href="/"><a href="http://[broken"><a href="http://x:port/">'
+        '<a href=" en/news/4824.html "><a href="https://casino.example/"><a href="/a.pdf">',
+        "/en/city/page/2",
+    )
+    assert kinds(found) == {"/en/news/4824.html": Kind.ARTICLE}
+    assert found.dropped == {Reason.BAD_URL: 2, Reason.WHITELIST: 1, Reason.ATTACHMENT: 1}
+
+
+def test_markup_is_read_as_a_browser_reads_it() -> None:
+    found = find("""
+        <A data-href="/no" title="a > b href='/no'" HREF = '/a/1?utm_source=x'>one</A>
+        <a\nhref=/show?id=2&copy=1&amp;x=&#49;>two<area href="/a/3">
+        <!-- <a href="/commented"> --><script>'<a href="/scripted">'</script>
+        <a href="#top"><a href="mailto:a@b.example"><a href="/a/1#more"><a name="x"></a>
+        <link rel="stylesheet" href="/style"><article href="/no">
+    """)
+    assert list(kinds(found))[:2] == ["/a/1", "/show?id=2&copy=1&x=1"]
+    assert len(found.links) <= 3
+    assert found.dropped == {}
+
+
+def test_the_best_anchor_of_a_link_decides() -> None:
+    html = '<a href="/world/ferry"><img src=x></a><a href="/world/ferry"><h2>{}</h2></a>'
+    assert kinds(find(html.format("Ferry"))) == {"/world/ferry": Kind.HUB}
+    assert kinds(find(html.format("Ferry fares will rise in May"))) == {
+        "/world/ferry": Kind.ARTICLE
+    }
+
+
+def test_feeds_but_not_comment_feeds() -> None:
+    declared = '<link rel="alternate" type="application/rss+xml" href="{}">'
+    html = "".join(map(declared.format, ["/latest", "/comments/feed/", "/2024/05/ferry/feed/"]))
+    found = kinds(find(html + anchors({"/world.rss": "World", "/feeds/all": "RSS"})))
+    feeds = [path for path, kind in found.items() if kind is Kind.FEED]
+    assert feeds == ["/latest", "/world.rss", "/feeds/all"]
+
+
+def test_what_is_remembered_holds_only_where_it_is_true(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(links, "MAX_REMEMBERED", 8)
+    finder, html = LinkFinder(), anchors({"/a/1": "", "2.html": "", "?id=3": ""})
+    pages = [f"{SITE}/x/one", f"{SITE}/x/two", f"{SITE}/y/", "https://m.news.example/x/one"]
+    for scope in (SCOPE, Scope(Site("strict", (f"{SITE}/",), exclude=("/a/",)))):
+        for page in pages * 2:
+            assert finder.find(html, page, scope) == LinkFinder().find(html, page, scope)
+
+
+def test_links_beyond_the_limit_are_counted(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(links, "MAX_LINKS", 3)
+    found = find(anchors({f"/a/{n}": "" for n in range(5)}))
+    assert (len(found.links), found.dropped) == (3, {Reason.TOO_MANY_LINKS: 2})
+
+
+@pytest.mark.parametrize(
+    ("path", "pager", "following"),
+    [
+        ("/", {"/page/2": "2", "/page/3": "3", "/page/90": "Last"}, "/page/2"),
+        ("/w/?page=2", {"/w/": "1", "/w/?page=3": "3", "/w/?page=4": "4"}, "/w/?page=3"),
+        ("/w/", {"/w/2": "2", "/w/3": "3"}, "/w/2"),
+        ("/w/index.html", {"/w/index_1.html": "下一页"}, "/w/index_1.html"),
+        ("/w/", {"/w/?offset=20": "Older stories"}, "/w/?offset=20"),
+        ("/w/", {"/w/?after=abc": "»"}, "/w/?after=abc"),
+        ("/w/", {"/w/page/2": "More"}, "/w/page/2"),
+        ("/a/17", {"/a/18": "Next"}, None),
+        ("/news/17", {"/news/18": "Next"}, None),
+        ("/2024/05/03/ferry", {"/news/": "More news"}, None),
+        ("/events/2031/05", {"/events/2031/06": "Next"}, None),
+        ("/calendar?m=5", {"/calendar?m=6": "»"}, None),
+    ],
+)
+def test_the_next_page(path: str, pager: dict[str, str], following: str | None) -> None:
+    found = find(anchors(pager), path)
+    marked = [(link.url, link.kind) for link in found.links if link.next_page]
+    assert marked == ([(SITE + following, Kind.HUB)] if following else [])
+    assert found.links[-1].url == SITE + (following or list(pager)[-1])
+
+
+def test_later_pages_stay_when_the_next_one_is_missing() -> None:
+    assert list(kinds(find(anchors({"/page/5": "5", "/page/9": "9"})))) == ["/page/5", "/page/9"]
+
+
+@pytest.mark.parametrize(
+    ("content", "text", "target"),
+    [
+        ("0; URL='/news/4823.html'", "Moved", f"{SITE}/news/4823.html"),
+        ("300", "", None),
+        ("0;url=/", "", None),
+        ("5; url=/elsewhere", "A whole story. " * 50, None),
+    ],
+)
+def test_only_a_forwarding_page_forwards(content: str, text: str, target: str | None) -> None:
+    assert find(f'<meta content="{content}" http-equiv="Refresh"><p>{text}').refresh == target
+
+
+@pytest.mark.parametrize(
+    ("path", "canonical", "trusted"),
+    [
+        ("/?p=12", "/2024/05/ferry-fares-rise", True),
+        ("/story/8841/old-slug", "/story/8841/new-slug", True),
+        ("/story/8841/any-slug", "/story/8841", True),
+        ("/amp/a/17", "/a/17", True),
+        ("/a/17?print=1", "/a/17", True),
+        ("/show?id=7&view=wide", "/show?id=7", True),
+        ("/latest/ferry-fares-rise", "/world/ferry-fares-rise", True),
+        ("/a/17", "/", False),
+        ("/a/17", "/world/", False),
+        ("/a/17", "/a/18", False),
+        ("/a/17", "//rival.example/a/17", False),
+        ("/show.html?id=7", "/show.html", False),
+        ("/show.html?id=7", "/show.html?id=8", False),
+        ("/read-the-latest-news.php?key=7", "/read-the-latest-news.php", False),
+        ("/2024/05/03/ferry-fares-rise", "/2024/05/03/bridge-is-shut", False),
+        ("/2024/05/03/weather-for-today", "/2024/05/02/weather-for-today", False),
+        ("/ferry-fares-rise-2", "/ferry-fares-rise", False),
+        ("/p/kqzvbwxt", "/p/a81bc9de", False),
+        ("/world/ferry-fares-rise-17", "/sport/bridge-is-shut-18", False),
+    ],
+)
+def test_canonical(path: str, canonical: str, trusted: bool) -> None:
+    html = f'<link rel="canonical" href="{canonical}">'
+    assert place(path, html) == Place(canonical if trusted else path, 1, [])
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ["/a/4821.html", "/a/4821_2.html", "/a/4821_3.html"],
+        ["/a/4821.html", "/a/4821_1.html", "/a/4821_2.html"],
+        ["/a/4821_1.html", "/a/4821_2.html", "/a/4821_3.html"],
+        ["/show?id=7", "/show?id=7&page=2", "/show?id=7&page=3"],
+        ["/2024/05/ferry/", "/2024/05/ferry/2/", "/2024/05/ferry/3/"],
+    ],
+)
+def test_every_part_finds_its_story(paths: list[str]) -> None:
+    for number, path in enumerate(paths, 1):
+        others = {other: str(n) for n, other in enumerate(paths, 1) if other != path}
+        html = f'<link rel="canonical" href="{path}">{anchors(others)}'
+        assert place(path, html) == Place(paths[0], number, list(others))
+
+
+@pytest.mark.parametrize("label", ["下一页", "Next page", "Next"])
+def test_a_pager_without_numbers_is_enough(label: str) -> None:
+    first, second, third = "/a/4821.html", "/a/4821_2.html", "/a/4821_3.html"
+    assert place(first, anchors({second: label})) == Place(first, 1, [second])
+    assert place(second, anchors({third: label})) == Place(first, 2, [first, third])
+    assert place(third, anchors({second: "Previous"})) == Place(first, 3, [first, second])
+
+
+@pytest.mark.parametrize(
+    ("path", "pager"),
+    [
+        ("/a/17", {"/a/16": "Previous", "/a/18": "Next"}),
+        ("/news/2", {"/news/1": "1", "/news/3": "3"}),
+        ("/a/20240503_2.html", {"/a/20240503_3.html": "Next"}),
+        ("/2024/05/03/2", {"/2024/05/03/3": "Next page"}),
+        ("/ferry-fares-rise", {"/ferry-fares-rise-2": "Next"}),
+        ("/index.php?page=17", {"/index.php?page=18": "Next"}),
+        ("/a/4821_2.html", {"/a/4821_3.html": "Next story"}),
+    ],
+)
+def test_neighbouring_stories_are_not_parts(path: str, pager: dict[str, str]) -> None:
+    assert place(path, anchors(pager)) == Place(path, 1, [])
+
+
+@pytest.mark.parametrize("unit", ["<a ", '<a href="', "<a x='", "<!--", "<meta ", "<a href=x><b>"])
+def test_a_megabyte_of_unfinished_markup_is_read(unit: str) -> None:
+    assert "/a/1" in kinds(find('<a href="/a/1">one</a>' + unit * (1_000_000 // len(unit))))
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *("<a href=", "<link rel=canonical href=", "<base href=", " rel=next", "</a>"),
+                *("<meta http-equiv=refresh content=0;", "/a/4821", "_2", "?page=", "&#x", "&#9"),
+                *"<>\"'/2 ",
+            ]
+        )
+        | st.text(max_size=3)
+    )
+)
+def test_any_markup_can_be_read(pieces: list[str]) -> None:
+    found = find("".join(pieces), "/a/4821_2")
+    assert all(SCOPE.refusal(link.url, link.kind) is None for link in found.links)
+    assert place_of(f"{SITE}/a/4821_2", found, SCOPE).part >= 1

@@ -1,0 +1,171 @@
+import gzip
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from newscrawl.discovery import entries, listings
+from newscrawl.discovery.listings import Listing, read_listing
+from newscrawl.discovery.stamps import read_stamp
+from newscrawl.records import Kind, Reason
+from newscrawl.scope.urls import clean_url
+from newscrawl.times import iso
+
+SITE = "https://news.example"
+RSS = f"""<?xml version="1.0"?><rss><channel><link>{SITE}/</link>
+    <atom:link rel="next" href="/feed?page=2"/>
+    <item><title>Q & A</title><description><![CDATA[</item><link>{SITE}/no</link>]]></description>
+      <link>{SITE}/show?id=1&b=2&amp;utm_source=rss</link>
+      <atom:link rel="via" href="https://wire.example/9"/><source url="https://wire.example/rss"/>
+      <pubDate>Fri, 03 May 24 08:57:00 +0200</pubDate></item>
+    <item><guid>{SITE}/a/2</guid><enclosure url="{SITE}/2.mp3"/><pubDate>soon</pubDate></item>
+    <item><link>https://counter.example/3</link>
+      <feedburner:origLink>{SITE}/a/3</feedburner:origLink></item>
+    <item><link/><guid isPermaLink="false">{SITE}/no</guid></item>
+    <item><link>{SITE}/a/cut-o"""
+ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/world/"><entry>
+    <source><link href="/no"/><published>2001-01-01T00:00:00Z</published></source>
+    <link rel="replies" href="/no"/><link type="application/pdf" href="/no.pdf"/>
+    <link href="ferry"/><updated>2024-05-03T10:00:00Z</updated></entry></feed>"""
+
+
+def read(content: str | bytes) -> Listing:
+    listing = read_listing(content.encode() if isinstance(content, str) else content, f"{SITE}/f")
+    assert listing
+    return listing
+
+
+def paths(listing: Listing) -> list[str]:
+    return [link.url.removeprefix(SITE) for link in listing.links]
+
+
+def sitemap(count: int) -> str:
+    forms = ("<url><loc>{}</loc></url>", "<url>\n<loc><![CDATA[ {} ]]></loc><!-- <url> --></url>")
+    return "<urlset>" + "".join(forms[n % 2].format(f"{SITE}/a/{n}") for n in range(count))
+
+
+def test_a_broken_feed_gives_each_whole_item_its_own_address() -> None:
+    feed = read(RSS)
+    assert paths(feed) == ["/show?id=1&b=2", "/a/2", "/a/3", "/feed?page=2"]
+    first, second, _, following = feed.links
+    assert (first.kind, first.published) == (Kind.ARTICLE, "2024-05-03T08:57:00+02:00")
+    assert (second.date, second.published) == (None, None)
+    assert (feed.kind, following.kind, following.next_page) == (Kind.FEED, Kind.FEED, True)
+
+
+def test_an_update_bounds_the_date_but_is_no_publication() -> None:
+    (link,) = read(ATOM).links
+    assert (link.url, link.published) == (f"{SITE}/world/ferry", None)
+    assert iso(link.date or 0) == "2024-05-03T10:00:00+00:00"
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "big5", "utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("form", ["<rdf:RDF><item><link>{}</link>", "<urlset><url><loc>{}</loc>"])
+def test_encodings(encoding: str, form: str) -> None:
+    text = f'\n<?xml version="1.0" encoding="{encoding}"?>' + form.format(f"{SITE}/中文")
+    assert paths(read(text.encode(encoding))) == ["/%E4%B8%AD%E6%96%87"]
+
+
+def test_a_json_feed_even_when_cut() -> None:
+    items = [{"url": f"{SITE}/a/1"}, None, {"id": f"{SITE}/a/2", "url": 7}, {"url": f"{SITE}/a/3"}]
+    text = json.dumps({"version": "https://jsonfeed.org/version/1", "items": items})
+    assert paths(read(text)) == ["/a/1", "/a/2", "/a/3"]
+    assert paths(read(text[:-6])) == ["/a/1", "/a/2"]
+
+
+@pytest.mark.parametrize("piece", [64, 101, 1 << 18])
+def test_a_sitemap_that_breaks_off(monkeypatch: pytest.MonkeyPatch, piece: int) -> None:
+    monkeypatch.setattr(listings, "PIECE", piece)
+    text = sitemap(40) + f"<url><loc><![CDATA[{SITE}/a/4"
+    assert paths(read(text)) == paths(read(gzip.compress(text.encode())))
+    assert paths(read(text)) == [f"/a/{n}" for n in range(40)]
+
+
+def test_sitemap_entries() -> None:
+    listing = read(f"""<br /><b>Warning</b>: slow query<urlset>
+        <url><image:image><image:loc>{SITE}/no</image:loc></image:image><loc>{SITE}/ferry</loc>
+          <lastmod>2024-06-01</lastmod><news:news>
+          <news:publication_date>2024-05-03T09:00Z</news:publication_date></news:news></url>
+        <url><loc>{SITE}/2019/05/03/old</loc><lastmod>2024-06-01</lastmod></url>
+        <url><loc>{SITE}/world/</loc></url><url><loc>None</loc></url>
+        <url><loc>{SITE}/sitemap-2.xml</loc></url></urlset>""")
+    assert [
+        (link.kind, link.date and iso(link.date)[:10], link.published) for link in listing.links
+    ] == [
+        (Kind.ARTICLE, "2024-05-03", "2024-05-03T09:00:00+00:00"),
+        (Kind.ARTICLE, "2019-05-04", None),
+        (Kind.HUB, None, None),
+        (Kind.SITEMAP, None, None),
+    ]
+    assert listing.dropped == {Reason.BAD_URL: 1}
+
+
+def test_an_index_dates_its_sitemaps_by_their_names() -> None:
+    names = ["posts-2019-05.xml", "year-2018.xml", "year-2019.xml", "n-1989.xml", "n-1990.xml"]
+    listing = read("<sitemapindex>" + "".join(f"<sitemap>{SITE}/{n}</sitemap>" for n in names))
+    assert {link.kind for link in listing.links} == {Kind.SITEMAP}
+    months = [link.date and iso(link.date)[:7] for link in listing.links]
+    assert months == ["2019-06", "2019-01", "2020-01", None, None]
+
+
+def test_a_text_sitemap_drops_a_line_that_was_cut() -> None:
+    text = f"\ufeff{SITE}/a/1\r\n\r\n{SITE}/a/2?x=1&y=2\r\n{SITE}/a/3456".encode()
+    assert paths(read(text)) == ["/a/1", "/a/2?x=1&y=2", "/a/3456"]
+    cut = read(gzip.compress(text, compresslevel=0)[:-10])
+    assert (paths(cut), cut.dropped) == (["/a/1", "/a/2?x=1&y=2"], {Reason.TRUNCATED: 1})
+
+
+def test_limits(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(listings, "MAX_SITEMAP_BYTES", 1 << 20)
+    monkeypatch.setattr(entries, "MAX_ENTRIES", 3)
+    bomb = read(gzip.compress(sitemap(5).encode() + b" " * (20 << 20)))
+    assert len(bomb.links) == 3
+    assert bomb.dropped == {Reason.TOO_MANY_LINKS: 2, Reason.TOO_LARGE: 1}
+
+
+def test_declared_entities_are_never_expanded() -> None:
+    text = f'<!DOCTYPE rss [<!ENTITY a "1">]><rss><item><link>{SITE}/&a;</link></item></rss>'
+    assert paths(read(text)) == ["/&a;"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"<!DOCTYPE html><rss>", b"<!-- <rss> --><div><feed>", b'{"items": []}', b"\x1f\x8bno"],
+)
+def test_other_content_is_no_listing(content: bytes) -> None:
+    assert read_listing(content, f"{SITE}/feed.xml", "application/rss+xml") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Fri, 03 May 2024 08:57:00 MEST", "2024-05-03T08:57:00+02:00"),
+        ("Fri, 3 May 2024 08:57:00+0900", "2024-05-03T08:57:00+09:00"),
+        ("Fri, 03 May 2024 08:57:00 CST", "2024-05-03T08:57:00"),
+        ("May 3, 2024 1:18 PM", "2024-05-03T13:18:00"),
+        ("2024-05-03T08:57:00.123-07:00", "2024-05-03T08:57:00-07:00"),
+        ("2024/5/3", "2024-05-03"),
+        *[
+            (text, None)
+            for text in ("03/05/2024", "2024-02-31", "1970-01-01T00:00:00Z", "3 Mai 24")
+        ],
+    ],
+)
+def test_dates(text: str, expected: str | None) -> None:
+    stamp = read_stamp(text)
+    assert (stamp and stamp.iso) == expected
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.sampled_from([RSS, ATOM, sitemap(3), f"{SITE}/a\n", '{"items": [{"url": "/a"}]}']),
+    st.integers(0, 900),
+    st.integers(0, 20),
+    st.binary(max_size=12),
+    st.booleans(),
+)
+def test_any_bytes_can_be_read(text: str, at: int, cut: int, noise: bytes, packed: bool) -> None:
+    content = gzip.compress(text.encode(), mtime=0) if packed else text.encode()
+    listing = read_listing(content[:at] + noise + content[at + cut :], f"{SITE}/f")
+    assert listing is None or all(clean_url(link.url) == link.url for link in listing.links)
