@@ -79,7 +79,10 @@ def command(
 async def _drop(store: TableStore, before: float, sites: Sequence[str], dry_run: bool) -> str:
     dropped = await drop_old_html(store, before, sites, dry_run=dry_run)
     if dropped.waiting:
-        log.warning("Run `newscrawl extract` first to drop %s unextracted", f"{dropped.waiting:,}")
+        log.warning(
+            "Old stories that are not extracted yet keep their HTML (%s): run `newscrawl extract`",
+            f"{dropped.waiting:,}",
+        )
     return (
         f"{'Would drop' if dry_run else 'Dropped'} the HTML of {counted(dropped.pages, 'page')} "
         f"(about {dropped.stored_bytes / 1e6:,.1f} MB). Their articles stay."

@@ -14,6 +14,7 @@ from isal import igzip
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.store.compression import zstd
 
+DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 COMPRESSIONS: dict[str, Callable[[IO[bytes]], AbstractContextManager[Any]]] = {
     ".gz": lambda file: igzip.IGzipFile("", "wb", fileobj=file),  # type: ignore[no-untyped-call]
     ".zst": lambda file: zstd.ZstdFile(file, "wb"),
@@ -43,8 +44,8 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on the disk."""
     if path.is_dir():
         raise UsageError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as stream:
+    if path.parent in DEVICE_FOLDERS or (path.exists() and not path.is_file()):  # or a pipe
+        with path.open("ab") as stream:
             yield stream
         return
     target = path.resolve()

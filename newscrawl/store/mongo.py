@@ -107,6 +107,12 @@ class MongoBackend:
 
     async def prepare(self) -> None:
         with self._explained():
+            for name in (table.table for table in TABLES if table is not ContentRow):
+                if await self._database[name].find_one({"_turn": {"$exists": False}}, {"_id": 1}):
+                    raise NewscrawlError(
+                        f"{self.name} has another program's collection {name!r}: "
+                        "give newscrawl a database of its own"
+                    )
             for table in TABLES:
                 if indexes := [_index_model(index) for index in table.indexes]:
                     await self._database[table.table].create_indexes(indexes)

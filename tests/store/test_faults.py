@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
+from pymongo import MongoClient
 
 from newscrawl.errors import NewscrawlError, StoreUnavailableError, UsageError
 from newscrawl.settings import StoreSettings
@@ -177,6 +178,14 @@ async def test_a_damaged_or_foreign_file_is_named_and_left_alone(tmp_path):
     with pytest.raises(NewscrawlError, match="is damaged"):
         await open_store(settings_for(tmp_path), create=True)
     assert file.read_bytes() == b"noise" * 1000
+
+
+async def test_another_programs_mongo_database_is_left_alone(tmp_path, mongo_url):
+    with MongoClient(mongo_url) as client:
+        client.get_default_database().articles.insert_one({"title": "Theirs"})
+        with pytest.raises(NewscrawlError, match="another program's"):
+            await open_store(settings_for(tmp_path, mongo_url), create=True)
+        assert client.get_default_database().list_collection_names() == ["articles"]
 
 
 async def test_damaged_html_is_never_passed_on(tmp_path):
