@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -213,6 +213,8 @@ class Downloads(Struct, kw_only=True):
     blocked: str | None = None  # the wall that still stood at the end
     crawl_delay: float | None = None  # where robots.txt asks for more than `fetch.delay`
     widened: list[str] = []  # domains that a start URL brought in
+    stories: dict[str, int] = {}  # article URLs that ended in this harvest, by Reason
+    front: dict[str, dict[str, int]] = {}  # per start URL read: "articles", and drops by Reason
     urls: dict[str, int] = {}  # the site's URLs by state, over all harvests
 
 
@@ -242,6 +244,9 @@ class SiteHarvest(Struct, kw_only=True):
     verdict: Verdict = "healthy"
     evidence: str = ""
     advice: str = ""
+    interrupted: bool = False  # by a signal or a failure of ours; a limit is neither
+    forever: bool = False  # one round of --forever
+    memory: dict[str, Any] = {}  # what the verdicts carry from harvest to harvest
 
 
 class Harvest(Struct, kw_only=True):

@@ -1,7 +1,7 @@
 """Where every URL is. Each move changes its seen record, its entry and the counts together."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
@@ -73,6 +73,7 @@ class Ledger:
             raise
         self.sites_by_name = {record.name: record for record in self.sites.values()}
         self._queue_ids = {(q.record.host, q.record.site): id for id, q in self.queues.items()}
+        self.active: Collection[int] = ()  # the sites of the running harvest
         self.leased: set[bytes] = set()  # places
         self.on_work: Callable[[Queue], None] = lambda queue: None
         self._cache: dict[bytes, Seen] = {}
@@ -140,14 +141,21 @@ class Ledger:
         group: bytes = b"",
         detail: str = "",
         at: float = 0,
+        tried: bool = False,
     ) -> Seen:
         """Set the entry aside, after the others of its `group`. It forgets its redirects."""
         seen = self._leave(entry, before, state)
         entry.target, entry.hops = None, 0
         seen.place = shelf_prefix(shelf, entry.site) + group + self.number().to_bytes(5)
         seen.reason, seen.detail, seen.at = reason, detail, int(at)
+        seen.ended = self.meta.harvest if tried else 0
         self._arrive(entry, seen)
         return seen
+
+    def annotate(self, url: str, seen: Seen, reason: Reason, detail: str) -> None:
+        """Note why a URL that was just queued is back in its queue."""
+        seen.reason, seen.detail = reason, detail
+        self._seen.put(key_of(url), seen)
 
     def settle(
         self,

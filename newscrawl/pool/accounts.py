@@ -1,0 +1,49 @@
+"""Sums up a harvest from the pool's counters, without reading a single URL."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from newscrawl.pool.entries import Lane, SiteRecord, State
+from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.pool import UrlPool
+from newscrawl.records import Kind, Reason
+
+
+def by_state(records: Iterable[SiteRecord], fetching: int = 0) -> dict[str, int]:
+    totals = [sum(column) for column in zip(*(r.counts for r in records), strict=True)]
+    counts = {state.name.lower(): totals[state] if totals else 0 for state in State}
+    return counts | {"queued": counts["queued"] - fetching, "fetching": fetching}
+
+
+def urls_by_state(ledger: Ledger, pool: UrlPool) -> dict[str, int]:
+    fetching = sum(lease.entry.kind is not Kind.ROBOTS for lease in pool.leased.values())
+    return by_state(ledger.sites.values(), fetching)
+
+
+def close_accounts(ledger: Ledger, pool: UrlPool, now: float, *, finished: bool) -> set[str]:
+    """Fill in how each site was left. Returns the names of those that were seen to their end."""
+    urgent: Counter[int] = Counter()
+    fresh: Counter[int] = Counter()
+    for host in pool.hosts.values():
+        for _, queue in host.queues:
+            run, counts = pool.runs[queue.record.site], queue.record.counts
+            fresh[run.id] += counts[Lane.FRESH]
+            urgent[run.id] += counts[Lane.SOURCES] + counts[Lane.FRESH] + counts[Lane.EXPLORE]
+            if host.record.blocks and any(counts):
+                run.downloads.blocked = host.record.trouble
+            standstill = Reason.BLOCKED if host.record.blocks else host.closed
+            for url in run.site.start if standstill and counts[Lane.SOURCES] else ():
+                run.downloads.starts.setdefault(url, str(standstill))
+
+    complete = set()
+    for run in pool.runs.values():
+        retrying = pool.setbacks.retrying[run.id]
+        run.downloads.left = fresh[run.id] + retrying
+        run.downloads.urls = by_state([run.record])
+        if not urgent[run.id] + retrying:
+            ledger.site(run.site.name).completed = ledger.meta.harvest
+        if finished or not urgent[run.id] + retrying:
+            complete.add(run.site.name)
+    ledger.meta.closed_at = now
+    ledger.commit(sync=True)
+    return complete

@@ -1,0 +1,245 @@
+"""Gives each link of one page its place: a lane, a shelf, a trial, or a count of drops."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Referrer, Seen, Shelf, State
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.ledger import Ledger, newest_first
+from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.trials import Trials
+from newscrawl.records import Kind, Link, Reason
+from newscrawl.scope.shapes import is_endless
+from newscrawl.times import iso
+
+_SMALL_INDEX = 10  # undated sitemaps; so few are all read in every harvest
+_MANY_CURRENT = 30  # an index that says more have changed is merely stamping them
+_DEEP_PAGE = 5  # undated stories from this page of a listing on are taken for the archive
+_HELD_BACK = (Reason.AMONG_OLD, Reason.UNEXPLORED)
+
+# Ranks in the explore lane. Probes have 0.
+MENU_RANK, PAGE_RANK, HUB_RANK, REVISIT_RANK, ENDLESS_RANK, SAMPLE_RANK = 1, 2, 3, 4, 20, 21
+
+
+class Trust(Enum):
+    """What a page's article links are worth."""
+
+    FULL = auto()  # a start page, a feed, a fruitful hub or a fresh story: all are followed
+    DATED = auto()  # another hub or a sitemap: undated links go on trial
+    NONE = auto()  # not what it was taken for, and its links may be as deceptive
+    OLD = auto()  # an old story: undated links are taken to be as old
+
+
+class Admission:
+    """The reading of one page. `source` is its entry, and `date` its own date, if known."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        exploration: Exploration,
+        trials: Trials,
+        run: SiteRun,
+        source: Entry,
+        trust: Trust,
+        date: float | None = None,
+    ) -> None:
+        self._ledger = ledger
+        self._exploration = exploration
+        self._trials = trials
+        self._run = run
+        self._source = source
+        self._trust = trust
+        self._date = date
+        self._referrer = Referrer(source.url, source.referrer, source.kind)
+        self._id = 0
+        self._on_trial: dict[str, Entry] = {}
+        deep = source.lane is Lane.ARCHIVE or source.page >= _DEEP_PAGE
+        unordered = source.kind is Kind.SITEMAP and run.cutoff is None
+        self._lane = run.lane_for(date, Lane.ARCHIVE if deep or unordered else Lane.FRESH)
+        self.articles = 0  # links, new or not
+        self.queued = 0  # new ones that were queued outright
+        self.dated = 0  # of those, the ones known to be within `since`
+        self.recent: set[int] = set()  # hashes of those that are new since the last harvest
+
+    @property
+    def has_trial(self) -> bool:
+        return bool(self._on_trial)
+
+    def add(self, link: Link, run: SiteRun) -> None:
+        """`run` is the site that the link belongs to: this page's, unless they share a host."""
+        seen = self._ledger.seen(link.url)
+        if link.kind is Kind.ARTICLE:
+            self._add_article(link, run, seen)
+        elif link.kind is Kind.FEED and self._source.start:
+            self.add_source(link, run, pinned=True)
+        elif seen is None:
+            if link.kind is Kind.HUB and self._exploration.kind_of(run, link.url) is Kind.ARTICLE:
+                self._add_article(link, run, None)
+            else:
+                self._add_hub(link, run)
+        elif seen.story:
+            self._note_known_article(link, seen)
+
+    def add_source(self, link: Link, run: SiteRun, *, pinned: bool, guess: bool = False) -> None:
+        """Have a feed or sitemap read in this harvest, once."""
+        hub = self._exploration.hub(run, link.url) or Hub(link.url, link.kind)
+        if pinned and not hub.pinned:
+            hub.pinned = True
+            self._exploration.save_hub(run, hub)
+        seen = self._ledger.seen(link.url)
+        if self._is_free(seen, Lane.SOURCES):
+            entry = self._entry(link, run, Lane.SOURCES)
+            entry.guess = guess
+            self._ledger.queue(entry, newest_first(link.date or run.started), seen)
+
+    def add_sitemaps(self, links: Sequence[Link]) -> None:
+        """Of an index's sitemaps, read the current ones and put the doubtful ones on trial."""
+        run = self._run
+        wanted = [link for link in links if not run.is_old(link.date)]
+        dated = sum(link.date is not None for link in wanted)
+        believable = dated <= _MANY_CURRENT or 2 * dated < len(links) or run.cutoff is None
+        few_undated = len(wanted) - dated <= _SMALL_INDEX
+        for link in links:
+            seen = self._ledger.seen(link.url)
+            if run.is_old(link.date):
+                if seen is None:
+                    self._shelve_as_old(self._entry(link, run, Lane.ARCHIVE), None)
+            elif few_undated if link.date is None else believable:
+                self._add_current_sitemap(link, seen)
+            elif seen is None and run.cutoff is None:
+                self._trials.release(run, self._entry(link, run, Lane.ARCHIVE), Lane.ARCHIVE)
+            elif seen is None:
+                self._on_trial[link.url] = self._entry(link, run, Lane.EXPLORE)
+
+    def add_next_page(self, link: Link, follow: bool) -> None:
+        """Follow a listing's next page, or leave that to the trial, or to a wider `since`."""
+        run, seen = self._run, self._ledger.seen(link.url)
+        lane = self._lane if self.queued else Lane.EXPLORE
+        if not self._is_free(seen, lane) or not (follow or self._on_trial or seen is None):
+            return
+        entry = self._entry(link, run, lane)
+        entry.page, entry.date, entry.menu = self._source.page + 1, None, self._source.menu
+        if follow:
+            rank = PAGE_RANK if lane is Lane.EXPLORE else newest_first(run.started) + 1
+            self._ledger.queue(entry, rank, seen)
+        elif self._on_trial:
+            self._on_trial[link.url] = entry
+        elif run.cutoff is not None:
+            self._shelve_as_old(entry, None, run.cutoff - 1)
+        else:
+            self._ledger.queue(entry, ENDLESS_RANK, seen)
+
+    def add_part(self, link: Link) -> None:
+        """A story is fetched whole, whatever its age."""
+        seen = self._ledger.seen(link.url)
+        if seen is None or seen.state is State.SKIPPED or self._is_queued_behind(seen, Lane.FRESH):
+            entry = self._entry(Link(link.url, Kind.ARTICLE), self._run, Lane.FRESH)
+            entry.vouched = True
+            self._ledger.queue(entry, 0, seen)
+
+    def close(self) -> None:
+        if self._on_trial:
+            self._trials.open(self._run, self._id, self._referrer, list(self._on_trial.values()))
+        if self._id:
+            self._ledger.referrers.put(self._id.to_bytes(5), self._referrer)
+
+    def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
+        if seen is None:
+            self.articles += 1
+        else:
+            self._note_known_article(link, seen)
+            if seen.state is State.DONE or not self._tells_more(link, run, seen):
+                return
+        entry = self._entry(link, run, run.lane_for(link.date, self._lane))
+        entry.kind = Kind.ARTICLE
+        entry.vouched = self._source.kind is Kind.FEED or link.published is not None
+        if run.is_old(link.date):
+            self._shelve_as_old(entry, seen)
+        elif self._is_convincing(link) or run is not self._run:
+            self._ledger.queue(entry, newest_first(link.date or self._date or run.started), seen)
+            if seen is None or seen.state is State.SKIPPED:
+                self.queued += 1
+                self.dated += link.date is not None or run.cutoff is None
+                self.recent.add(hash(link.url))
+        elif self._trust is Trust.OLD:
+            self._shelve_as_old(entry, seen, self._date)
+        else:
+            self._on_trial[link.url] = entry
+
+    def _note_known_article(self, link: Link, seen: Seen) -> None:
+        self.articles += 1
+        if seen.met > self._run.record.completed and not seen.stale:
+            on_trial = seen.state is State.QUEUED and seen.place[5] == Lane.EXPLORE
+            if seen.state is not State.SKIPPED and not on_trial:
+                self.recent.add(hash(link.url))
+
+    def _is_convincing(self, link: Link) -> bool:
+        if self._trust is Trust.NONE:
+            return False
+        return self._trust is Trust.FULL or link.date is not None or self._run.cutoff is None
+
+    def _tells_more(self, link: Link, run: SiteRun, seen: Seen) -> bool:
+        """Whether this sighting of a known article changes where it should be."""
+        if seen.place in self._ledger.leased or not self._is_convincing(link):
+            return False
+        dating = Dating.PUBLISHED if link.published else Dating(link.date is not None)
+        if run.is_old(link.date):
+            return seen.state is State.QUEUED and seen.dating is Dating.NONE
+        if seen.state is State.QUEUED:
+            return (
+                dating > seen.dating
+                or seen.site not in self._ledger.active
+                or (dating == seen.dating and seen.place[5] == Lane.EXPLORE)
+            )
+        if seen.reason is Reason.TOO_OLD:
+            return dating >= seen.dating > Dating.NONE
+        return seen.reason in _HELD_BACK and seen.at < int(run.started)
+
+    def _add_hub(self, link: Link, run: SiteRun) -> None:
+        if self._trust is Trust.OLD:
+            count(run.downloads.dropped, Reason.AMONG_OLD)
+            return
+        entry = self._entry(link, run, Lane.EXPLORE)
+        if run.is_old(link.date):
+            self._shelve_as_old(entry, None)
+        elif is_endless(link.url):
+            self._ledger.queue(entry, ENDLESS_RANK, None)
+        else:
+            entry.menu = self._source.start
+            self._ledger.queue(entry, MENU_RANK if entry.menu else HUB_RANK, None)
+
+    def _add_current_sitemap(self, link: Link, seen: Seen | None) -> None:
+        run = self._run
+        hub = self._exploration.hub(run, link.url)
+        if link.date is not None and hub and hub.visited_at > link.date + 86400:
+            return  # unchanged since it was read, allowing for a wrong zone
+        if run.lane_for(link.date) is Lane.FRESH:
+            self.add_source(link, run, pinned=link.date is None)
+        elif self._is_free(seen, Lane.ARCHIVE):
+            self._trials.release(run, self._entry(link, run, Lane.ARCHIVE))
+
+    def _is_free(self, seen: Seen | None, lane: Lane) -> bool:
+        """Whether a hub is neither read in this harvest nor on its way already."""
+        if seen is None:
+            return True
+        if seen.state is State.QUEUED:
+            return self._is_queued_behind(seen, lane)
+        return seen.state is not State.RETRYING and seen.ended < self._ledger.meta.harvest
+
+    def _is_queued_behind(self, seen: Seen, lane: Lane) -> bool:
+        if seen.state is not State.QUEUED or seen.place in self._ledger.leased:
+            return False
+        return seen.place[5] > lane or seen.site not in self._ledger.active
+
+    def _shelve_as_old(self, entry: Entry, seen: Seen | None, like: float | None = None) -> None:
+        """`like` is the date of the page that it was found on, for lack of its own."""
+        group = newest_first(like or entry.date or 0).to_bytes(4)
+        reason = Reason.AMONG_OLD if like else Reason.TOO_OLD
+        detail = f"it was found among stories older than {iso(like)}" if like else ""
+        self._ledger.shelve(
+            entry, Shelf.OLD, State.SKIPPED, reason, seen, group=group, detail=detail
+        )
+
+    def _entry(self, link: Link, run: SiteRun, lane: Lane) -> Entry:
+        self._id = self._id or self._ledger.number()
+        return Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)

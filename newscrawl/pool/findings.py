@@ -1,0 +1,246 @@
+"""What a successful download changes: its own state, its links, and what the site has taught."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from hashlib import blake2b
+
+from newscrawl.pool import policy
+from newscrawl.pool.admission import Admission, Trust
+from newscrawl.pool.entries import Entry, Hub, Lane, State
+from newscrawl.pool.exploration import Exploration, hub_key
+from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.trials import Trials
+from newscrawl.records import Kind, Link, Outcome, Reason
+from newscrawl.scope.shapes import is_endless
+from newscrawl.scope.urls import domain_of, host_of, identity, path_of, stem
+from newscrawl.scope.whitelist import is_shared_feed_host
+
+_LISTINGS = (Kind.FEED, Kind.SITEMAP)
+_REMEMBERED_STORIES = 2000  # per site, to tell a section's own stories from a sidebar's
+_REMEMBERED_PAGES = 10_000
+_EMPTY_LEVEL = 4  # for a hub without a single article link
+_UNPROVEN_LEVEL = 6
+
+
+class Findings:
+    def __init__(
+        self, ledger: Ledger, exploration: Exploration, trials: Trials, runs: Collection[SiteRun]
+    ) -> None:
+        self._ledger = ledger
+        self._exploration = exploration
+        self._trials = trials
+        self._previous_page: dict[str, set[int]] = {}  # by next page: what this one listed
+        self._starting_on: defaultdict[str, list[tuple[str, SiteRun]]] = defaultdict(list)
+        domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
+        sites_in = Counter(domain for own in domains.values() for domain in own)
+        for run in runs:
+            run.shares_domain = any(sites_in[domain] > 1 for domain in domains[run])
+            for url in run.site.start if run.shares_domain else ():
+                folder = path_of(url).rpartition("/")[0] if "." in path_of(url) else path_of(url)
+                host = host_of(url).removeprefix("www.")
+                self._starting_on[host].append((folder.rstrip("/") + "/", run))
+
+    def admission(
+        self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
+    ) -> Admission:
+        return Admission(self._ledger, self._exploration, self._trials, run, source, trust, date)
+
+    def record(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
+        downloads = run.downloads
+        downloads.answered += 1
+        downloads.unchanged += outcome.reason is Reason.NOT_MODIFIED
+        downloads.script_shells += outcome.script_shell
+        for reason, times in outcome.dropped.items():
+            count(downloads.dropped, reason, times)
+        stored = outcome.reason is Reason.STORED
+        downloads.stored += stored
+        self._ledger.meta.stored += stored
+        is_story = outcome.found is Kind.ARTICLE
+        if entry.kind is Kind.ARTICLE or is_story:
+            count(downloads.stories, Reason.STORED if is_story else Reason.NOT_NEWS)
+
+        if is_story:
+            self._record_story(run, entry, outcome, now)
+        else:
+            self._settle(entry, outcome, now, stale=True)
+            self._record_hub(run, entry, outcome, now)
+
+    def _record_story(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
+        # A site that dates its feed afresh has republished the story, whatever the page says.
+        old = run.is_old(outcome.published) and not entry.published
+        self._settle(entry, outcome, now, stale=old)
+        twin = self._is_twin(entry, outcome)
+        if old or twin:
+            self._trials.fail(run, entry.referrer, old=old)
+        else:
+            run.downloads.fresh += 1
+            self._trials.succeed(run, entry.referrer)
+            if entry.lane is Lane.EXPLORE:
+                self._exploration.refund(run, entry.url)
+        if not twin:
+            self._exploration.learn(run, entry, story=True)
+        if entry.kind is not Kind.ARTICLE:
+            hub = self._exploration.hub(run, entry.url)
+            if hub and hub.proven:  # one misreading must not end the visits to a good hub
+                self._record_hub(run, entry, outcome, now)
+                return
+            self._ledger.hubs.delete(hub_key(run.id, entry.url))
+
+        trust = Trust.OLD if old else Trust.NONE if twin else Trust.FULL
+        date = outcome.published if old or not entry.published else None
+        entry.kind = Kind.ARTICLE
+        admission = self.admission(run, entry, trust, date)
+        for link in outcome.links:
+            if twin and stem(link.url) == stem(entry.address):
+                count(run.downloads.dropped, Reason.ALIAS)
+            elif link.next_page:
+                admission.add_part(link)
+            else:
+                admission.add(link, self._owner(run, link) if run.shares_domain else run)
+        admission.close()
+
+    def _record_hub(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
+        kind = outcome.found if outcome.found in _LISTINGS else Kind.HUB
+        mistaken = entry.kind is Kind.ARTICLE and kind is Kind.HUB
+        hub = self._exploration.hub(run, entry.url) or Hub(entry.url, kind, 1, page=entry.page)
+        if outcome.reason is Reason.NOT_MODIFIED:
+            self._exploration.waste(run, entry)
+            hub.level += 1
+        else:
+            if entry.kind in (Kind.ARTICLE, Kind.HUB) and not outcome.script_shell:
+                self._exploration.learn(run, entry, story=False)
+            if mistaken:
+                self._exploration.waste(run, entry)
+                self._trials.fail(run, entry.referrer, old=False)
+            hub.kind, hub.validated = kind, entry.address
+            hub.etag, hub.last_modified = outcome.etag, outcome.last_modified
+            hub.pinned = (hub.pinned or entry.guess) and kind in _LISTINGS
+            hub.menu |= entry.menu
+            entry.kind = kind
+            trusted = entry.start or kind is Kind.FEED or (hub.level == 0 and hub.proven)
+            trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED
+            admission = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
+            self._rate(run, entry, hub, admission, mistaken)
+        hub.level = min(hub.level, policy.LAST_LEVEL)
+        hub.proven &= hub.menu or hub.level < _UNPROVEN_LEVEL
+        hub.visited, hub.visited_at = self._ledger.meta.harvest, now
+        self._exploration.save_hub(run, hub)
+
+    def _admit(self, run: SiteRun, entry: Entry, outcome: Outcome, trust: Trust) -> Admission:
+        if entry.start and entry.kind in _LISTINGS:
+            _widen_to_items(run, outcome.links)
+        admission = self.admission(run, entry, trust)
+        dropped = Counter(outcome.dropped)
+        sitemaps, next_page = [], None
+        for link, owner in self._in_scope(run, entry, outcome.links, dropped):
+            if link.next_page:
+                next_page = link
+            elif link.kind is Kind.SITEMAP:
+                sitemaps.append(link)
+            else:
+                admission.add(link, owner)
+        admission.add_sitemaps(sitemaps)
+        if next_page:
+            # A sidebar lists the same stories on every page, and says nothing about the next.
+            follow = bool(admission.recent - self._previous_page.pop(entry.url, set()))
+            admission.add_next_page(next_page, follow and trust is not Trust.NONE)
+            if len(self._previous_page) >= _REMEMBERED_PAGES:
+                del self._previous_page[next(iter(self._previous_page))]
+            self._previous_page[next_page.url] = admission.recent
+        admission.close()
+        run.downloads.article_links += admission.articles
+        if entry.start:
+            front = {reason.value: times for reason, times in dropped.items()}
+            run.downloads.front[entry.url] = {"articles": admission.articles, **front}
+        return admission
+
+    def _in_scope(
+        self, run: SiteRun, entry: Entry, links: Sequence[Link], dropped: Counter[Reason]
+    ) -> Iterator[tuple[Link, SiteRun]]:
+        """A page's links come checked. A feed's may widen the site, so they are checked here."""
+        for link in links:
+            owner = self._owner(run, link) if run.shares_domain else run
+            if entry.kind in _LISTINGS:
+                reason = owner.scope.refusal(link.url, link.kind)
+                if reason or link.kind is Kind.OTHER:
+                    dropped[reason or Reason.NOT_NEWS] += 1
+                    count(run.downloads.dropped, reason or Reason.NOT_NEWS)
+                    continue
+            yield link, owner
+
+    def _rate(
+        self, run: SiteRun, entry: Entry, hub: Hub, admission: Admission, mistaken: bool
+    ) -> None:
+        """Move the hub between levels. A story that proves fresh later lifts it to the top."""
+        novel = bool(admission.recent - run.listed) and not is_endless(entry.url)
+        if entry.kind is Kind.HUB and not entry.start and len(run.listed) < _REMEMBERED_STORIES:
+            run.listed |= admission.recent
+        if admission.dated or (entry.kind in _LISTINGS and admission.recent):
+            hub.level, hub.proven = 0, True
+            if entry.lane is Lane.EXPLORE:
+                self._exploration.refund(run, entry.url)
+            if entry.kind is Kind.SITEMAP:
+                self._trials.succeed(run, entry.referrer)
+            return
+        if novel and not mistaken:
+            hub.level, hub.proven = 1, True
+        else:
+            if not mistaken:
+                self._exploration.waste(run, entry)
+            hub.level = hub.level + 1 if hub.visited else 1
+            hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
+            if not admission.articles or (hub.page > 1 and not admission.recent):
+                hub.level = max(hub.level, _EMPTY_LEVEL)
+        if entry.kind is Kind.SITEMAP:
+            self._trials.fail(run, entry.referrer, old=True)
+
+    def _settle(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
+        """Mark the URL as done, and the addresses that are known to give the same page."""
+        story = outcome.reason is Reason.STORED
+        detail = f"it redirects to {entry.target}" if entry.target else outcome.detail
+        self._ledger.settle(entry, outcome.reason, now, detail=detail, story=story, stale=stale)
+        for url in filter(None, (entry.target, outcome.story_url)):
+            seen = self._ledger.seen(url)
+            if identity(url) == identity(entry.url):
+                continue
+            if seen is None or not (
+                (seen.state is State.DONE and seen.story) or seen.place in self._ledger.leased
+            ):
+                alias = Entry(url, entry.site, entry.kind, entry.lane, entry.referrer)
+                detail = f"it was fetched through {entry.url}"
+                self._ledger.settle(
+                    alias, outcome.reason, now, detail=detail, story=story, stale=stale
+                )
+
+    def _is_twin(self, entry: Entry, outcome: Outcome) -> bool:
+        """Whether the server gave this very story before, under an address with the same stem."""
+        if not outcome.fingerprint:
+            return False
+        content = f"{stem(entry.address)} {outcome.fingerprint}".encode()
+        key = blake2b(content, digest_size=10).digest()
+        if self._ledger.contents.get(key) is not None:
+            return True
+        self._ledger.contents.put(key, b"")
+        return False
+
+    def _owner(self, run: SiteRun, link: Link) -> SiteRun:
+        """Among sites that share a host, the one whose start URL is nearest to the link."""
+        path = path_of(link.url)
+        candidates = self._starting_on.get(host_of(link.url).removeprefix("www."), ())
+        claims = [
+            (len(folder) if path.startswith(folder) else 0, other is run, other)
+            for folder, other in candidates
+            if other.scope.refusal(link.url, link.kind) is None
+        ]
+        return max(claims, key=lambda claim: claim[:2])[2] if claims else run
+
+
+def _widen_to_items(run: SiteRun, links: Sequence[Link]) -> None:
+    """A start URL that is a feed hosted elsewhere brings in the domain of most of its items."""
+    if run.site.domains or not links:
+        return
+    host, items = Counter(host_of(link.url) for link in links).most_common(1)[0]
+    items = sum(domain_of(host_of(link.url)) == domain_of(host) for link in links)
+    if 2 * items > len(links) and not run.scope.covers(host) and not is_shared_feed_host(host):
+        run.widen(domain_of(host))

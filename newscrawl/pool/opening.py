@@ -1,0 +1,96 @@
+"""What a site's queues get at the start of a harvest."""
+
+from itertools import islice
+
+from msgspec.structs import replace
+
+from newscrawl.pool import policy
+from newscrawl.pool.admission import REVISIT_RANK, SAMPLE_RANK
+from newscrawl.pool.entries import Entry, Hub, Lane, Shelf, State
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
+from newscrawl.pool.runs import SiteRun
+from newscrawl.pool.trials import Trials
+from newscrawl.records import Kind
+from newscrawl.scope.shapes import is_endless
+
+_REREAD_PAGES = 5  # later pages of a listing are reached only through the page before
+
+
+def open_site(
+    ledger: Ledger, exploration: Exploration, trials: Trials, run: SiteRun, strictness: str
+) -> None:
+    record, site = run.record, run.site
+    scope = f"{run.scope.fingerprint} {strictness} {site.downloader}"
+    rescoped = scope != record.scope
+    widened = record.cutoff is not None and (run.cutoff is None or run.cutoff < record.cutoff)
+
+    put_back(ledger, run, Shelf.LATER)
+    if rescoped:
+        put_back(ledger, run, Shelf.BARRED)
+    if widened:
+        _release_old(ledger, trials, run)
+    _sample_unexplored(ledger, run, None if widened else 2 * exploration.budget)
+    for _, hub in ledger.hubs.scan(run.id.to_bytes(4)):
+        if rescoped:  # links that were dropped are only seen again in a whole answer
+            hub.etag = hub.last_modified = None
+            exploration.save_hub(run, hub)
+        if rescoped or policy.is_due(hub, ledger.meta.harvest):
+            _revisit(ledger, run, hub)
+        ledger.commit_if_large()
+    for url in site.start:
+        seen = ledger.seen(url)
+        # Start URLs that differ only in scheme or `www.`, or that two sites share, are one.
+        ledger.queue(Entry(url, run.id, Kind.HUB, Lane.SOURCES, start=True), 0, seen)
+
+    record.cutoff, record.scope = run.cutoff, scope
+    without_secrets = replace(site, headers={}, cookies={}, proxy=None, templates=())
+    ledger.definitions.put(run.id.to_bytes(4), without_secrets)
+    ledger.commit_if_large()
+
+
+def put_back(ledger: Ledger, run: SiteRun, shelf: Shelf) -> None:
+    for entry in ledger.shelved(shelf, run.id):
+        entry.tries = entry.refusals = 0
+        entry.start = False  # start URLs are queued afresh, so a former one is no longer special
+        rank = SAMPLE_RANK if entry.lane is Lane.EXPLORE else newest_first(entry.date or run.started)
+        ledger.queue(entry, rank, ledger.seen(entry.url))
+        ledger.commit_if_large()
+
+
+def _release_old(ledger: Ledger, trials: Trials, run: SiteRun) -> None:
+    prefix = shelf_prefix(Shelf.OLD, run.id)
+    for place, entry in ledger.entries.scan(prefix):
+        rank = int.from_bytes(place[len(prefix) :][:4])
+        if run.cutoff is not None and rank > newest_first(run.cutoff):
+            break
+        if entry.kind is Kind.HUB and entry.page == 1:
+            ledger.queue(entry, SAMPLE_RANK, ledger.seen(entry.url))
+        else:
+            trials.release(run, entry, Lane.ARCHIVE)
+        ledger.commit_if_large()
+    trials.reopen(run)
+
+
+def _sample_unexplored(ledger: Ledger, run: SiteRun, limit: int | None) -> None:
+    """Those that the budget refuses again go to the end of the shelf, so all get their turn."""
+    for entry in islice(ledger.shelved(Shelf.UNEXPLORED, run.id), limit):
+        entry.lane = Lane.EXPLORE
+        late = entry.kind is not Kind.ARTICLE and is_endless(entry.url)
+        ledger.queue(entry, SAMPLE_RANK if late else REVISIT_RANK, ledger.seen(entry.url))
+        ledger.commit_if_large()
+
+
+def _revisit(ledger: Ledger, run: SiteRun, hub: Hub) -> None:
+    if hub.page > _REREAD_PAGES or (hub.page > 1 and hub.level > 0):
+        return
+    seen = ledger.seen(hub.url)
+    if seen and seen.state is State.QUEUED and seen.site in ledger.active:
+        if seen.place[5] == Lane.SOURCES or hub.level:
+            return
+    entry = Entry(hub.url, run.id, hub.kind, Lane.SOURCES, menu=hub.menu, page=hub.page)
+    if hub.pinned or hub.level == 0:
+        ledger.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page, seen)
+    else:
+        entry.lane = Lane.EXPLORE
+        ledger.queue(entry, REVISIT_RANK + hub.level if hub.proven else SAMPLE_RANK + 1, seen)

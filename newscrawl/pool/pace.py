@@ -1,0 +1,77 @@
+"""How a host's answers change when it is next asked."""
+
+import logging
+
+from newscrawl.pool import policy
+from newscrawl.pool.hosts import Host
+from newscrawl.records import Outcome, Reason
+from newscrawl.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_MEMBERS_ONLY_RUN = 5  # login walls in a row that are taken for a block of the whole host
+
+
+def gap(host: Host, settings: Settings) -> float:
+    return max(settings.fetch.delay, host.record.crawl_delay) + host.penalty
+
+
+def answered(host: Host, elapsed: float, now: float, settings: Settings) -> None:
+    """The host gave a proper answer, if only a 404."""
+    host.errors, host.down_since = 0, None
+    host.penalty = host.penalty / 2 if host.penalty > 0.02 else 0
+    host.wait_until(now + gap(host, settings) + policy.slowness(elapsed, host.usual))
+    host.usual = min(elapsed, host.usual * 1.1)
+
+
+def erred(host: Host, outcome: Outcome, now: float, settings: Settings) -> None:
+    host.errors += 1
+    host.penalty = policy.penalty_after_error(host.penalty, settings.fetch)
+    host.wait_until(now + gap(host, settings))
+    if host.errors >= policy.MAX_ERRORS:
+        host.closed = outcome.reason
+        host.record.trouble = f"{host.errors} requests in a row failed: {outcome.reason}"
+
+
+def asked_to_wait(host: Host, seconds: float, now: float) -> None:
+    host.record.not_before = now + min(seconds, policy.MAX_RETRY_AFTER)
+    host.record.trouble = f"it asked for a pause of {seconds:.0f} s (Retry-After)"
+    host.wait_until(host.record.not_before)
+
+
+def blocked(host: Host, wall: str, now: float, settings: Settings) -> bool:
+    """Pause the host, unless the wall is one story's own. Returns whether it is paused."""
+    host.wait_until(now + gap(host, settings))
+    if "login" in wall:
+        host.logins += 1
+        if host.logins < _MEMBERS_ONLY_RUN:
+            return False
+    record = host.record
+    if now >= record.paused_until:  # else this request was already out when the pause began
+        record.blocks += 1
+        pause = policy.doubled(settings.fetch.block_pause, record.blocks)
+        record.paused_until, record.trouble = now + pause, wall
+        level = logging.WARNING if record.blocks == 1 else logging.DEBUG
+        log.log(level, "%s is blocking us (%s); leaving it alone for %g s", host.name, wall, pause)
+    host.wait_until(record.paused_until)
+    return True
+
+
+def unblocked(host: Host) -> bool:
+    """The host served a page. Returns whether that ends a block."""
+    was_blocked = host.record.blocks > 0
+    host.record.blocks = host.logins = 0
+    if was_blocked:
+        host.record.trouble = ""
+    return was_blocked
+
+
+def cut_off(host: Host, now: float, settings: Settings) -> None:
+    """Our own network is down. The host is tried again until `harvest.patience` runs out."""
+    host.down_since = host.down_since or now
+    waited = now - host.down_since
+    pause = min(max(waited / 2, 0.25), max(settings.fetch.retry_delay, 0.25))
+    host.wait_until(now + max(pause, gap(host, settings)))
+    if waited > settings.harvest.patience:
+        host.closed = Reason.NETWORK_DOWN
+        host.record.trouble = "this machine's network or resolver was down"

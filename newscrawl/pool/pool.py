@@ -1,0 +1,389 @@
+"""The UrlPool of one harvest: add, take, finish."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from newscrawl.pool import pace, policy
+from newscrawl.pool.admission import Trust
+from newscrawl.pool.entries import Entry, HostRecord, Lane, State
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.findings import Findings
+from newscrawl.pool.gate import RobotsGate
+from newscrawl.pool.hosts import Host, Scheduler
+from newscrawl.pool.ledger import Ledger, key_of
+from newscrawl.pool.opening import open_site
+from newscrawl.pool.queues import Queue
+from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.setbacks import Setbacks
+from newscrawl.pool.trials import Trials
+from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import domain_of, host_of, story_id
+from newscrawl.scope.whitelist import Scope, is_shared_feed_host
+from newscrawl.settings import Settings
+
+_SUCCESSES = (Reason.STORED, Reason.READ, Reason.NOT_MODIFIED)
+_SKIPS_PER_TAKE = 200  # of one host, so that a long run of refusals holds up no other
+_ALIAS_WAIT = 0.25
+_SLOW_DOWNLOADER_ALLOWANCE = 3600  # a browser or a program has a queue of its own
+
+
+@dataclass(slots=True)
+class Lease:
+    entry: Entry
+    host: Host | None  # None once the host has answered
+    deadline: float
+    addresses: list[bytes]  # the keys of the URLs that this download stands for
+
+
+class UrlPool:
+    """Hands out only what may be fetched now, and changes nothing on disk until it is finished.
+
+    It never reads the clock: every call is told the time.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        cutoffs: Sequence[tuple[Site, float | None]],
+        now: float,
+        *,
+        banned: Collection[str] = (),
+        keep_pauses: bool = False,
+    ) -> None:
+        """Begin a harvest of these sites, each with the time before which stories are old."""
+        self._ledger = ledger
+        self._settings = settings
+        self._banned = banned
+        self._keep_pauses = keep_pauses
+        self._last_request = ledger.meta.closed_at or now  # of an earlier harvest, at the latest
+        self._numbers = itertools.count(1)
+        self._leases: dict[int, Lease] = {}
+        self._fetching: dict[bytes, int] = {}
+        self.hosts: dict[str, Host] = {}
+        self.runs: dict[int, SiteRun] = {}
+        for site, cutoff in cutoffs:
+            record = ledger.site(site.name)
+            self.runs[record.id] = SiteRun(site, record, Scope(site, record.widened), cutoff, now)
+
+        self._scheduler = Scheduler(settings.fetch)
+        self._exploration = exploration = Exploration(ledger, settings.harvest.explore)
+        trials = Trials(ledger, exploration)
+        self._findings = Findings(ledger, exploration, trials, self.runs.values())
+        self.setbacks = Setbacks(ledger, exploration, trials, settings.fetch)
+        self._gate = RobotsGate(
+            ledger, self._findings, self.setbacks, self.runs, settings.fetch,
+            self._host_named, self._scheduler.offer,
+        )  # fmt: skip
+
+        ledger.meta.harvest += 1
+        ledger.meta.closed_at = None
+        ledger.active = self.runs.keys()
+        ledger.on_work = self._on_work
+        for run in self.runs.values():
+            open_site(ledger, exploration, trials, run, settings.scope.strictness)
+        for queue in ledger.queues.values():
+            if queue.first_lane is not None:
+                self._on_work(queue)
+        ledger.commit(sync=True)
+
+    def add(self, site: str, links: Iterable[Link]) -> None:
+        """Admit links that came from no page, as if the site's feed had listed them."""
+        run = self.runs[self._ledger.site(site).id]
+        source = Entry(run.site.start[0], run.id, Kind.FEED, Lane.SOURCES)
+        admission = self._findings.admission(run, source, Trust.FULL)
+        for link in links:
+            if reason := run.scope.refusal(link.url, link.kind):
+                count(run.downloads.dropped, reason)
+            else:
+                admission.add(link, run)
+        admission.close()
+        self._ledger.commit()
+
+    def take(self, limit: int, now: float, downloader: str = "") -> list[Request]:
+        """Lease up to `limit` requests for one downloader's hosts, the most urgent first."""
+        self.setbacks.queue_due(now)
+        requests: list[Request] = []
+        drained = []
+        while len(requests) < limit and (host := self._scheduler.pop(downloader, now)):
+            if entry := self._next_entry(host, now):
+                requests.append(self._lease(host, entry, now))
+                self._scheduler.offer(host)
+            else:
+                drained.append(host)
+        for host in drained:
+            self._scheduler.offer(host)
+        self._ledger.commit()
+        return requests
+
+    def release(self, release: Release, now: float) -> None:
+        """Free the host while the store commits its page."""
+        if (lease := self._leases.get(release.lease)) and (host := lease.host):
+            pace.answered(host, release.elapsed, now, self._settings)
+            self._unblock(host)
+            self._vacate(lease, host)
+            lease.deadline = now + self._settings.store.outage + self._lease_seconds
+            lease.addresses.append(key_of(release.story_url))
+            self._fetching[lease.addresses[-1]] = release.lease
+
+    def finish(self, outcome: Outcome, now: float) -> None:
+        """End a lease, in one write. An answer to a lease that was given up on is ignored."""
+        if (lease := self._end_lease(outcome.lease)) is None:
+            return
+        entry, host, reason = lease.entry, lease.host, outcome.reason
+        run = self.runs[entry.site]
+        self._count(run, entry, outcome)
+        walls_before = host.record.blocks if host else 0
+        paused = host is not None and self._pace(host, entry, outcome, now)
+
+        if entry.kind is Kind.ROBOTS:
+            self._gate.finish(entry, outcome, now)
+        elif reason in _SUCCESSES:
+            self._findings.record(run, entry, outcome, now)
+        elif reason is Reason.REDIRECT and outcome.location:
+            self._follow(run, entry, outcome.location, now)
+        elif reason is Reason.NETWORK_DOWN or paused or reason is Reason.RATE_LIMITED:
+            # Only a wall that goes up at this very URL counts against it.
+            entry.refusals += reason is not Reason.NETWORK_DOWN and not walls_before
+            self._refuse(run, entry, reason, outcome.detail, now)
+        else:
+            self.setbacks.fail(run, entry, reason, outcome.detail, now)
+
+        if host:
+            if reason not in _SUCCESSES or entry.kind is Kind.ROBOTS:
+                self._save_host(host)
+            self._vacate(lease, host)
+        self._ledger.commit()
+
+    def abandon(self, leases: Iterable[int], now: float, *, suspect: bool = True) -> None:
+        """Take back the leases of a lost worker. `suspect`: one of them may have killed it."""
+        for number in leases:
+            if (lease := self._end_lease(number)) is None:
+                continue
+            entry = lease.entry
+            if entry.kind is Kind.ROBOTS:
+                self._gate.send(entry)
+            else:
+                entry.refusals += suspect
+                run = self.runs[entry.site]
+                self._refuse(run, entry, Reason.WORKER_FAILED, "its downloader was lost", now)
+            if lease.host:
+                lease.host.wait_until(now + pace.gap(lease.host, self._settings))
+                self._vacate(lease, lease.host)
+        self._ledger.commit()
+
+    def overdue(self, now: float) -> list[int]:
+        return [number for number, lease in self._leases.items() if lease.deadline < now]
+
+    def assign(self, owner: Callable[[str], str]) -> None:
+        """Share the hosts among downloaders. A domain stays together, for its cookies' sake."""
+        self._scheduler.assign(lambda host: owner(host.domain))
+
+    def next_due(self) -> float | None:
+        """When a host or a retry that is not ready yet will be."""
+        moments = (self._scheduler.next_due(), self.setbacks.next_due())
+        return min((moment for moment in moments if moment is not None), default=None)
+
+    @property
+    def ready_hosts(self) -> int:
+        return self._scheduler.ready
+
+    @property
+    def leased(self) -> Mapping[int, Lease]:
+        return self._leases
+
+    def is_fetching(self, url: str) -> bool:
+        return key_of(url) in self._fetching
+
+    @property
+    def _lease_seconds(self) -> float:
+        return 4 * self._settings.fetch.timeout + 60
+
+    def _next_entry(self, host: Host, now: float) -> Entry | None:
+        """The host's next request, after setting aside the entries that a rule refuses."""
+        for _ in range(_SKIPS_PER_TAKE):
+            if host.errands:
+                return host.errands.popleft()
+            if (best := host.next_queue()) is None:
+                break
+            lane, _priority, queue = best
+            place, entry = self._ledger.head(queue, lane)
+            run = self.runs[entry.site]
+            if self._set_aside(run, entry, now):
+                continue
+            if host.robots is None:
+                if not host.robots_asked:
+                    self._gate.ask(host, entry)
+                return host.errands.popleft() if host.errands else None
+            if entry.start:
+                if host.plain and entry.url in run.site.bare and not entry.target:
+                    entry.target = entry.url.replace("https:", "http:", 1)
+                self._gate.add_sitemaps(run, host, entry)
+            if not host.robots.allows(entry.address):
+                rule = host.robots.rule_for(entry.address)
+                self.setbacks.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
+                continue
+            self._ledger.lease(place)
+            if not (entry.hops or entry.tries or entry.refusals):
+                self._exploration.charge(run, entry)
+            return entry
+        return None
+
+    def _set_aside(self, run: SiteRun, entry: Entry, now: float) -> bool:
+        url, setbacks = entry.address, self.setbacks
+        if key_of(url) in self._fetching:
+            setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
+        elif self._is_alias(entry):
+            story = (seen := self._ledger.seen(url)) is not None and seen.story
+            detail = f"it redirects to {url}"
+            self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
+        elif entry.start:
+            return False
+        elif self._banned and story_id(url) in self._banned:
+            setbacks.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
+        elif reason := run.scope.refusal(url, entry.kind):
+            setbacks.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
+        elif run.is_old(entry.date):
+            setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
+        elif not (entry.hops or entry.tries) and (why := self._exploration.refusal(run, entry)):
+            setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
+        else:
+            return False
+        return True
+
+    def _is_alias(self, entry: Entry) -> bool:
+        """Whether its redirects have led to a stored story, or to a hub that was read tonight."""
+        if not entry.target or key_of(entry.target) == key_of(entry.url):
+            return False
+        seen = self._ledger.seen(entry.target)
+        if seen is None or seen.state is not State.DONE:
+            return False
+        if seen.story:
+            return not seen.stale or entry.kind is Kind.ARTICLE
+        read_tonight = seen.reason in _SUCCESSES and seen.ended == self._ledger.meta.harvest
+        return read_tonight and not entry.start
+
+    def _lease(self, host: Host, entry: Entry, now: float) -> Request:
+        run, number, url = self.runs[entry.site], next(self._numbers), entry.address
+        addresses = [] if entry.kind is Kind.ROBOTS else [key_of(entry.url), key_of(url)]
+        allowance = 0 if run.site.downloader == "http" else _SLOW_DOWNLOADER_ALLOWANCE
+        self._leases[number] = Lease(entry, host, now + self._lease_seconds + allowance, addresses)
+        self._fetching.update(dict.fromkeys(addresses, number))
+        self._scheduler.occupy(host)
+        host.wait_until(now + pace.gap(host, self._settings))
+
+        hub = None if entry.kind is Kind.ARTICLE else self._exploration.hub(run, entry.url)
+        hub = hub if hub and hub.validated == url else None
+        browses = run.site.downloader == "browser"
+        return Request(
+            lease=number,
+            url=url,
+            site=run.site.name,
+            kind=hub.kind if hub and entry.kind is Kind.HUB else entry.kind,
+            origin=entry.url,
+            etag=hub.etag if hub else None,
+            last_modified=hub.last_modified if hub else None,
+            published=entry.published,
+            tries=entry.tries,
+            widened=run.record.widened,
+            robots=self._ledger.robots.get(host.name.encode()) if browses else None,
+        )
+
+    def _end_lease(self, number: int) -> Lease | None:
+        if lease := self._leases.pop(number, None):
+            for key in lease.addresses:
+                if self._fetching.get(key) == number:
+                    del self._fetching[key]
+        return lease
+
+    def _vacate(self, lease: Lease, host: Host) -> None:
+        lease.host = None
+        self._scheduler.vacate(host)
+        self._scheduler.offer(host)
+
+    def _pace(self, host: Host, entry: Entry, outcome: Outcome, now: float) -> bool:
+        """Returns whether the host is paused for a block."""
+        settings, reason = self._settings, outcome.reason
+        if outcome.retry_after:
+            pace.asked_to_wait(host, outcome.retry_after, now)
+        if reason is Reason.BLOCKED:
+            if host.robots_walled:
+                host.robots, host.robots_asked, host.robots_walled = None, False, False
+            return pace.blocked(host, outcome.detail, now, settings)
+        if reason is Reason.NETWORK_DOWN:
+            pace.cut_off(host, now, settings)
+        elif reason in policy.HOST_ERRORS:
+            pace.erred(host, outcome, now, settings)
+        else:
+            pace.answered(host, outcome.elapsed, now, settings)
+            if reason in _SUCCESSES and entry.kind is not Kind.ROBOTS:
+                self._unblock(host)
+        return False
+
+    def _unblock(self, host: Host) -> None:
+        if pace.unblocked(host):
+            self._save_host(host)
+
+    def _refuse(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
+        most = policy.MAX_WALLS if reason is Reason.BLOCKED else policy.MAX_REFUSALS
+        if entry.refusals >= most:
+            self.setbacks.give_up(run, entry, reason, detail, now)
+        else:
+            self.setbacks.put_back(entry, reason, detail)
+
+    def _follow(self, run: SiteRun, entry: Entry, location: str, now: float) -> None:
+        """Move the entry to the front of its next hop's queue. It stays open until the end."""
+        if entry.hops >= policy.MAX_REDIRECTS:
+            detail = f"more than {policy.MAX_REDIRECTS} redirects, the last to {location}"
+            self.setbacks.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
+            return
+        host = host_of(location)
+        refusal = run.scope.refusal(location, entry.kind)
+        if entry.start and refusal is Reason.WHITELIST and not run.site.domains:
+            if not is_shared_feed_host(host) and domain_of(host) not in run.record.widened:
+                run.widen(domain_of(host))
+                self._ledger.site(run.site.name)
+            refusal = None
+        if refusal and not (entry.start and refusal in (Reason.CHANNEL, Reason.EXCLUDED)):
+            count(run.downloads.dropped, refusal)
+            detail = f"it redirects to {location}: {run.scope.explain(location, entry.kind)}"
+            self.setbacks.skip(run, entry, refusal, detail, now)
+        else:
+            entry.target, entry.hops = location, entry.hops + 1
+            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+
+    def _count(self, run: SiteRun, entry: Entry, outcome: Outcome) -> None:
+        downloads, reason = run.downloads, outcome.reason
+        downloads.requests += 1
+        if reason is Reason.NOT_FOUND and (entry.guess or entry.kind is Kind.ROBOTS):
+            reason = Reason.READ  # that there is no such file is an answer, not a fault
+        count(downloads.outcomes, reason)
+        if reason not in _SUCCESSES and reason is not Reason.REDIRECT:
+            example = f"{entry.address}: {outcome.detail}" if outcome.detail else entry.address
+            downloads.examples.setdefault(reason.value, example)
+        if entry.start and reason is not Reason.REDIRECT:
+            downloads.starts[entry.url] = reason.value
+
+    def _on_work(self, queue: Queue) -> None:
+        if run := self.runs.get(queue.record.site):
+            host = self._host_named(queue.record.host)
+            if all(known is not queue for _, known in host.queues):
+                host.queues.append((run.site.priority, queue))
+            self._scheduler.offer(host)
+
+    def _host_named(self, name: str) -> Host:
+        if (host := self.hosts.get(name)) is None:
+            known = self._ledger.hosts.get(name.encode())
+            host = self.hosts[name] = Host(name, domain_of(name), known or HostRecord())
+            record = host.record
+            if not self._keep_pauses:
+                record.blocks, record.paused_until = 0, 0
+            host.wait_until(max(record.not_before, record.paused_until))
+            if known:
+                host.wait_until(self._last_request + pace.gap(host, self._settings))
+        return host
+
+    def _save_host(self, host: Host) -> None:
+        self._ledger.hosts.put(host.name.encode(), host.record)

@@ -1,0 +1,110 @@
+"""What becomes of a URL that was not fetched: another try, another night, or an end."""
+
+import heapq
+from collections import Counter
+
+from newscrawl.pool import policy
+from newscrawl.pool.entries import Entry, Lane, Shelf, State
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
+from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.trials import Trials
+from newscrawl.records import Kind, Reason
+from newscrawl.settings import FetchSettings
+
+_SHELVES = {
+    Reason.TOO_OLD: Shelf.OLD,
+    Reason.UNEXPLORED: Shelf.UNEXPLORED,
+    Reason.ROBOTS: Shelf.BARRED,
+    Reason.WHITELIST: Shelf.BARRED,
+    Reason.CHANNEL: Shelf.BARRED,
+    Reason.EXCLUDED: Shelf.BARRED,
+}
+
+
+class Setbacks:
+    def __init__(
+        self, ledger: Ledger, exploration: Exploration, trials: Trials, fetch: FetchSettings
+    ) -> None:
+        self._ledger = ledger
+        self._exploration = exploration
+        self._trials = trials
+        self._fetch = fetch
+        self._retries: list[tuple[float, bytes]] = []  # by due time; the entries are on disk
+        self.retrying: Counter[int] = Counter()  # by site
+
+    def next_due(self) -> float | None:
+        return self._retries[0][0] if self._retries else None
+
+    def queue_due(self, now: float) -> None:
+        while self._retries and self._retries[0][0] <= now:
+            _, place = heapq.heappop(self._retries)
+            self.retrying[int.from_bytes(place[2:6])] -= 1
+            if entry := self._ledger.entries.get(place):
+                self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+
+    def postpone(self, entry: Entry, reason: Reason, due: float, detail: str = "") -> None:
+        before = self._ledger.seen(entry.url)
+        seen = self._ledger.shelve(
+            entry, Shelf.LATER, State.RETRYING, reason, before, detail=detail, at=due
+        )
+        heapq.heappush(self._retries, (due, seen.place))
+        self.retrying[entry.site] += 1
+
+    def put_back(self, entry: Entry, reason: Reason, detail: str) -> None:
+        """Queue it again without spending a try, and last, so that a probe meets another URL."""
+        entry.target, entry.hops = None, 0
+        rank = 0 if reason is Reason.NETWORK_DOWN else LAST_RANK
+        seen = self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
+        self._ledger.annotate(entry.url, seen, reason, detail)
+
+    def fail(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
+        """Spend one try."""
+        entry.tries += 1
+        wait = policy.retry_wait(reason, entry.tries, self._fetch)
+        if wait is None:
+            self.give_up(run, entry, reason, detail, now)
+        else:
+            self.postpone(entry, reason, now + wait, detail)
+
+    def give_up(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
+        entry.nights += 1
+        again = policy.deserves_another_night(reason, entry.nights)
+        state = State.SKIPPED if entry.guess else State.FAILED
+        if entry.kind is not Kind.ARTICLE or reason is not Reason.BLOCKED:
+            self._exploration.waste(run, entry)
+        self._end(run, entry, Shelf.LATER if again else Shelf.FINAL, state, reason, detail, now)
+        if not again and (hub := self._exploration.hub(run, entry.url)):
+            hub.level = min(hub.level + 1, policy.LAST_LEVEL)
+            hub.visited = self._ledger.meta.harvest
+            if hub.level == policy.LAST_LEVEL:
+                hub.pinned = hub.proven = False
+            self._exploration.save_hub(run, hub)
+
+    def skip(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
+        """One of our own rules keeps the URL from being fetched."""
+        shelf = _SHELVES.get(reason, Shelf.FINAL)
+        self._end(run, entry, shelf, State.SKIPPED, reason, detail, now)
+
+    def _end(
+        self,
+        run: SiteRun,
+        entry: Entry,
+        shelf: Shelf,
+        state: State,
+        reason: Reason,
+        detail: str,
+        now: float,
+    ) -> None:
+        group = newest_first(entry.date or 0).to_bytes(4) if shelf is Shelf.OLD else b""
+        before = self._ledger.seen(entry.url)
+        tried = shelf not in (Shelf.OLD, Shelf.UNEXPLORED)
+        self._ledger.shelve(
+            entry, shelf, state, reason, before, group=group, detail=detail, at=now, tried=tried
+        )
+        if entry.kind is Kind.ARTICLE:
+            count(run.downloads.stories, reason)
+        if entry.start:
+            run.downloads.starts[entry.url] = reason.value
+        if tried and entry.lane is not Lane.SOURCES:
+            self._trials.fail(run, entry.referrer, old=False)
