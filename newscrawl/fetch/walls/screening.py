@@ -29,6 +29,9 @@ def may_be_wall(html: str) -> bool:
     paragraphs = html.count("</p>")
     if paragraphs >= 12 or (paragraphs >= 3 and heading and _has_date_markup(html)):
         return False
+    # Under a heading that gives nothing away, only a consent page goes on at such length.
+    if paragraphs >= 6 and heading and "ookie" not in html and "aptcha" not in html:
+        return False
     if len(html) > _SMALL_PAGE:
         return html.count("<a ") < 50
     return (
