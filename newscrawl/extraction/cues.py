@@ -3,6 +3,8 @@
 import re
 from datetime import date
 
+from newscrawl.extraction.months import MONTHS
+
 PUBLISHED, UPDATED, OTHER, BARE = "published", "updated", "other", "bare"
 
 _CUES = re.compile(
@@ -21,7 +23,9 @@ _CUES = re.compile(
 )
 _LONGEST_CUE = 32
 _DAY_IN_URL = re.compile(
-    r"(?<![\d])((?:19|20)\d\d)(?:[/_-](\d\d?)[/_-](\d\d?)(?!\d)|/?(\d\d)[/-]?(\d\d)(?!\d{1,3}(?!\d)))"
+    r"(?<!\d)((?:19|20)\d\d)"
+    r"(?:[/_-](\d\d?|[a-z]{3})[/_-](\d\d?)(?!\d)|/?(\d\d)[/-]?(\d\d)(?!\d{1,3}(?!\d)))"
+    r"|/(1[3-9]|[23]\d)-(\d\d)-(20\d\d)(?![^/])"
 )
 
 
@@ -36,11 +40,14 @@ def before_date(text: str) -> str:
 
 
 def day_in_url(url: str) -> date | None:
-    """The day in /2024/05/03/, /2024-05-03, /2024/0503/ or /t20240503_1234.html."""
+    """The day in /2024/05/03/, /2024/may/03/, /2024/0503/, /t20240503_1.html or /23-05-2024/."""
     own = max(url.rfind("://"), 0)  # an archive puts its own date before the page's address
     for found in _DAY_IN_URL.finditer(url, own, own + 2000):
+        year, month, day = (part for part in found.groups() if part)
+        if len(day) == 4:
+            year, day = day, year
         try:
-            return date(int(found[1]), int(found[2] or found[4]), int(found[3] or found[5]))
+            return date(int(year), MONTHS.get(month) or int(month), int(day))
         except ValueError:
             continue
     return None

@@ -27,7 +27,7 @@ _YEAR_LAST = re.compile(
 )
 _DAY_THEN_NAME = re.compile(
     rf"(?P<day>\d\d?){_ORDINAL}[\s/-]{{0,2}}(?:(?:de|of|DE)\s|d['’])?(?P<name>{_WORD})\.?"
-    r"(?:[\s,/'’،-]{0,3}(?:(?:del?|DE|พ\.ศ\.)\s)?(?P<year>\d{4}|\d\d(?=,?\s\d\d?:\d\d|$)|(?<=[-.'’])\d\d)(?![\d:]))?"
+    r"(?:[\s,/'’،-]{0,3}(?:(?:del?|DE|พ\.ศ\.)\s)?(?P<year>\d{4}|\d\d(?=,?\s\d\d?:\d\d|\s?\)|$)|(?<=[-.'’])\d\d)(?![\d:]))?"
 )
 _NAME_BEFORE = re.compile(rf"(?<![^\W\d_])({_WORD})\.?[\s/-]?$")
 _DAY_THEN_YEAR = re.compile(
@@ -162,7 +162,7 @@ def _with_month_name(text: str, start: int) -> Dated | None:
     yearless = None
     if found := _DAY_THEN_NAME.match(text, start):
         name, day = found["name"], int(found["day"])
-        if month := _month(name) or PERSIAN_MONTHS.get(name):
+        if month := _month(name) or PERSIAN_MONTHS.get(name.replace("ي", "ی")):
             if found["year"]:
                 return _dated(_full_year(found["year"]), month, day, *found.span())
             yearless = _dated(NO_YEAR, month, day, *found.span())

@@ -8,40 +8,48 @@ import re
 from datetime import tzinfo
 from hashlib import blake2b
 from html import unescape
+from itertools import islice
 from typing import NamedTuple
 
 from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
 from newscrawl.extraction.moments import Moment, zone_named
+from newscrawl.extraction.outlets import title_parts
+from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.extraction.relative import find_relative
-from newscrawl.extraction.skimming import Prose, find_headline, find_prose, text_runs, width
+from newscrawl.extraction.skimming import (
+    Headline,
+    find_headline,
+    find_prose,
+    plain,
+    text_runs,
+    width,
+)
 
 _DAY = 86400
 _FIRST_NEWS_ONLINE = 1995
 _SHORTEST_HEADLINE = 18
 _LONGEST_DATELINE = 110
 _DATELINE_RUNS = 14  # pieces of text below the headline that may hold the dateline
-_LONGEST_HEAD = 6000  # characters of markup below the headline that are searched for it
+_LONGEST_NAME = 70
+_LONGEST_KICKER = 600
+_LONGEST_HEAD = 12_000  # characters of markup below the headline that are searched for it
 _MOST_STATED = 4
 _LONGEST_SHELL_TEXT = 200
 
 _JSON_VALUE = re.compile(r'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
 _ATTRIBUTE_VALUE = re.compile(r"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
+_PUBLISHED_META = re.compile(
+    r"""<meta (?:name|property)=["'][\w:.-]{0,20}?(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
+    r"""|issued|release_date|og:time)""",
+    re.IGNORECASE,
+)
+_ENDS_IN_DATE = re.compile(r"\d{4}[/-]?\d\d?[/-]?\d\d?/?(?:index\.\w+|page/\d+/?|\?.*)?$")
+_FIGURE = re.compile(r"<figcaption.{0,600}?</figcaption>", re.DOTALL)
 _TIME = re.compile(r"<time\s[^<>]{0,300}>")
 _LINKED_HEADING = re.compile(r"<h[1-4][^<>]{0,200}>\s{0,200}<a\s|</h[1-4]>\s{0,200}</a>")
 _LINK_TEXT = re.compile(r">([^<>]{12,300})</a>")
 _LINK = re.compile(r"<[aA]\s[^<>]{0,500}?(?:href|HREF)=[\"']?[^#\"'\s]")
-_NOT_A_HEADLINE = re.compile(
-    r"\W{0,3}(?:about (?:us|the|this|our)\b|contact\b|privacy\b|cookie|terms (?:of|and|&)|who we are"
-    r"|our (?:story|team|history|mission)|advertis(?:e|ing) (?:with|in)|subscribe\b|archives?\b"
-    r"|(?:tag|category|author|topic|search results)\b|editorial (?:policy|guidelines|standards)"
-    r"|über uns|impressum|datenschutz|nutzungsbedingungen|allgemeine geschäfts|qui sommes|à propos"
-    r"|mentions légales|politique de|conditions (?:générales|d.utilisation)|qui[eé]nes somos"
-    r"|acerca de|sobre n[oó]s|pol[ií]tica de (?:priv|cook)|t[eé]rm(?:in)?os |aviso legal|chi siamo"
-    r"|о (?:нас|редакции|проекте|газете)|политика конфиденц|пользовательское|关于(?:我们|本)|联系我们"
-    r"|隐私|版权声明|会社概要|プライバシー|利用規約|개인정보|이용약관)",
-    re.IGNORECASE,
-)
 
 
 class Glance(NamedTuple):
@@ -59,39 +67,66 @@ def glance(html: str, url: str, fetched: float, timezone: str | None = None) -> 
         runs = text_runs(html)
         return Glance(None, None, _fingerprint([headline.title, *runs]), _is_shell(html, runs))
 
-    fingerprint = _fingerprint([headline.title, headline.text, *prose.paragraphs])
-    if prose.start is None or not _may_be_headline(headline.text):
-        return Glance(None, None, fingerprint, False)
-    stated = _stated_dates(html)
-    head = html[headline.end : min(prose.start, headline.end + _LONGEST_HEAD)]
-    if stated is None or _lists_teasers(html, headline.end, prose, sure=bool(stated)):
-        return Glance(None, None, fingerprint, False)
-    dates = stated or _dateline(head, fetched)
+    dates = [] if prose.start is None else _story_dates(html, url, fetched, headline, prose.start)
+    # A daily bulletin may differ from yesterday's in nothing but its date.
+    days = [dated.moment.iso() for dated in dates if dated.end]
+    fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
     if not dates:
         return Glance(None, None, fingerprint, False)
     return Glance(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
 
 
+def _story_dates(html: str, url: str, fetched: float, headline: Headline, lead: int) -> list[Dated]:
+    """The dates of a page that is headed and dated as a story is. Empty for any other."""
+    if not _may_be_headline(headline.text or headline.title):
+        return []
+    stated = _stated_dates(html)
+    head = html[headline.end : min(lead, headline.end + _LONGEST_HEAD)]
+    if stated and _span(stated) <= _DAY:
+        # One linked heading may be the author's or the section's.
+        teasers = len(_LINKED_HEADING.findall(head))
+        return stated if teasers < 3 or not headline.text else []
+    if not headline.text or _LINKED_HEADING.search(head) or _has_teaser(head):
+        return []
+    if stated:
+        return stated
+    above = html[max(headline.start - _LONGEST_KICKER, 0) : headline.start]
+    above = above[above.rfind("</a>") + 1 :].partition(">")[2]
+    return _dateline(head, fetched) or _dated_address(url) or _time_tags(above)
+
+
+def _span(dates: list[Dated]) -> float:
+    starts = [dated.moment.earliest() for dated in dates]
+    return max(starts) - min(starts)
+
+
 def _may_be_headline(text: str) -> bool:
     """Sections, tags and standing pages have short names; calendars have dates for names."""
-    if width(text) < _SHORTEST_HEADLINE or _NOT_A_HEADLINE.match(text):
+    if width(text) < _SHORTEST_HEADLINE:
         return False
+    if len(text) > _LONGEST_NAME:
+        return True
+    for part in {text, *title_parts(text)[:1]}:
+        if names_standing_page(part, "") or names_listing(part) or names_error(part):
+            return False
     dated = next(find_dates(text), None)
     return dated is None or width(text) - (dated.end - dated.start) >= 2 * _SHORTEST_HEADLINE
 
 
-def _stated_dates(html: str) -> list[Dated] | None:
-    """The times of publication in the metadata. None if there are as many as a listing has."""
-    values = []
-    if (at := html.find("article:published_time")) >= 0:
+def _stated_dates(html: str) -> list[Dated]:
+    """The times of publication in the metadata."""
+    head_end = html.find("</head>")
+    values: list[str] = []
+    if (at := html.find("article:published_time", 0, head_end)) >= 0:
         values.append(_attribute_around(html, at))
-    else:
-        while (at := html.find("datePublished", at + 1)) >= 0:
-            in_json = _JSON_VALUE.match(html, at + len("datePublished"))
-            values.append(in_json[1] if in_json else _attribute_around(html, at))
-            if len(values) > _MOST_STATED:
-                return None if len(set(values)) > 2 else _read_all(values)
-    return _read_all(values)
+    wanted, at = 2 if values else _MOST_STATED, -1
+    while len(values) < wanted and (at := html.find("datePublished", at + 1)) >= 0:
+        in_json = _JSON_VALUE.match(html, at + len("datePublished"))
+        values.append(in_json[1] if in_json else _attribute_around(html, at))
+    if dates := _read_all(list(dict.fromkeys(values))):
+        return dates
+    named = islice(_PUBLISHED_META.finditer(html, 0, max(head_end, 0)), _MOST_STATED)
+    return _read_all([_attribute_around(html, found.end()) for found in named])
 
 
 def _read_all(values: list[str]) -> list[Dated]:
@@ -104,32 +139,37 @@ def _attribute_around(html: str, at: int) -> str:
     return found[found.lastindex or 0] if found else ""
 
 
-def _lists_teasers(html: str, start: int, prose: Prose, *, sure: bool) -> bool:
-    """Whether links to other stories stand between the headline and the prose."""
-    end = min(prose.start or start, start + 4 * _LONGEST_HEAD)
-    if _LINKED_HEADING.search(html, start, end):
-        return True
-    long_links = sum(width(text.strip()) > 30 for text in _LINK_TEXT.findall(html, start, end))
-    return long_links > (2 if sure else 0)
+def _has_teaser(head: str) -> bool:
+    texts = (plain(text) for text in _LINK_TEXT.findall(head))
+    return any(width(text) > 30 and not any(find_dates(text)) for text in texts)
+
+
+def _time_tags(markup: str) -> list[Dated]:
+    return _read_all([_attribute_around(tag, 1) for tag in _TIME.findall(markup)[:3]])
+
+
+def _dated_address(url: str) -> list[Dated]:
+    day = cues.day_in_url(url)
+    return [Dated(Moment(day), 0, 0)] if day and not _ENDS_IN_DATE.search(url[-30:]) else []
 
 
 def _dateline(head: str, fetched: float) -> list[Dated]:
     """The dates just below the headline. Empty unless one of them can be the publication."""
-    found = _read_all([_attribute_around(tag, 1) for tag in _TIME.findall(head)[:3]])
+    found = _time_tags(head)
     published = bool(found)
-    before = ""
-    for run in text_runs(head)[:_DATELINE_RUNS]:
+    label = ""
+    for run in text_runs(_FIGURE.sub("", head))[:_DATELINE_RUNS]:
         if width(run) <= _LONGEST_DATELINE:
             dates = list(find_dates(run))
-            vague = any(dated.moment.day.year == NO_YEAR for dated in dates)
-            if not found and (vague or find_relative(run, fetched, None)):
+            whole = [dated for dated in dates if dated.moment.day.year != NO_YEAR]
+            if not found and (dates != whole or find_relative(run, fetched, None)):
                 return []
-            published |= bool(dates) and cues.before_date(f"{before} {run[: dates[0].start]}") in (
-                cues.PUBLISHED,
-                cues.BARE,
-            )
-            found += [dated for dated in dates if dated.moment.day.year != NO_YEAR]
-        before = run if len(run) < 20 else ""
+            if whole:
+                cue = cues.before_date(f"{label} {run[: whole[0].start]}")
+                in_sentence = run.endswith((".", "。")) and not whole[0].moment.clock
+                published |= cue == cues.PUBLISHED or (cue == cues.BARE and not in_sentence)
+            found += whole
+        label = run if len(run) < 20 else ""
     return found if published and len(found) <= _MOST_STATED else []
 
 
@@ -149,7 +189,7 @@ def _latest(dates: list[Dated], url: str, fetched: float, zone: tzinfo | None) -
 def _is_shell(html: str, runs: list[str]) -> bool:
     if sum(map(width, runs)) > _LONGEST_SHELL_TEXT or "<script" not in html:
         return False
-    return sum(1 for _ in zip(range(3), _LINK.finditer(html), strict=False)) < 3
+    return len(list(islice(_LINK.finditer(html), 3))) < 3
 
 
 def _fingerprint(texts: list[str]) -> int:

@@ -118,7 +118,7 @@ def _may_date_story(features: set[str]) -> bool:
     if "named_today" in features and "zone:head" not in features:
         return False
     if "in:caption" in features and features.isdisjoint(
-        ("named_date", "rest<=3", "time", "timed_line")
+        ("named_date", "leads_line", "time", "timed_line")
     ):
         return False
     if "zone:head" in features:

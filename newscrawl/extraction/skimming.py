@@ -3,21 +3,24 @@
 import re
 from collections.abc import Iterator
 from html import unescape
+from itertools import islice
 from typing import NamedTuple
 
 _MOST_HEADINGS = 6
 _MOST_PARAGRAPHS = 60
-_ENOUGH_PARAGRAPHS = 12
+_ENOUGH_PARAGRAPHS = 6
 _LONGEST_PARAGRAPH = 6000  # characters of markup
 _LOOSE_WINDOW = 30_000
 _SHORTEST_PARAGRAPH = 60
-_SHORTEST_STORY = 240
+_SHORTEST_STORY = 200
 
 _TAG = re.compile(r"<[^<>]*+>")
 _UNSEEN = re.compile(r"<(?:(script|style|noscript|svg|title|template)\b|!--)", re.IGNORECASE)
 _LOOSE_TEXT = re.compile(r">([^<>{}]{25,}+)<(?!/a>|/h\d|/script|/style|/title|/option)")
 # Between two paragraphs, these mean that each belongs to a teaser of its own.
 _NEXT_ITEM = re.compile(r"<a\s|</(?:li|article|dd|tr)>|<time")
+_HOME_LINK = re.compile(r"""href=["']?(?:https?://[^/"']+)?/?["'>]""")
+_OPENING = re.compile(r"[\w ]{1,16}")
 _WORDS = re.compile(r"\w+")
 
 Spans = Iterator[tuple[int, int]]
@@ -26,6 +29,7 @@ Spans = Iterator[tuple[int, int]]
 class Headline(NamedTuple):
     title: str  # the page's <title>
     text: str  # empty where no heading agrees with the title
+    start: int
     end: int
 
 
@@ -47,28 +51,46 @@ def plain(markup: str) -> str:
 
 
 def find_headline(html: str) -> Headline:
-    """The heading that <title> repeats, else the first <h1> that is not a link."""
+    """The heading that <title> repeats, else the first long <h1>, else the title's echo."""
     title, after_title = "", 0
     if span := _content(html, "title", 0):
         title, after_title = plain(html[span[0] : span[1]]), span[1]
-    title_words = _WORDS.findall(title.lower())
-    known = "".join(title_words)
+    known = _letters(title)
     fallback = None
-    for tag in ("h1", "h2", "h3"):
+    for tag in ("h1", "h2"):
         position = after_title
         for _ in range(_MOST_HEADINGS):
             if not (span := _content(html, tag, position)):
                 break
             markup, position = html[span[0] : span[1]], span[1]
             text = plain(markup)
-            letters = "".join(_WORDS.findall(text.lower()))
-            if letters and letters in known and 3 * len(letters) > len(known):
-                return Headline(title, text, position)
-            if tag == "h1" and not fallback and width(text) > 20 and "<a " not in markup:
-                fallback = Headline(title, text, position)
+            key = _letters(text)
+            if key in known and (3 * len(key) > len(known) or width(text) > 30):
+                return Headline(title, text, span[0], position)
+            if tag == "h1" and not fallback and width(text) > 20 and not _HOME_LINK.search(markup):
+                fallback = Headline(title, text, span[0], position)
         if fallback:
             return fallback
-    return Headline(title, "", after_title)
+    return _echo(html, title, after_title)
+
+
+def _echo(html: str, title: str, position: int) -> Headline:
+    """The first element in the body whose text begins as the title does."""
+    position = max(html.find("<body", position), position)
+    opening = _OPENING.match(title)
+    if opening and width(opening[0]) >= 12:
+        for _ in range(_MOST_HEADINGS):
+            if (at := html.find(opening[0], position)) < 0:
+                break
+            position = max(html.find("<", at, at + 400), at + 1)
+            text = plain(html[at:position])
+            if html[max(at - 80, 0) : at].rstrip().endswith(">") and text in title:
+                return Headline(title, text, at, position)
+    return Headline(title, "", position, position)
+
+
+def _letters(text: str) -> str:
+    return "".join(_WORDS.findall(text.lower()))
 
 
 def find_prose(html: str, start: int) -> Prose:
@@ -117,8 +139,8 @@ def _paragraphs(html: str, position: int) -> Spans:
 
 
 def _loose_texts(html: str, position: int) -> Spans:
-    for found in _LOOSE_TEXT.finditer(html, position, position + _LOOSE_WINDOW):
-        yield found.span(1)
+    texts = _LOOSE_TEXT.finditer(html, position, position + _LOOSE_WINDOW)
+    return (found.span(1) for found in islice(texts, _MOST_PARAGRAPHS))
 
 
 def _gather(html: str, spans: Spans) -> Prose:
@@ -130,17 +152,26 @@ def _gather(html: str, spans: Spans) -> Prose:
         text = _TAG.sub("", markup).strip()
         if width(text) < _SHORTEST_PARAGRAPH or _is_link(markup, text):
             continue
+        if not paragraphs and _is_unseen(html, start):
+            continue
         paragraphs.append(text)
         if story_start is None:
             if not stretch_count or _NEXT_ITEM.search(html, stretch_end, start):
                 stretch_start, stretch_width, stretch_count = start, 0, 0
             stretch_end, stretch_count = end, stretch_count + 1
             stretch_width += width(text)
-            if stretch_count > 1 and stretch_width >= _SHORTEST_STORY:
+            if stretch_width >= (_SHORTEST_STORY if stretch_count > 1 else 3 * _SHORTEST_STORY):
                 story_start = stretch_start
         elif len(paragraphs) >= _ENOUGH_PARAGRAPHS:
             break
     return Prose(paragraphs, story_start)
+
+
+def _is_unseen(html: str, position: int) -> bool:
+    """Whether a place is inside a script, or in the notice that stands in for one."""
+    earliest = max(position - _LOOSE_WINDOW, 0)
+    at = max(html.rfind(tag, earliest, position) for tag in ("<script", "<noscript"))
+    return at >= 0 and html.find("script>", html.find(">", at), position) < 0
 
 
 def _is_link(markup: str, text: str) -> bool:

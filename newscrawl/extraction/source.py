@@ -38,7 +38,7 @@ _END_OF_NAME = re.compile(
 )
 _NOT_AN_OUTLET = re.compile(
     r"^(?:本站|本网|原创|未知|网络|互联网|综合|转载|其他)(?:原创)?$|https?:|getty|imago|shutterstock"
-    r"|评论|分享|关注|举报|收藏|字号|字体|打印|阅读|浏览|点击|正文|首页|[:：]|编辑|作者|记者|[来來]自|下载|扫[码描一]|订阅|跟贴|参与|星期|更新|发[布表]|手机|微[信博]$|^[大中小]$|原创$",
+    r"|评论|分享|关注|举报|收藏|字号|字体|打印|阅读|浏览|点击|正文|首页|[:：]|编辑|作者|记者|[来來]自|下载|扫[码描一]|订阅|跟贴|参与|星期|更新|发[布表]|手机|微[信博]$|^[大中小]$|原创$|^报道$",
     re.IGNORECASE,
 )
 _WIRE_IN_LEAD = re.compile(r"[^()]{0,60}\(([^()]{2,30})\)\s?(?:[-–—―:.]|$)")
@@ -72,7 +72,7 @@ def credited_outlet(around: Surroundings, data: Structured, language: str | None
 def _credits(around: Surroundings, data: Structured, language: str | None) -> Iterator[str]:
     """The page's credits, the surest first."""
     start, count = around.headline.stop, len(around.blocks)
-    head = [*range(start, min(around.lead + 1, start + 16, count))]
+    head = [*range(start, min(around.lead + 1, start + 30, count))]
     head += range(around.headline.start - 1, max(around.headline.start - 4, -1), -1)
     tail = range(max(around.end - 2, start), min(around.end + 6, count))
     yield from _marked(around, head)
@@ -152,6 +152,8 @@ def _unmarked(around: Surroundings) -> Iterator[str]:
                 beside_time.append(part)
             elif block is lines[0] and (block.linked or "name" in block.holder.names):
                 first_below.append(part)
+        if beside_time:
+            break
     # Of two names beside the time, the first is the channel.
     yield from first_below + beside_time[::-1]
 

@@ -46,7 +46,7 @@ _TODAY_NAMES = re.compile(
 )
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\w .:]{0,12}")
 _LABEL = re.compile(r"[^\d:：]{2,22}[:：]?")
-_PLACE = re.compile(r"\(?|[^\d.]{2,30}(?:[,(/]|, (?:den|le))\s?")
+_PLACE = re.compile(r"\(?|[^\d.]{2,30}(?:[,(/]|, (?:den|le)| vom| du)\s?")
 _AFTER_OPENING = re.compile(r"\s?[-–—:|)/]|\.?\s[„“\"A-ZÄÖÜ]")
 _IN_SCRIPT = re.compile(
     r"ub(?<=[pP]ub)(?:lish(?:ed)?|lication)?[_-]?(?:[dD]ate|[tT]ime|[aA]t|[oO]n)?(?:_?[tT]ime)?"
@@ -165,7 +165,7 @@ def in_text(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Witnes
             continue
         block = blocks[index]
         if len(block.text) > _LONGEST_LINE:
-            if index in around.prose[:2]:
+            if index in around.prose[:3]:
                 yield from _opening(around, reader, index)
             continue
         close = -3 <= index - start < 8 and around.zone(index) in (ABOVE, HEAD)
@@ -219,6 +219,8 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
         features = {origin, band("rest", rest, 3, 20, 50, 100), *place}
         features |= _cue_features(before, place) | flags(
             second=done,
+            leads_line=dated.start < 3
+            and (rest < 12 or text[dated.end :].startswith((" |", " ·", " •"))),
             sentence=_in_sentence(block.pieces, text, dated),
             opening=rest > 30
             and around.headline.stop <= index <= around.lead
