@@ -160,6 +160,8 @@ def _spawn(target: str, descriptor: int) -> "subprocess.Popen[bytes]":
             stdin=subprocess.DEVNULL,
             stdout=2,  # a plug-in's print() must not land among the results
             pass_fds=[descriptor],
+            # There is a worker for each core, and NumPy would give each a thread for each core.
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
         )
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -74,7 +74,8 @@ class Process:
     async def ask(self, record: Record) -> Record:
         if self.fault:
             raise ProgramFault(self.fault)
-        answer = self._waiting[record["id"]] = self._loop.create_future()
+        answer: asyncio.Future[Record] = self._loop.create_future()
+        self._waiting[record["id"]] = answer
         if len(self._waiting) == 1:
             self._restart_deadline()
         if not self._unsent:
