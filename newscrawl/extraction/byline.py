@@ -141,7 +141,9 @@ def _marked(around: Surroundings, ring: Ring, language: str | None) -> Iterator[
     marked = [
         element
         for element in around.elements_in(ring)
-        if element.attrs and 0 < element.end - element.start <= 6 and _is_marked(element)
+        if (element.attrs or element.tag == "address")
+        and 0 < element.end - element.start <= 6
+        and _is_marked(element)
     ]
     marked.sort(key=lambda element: abs(element.start - around.headline.stop))
     groups: dict[tuple[str, str], tuple[int, Byline]] = {}
@@ -171,6 +173,8 @@ def _marked(around: Surroundings, ring: Ring, language: str | None) -> Iterator[
 
 def _is_marked(element: Element) -> bool:
     attrs = element.attrs
+    if element.tag == "address":
+        return element.parent is not None and element.parent.tag in ("article", "header")
     if "href" in attrs and (
         attrs.get("rel") == "author" or _AUTHOR_PAGE.search(attrs["href"] or "")
     ):

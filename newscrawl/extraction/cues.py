@@ -14,6 +14,7 @@ _CUES = re.compile(
     r"|更新|修改|수정|업데이트|تحديث|עודכן|अपडेट)"
     r"|(?P<other>effective|expires|deadline|until|retrieved|accessed|joined|member since|\bborn\b"
     r"|founded|established|copyright|©|\bphoto|\bfoto\b|abgerufen|\bbis\b|today is|heute ist"
+    r"|\b(?:from|since|starts?|begins? on|ab dem|ab|seit|à partir du|desde el)\s*$"
     r"|今天是|截止|摄于)"
     r"|(?P<published>publi[scéek]|pubblic|posted|post (?:time|date)|submitted|gespeichert|created|written|released|\bdate\b|veröffentl|erstellt"
     r"|erschienen|geschrieben|verfasst|\bdatum|mis en ligne|posté|\bfecha|postado|geplaatst|dodano"

@@ -205,7 +205,10 @@ def _publisher_names(
 ) -> Iterator[tuple[str, str]]:
     yield from site.stated.items()
     known = letters(title or "")
-    parts = title_parts(tidy(around.document.title)[:300])
+    whole = tidy(around.document.title)[:300]
+    if title:  # a colon parts the site from the headline only right beside the headline
+        whole = whole.replace(f"{title}：", f"{title} | ").replace(f"{title} : ", f"{title} | ")
+    parts = title_parts(whole)
     others = [part for part in parts if letters(part) not in known and known not in letters(part)]
     if len(parts) > 1 and others:
         named = [part for part in others if site.resembles(part)]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -92,7 +93,26 @@ def title_candidates(
     headings = [letters(one.text) for one in candidates if "tag:h1" in one.features]
     for one in candidates:
         one.features |= _text_features(one, keys, words, headings, site)
+    _mark_masthead(candidates, stated.get("title", ""))
     return candidates
+
+
+def _mark_masthead(candidates: list[TitleCandidate], title: str) -> None:
+    """Where both ends of <title> are headings, the one that is further from the text is the site."""
+    parts = title_parts(title)
+    ends = [
+        (one.blocks.start, one.features)
+        for one in candidates
+        if one.blocks and one.text in (*parts[:1], *parts[-1:]) and "tag:other" not in one.features
+    ]
+    if len(ends) == 2:
+        (_, upper), (_, lower) = sorted(ends, key=itemgetter(0))
+        if (
+            lower & {"gap<=4", "gap<=12"}
+            and "named_headline" not in upper
+            and ends[0][0] != ends[1][0]
+        ):
+            upper.add("masthead")
 
 
 def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> TitleCandidate | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
-from newscrawl.extraction.document import Element
+from newscrawl.extraction.document import Block, Element
 from newscrawl.extraction.moments import Moment
 from newscrawl.extraction.ranking import band, flags
 from newscrawl.extraction.relative import find_relative
@@ -143,7 +143,15 @@ def in_elements(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Wi
         for witness in reader.witness(value, "time", "time"):
             witness.features |= around.describe(element.start, element) | _name_features(element)
             witness.features |= _cue_features(_words_before(around, element), witness.features)
+            if element.end > element.start and _is_within_prose(
+                around.blocks[element.start], element
+            ):
+                witness.features.add("sentence")
             yield witness
+
+
+def _is_within_prose(block: Block, element: Element) -> bool:
+    return element.end == element.start + 1 and is_prose(block) and block.holder is not element
 
 
 def _words_before(around: Surroundings, element: Element) -> str:

@@ -25,6 +25,10 @@ DISTRACTIONS = {
     "event in the headline": story(headline="Bridge shuts from 14 June 2023"),
     "event in the lead": story("<p>The bridge was closed on 14 June 2023.</p>"),
     "event that opens the lead": story("<p>On 14 June 2023, the board closed the old bridge.</p>"),
+    "event in a standfirst": story("<p><b>Works run from 14 June 2023</b></p>"),
+    "marked-up event": story(
+        '<p>The bridge shut on <time datetime="2023-06-14">14 June</time>, the council said at its meeting on Tuesday.</p>'
+    ),
     "teasers": story(below=f"<ul>{TEASERS}</ul>"),
     "teasers above": story(above=f"<ul>{TEASERS}</ul>"),
     "teasers with summaries": story(
