@@ -64,8 +64,7 @@ def _address_of(item: str) -> str:
     for tag in sorted(alternates, key=lambda tag: "html" not in (attribute(tag, "type") or "html")):
         if address := attribute(tag, "href"):
             return address
-    # An Atom id need not lead anywhere, so it does not stand in for a link that was left empty.
-    for tag, text in _GUID.findall(item) if not alternates else ():
+    for tag, text in _GUID.findall(item):
         is_permalink = attribute(tag, "isPermaLink").lower() != "false"
         if is_permalink and plain(text).startswith(("http://", "https://", "/")):
             return plain(text)

@@ -13,9 +13,10 @@ _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]{0,8192}+"|'[^']{0,8192}+')?+[^>=]*+)*+
 _COMMENT = r"!--(?:[^-]*+(?:-(?!->)[^-]*+)*+)"
 _SCRIPT = r"[sS](?i:cript)\b[^<]*+(?:<(?!/(?i:script))[^<]*+)*+"
 _STYLE = r"[sS](?i:tyle)\b[^<]*+"
+_ENDS_ANCHOR = r"/?[aA][\s>]|!--|(?i:script|(?:area|link|meta|base)\s)"
 _TAGS = re.compile(
     rf"""<(?=[aAlLsS!bBmM])(?:
-        ( [aA]\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!/?[aA][\s>]|!--|script)[^<]*+){{0,60}}+
+        ( [aA]\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!{_ENDS_ANCHOR})[^<]*+){{0,60}}+
         | (?:[lL](?i:ink)|[aA](?i:rea)|[bB](?i:ase))\s{_ATTRIBUTES}
         | [mM](?i:eta\s(?=[^<>]{{0,2000}}?http-equiv)){_ATTRIBUTES}
         ) | {_SCRIPT} | {_COMMENT}

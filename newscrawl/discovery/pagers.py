@@ -49,9 +49,9 @@ _LABELS = re.compile(
         |впер[её]д|следующая|التالي|بعدی|הבא|selanjutnya|berikutnya|अगला|ถัดไป|次へ?|다음)
     |(?P<PREVIOUS_PAGE>prev(?:ious)?\ page|vorherige\ seite|page\ précédente|página\ anterior
         |pagina\ precedente|предыдущая\ страница|[上前]一?[页頁]|前のページへ?|이전\ ?페이지)
-    |(?P<PREVIOUS>prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|назад
-        |前へ|이전)
-    |(?P<LAST>last(?:\ page)?|letzte(?:\ seite)?|dernière(?:\ page)?|últim[ao]|[尾末][页頁]|最后一页)
+    |(?P<PREVIOUS>prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|назад|前へ|이전)
+    |(?P<LAST>last(?:\ page)?|letzte(?:\ seite)?|dernière(?:\ page)?|últim[ao]
+        |[尾末][页頁]|最后一页)
     """,
     re.VERBOSE,
 )
@@ -133,12 +133,15 @@ def _next_by_label(url: str, pager: Sequence[PagerLink]) -> str | None:
             continue
         if _CALENDAR.search(link.url) and not (link.label is Turn.NEXT_PAGE and "?" in link.url):
             continue
-        is_hub = link_kind(link.url, "", "normal") is Kind.HUB
+        kind = link_kind(link.url, "", "normal")
+        is_hub = kind is Kind.HUB
         if is_hub and link.url.partition("?")[0] == path:
             return link.url
         if not _COUNTS.search(path_of(link.url)) or link_kind(url, "", "strict") is not Kind.HUB:
             continue
         is_beside = link.url.rstrip("/").rpartition("/")[0] == path.rstrip("/").rpartition("/")[0]
-        if link.label is Turn.NEXT_PAGE or (is_hub and is_beside and _COUNTS.search(path_of(url))):
+        if link.label is Turn.NEXT_PAGE and kind is not Kind.OTHER:
+            return link.url
+        if is_hub and is_beside and _COUNTS.search(path_of(url)):
             return link.url
     return None

@@ -66,8 +66,12 @@ def _among_service(clues: Clues, anchor: str) -> bool:
         return True
     if any(map(_is_service, clues.folders)):
         return words.EDITORIAL.isdisjoint(clues.segments) and not clues.name[-1:].isdigit()
-    subdomain, _, domain = clues.host.partition(".")
-    return subdomain in words.SERVICE_HOSTS and "." in domain and not clues.name[-1:].isdigit()
+    return is_service_host(clues.host) and not clues.name[-1:].isdigit()
+
+
+def is_service_host(host: str) -> bool:
+    subdomain, _, domain = host.partition(".")
+    return subdomain in words.SERVICE_HOSTS and "." in domain
 
 
 def _names_service(anchor: str) -> bool:

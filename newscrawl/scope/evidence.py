@@ -24,6 +24,7 @@ _LONG_ID = re.compile(r"[0-9]{5}")
 _INTERLEAVED = re.compile(r"\d[a-z]+\d|[a-z]\d+[a-z]|^\d+[a-f]+$|^[a-f]+\d+$")
 _MIXED_CASE = re.compile(r"[a-z][A-Z]{2}|[a-z][A-Z].*[A-Z]{2}|(?:[A-Z][a-z]{1,2}){3}")
 _UNSPEAKABLE = re.compile(r"q[^u]|[jx][bcdfghjmqvwxz]|[^aeiouyn]x|[^aeiouy]{6}|[vw][bcdfgkpqtz]")
+_UNLIKE_A_LABEL = re.compile(r"^\d{1,3}[a-z]+$|^[^aeiouy]+$|[^aeiouy\d]{4}")
 _NUMBERED_STORY = re.compile(r"(?:[a-z]|art\w*|story|news|post|item|content|detail|show)[_-]?\d+")
 _NUMBERED_LIST = re.compile(
     r"(?:list|node|col|column|channel|class|cat|category|section|tag|topic|author)[_-]?[a-f]*\d\w*"
@@ -44,6 +45,7 @@ _ENDLESS_PARAMETER = re.compile(
 _LIST_PARAMETER = re.compile(
     r"(?:^|&)(?:cat\w*|section\w*|channel\w*|offset|start|cursor|before|after|page\w*)="
 )
+_LONE_KEY = re.compile(r"(?!view|lang|tab|type)\w+=[a-z_-]*\d[\w-]+")
 _FORWARDS = re.compile(r"=(?:https?(?::|%3a)|/|%2f)")
 
 
@@ -90,6 +92,8 @@ class Clues:
             return points - 1
         if self.name in words.STORIES:
             return 1.5
+        if self.is_file and _LONE_KEY.fullmatch(self.query):
+            return max(points, 0.0)
         return max(points, 0.5 if self.name and _LONG_ID.search(self.query) else -2.5)
 
     def is_endless(self) -> bool:
@@ -165,8 +169,8 @@ class Clues:
             self.only_words = not marked
         if marked:
             return max(points + 2, 0.5)
-        if not parent and count == 1 and not self.is_file:
-            return points - 1
+        if count == 1 and not self.is_file and (not parent or self._cased[-1] == "/"):
+            return points - 1.25  # a section, however long its anchor
         return points + 0.5 * (self.is_file + (parent in words.NEWS))
 
     def _number_points(self, parent: str) -> float:
@@ -186,9 +190,12 @@ class Clues:
             return False
         if not token.isalpha() and _INTERLEAVED.search(token):
             return True
-        name = self._cased.rpartition("/")[2]  # empty after a slash, as sections are written
-        oddities = len(_UNSPEAKABLE.findall(token)) + (not token.isalpha())
-        return _MIXED_CASE.search(name) is not None or (len(name) > 7 and oddities > 1)
+        oddities = len(_UNSPEAKABLE.findall(token))
+        if not token.isalpha() and (oddities or _UNLIKE_A_LABEL.search(token)):
+            return True
+        # Sections are often abbreviations, and then mostly end in a slash.
+        is_odd = oddities > 1 and len(token) > 7 and not self._cased.endswith("/")
+        return is_odd or _MIXED_CASE.search(self._cased.rstrip("/").rpartition("/")[2]) is not None
 
     def _with_folders(self, points: float, parent: str) -> float:
         """The id or the slug is not always last: /story/8841/ferry, /ferry-fares-rise-again/2."""

@@ -53,6 +53,7 @@ class Scope:
         hosts = {host_of(url) for url in site.start}
         hosts = {host for host in hosts if not is_shared_feed_host(host)}
         self.domains = frozenset(site.domains or [*map(domain_of, hosts), *widened])
+        self._own_hosts = self.domains if site.domains else self.domains | hosts
         self._endings = tuple(f".{domain}" for domain in self.domains)
         self._subdomains = {} if site.domains or site.channels else _confinement(hosts, widened)
         rules = (sorted(self.domains), sorted(self._subdomains.items()), sorted(self._starts))
@@ -85,7 +86,7 @@ class Scope:
 
     def covers(self, host: str) -> bool:
         """Whether the host is on the site whitelist."""
-        if host in self.domains:
+        if host in self._own_hosts:
             return True
         if not f".{hostname_of(host)}".rstrip(".").endswith(self._endings):
             return False

@@ -95,7 +95,7 @@ SERVICE_ALONE = (SERVICE - SERVICE_OR_SECTION) | SERVICE_NAMES
 SERVICE_OR_GLUE = SERVICE | GLUE
 SERVICE_HOSTS = words("""
     account accounts login auth sso passport reg id profile subscribe subscription abo shop
-    store mall help support careers advertise advertising ads policies corp corporate mail msg
+    store mall help support careers advertise advertising ads policies mail msg
     gutscheine coupons epaper pay
 """)
 
@@ -110,7 +110,8 @@ EDITORIAL = (
 AGAINST = ENDLESS | SECTIONS | NOT_NEWS
 
 SERVICE_ANCHOR = re.compile(
-    r"""about(?:\ us)?|contact(?:\ us)?|privacy(?:\ policy|\ notice)|terms\b.{0,20}|cookie\ (?:policy|settings)
+    r"""about(?:\ us)?|contact(?:\ us)?|privacy(?:\ policy|\ notice)|terms\b.{0,20}
+    |cookie\ (?:policy|settings)
     |(?:log|sign)[ -]?(?:in|out|up)|register|subscribe|my\ account|advertise\b.{0,10}|e-?paper
     |impressum|datenschutz\w+|kontakt|agb|über\ uns|anmelden|mentions\ légales|à\ propos
     |qui\ sommes-nous.{0,2}|contact[oa]r?|contato|aviso\ legal|quiénes\ somos|iniciar\ sesión

@@ -48,8 +48,7 @@ def test_markup_is_read_as_a_browser_reads_it() -> None:
         <a href="#top"><a href="mailto:a@b.example"><a href="/a/1#more"><a name="x"></a>
         <link rel="stylesheet" href="/style"><article href="/no">
     """)
-    assert list(kinds(found))[:2] == ["/a/1", "/show?id=2&copy=1&x=1"]
-    assert len(found.links) <= 3
+    assert list(kinds(found)) == ["/a/1", "/show?id=2&copy=1&x=1", "/a/3"]
     assert found.dropped == {}
 
 
@@ -71,8 +70,9 @@ def test_feeds_but_not_comment_feeds() -> None:
 
 def test_what_is_remembered_holds_only_where_it_is_true(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(links, "MAX_REMEMBERED", 8)
-    finder, html = LinkFinder(), anchors({"/a/1": "", "2.html": "", "?id=3": ""})
+    finder, html = LinkFinder(), anchors({"/a/1": "", "/w/": "", "2.html": "", "?id=3": ""})
     pages = [f"{SITE}/x/one", f"{SITE}/x/two", f"{SITE}/y/", "https://m.news.example/x/one"]
+    pages.insert(0, "https://shop.news.example/")
     for scope in (SCOPE, Scope(Site("strict", (f"{SITE}/",), exclude=("/a/",)))):
         for page in pages * 2:
             assert finder.find(html, page, scope) == LinkFinder().find(html, page, scope)
