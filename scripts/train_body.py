@@ -27,14 +27,14 @@ from body_labels import label_blocks
 import newscrawl.extraction
 from newscrawl.extraction.body import read_body, survey_of
 from newscrawl.extraction.body_features import Survey
-from newscrawl.extraction.body_model import MODEL_FILE, BodyModel, Weights, still_in_question
+from newscrawl.extraction.body_model import MODEL_FILE, BodyModel, Weights, in_doubt
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.forest import MOST_LEAVES, Forest, Tree
 from newscrawl.extraction.metadata import read_metadata
 from newscrawl.scope.urls import domain_of
 
 FOLDS = 5
-FIRST_TREES, SECOND_TREES = 64, 192
+FIRST_TREES, SECOND_TREES = 64, 160
 PARAMETERS = {
     "objective": "binary",
     "num_leaves": MOST_LEAVES,
@@ -42,6 +42,7 @@ PARAMETERS = {
     "min_sum_hessian_in_leaf": 3,
     "feature_fraction": 0.3,
     "lambda_l2": 30,
+    "max_bin": 31,
     "extra_trees": True,
     "boost_from_average": False,
     "num_threads": 1,
@@ -110,10 +111,15 @@ def example(document: Document, label: Label, importance: float) -> Iterator[Exa
 
 
 def fit(rows: list[Rows], trees: int) -> list[Tree]:
-    features, story, weights = (np.concatenate(part, axis=-1) for part in zip(*rows, strict=True))
+    features, story, weights = (
+        np.concatenate(
+            part,
+        )
+        for part in zip(*rows, strict=True)
+    )
     known = weights > 0
-    data = lightgbm.Dataset(features.T[known].astype("f4"), story[known], weight=weights[known])
-    booster = lightgbm.train(PARAMETERS | {"learning_rate": 14 / trees}, data, trees)
+    data = lightgbm.Dataset(features[known], story[known], weight=weights[known])
+    booster = lightgbm.train(PARAMETERS | {"learning_rate": 16 / trees}, data, trees)
     return [as_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
 
 
@@ -126,7 +132,8 @@ def as_tree(root: dict[str, Any]) -> Tree:
             tree.leaves.append(round(node["leaf_value"] * 1000))
             return 1 << (len(tree.leaves) - 1)
         left, right = add(node["left_child"]), add(node["right_child"])
-        tree.splits.append((node["split_feature"], int(node["threshold"]), left))
+        threshold = float(f"{node['threshold']:.4g}")
+        tree.splits.append((node["split_feature"], threshold, left))
         return left | right
 
     add(root)
@@ -145,10 +152,10 @@ class Trainer:
             forest = Forest(self.first_look(held_out | {fold}))
             for page in (page for page in self.examples if page.fold == fold):
                 chances = forest.probabilities(page.first)
-                kept = still_in_question(chances)
-                second = page.survey.second_look(chances, kept)
-                features = np.concatenate((page.first[:, kept], second.matrix()))
-                rows.append((features, page.story[kept], page.weights[kept]))
+                if len(doubts := in_doubt(chances)):
+                    second = page.survey.second_look(chances, doubts)
+                    features = np.hstack((page.first[doubts], second.matrix()))
+                    rows.append((features, page.story[doubts], page.weights[doubts]))
         names = page.survey.first_look().names() + second.names()
         return Weights(names, self.first_look(held_out), fit(rows, SECOND_TREES))
 

@@ -1,30 +1,33 @@
 """The text of a page's story."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
-from newscrawl.extraction.body_features import Claims, Survey
+from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
 from newscrawl.extraction.body_model import BodyModel, shipped_model
 from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
+from newscrawl.extraction.body_wording import Claims
 from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
 
-THRESHOLD = 0.42
+THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
 _CLUE = 30  # characters that identify a passage
 
 
-class Body(NamedTuple):
+@dataclass(frozen=True)
+class Body:
     paragraphs: list[str]
     blocks: list[int]  # their places in the document; none where they came from a script
     confidence: float  # the chance of the likeliest block
 
-    @property
+    @cached_property
     def size(self) -> int:
-        return sum(map(text_size, self.paragraphs))
+        return text_size("".join(self.paragraphs))
 
 
 def read_body(document: Document, metadata: Metadata, model: BodyModel | None = None) -> Body:

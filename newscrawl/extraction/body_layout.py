@@ -11,15 +11,14 @@ from newscrawl.extraction.forest import Floats
 
 Integers = NDArray[np.int64]
 
-GENERATIONS = 16
+GENERATIONS = 12
 _SHORTEST_PROSE = 40
+_NEIGHBOURS = np.ones(3, bool)
 
 
 def text_size(text: str) -> int:
     """Length in Latin letters, of which a Chinese, Japanese or Korean character is worth two."""
-    if text.isascii() or not "\u3000" <= max(text[::8]) <= "\uffef":
-        return len(text)
-    return (len(text) + len(text.encode())) // 2
+    return max(len(text), len(text.encode(errors="replace")) * 2 // 3)
 
 
 def running_total(values: Floats) -> Floats:
@@ -40,17 +39,20 @@ class Layout:
         self.blocks = blocks = document.blocks
         self.headline = headline
         self.texts = [block.text for block in blocks]
-        self.size = np.array(list(map(text_size, self.texts)), float)
-        linked = np.array([block.linked for block in blocks]) / list(map(len, self.texts))
-        self.link_share = np.minimum(linked, 1)
-        unlinked = self.size * (1 - self.link_share)
-        self.prose = np.where(unlinked >= _SHORTEST_PROSE, unlinked, unlinked / 8)
+        lengths = np.array(list(map(len, self.texts)))
+        octets = np.array(list(map(len, map(str.encode, self.texts))))
+        self.size: Floats = np.maximum(lengths, octets * (2 / 3))  # as `text_size` has it
+        self.link_share = np.minimum(np.array([block.linked for block in blocks]) / lengths, 1)
+        self.linked = self.size * self.link_share
+        unlinked = self.size - self.linked
+        is_prose = unlinked >= _SHORTEST_PROSE
+        self.prose = np.where(is_prose, unlinked, unlinked / 8)
 
-        # Most blocks are menu items: links with no prose near them.
-        near_prose = np.convolve(unlinked >= _SHORTEST_PROSE, np.ones(5))[2:-2] > 0
+        # Most blocks are links with no prose near them, or labels above the headline.
+        near_prose = np.correlate(is_prose, _NEIGHBOURS, "full")[1:-1]
         wanted = near_prose | (self.link_share < 0.7)
         if headline is not None:
-            wanted[:headline] = unlinked[:headline] >= _SHORTEST_PROSE
+            wanted[:headline] = is_prose[:headline]
             wanted[headline] = False
         if not wanted.any():  # an unclosed link may hold the whole page
             wanted = self.size > 200
@@ -84,10 +86,9 @@ class Layout:
         ]
         self.marks: Integers = np.array(marks)[ancestors]
 
-    def inside_ancestors(self, values: Floats) -> Floats:
-        """Sum a value of every block within each ancestor of each candidate."""
-        totals = running_total(values)
-        sums: Floats = totals[self.ends] - totals[self.starts]
+    def inside_ancestors(self, totals: Floats) -> Floats:
+        """Sum a value within each ancestor of each candidate, from its running total."""
+        sums: Floats = totals.take(self.ends) - totals.take(self.starts)
         return sums
 
     def inherited_marks(self, through: NDArray[np.bool_]) -> Integers:

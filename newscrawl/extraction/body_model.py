@@ -11,7 +11,7 @@ from newscrawl.extraction.body_layout import Integers
 from newscrawl.extraction.forest import Floats, Forest, Tree
 
 MODEL_FILE = "body_model.json"
-_WORTH_A_SECOND_LOOK = 0.02
+SURELY_NOT, SURELY = 0.05, 0.95
 
 
 class Weights(msgspec.Struct):
@@ -28,16 +28,16 @@ class BodyModel:
     def chances(self, survey: Survey) -> Floats:
         """For each candidate block, the probability that it is part of the story."""
         first = survey.first_look().matrix()
-        early = self._first.probabilities(first)
-        kept = still_in_question(early)
-        second = survey.second_look(early, kept).matrix()
-        chances = np.zeros(len(early))
-        chances[kept] = self._second.probabilities(np.concatenate((first[:, kept], second)))
+        chances = self._first.probabilities(first)
+        if len(doubts := in_doubt(chances)):
+            second = survey.second_look(chances, doubts).matrix()
+            chances[doubts] = self._second.probabilities(np.hstack((first[doubts], second)))
         return chances
 
 
-def still_in_question(chances: Floats) -> Integers:
-    return (chances >= _WORTH_A_SECOND_LOOK * chances.max()).nonzero()[0]
+def in_doubt(chances: Floats) -> Integers:
+    """The candidates that are worth a second look."""
+    return ((chances >= SURELY_NOT * chances.max()) & (chances < SURELY)).nonzero()[0]
 
 
 @cache

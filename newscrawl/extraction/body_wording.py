@@ -1,6 +1,10 @@
 """Words that give away the clutter inside a story: credits, appeals, pointers and notices."""
 
 import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 # Whole words of scripts with spaces, then strings to look for in Chinese, Japanese and Korean.
 _CUES = {
@@ -62,30 +66,75 @@ _CUES = {
         "您|本网|本站|本文|本平台",
     ),
 }
-CUES = tuple(_CUES)
-CUE = {name: 1 << bit for bit, name in enumerate(CUES)}
+_SHAPES = ("symbol_first", "labelled", "address", "data", "in_description", "names_author")
+WORDING = (*_SHAPES, *_CUES, *(f"opens_{name}" for name in _CUES))
+_FLAG = {name: 1 << bit for bit, name in enumerate(WORDING)}
 
-_WORD_CUES = {word: CUE[name] for name, (words, _) in _CUES.items() for word in words.split()}
-_EASTERN_CUES = [(re.compile(pattern), CUE[name]) for name, (_, pattern) in _CUES.items()]
+_WORD_CUES = {word: _FLAG[name] for name, (words, _) in _CUES.items() for word in words.split()}
+_EASTERN_CUES = [(re.compile(pattern), _FLAG[name]) for name, (_, pattern) in _CUES.items()]
 _ANY_EASTERN_CUE = re.compile("|".join(pattern for _, pattern in _CUES.values()))
 _EASTERN = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
-_WORD = re.compile(r"\w+|©")
+_TOPIC_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff]{4,}")
+_DIGITS = re.compile(r"\d+")
 _OPENING = 160
 
 
-def cues_in(text: str) -> tuple[int, int, int]:
-    """Give the cues in a text's opening as bits, those in its first words, and their number."""
-    opening = text[:_OPENING].lower()
-    cues = leading = count = 0
+class Claims(NamedTuple):
+    """What the page's metadata says of its story."""
+
+    title: str
+    description: str
+    authors: list[str]
+    body: str
+
+
+class Wording(NamedTuple):
+    numbers: dict[str, NDArray[np.int64]]
+    flags: NDArray[np.int64]  # bits, as named in WORDING
+
+
+def wording_of(texts: list[str], claims: Claims) -> Wording:
+    """Read the opening of each text."""
+    stems = sorted(_TOPIC_WORD.findall(claims.title[:200].lower()), key=len, reverse=True)
+    topic = [stem[:6] for stem in stems[:6]]
+    rows: list[int] = []
+    for text in texts:
+        opening = text[:_OPENING].lower()
+        flags, cues = _cues_in(opening)
+        digits = len(_DIGITS.findall(opening)) if len(text) < _OPENING else -1
+        on_topic = sum(map(opening.__contains__, topic))
+        rows += flags | _shape_of(text, claims), cues, digits, on_topic
+    all_flags, *counts = np.array(rows).reshape(-1, 4).T
+    numbers = dict(zip(("cues", "digits", "on_topic"), counts, strict=True))
+    return Wording(numbers | {"cookies": all_flags & _FLAG["cookies"]}, all_flags)
+
+
+def _cues_in(opening: str) -> tuple[int, int]:
+    """Give the flags of the cues in a text, and their number."""
+    flags = count = 0
     if not opening.isascii() and _EASTERN.search(opening):
         for found in _ANY_EASTERN_CUE.finditer(opening):
-            cue = next(bit for cue, bit in _EASTERN_CUES if cue.match(opening, found.start()))
-            cues |= cue
-            leading |= cue if found.start() < 5 else 0
+            flag = next(bit for cue, bit in _EASTERN_CUES if cue.match(opening, found.start()))
+            flags |= flag | flag << len(_CUES) if found.start() < 5 else flag
             count += 1
-    words = _WORD.findall(opening)
+    words = opening.replace(":", " ").replace(".", " ").replace("(", " ").split()
     for word in _WORD_CUES.keys() & words:
-        cues |= _WORD_CUES[word]
-        leading |= _WORD_CUES[word] if word in words[:2] else 0
+        flag = _WORD_CUES[word]
+        flags |= flag | flag << len(_CUES) if word in words[:2] else flag
         count += 1
-    return cues, leading, count
+    return flags, count
+
+
+def _shape_of(text: str, claims: Claims) -> int:
+    flags = 0
+    if not text[0].isalnum():
+        flags |= _FLAG["data"] if text[:2] in ('{"', "[{") else _FLAG["symbol_first"]
+    if ":" in text[:24] or "：" in text[:12]:
+        flags |= _FLAG["labelled"]
+    if "@" in text or "http" in text:
+        flags |= _FLAG["address"]
+    if claims.description and claims.description[:30] in text[:_OPENING]:
+        flags |= _FLAG["in_description"]
+    if claims.authors and claims.authors[0] in text[:_OPENING]:
+        flags |= _FLAG["names_author"]
+    return flags

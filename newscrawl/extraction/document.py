@@ -1,5 +1,6 @@
 """One parse and one walk of a page, which every field's extractor then reads."""
 
+import re
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -21,16 +22,28 @@ _ROLES = {
     **dict.fromkeys(("a", "label"), _LINK),
     **dict.fromkeys(("nav", "ul"), _LIST),
     **dict.fromkeys(("img", "picture", "video", "iframe", "amp-img"), _IMAGE),
+    **dict.fromkeys(("span", "b", "i", "em", "strong"), _INLINE),
     "button": _BUTTON,
-    **dict.fromkeys(("-comment", "style", "svg", "select", "textarea", "template"), _UNSEEN),
+    **dict.fromkeys(("style", "svg", "select", "textarea", "template"), _UNSEEN),
     **dict.fromkeys(("audio", "canvas", "datalist", "noembed", "noframes", "map"), _UNSEEN),
-    **dict.fromkeys(("input", "source", "rt", "rp", "annotation", "xml"), _UNSEEN),
-    **dict.fromkeys(("meta", "link", "script", "title"), _COLLECTED),
+    **dict.fromkeys(("link", "input", "source", "rt", "rp", "annotation", "xml"), _UNSEEN),
+    **dict.fromkeys(("meta", "script", "title"), _COLLECTED),
 }
+_SAMPLE = LexborHTMLParser("<p>text<!-- comment -->")
+_TEXT, _COMMENT = (node.tag_id for node in _SAMPLE.tags("p")[0].iter(include_text=True))
+# A node's number is cheaper to read than its name. Unknown tags have no lasting number.
+_TAGS_BY_ID = {
+    tag_id: (tag, role)
+    for tag, role in _ROLES.items()
+    if (tag_id := _SAMPLE.create_node(tag).tag_id) < 1000
+} | {_COMMENT: ("", _UNSEEN)}
+
 # Hidden words within a line are hints for screen readers; longer text waits behind "more".
 _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
-_FEWEST_MENU_ITEMS = 5
+_DIGIT = re.compile(r"\d")
+_MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
+_FEWEST_MENU_ITEMS = 4
 _LONGEST_MENU_ITEM = 60
 
 Attributes = dict[str, str | None]
@@ -91,9 +104,9 @@ class Document:
         self.blocks: list[Block] = []
         self.elements: list[Element] = []  # all that can hold visible text, <html> first
         self.metas: list[Attributes] = []
-        self.links: list[Attributes] = []  # <link>, not <a>
         self.scripts: list[tuple[Attributes, LexborNode]] = []  # inline ones
         self.title = ""
+        self._false_menus = 0
         if self.tree.root is not None:
             self._walk(self.tree.root)
 
@@ -111,8 +124,6 @@ class Document:
     def _collect(self, tag: str, node: LexborNode) -> None:
         if tag == "meta":
             self.metas.append(node.attributes)
-        elif tag == "link":
-            self.links.append(node.attributes)
         elif tag == "title":
             self.title = self.title or " ".join(node.text().split())
         elif node.first_child is not None:
@@ -120,7 +131,7 @@ class Document:
 
     def _walk(self, root: LexborNode) -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
-        blocks, elements, role_of = self.blocks, self.elements, _ROLES.get
+        blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
         stack: list[tuple[Element, Element, int]] = []
         pieces: list[str] = []
         linked = images = longest = open_links = 0
@@ -133,7 +144,10 @@ class Document:
                     current.end = len(blocks)
                     return
                 role = stack[-1][2]
-            elif (tag := node.tag or "") == "-text":
+            elif (tag_id := node.tag_id) == _TEXT:
+                if not pieces and node.is_empty_text_node:
+                    node = node.next
+                    continue
                 piece = node.text_content or ""
                 node = node.next
                 if piece.isspace():
@@ -146,10 +160,11 @@ class Document:
                     if len(piece) > longest:
                         longest, holder = len(piece), current
                 continue
-            elif (role := role_of(tag, _INLINE)) >= _IMAGE:
+            else:
+                tag, role = known_tag(tag_id) or _other_tag(node)
                 if role == _BUTTON and (pieces or container.tag in HEADINGS):
                     role = _LINK
-                else:
+                elif role >= _IMAGE:
                     if role == _IMAGE:
                         images += 1
                     elif role == _COLLECTED:
@@ -158,7 +173,10 @@ class Document:
                     continue
 
             if pieces and role >= _BLOCK:
-                if text := " ".join("".join(pieces).split()):
+                text = "".join(pieces).strip()
+                if "  " in text or not text.isprintable():
+                    text = " ".join(text.split())
+                if text:
                     block = Block()
                     block.text = text
                     block.pieces = pieces
@@ -180,8 +198,7 @@ class Document:
                 if tag == "time":  # its attributes alone can date the story
                     self._add_element(node, current)
                 node = node.next
-            elif role == _LIST and (items := _menu_items(node)):
-                self._add_menu(node, current, items)
+            elif role == _LIST and self._fold_menu(node, current):
                 node = node.next
             else:  # enter an element
                 element = Element()
@@ -219,7 +236,11 @@ class Document:
         self.elements.append(element)
         return element
 
-    def _add_menu(self, node: LexborNode, parent: Element, items: list[str]) -> None:
+    def _fold_menu(self, node: LexborNode, parent: Element) -> bool:
+        """Make one block of a <nav> or list that is only a menu. They are a third of most trees."""
+        if self._false_menus > _MOST_FALSE_MENUS or not (items := _menu_items(node)):
+            self._false_menus += 1
+            return False
         block = Block()
         block.element = block.holder = self._add_element(node, parent)
         block.element.end += 1
@@ -228,18 +249,25 @@ class Document:
         block.linked = len(block.text)
         block.images = 0
         self.blocks.append(block)
+        return True
+
+
+def _other_tag(node: LexborNode) -> tuple[str, int]:
+    tag = node.tag or ""
+    return tag, _ROLES.get(tag, _INLINE)
 
 
 def _menu_items(node: LexborNode) -> list[str]:
-    """The texts of a <nav> or a list if it is only a menu. Menus are a third of most trees."""
     if node.tag == "ul":
         entries = list(node.iter())
         if not entries or not (_is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
             return []
-    items = node.text(separator="\0", strip=True, skip_empty=True).split("\0")
+    text = node.text(separator="\0", strip=True, skip_empty=True)
+    items = text.split("\0")
     if len(items) < _FEWEST_MENU_ITEMS or max(map(len, items)) > _LONGEST_MENU_ITEM:
         return []
-    return [] if node.css_first("h1, time") else list(filter(None, items))
+    may_be_dateline = len(items) < 3 * _FEWEST_MENU_ITEMS and _DIGIT.search(text)
+    return [] if may_be_dateline else list(filter(None, items))
 
 
 def _is_bare_link(entry: LexborNode) -> bool:

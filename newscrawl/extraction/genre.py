@@ -9,12 +9,12 @@ from itertools import islice
 
 from newscrawl.extraction.body import Body
 from newscrawl.extraction.body_layout import text_size
-from newscrawl.extraction.document import Document, Element
+from newscrawl.extraction.document import Block, Document, Element
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.scope.classify import classify
 from newscrawl.scope.shapes import is_endless
-from newscrawl.scope.urls import clean_url, domain_of, host_of
+from newscrawl.scope.urls import clean_url, host_of
 
 _SHORTEST_STORY = 25
 _FULL_STORY = 600
@@ -106,11 +106,18 @@ def _listing_points(document: Document, metadata: Metadata, body: Body, url: str
     blocks = document.blocks
     first = body.blocks[0] if metadata.headline is None else min(metadata.headline, body.blocks[0])
     around = range(max(first - _TEASER_LINES, 0), min(body.blocks[-1] + 40, len(blocks)))
-    linking = {index for index in around if blocks[index].linked >= 6}
+    linking = {index for index in around if _may_be_teaser(blocks[index])}
     # Reading addresses is slow, and most stories are cleared even if every link counts.
     if _as_listing(document, metadata, body, linking) == 0:
         return 0
     return _as_listing(document, metadata, body, _story_links(document, linking, url))
+
+
+def _may_be_teaser(block: Block) -> bool:
+    """Whether a block is a link, or begins with one that is long enough for a headline."""
+    if block.linked < 6 or block.element.tag in ("nav", "ul"):
+        return False
+    return block.link_share > 0.8 or len(block.pieces[0].strip()) <= max(24, block.linked)
 
 
 def _as_listing(document: Document, metadata: Metadata, body: Body, links: set[int]) -> float:
@@ -154,5 +161,6 @@ def _leads_to_story(link: Element, document: Document, url: str) -> bool:
     target = clean_url(link.attrs.get("href") or "", url)
     if target is None or target == url:
         return False
-    same_site = url == _NO_HOST or domain_of(host_of(target)) == domain_of(host_of(url))
+    host, own_host = host_of(target), host_of(url)
+    same_site = url == _NO_HOST or host.split(".")[-2:] == own_host.split(".")[-2:]
     return same_site and classify(target, text) == "article"

@@ -5,7 +5,8 @@ from collections import Counter
 from itertools import accumulate
 
 MAX_DEPTH = 200
-_FEW_TAGS = 6_000  # so few are parsed in moments however they nest
+_SAMPLING = (29, 31, 37)  # primes, so that no repeated tag slips between all the samples
+_FEW_TAGS = 7_000  # so few are parsed in moments however they nest
 
 # Elements that are empty, hold raw text or close at the next of their kind cannot pile up.
 _FLAT = (
@@ -24,7 +25,7 @@ _STEP = {b"": 1, b"/": -1}
 
 def limit_nesting(html: bytes, block_tags: frozenset[str]) -> bytes:
     """Drop the tags of wrappers deeper than MAX_DEPTH, keeping their text and its breaks."""
-    if html.count(b"<") < _FEW_TAGS:
+    if max(html[::step].count(b"<") * step for step in _SAMPLING) < _FEW_TAGS:
         return html
     steps = map(_STEP.__getitem__, _SLASH_OF_TAG.findall(html))
     if max(accumulate(steps), default=0) < 5 * MAX_DEPTH:
