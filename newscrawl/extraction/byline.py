@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from newscrawl.extraction.dates import find_dates
@@ -65,16 +66,21 @@ def author_candidates(
             return [one]
         if one.names:
             found.append(one)
-    for distance, ring in enumerate(around.rings()):
+    for distance, ring in enumerate(islice(around.rings(), 2)):
         shown = [*_marked(around, ring, language)]
-        if distance < 2 and not (shown and _is_borne_out(shown[0], found)):
+        if not (shown and _is_borne_out(shown[0], found)):
             shown += _written(around, site, language, at_end=distance == 1)
-        found += (shown := [one for one in shown if _may_be_byline(one)])
+        shown = [one for one in shown if _may_be_byline(one)]
+        found += shown
         if any(is_person(one.names[0]) for one in found) or (shown and distance) or len(found) > 2:
             break
-    if len(found) < 2:
-        return found
+    if len(found) > 1:
+        _compare(found, head_text, site)
+    return found
 
+
+def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
+    """Add the features of each byline's names, and of how they stand to the others'."""
     keys = [frozenset(map(letters, one.names)) for one in found]
     origins = [next(name for name in one.features if name.startswith("from:")) for one in found]
     for one, own, origin in zip(found, keys, origins, strict=True):
@@ -95,7 +101,6 @@ def author_candidates(
                 has_shorter=any(a != b and b in a for a in own for key in keys for b in key),
             ),
         )
-    return found
 
 
 def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:

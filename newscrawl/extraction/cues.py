@@ -16,7 +16,8 @@ _CUES = re.compile(
     r"|founded|established|copyright|©|\bphoto|\bfoto\b|abgerufen|\bbis\b|today is|heute ist"
     r"|\b(?:from|since|starts?|begins? on|ab dem|ab|seit|à partir du|desde el)\s*$"
     r"|今天是|截止|摄于)"
-    r"|(?P<published>publi[scéek]|pubblic|posted|post (?:time|date)|submitted|gespeichert|created|written|released|\bdate\b|veröffentl|erstellt"
+    r"|(?P<published>publi[scéek]|pubblic|posted|post (?:time|date)|submitted|gespeichert"
+    r"|created|written|released|\bdate\b|veröffentl|erstellt"
     r"|erschienen|geschrieben|verfasst|\bdatum|mis en ligne|posté|\bfecha|postado|geplaatst|dodano"
     r"|julkaistu|yayın|giriş|diterbitkan|опублик|опублік|\bдата|发布|发表|发稿|时间|日期|發布|發佈"
     r"|發表|時間|公開|配信|掲載|投稿|입력|등록|승인|نشر|פורסם|प्रकाशित)",

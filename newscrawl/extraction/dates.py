@@ -13,8 +13,11 @@ from newscrawl.extraction.relative import find_relative
 NO_YEAR = 1904  # stands in for a missing year; a leap year, so that 29 February exists
 _LONGEST_VALUE = 300
 
-# Indic and Thai vowel signs are not letters to `\w`.
-_WORD = r"(?:(?:كانون|تشرين) ال(?:[أا]ول|ثاني)|[\u0e01-\u0e4e]{1,2}\.[\u0e01-\u0e4e]|(?:[^\W\d_]|[\u0900-\u0e4e]){2,12}+)"
+_WORD = (
+    r"(?:(?:كانون|تشرين) ال(?:[أا]ول|ثاني)"  # Levantine names of two words
+    r"|[\u0e01-\u0e4e]{1,2}\.[\u0e01-\u0e4e]"  # Thai abbreviations
+    r"|(?:[^\W\d_]|[\u0900-\u0e4e]){2,12}+)"  # Indic and Thai vowel signs are not `\w`
+)
 _ORDINAL = r"(?:\s?(?:st|nd|rd|th|er|ST|ND|RD|TH)\b|[º°.]|-?го)?"
 _NUMBER = re.compile(r"\d+")
 _YEAR_FIRST = re.compile(

@@ -40,7 +40,8 @@ _LONGEST_SHELL_TEXT = 200
 _JSON_VALUE = re.compile(r'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
 _ATTRIBUTE_VALUE = re.compile(r"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
 _PUBLISHED_META = re.compile(
-    r"""<meta (?:name|property)=["'][\w:.-]{0,20}?(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
+    r"""<meta (?:name|property)=["'][\w:.-]{0,20}?"""
+    r"""(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
     r"""|issued|release_date|og:time)""",
     re.IGNORECASE,
 )

@@ -13,8 +13,10 @@ _MOST_NAMES = 20
 _HAN = "\u3040-\u30ff\u3400-\u9fff"
 _VERBS = (
     r"written|posted|published|reported|reporting|story|words|text|article|analysis|review|opinion"
-    r"|submitted|eingestellt|gespeichert|geschrieben|veröffentlicht|verfasst|erstellt|gepostet|(?:ein )?(?:artikel|beitrag|kommentar"
-    r"|gastbeitrag|bericht|interview)|eine? (?:analyse|kolumne|reportage|glosse)|écrit|publié|rédigé"
+    r"|submitted|eingestellt|gespeichert|geschrieben|veröffentlicht|verfasst|erstellt|gepostet"
+    r"|(?:ein )?(?:artikel|beitrag|kommentar"
+    r"|gastbeitrag|bericht|interview)|eine? (?:analyse|kolumne|reportage|glosse)"
+    r"|écrit|publié|rédigé"
     r"|posté|escrito|publicado|postado|scritto|geschreven|skrevet|skriven|ditulis"
 )
 _BY = r"by|von|par|por|door|av|af|di|oleh|przez"
@@ -62,7 +64,8 @@ _ROLE_AFTER_NAME = re.compile(
 _NOT_A_NAME = re.compile(
     r"\b(?:comments?|kommentare?|share|teilen|follow|folgen|subscribe|email|e-mail|twitter|facebook"
     r"|linkedin|instagram|read|more|mehr|view|about|über|posts?|articles?|artikel|profile?|bio|min"
-    r"|minutes?|ago|vor|uhr|print|contact|kontakt|website|home|getty|images|shutterstock|log ?in|sign"
+    r"|minutes?|ago|vor|uhr|print|contact|kontakt|website|home|getty|images"
+    r"|shutterstock|log ?in|sign"
     r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|the author|name|(?:mon|tues|wednes"
     r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详)$",
     re.IGNORECASE,

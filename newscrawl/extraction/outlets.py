@@ -30,6 +30,7 @@ _HOST = re.compile(r"[a-z]+://(?:[^/@]{0,200}@)?([^/:?#]{1,250})")
 _COMMON_LABELS = frozenset({"www", "com", "org", "net", "gov", "edu", "news", "blog", "web"})
 
 
+@lru_cache(maxsize=256)  # one page asks about the same few texts many times
 def letters(text: str) -> str:
     """A key on which two spellings of one name or title agree."""
     return _NOT_LETTERS.sub("", text).casefold()

@@ -13,7 +13,8 @@ _UNITS = {
     60: r"min|m\b|мин|хвил|分|분|dakika|menit|phút|دق|मिनट",
     3600: r"hour|hr|h\b|stunde|std|heure|hora|or[ae]\b|uur|godz|hodin|tim|час|годин|小时|小時"
     r"|時間|시간|saat|jam|giờ|ساع|घंट",
-    _DAY: r"day|d\b|tag|jour|d[ií]a|giorn|dag|dni|dzień|дн|день|天|日|일|gün|hari|ngày|يوم|أيام|दिन",
+    _DAY: r"day|d\b|tag|jour|d[ií]a|giorn|dag|dni|dzień|дн|день"
+    r"|天|日|일|gün|hari|ngày|يوم|أيام|दिन",
     7 * _DAY: r"week|woche|semaine|semana|settiman|недел|周|週|주|hafta|minggu|tuần",
 }
 _UNIT = "|".join(f"(?P<s{seconds}>{words})" for seconds, words in _UNITS.items())

@@ -22,12 +22,14 @@ _LONGEST_NAME = 60
 _LONGEST_UNMARKED = 36
 _LONGEST_LINE = 200
 
+_MAY_HOLD_CUE = re.compile(r"[:：](?!\d)|[源处處转]")
 _CHINESE_CUE = re.compile(
     r"(?<![图圖片据據频頻料金入])(?:[来來]源|出[处處]|[来來]自(?=\s?[:：])|稿源|转自|转载自)"
     r"(?:[于於自]?\s?[:：|｜/]|[于於]|(?=\s))\s*"
 )
 _CUE = re.compile(
-    r"(?<!\w)(?<!image )(?<!photo )(?<!video )(?<!data )(?<!chart )(?<!open )(?:source|quelle|fuente|fonte|bron|źródło|zdroj|forrás|kaynak"
+    r"(?<!\w)(?<!image )(?<!photo )(?<!video )(?<!data )(?<!chart )(?<!open )"
+    r"(?:source|quelle|fuente|fonte|bron|źródło|zdroj|forrás|kaynak"
     r"|sumber|nguồn|källa|kilde|lähde|sursa|πηγή|источник|джерело|المصدر|منبع|מקור|स्रोत|出典|配信元"
     r"|提供元|출처)\s?[:：]\s*",
     re.IGNORECASE,
@@ -55,7 +57,8 @@ _COMPANY = re.compile(
     r"\b(?:gmbh|ltd|llc|inc|s\.?[al]\.?|ag|a/s|kg|group|verlag|limited|publishing)\b", re.I
 )
 _COPYRIGHT = re.compile(
-    r"(?:©|\([cC]\)|Copyright)[\s©\d,–-]{1,24}(?:by )?([^\W\d][^.,|©·–]{2,40}?)\s?(?:[.,|·–]|\s-|\sAll|\s\d{4}|$)"
+    r"(?:©|\([cC]\)|Copyright)[\s©\d,–-]{1,24}(?:by )?([^\W\d][^.,|©·–]{2,40}?)"
+    r"\s?(?:[.,|·–]|\s-|\sAll|\s\d{4}|$)"
 )
 
 
@@ -96,11 +99,10 @@ def _credits(around: Surroundings, data: Structured, language: str | None) -> It
 
 
 def _marked(around: Surroundings, lines: Iterable[int]) -> Iterator[str]:
+    """The names after "Source:" or 来源 in these blocks."""
     for index in lines:
         block = around.blocks[index]
-        if len(block.text) > _LONGEST_LINE:
-            continue
-        if ":" not in block.text and block.text.isascii():
+        if len(block.text) > _LONGEST_LINE or not _MAY_HOLD_CUE.search(block.text):
             continue
         text = spaced(block, PIECE)
         chinese = _CHINESE_CUE.search(text)

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
-from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -98,20 +97,16 @@ def title_candidates(
 
 
 def _mark_masthead(candidates: list[TitleCandidate], title: str) -> None:
-    """Where both ends of <title> are headings, the one that is further from the text is the site."""
+    """Where both ends of <title> are headings, the one further from the text is the site."""
     parts = title_parts(title)
-    ends = [
-        (one.blocks.start, one.features)
+    ends = {
+        one.blocks.start: one.features
         for one in candidates
         if one.blocks and one.text in (*parts[:1], *parts[-1:]) and "tag:other" not in one.features
-    ]
+    }
     if len(ends) == 2:
-        (_, upper), (_, lower) = sorted(ends, key=itemgetter(0))
-        if (
-            lower & {"gap<=4", "gap<=12"}
-            and "named_headline" not in upper
-            and ends[0][0] != ends[1][0]
-        ):
+        upper, lower = ends[min(ends)], ends[max(ends)]
+        if lower & {"gap<=4", "gap<=12"} and "named_headline" not in upper:
             upper.add("masthead")
 
 
@@ -123,15 +118,10 @@ def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> Ti
         return None
     index = headings[0]
     text = visible(blocks[index].text)
-    key = letters(text)
-    if text not in titles and len(blocks[index].pieces) > 1:
+    whole = len(blocks[index].pieces) == 1
+    if not (text in titles or (whole and letters(text) in map(letters, titles))):
         return None
-    if (
-        not any(letters(title) == key for title in titles)
-        or width(text) <= 24
-        or site.matches(text)
-        or blocks[index].linked
-    ):
+    if width(text) <= 24 or site.matches(text) or blocks[index].linked:
         return None
     if not any(map(is_prose, blocks[index + 1 : index + _PROSE_WITHIN])):
         return None

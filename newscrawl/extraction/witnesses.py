@@ -48,6 +48,7 @@ _CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\w .:]{0,12}")
 _LABEL = re.compile(r"[^\d:：]{2,22}[:：]?")
 _PLACE = re.compile(r"\(?|[^\d.]{2,30}(?:[,(/]|, (?:den|le)| vom| du)\s?")
 _AFTER_OPENING = re.compile(r"\s?[-–—:|)/]|\.?\s[„“\"A-ZÄÖÜ]")
+# It starts at "ub" because a search for a literal is many times faster than for [pP].
 _IN_SCRIPT = re.compile(
     r"ub(?<=[pP]ub)(?:lish(?:ed)?|lication)?[_-]?(?:[dD]ate|[tT]ime|[aA]t|[oO]n)?(?:_?[tT]ime)?"
     r"""\\?["']?\s?[:=]\s?\\?["']?(\d[-\d/:TZ+. ]{7,34})"""

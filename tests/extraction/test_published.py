@@ -27,12 +27,14 @@ DISTRACTIONS = {
     "event that opens the lead": story("<p>On 14 June 2023, the board closed the old bridge.</p>"),
     "event in a standfirst": story("<p><b>Works run from 14 June 2023</b></p>"),
     "marked-up event": story(
-        '<p>The bridge shut on <time datetime="2023-06-14">14 June</time>, the council said at its meeting on Tuesday.</p>'
+        '<p>The bridge shut on <time datetime="2023-06-14">14 June</time>,'
+        " the council said at its meeting on Tuesday.</p>"
     ),
     "teasers": story(below=f"<ul>{TEASERS}</ul>"),
     "teasers above": story(above=f"<ul>{TEASERS}</ul>"),
     "teasers with summaries": story(
-        below=f'<div><h3><a href="/1">Lock keepers vote on a new summer rota</a></h3>{prose("en", 1)}'
+        below=f'<div><h3><a href="/1">Lock keepers vote on a new summer rota</a></h3>'
+        f"{prose('en', 1)}"
         '<time datetime="2024-04-11">11 April 2024</time></div>'
     ),
     "masthead over a menu": story(above='<div>4 May 2024</div><div><a href="/">Home</a></div>'),
@@ -64,7 +66,8 @@ def test_the_dateline_wins_over_other_dates(kind: str, dateline: str) -> None:
     ("html", "expected"),
     [
         (
-            f'<h1>Bridge shuts from 14 June 2031</h1><p class="info">Published 3 May 2024</p>{prose()}',
+            "<h1>Bridge shuts from 14 June 2031</h1>"
+            f'<p class="info">Published 3 May 2024</p>{prose()}',
             "2024-05-03",
         ),
         (

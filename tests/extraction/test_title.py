@@ -21,10 +21,12 @@ SITE = meta("og:site_name", "Harbour Courier")
         f"<h2>{HEADLINE}</h2>{prose()}<h3>What comes next</h3>{prose()}",
         f"<title>{HEADLINE} | Local | Harbour Courier</title>{prose()}",
         f"<title>Harbour Courier - {HEADLINE}</title>{SITE}{prose()}",
-        f"<title>Harbour Courier</title><h1><a href=/>Harbour Courier</a></h1><h2>{HEADLINE}</h2>{prose()}",
+        "<title>Harbour Courier</title><h1><a href=/>Harbour Courier</a></h1>"
+        f"<h2>{HEADLINE}</h2>{prose()}",
         f"<title>Harbour Courier</title><h1>{HEADLINE}</h1>{prose()}",
         f"<title>{HEADLINE} - Courier</title><h1>Local news</h1><div>{HEADLINE}</div>{prose()}",
-        f"<title>{HEADLINE} - Harbour Courier</title><h1>Harbour Courier</h1><h2>{HEADLINE}</h2>{prose()}",
+        f"<title>{HEADLINE} - Harbour Courier</title><h1>Harbour Courier</h1>"
+        f"<h2>{HEADLINE}</h2>{prose()}",
         story(title=f"{HEADLINE} - Harbour Courier"),
         story(title="Why the ferry fares rise, and by how much | Harbour Courier"),
         story(above='<h1 class="logo"><a href="/">Harbour Courier</a></h1>'),
