@@ -6,9 +6,10 @@ import os
 import secrets
 import signal
 import socket
+import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -45,36 +46,69 @@ async def open_cluster(address: str, settings: Settings) -> AsyncIterator[Runtim
     """The runtime of the cluster at `host:port` or `auto`, or of a new one for `local`."""
     if importlib.util.find_spec("ray") is None:
         raise UsageError("--cluster needs an extra: pip install 'newscrawl[cluster]'")
-    with ExitStack() as stack:
-        if address == "local":
-            folder = tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True)
-            home = Path(stack.enter_context(folder))
-            variables = silent_environment(home)
-            options = {
-                "num_cpus": available_cores(),
-                "num_gpus": 0,
-                "include_dashboard": False,
-                "object_store_memory": LOCAL_OBJECT_STORE,
-                # Ray's socket paths must stay short, which TMPDIR does not promise.
-                "_temp_dir": stack.enter_context(
-                    tempfile.TemporaryDirectory(None, "ray-", "/tmp", ignore_cleanup_errors=True)
-                ),
-            }
-        else:
-            variables, options = _variables_to_join(address), {}
-        # Only Ray gets these variables: the user's programs expect the real HOME.
-        usual = {name: os.environ.get(name) for name in variables}
-        with _environment(variables):
-            stack.enter_context(_connection(address, options))
-
+    with _private_cluster() if address == "local" else _joined(address) as usual_variables:
         from newscrawl.engine.cluster_runtime import RayRuntime
 
-        runtime = RayRuntime(settings, usual if address == "local" else {})
+        runtime = RayRuntime(settings, usual_variables)
         try:
             await runtime.open()
             yield runtime
         finally:
             await runtime.close()
+
+
+@contextmanager
+def _private_cluster() -> Iterator[dict[str, str | None]]:
+    """Gives the usual values of the variables that are set for Ray, for the workers to restore."""
+    with ExitStack() as stack:
+        # Ray's socket paths must stay short, which TMPDIR does not promise.
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True)
+        )
+        variables = silent_environment(Path(folder))
+        options = {
+            "num_cpus": available_cores(),
+            "num_gpus": 0,
+            "include_dashboard": False,
+            "object_store_memory": LOCAL_OBJECT_STORE,
+            "_temp_dir": folder,
+        }
+        with _environment(variables):
+            stack.enter_context(_connection("local", options))
+        stack.enter_context(_swept_if_we_die(folder))
+        yield {name: os.environ.get(name) for name in variables}
+
+
+@contextmanager
+def _swept_if_we_die(folder: str) -> Iterator[None]:
+    """After a `kill -9` of ours, Ray's helpers would stay for a minute, and its files for good."""
+    import psutil  # type: ignore[import-untyped]  # Ray brings it
+
+    pids = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if any(part.startswith("ray::") or folder in part for part in process.cmdline()):
+                pids.append(str(process.pid))
+    script = 'read line; kill -s KILL "$@"; sleep 1; rm -rf "$0"'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, folder, *pids],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    ) as sweeper:
+        try:
+            yield
+        finally:
+            sweeper.kill()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[dict[str, str | None]]:
+    with ExitStack() as stack:
+        with _environment(_variables_to_join(address)):
+            stack.enter_context(_connection(address, {}))
+        yield {}
 
 
 def _variables_to_join(address: str) -> dict[str, str]:

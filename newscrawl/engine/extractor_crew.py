@@ -20,6 +20,7 @@ TARGET = "newscrawl.engine.extractor:serve"
 BATCH = 32
 START_SECONDS = 120
 OPENING_SECONDS = 30  # the store's driver is imported with the first batch
+DESERTED_SECONDS = 300
 MOST_FAILED_STARTS = 20  # in a row
 DEATHS_ALONE = 3  # a story's life is milliseconds, so kills from outside do not add up to this
 
@@ -166,8 +167,13 @@ class Crew:
         return worker
 
     async def _take_place(self) -> str:
+        staffed = time.monotonic()
         while True:
             await self.capacity()
+            if self._cores:
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > DESERTED_SECONDS:
+                raise NewscrawlError(f"the cluster has had no node for {DESERTED_SECONDS} seconds")
             if free := [name for name in self._cores if self._busy[name] < self._places(name)]:
                 machine = max(free, key=lambda name: (bool(self._idle[name]), -self._busy[name]))
                 self._busy[machine] += 1

@@ -1,0 +1,181 @@
+"""Harvests of the simulated web on real Ray nodes, with a real mongod."""
+
+import asyncio
+import signal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby, pairwise
+from pathlib import Path
+
+from newscrawl.demo.server import Visit
+from newscrawl.demo.serving import NewsWeb, news_web
+from tests.scenarios import audit
+from tests.scenarios.scorecard import Scorecard
+from tests.support.command import Crawler, Run
+from tests.support.mongo import Mongod
+from tests.support.processes import descendants, is_running, until
+from tests.support.ray_nodes import RayNodes
+
+DELAY = 0.05
+WAITING_LATENCY = 1.5  # keeps a harvest from ending while a node starts
+# On a cluster a downloader is the child of its node's agent.
+SIGNATURE = """
+import os
+
+class Signature:
+    def before(self, request, headers):
+        return {**headers, "x-node": str(os.getppid())}
+"""
+
+
+@dataclass
+class Lab:
+    folder: Path
+    mongod: Mongod
+    nodes: RayNodes
+
+    def crawler(self, name: str, web: NewsWeb, cap: int) -> Crawler:
+        settings = {
+            "fetch.delay": DELAY,
+            "fetch.concurrency": cap,
+            "fetch.middleware": "signature:Signature",
+        }
+        crawler = Crawler(self.folder / name, self.mongod.fresh_url(), settings)
+        crawler.follow(web.outlets)
+        (crawler.folder / "signature.py").write_text(SIGNATURE)
+        return crawler
+
+    @property
+    def cluster(self) -> tuple[str, str]:
+        return "--cluster", self.nodes.address
+
+    async def grow_to(self, count: int) -> None:
+        while len(self.nodes.raylets) < count:
+            await asyncio.to_thread(self.nodes.add)
+
+
+async def rates(lab: Lab, sites: int, stories: int, cap: int, latency: float) -> Scorecard:
+    """The same harvest on one node and on three, where latency is the limit."""
+    card, rate, exports = Scorecard(), {}, {}
+    async with news_web(sites, stories, latency=latency) as web:
+        for count in (1, 3):
+            await lab.grow_to(count)
+            web.log.clear()
+            crawler = lab.crawler(f"rate-{count}", web, cap)
+            await crawler.harvest(*lab.cluster)
+            exports[count] = await crawler.articles()
+            rate[count] = len(web.log) / (web.log[-1].started + latency - web.log[0].started)
+            card.note(f"requests a second on {count} of 3 nodes", rate[count])
+            card.none("requests that broke the delay", audit.too_soon(web.log, DELAY))
+            card.none("stories downloaded twice", audit.downloaded_twice(web.log))
+        card.none("stories missing", audit.missing(web.stories, exports[3]))
+    card.none("articles that differ", audit.differences(exports[1], exports[3]))
+    card.at_least("rate of three nodes over that of one", rate[3] / rate[1], 2.5)
+    return card
+
+
+async def kill_and_join(lab: Lab, sites: int, stories: int, cap: int, slack: float) -> Scorecard:
+    """One of three nodes is killed in mid-harvest, and another is added."""
+    card = Scorecard()
+    async with news_web(sites, stories) as web:
+        alone = lab.crawler("alone", web, 100)
+        await asyncio.gather(alone.harvest(), lab.grow_to(3))
+        web.log.clear()
+        web.latency = 0.1
+        crawler = lab.crawler("kill-and-join", web, cap)
+        async with crawler.start("harvest", *lab.cluster) as run:
+            await _while_running(run, lambda: len({visit.host for visit in web.log}) == sites)
+            await _while_running(run, lambda: len(web.log) >= 3 * sites)
+            web.latency, first_nodes = WAITING_LATENCY, _nodes_in(web.log)
+            calm = [visit for visit in web.log if visit.answered]
+            victim = list(lab.nodes.raylets)[-1]
+            [dead] = first_nodes & set(map(str, descendants(lab.nodes.raylets[victim])))
+            lab.nodes.kill(victim)
+            orphans = {visit.host for visit in calm if visit.headers["x-node"] == dead}
+            await _while_running(
+                run, lambda: any(len(_owners(web.log)[host]) > 1 for host in orphans)
+            )
+            await lab.grow_to(3)
+            await _while_running(run, lambda: _nodes_in(web.log) - first_nodes)
+            web.latency = 0.02
+            await run.wait(0)
+        articles, expected = await asyncio.gather(crawler.articles(), alone.articles())
+
+        card.note("stories", len(web.stories))
+        card.none("stories missing", audit.missing(web.stories, articles))
+        card.none("exported twice", audit.repeated(article["url"] for article in articles))
+        card.none("articles unlike a single process's", audit.differences(expected, articles))
+        card.none("requests that broke the delay", audit.too_soon(web.log, DELAY))
+        card.none("forbidden requests", audit.forbidden(web.log, web.elsewhere))
+        card.note("stories downloaded twice", len(audit.downloaded_twice(web.log)))
+        card.at_least("downloads at once on three nodes", _peak(calm), 2 * cap + 1)
+        card.at_most("downloads at once on one node", _peak_of_a_node(calm), cap)
+
+        owners = _owners(web.log)
+        moves = [move for nodes in owners.values() for move in pairwise(nodes)]
+        needless = [move for move in moves if move[0] != dead and move[1] in first_nodes]
+        card.none("moves from a living node to an old one", needless)
+        joined = sum(nodes[-1] not in first_nodes for nodes in owners.values())
+        for name, hosts in (("left the killed node", len(orphans)), ("went to the new", joined)):
+            card.note(f"share of hosts that {name}", hosts / sites)
+            card.at_most("  its distance from a third", abs(hosts / sites - 1 / 3), slack)
+    return card
+
+
+async def killed_driver(lab: Lab, sites: int, stories: int) -> Scorecard:
+    """The command dies on the cluster, and a single machine finishes from the same folder."""
+    card = Scorecard()
+    await lab.grow_to(3)
+    async with news_web(sites, stories, latency=0.1) as web:
+        crawler = lab.crawler("killed-driver", web, 4)
+        async with crawler.start("harvest", *lab.cluster) as run:
+            await _while_running(run, lambda: sum(bool(v.story) for v in web.log) >= sites)
+            agents = list(map(int, _nodes_in(web.log)))
+            workers = [*agents, *(pid for agent in agents for pid in descendants(agent))]
+            run.signal(signal.SIGKILL)
+        await until(lambda: not any(map(is_running, workers)))
+        card.at_least("processes on the nodes that ended with the command", len(workers), 2)
+        web.latency = 0
+        await crawler.harvest("--no-extract")
+        await crawler.run("extract", *lab.cluster)
+        articles = await crawler.articles()
+        card.none("stories missing", audit.missing(web.stories, articles))
+        card.none("exported twice", audit.repeated(article["url"] for article in articles))
+    return card
+
+
+async def sqlite_refused(lab: Lab) -> Scorecard:
+    card, crawler = Scorecard(), Crawler(lab.folder / "sqlite")
+    await lab.grow_to(3)
+    async with news_web(1, 1) as web:
+        refusal = await crawler.harvest(web.outlets[0].url, *lab.cluster, codes=(2,))
+        card.none("requests", web.log)
+    card.at_least("refusals that name the remedy", "--store mongodb://" in refusal.stderr, 1)
+    return card
+
+
+async def _while_running(run: Run, condition: Callable[[], object]) -> None:
+    await until(lambda: run.ended or condition(), seconds=120)
+    assert condition(), f"the harvest ended too soon:\n{(await run.wait()).stderr}"
+
+
+def _nodes_in(log: Iterable[Visit]) -> set[str]:
+    return {visit.headers["x-node"] for visit in log}
+
+
+def _owners(log: Iterable[Visit]) -> dict[str, list[str]]:
+    """The nodes that each host has had, in turn."""
+    nodes = defaultdict(list)
+    for visit in log:
+        nodes[visit.host].append(visit.headers["x-node"])
+    return {host: [node for node, _ in groupby(turns)] for host, turns in nodes.items()}
+
+
+def _peak(log: Sequence[Visit]) -> int:
+    steps = sorted([*((v.started, 1) for v in log), *((v.answered, -1) for v in log)])
+    return max(accumulate(step for _, step in steps))
+
+
+def _peak_of_a_node(log: Sequence[Visit]) -> int:
+    return max(_peak([v for v in log if v.headers["x-node"] == node]) for node in _nodes_in(log))
