@@ -32,6 +32,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 60
 LAST_PATIENCE = 5  # seconds that a finished run waits for a target that is down
 ARTICLES_PER_READ = 200
 STRIKES = 3
+MOST_PAUSES = 5  # for one article, while those behind it get through
 MOST_ASIDE = 1000
 
 
@@ -61,9 +62,10 @@ class Delivery:
         self._finishing = finishing
         self._program = Supervisor("pipeline", name, program)
         self._place = Place()
-        self._struck: set[str] = set()  # in this run
+        self._retried: set[str] = set()  # in this run
         self._failed: dict[str, Aside] = {}  # in this run
         self._trouble: str | None = None
+        self._overtaken = 0  # how often the first article was put off and a later one was not
 
     @property
     def notes(self) -> list[str]:
@@ -127,6 +129,9 @@ class Delivery:
         """Send a batch and move the place. False if the pipeline should pause."""
         failures = await self._send(articles)
         works, self._trouble = None in failures, None
+        self._overtaken = self._overtaken + 1 if works and failures[0] else 0
+        if self._overtaken >= MOST_PAUSES:  # a target may answer poison as it does an outage
+            failures[0], self._overtaken = RecordFailed(str(failures[0])), 0
         for article, failure in zip(articles, failures, strict=True):
             waiting = sum(aside.strikes < STRIKES for aside in self._place.aside) if failure else 0
             if failure and (isinstance(failure, NotNow) or waiting >= MOST_ASIDE):
@@ -143,7 +148,7 @@ class Delivery:
         return self._trouble is None
 
     async def _retry_aside(self, *, program_works: bool) -> None:
-        due = [a for a in self._place.aside if a.strikes < STRIKES and a.story not in self._struck]
+        due = [a for a in self._place.aside if a.strikes < STRIKES and a.story not in self._retried]
         if self._trouble or not due:
             return
         for start in range(0, len(due), self._batch):
@@ -154,8 +159,8 @@ class Delivery:
                 self._forget(story)  # purged, or no longer news
             failures = await self._send(articles)
             for article, failure in zip(articles, failures, strict=True):
-                if not isinstance(failure, NotNow):
-                    self._record(article, failure, strike=program_works)
+                self._record(article, failure, program_works and not isinstance(failure, NotNow))
+            self._retried |= self._failed.keys() & ids
             await self._save()
             if any(isinstance(failure, NotNow) for failure in failures):
                 await self._program.close()
@@ -169,8 +174,6 @@ class Delivery:
             return
         aside = self._failed[story] = Aside(story, article.seq or 0, url, str(failure), strikes)
         self._place.aside.append(aside)
-        if strike:
-            self._struck.add(story)
         if not known:
             log.warning("Set aside %s (seq %d): %s", url, aside.seq, failure)
         given_up = [aside for aside in self._place.aside if aside.strikes >= STRIKES]

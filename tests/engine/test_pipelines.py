@@ -137,3 +137,16 @@ async def test_the_webhook_example_resumes_after_a_disconnect(desk):
         "Pipeline mine set aside 1 article, such as https://courier.example/b: "
         "pipeline mine: HTTP 422"
     ]
+
+
+async def test_an_article_that_is_always_put_off_does_not_block_the_rest(desk, monkeypatch):
+    monkeypatch.setattr(delivery, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(delivery, "LAST_PATIENCE", 60)
+    script = """while read -r line; do case $line in
+        *example/bad*) echo "${line%\\}}"',"error":"HTTP 500","retry":true}';;
+        *) printf '%s\\n' "$line";;
+    esac; done"""
+    await desk.publish("a", "bad", "c")
+    [note] = await desk.deliver(Program(command=("sh", "-c", script)))
+    assert "set aside 1 article, such as https://courier.example/bad" in note
+    assert note.endswith("HTTP 500")
