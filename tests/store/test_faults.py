@@ -57,7 +57,7 @@ async def test_a_follower_misses_nothing_while_processes_write_at_once(store_set
         ended = all(writer.returncode is not None for writer in writers)
         async for article in store.articles(Selection(after=last)):
             followed[article.id], last = article, article.seq
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(0.05)
     assert [await writer.wait() for writer in writers] == [0, 0, 0]
     assert followed == {article.id: article for article in await listed(store.articles(ALL))}
     await assert_holds_exactly(store, 120)

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import AsyncIterable, AsyncIterator
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ FETCHED = "2024-05-10T02:00:00+00:00"
 ALL = Selection()
 
 
+@cache
 def prose(seed: object, words: int = 120) -> str:
     """Text that shares no phrase with that of another seed."""
     chance = random.Random(str(seed))
