@@ -77,8 +77,8 @@ def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory
     if tonight.extractions:
         drift.learn_rates(tonight.extractions, memory)
 
-    fault = None if tonight.interrupted else access.access_fault(tonight)
-    if fault is None and tonight.complete:
+    fault = None if tonight.interrupted else access.access_fault(tonight, memory)
+    if fault is None and tonight.complete and not _unread(tonight):
         fault = _yield_fault(tonight, share, memory)
     elif fault is None:
         fault = _unrefuted(downloads, previous, share, memory)
@@ -130,16 +130,27 @@ def _unrefuted(
     return Finding(previous.verdict, previous.evidence, previous.advice)
 
 
+def _unread(record: SiteHarvest) -> bool:
+    """Time ran out before the site's start page had its turn."""
+    downloads = record.downloads
+    waited = downloads.crawl_delay is not None or not record.complete
+    return waited and not downloads.answered and not downloads.starts
+
+
 def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Finding | None:
     if previous is None or tonight.interrupted:
         return None
-    left, before = tonight.downloads.left, previous.downloads.left
-    if min(left, before) < FEW or (previous.interrupted and previous.verdict != "behind"):
+    if previous.interrupted and previous.verdict != "behind":
         return None
-    evidence = f"{left:,} fresh articles are left over, after {before:,} the harvest before."
+    if not all(night.downloads.left >= FEW or _unread(night) for night in (tonight, previous)):
+        return None
+    if left := tonight.downloads.left:
+        evidence = f"{counted(left, 'fresh article')} left over, and not for the first time."
+    else:
+        evidence = "The harvest ended before the start page was read, and not for the first time."
     if delay := tonight.downloads.crawl_delay:
         evidence += f" robots.txt asks for {delay:g} s between requests."
-        advice = "Harvest for longer or with --forever, or narrow the site's `channels`."
+        advice = "Raise harvest.patience or --for, use --forever, or narrow the site's `channels`."
     else:
         advice = "Raise --for, --max-pages or harvest.patience, or the site's `priority`."
     return Finding("behind", evidence, advice)
@@ -151,7 +162,7 @@ def _well(tonight: SiteHarvest, memory: Memory) -> Finding:
         return Finding("healthy", f"{counted(downloads.stored, 'new page')} stored.")
     if downloads.left:
         return Finding("quiet", f"{counted(downloads.left, 'fresh article')} left for next time.")
-    if not tonight.complete:
+    if not tonight.complete or _unread(tonight):
         return Finding("quiet", "The harvest ended before this site was done.")
     if not memory.gave and not (memory.listed or downloads.article_links or downloads.unchanged):
         return Finding("quiet", "No link to an article was found.", structure.CHECK_SITE)

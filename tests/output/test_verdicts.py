@@ -39,6 +39,7 @@ FAULTS = {
     "no links": ("yield_dropped", downloads(listed=0), "lists 0 articles where it listed 30"),
     "other channel": ("yield_dropped", strayed("channel", 10), "outside the site's channels"),
     "other domain": ("yield_dropped", strayed("whitelist", 10), "outside the site's domains"),
+    "stories given up": ("blocked", downloads(stories={"blocked": 2}), "block page"),
     "stories 403": ("blocked", downloads(stories={"forbidden": 10}), "10 forbidden"),
     "stories barred": ("barred", downloads(stories={"robots": 10}), "10 new stories"),
     "stories fail": ("yield_dropped", downloads(stories={"not_found": 10}), "10 not found"),
@@ -203,6 +204,11 @@ def test_behind_takes_two_harvests_running():
     assert "60 s" in site.latest.evidence
     assert not needs_person("behind")
     assert site.harvest(downloads(50)) == "healthy"
+
+
+def test_a_site_whose_turn_never_comes_is_behind():
+    site, robots_only = Nights(*STEADY), Downloads(requests=1, crawl_delay=3600)
+    assert [site.harvest(robots_only) for _ in range(9)] == ["quiet", *["behind"] * 8]
 
 
 @pytest.mark.parametrize(

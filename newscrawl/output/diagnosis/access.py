@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from newscrawl.output.diagnosis.memory import FEW, Finding
+from newscrawl.output.diagnosis.memory import FEW, Finding, Memory
 from newscrawl.output.reasons import ASK_PUBLISHER, FAILURES, failures_in, words_for
 from newscrawl.records import Downloads, Reason, SiteHarvest, Verdict
 from newscrawl.text import counted
@@ -15,9 +15,9 @@ OBEY_ROBOTS = (
 LONGEST_EXAMPLE = 200
 
 
-def access_fault(tonight: SiteHarvest) -> Finding | None:
+def access_fault(tonight: SiteHarvest, memory: Memory) -> Finding | None:
     downloads = tonight.downloads
-    if _walled(downloads):
+    if _walled(downloads, memory):
         return _wall(downloads)
     if downloads.fresh:
         return None
@@ -37,23 +37,25 @@ def example(downloads: Downloads, reason: str) -> str:
     return f" ({text})" if text else ""
 
 
-def _walled(downloads: Downloads) -> bool:
-    """One members-only page does not make a blocked site."""
-    if downloads.blocked is None:
-        return False
-    withheld = downloads.left + downloads.stories.get(Reason.BLOCKED, 0)
+def _walled(downloads: Downloads, memory: Memory) -> bool:
+    """One members-only page does not make a blocked site, unless it is all there ever was."""
+    stands, given_up = downloads.blocked is not None, downloads.stories.get(Reason.BLOCKED, 0)
+    withheld = given_up + (downloads.left if stands else 0)
     if downloads.fresh:
-        return withheld >= FEW
-    return withheld > 1 or not downloads.answered or Reason.BLOCKED in downloads.starts.values()
+        return stands and withheld >= FEW
+    shut_out = not downloads.answered or Reason.BLOCKED in downloads.starts.values()
+    return (stands and shut_out) or withheld > (1 if memory.gave else 0)
 
 
 def _wall(downloads: Downloads) -> Finding:
-    evidence = f"A wall still stood at the end: {downloads.blocked}."
+    wall = downloads.blocked or f"block page{example(downloads, Reason.BLOCKED)}"
+    evidence = f"A wall stood in the way: {wall}."
     if downloads.left:
         evidence += f" {counted(downloads.left, 'article')} left waiting."
-    consent = "consent" in (downloads.blocked or "") or "login" in (downloads.blocked or "")
     advice = "Give the site the `cookies` of a visitor who is past the wall."
-    return Finding("blocked", evidence, advice if consent else ASK_PUBLISHER)
+    return Finding(
+        "blocked", evidence, advice if "consent" in wall or "login" in wall else ASK_PUBLISHER
+    )
 
 
 def _start_failure(downloads: Downloads) -> str | None:
