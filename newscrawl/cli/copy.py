@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from newscrawl.cli.options import run, with_settings
 from newscrawl.cli.pulse import Pulse
 from newscrawl.engine import folder
+from newscrawl.engine.repair import pool_identity, rebuild_pool
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
 from newscrawl.store.copying import Copied, Copier
@@ -46,17 +47,20 @@ async def _copy(origin: Settings, destination: Settings, thorough: bool, overwri
     async with AsyncExitStack() as stack:
         source, meta = await open_backend(origin, create=False)
         stack.push_async_callback(source.close)
+        needs_pool = moves or not destination.store.url
         # No harvest may move the pool past the store meanwhile. A backup may be read-only.
-        if os.access(origin.folder, os.W_OK):
+        if os.access(origin.folder, os.W_OK) and (moves or not needs_pool):
             stack.enter_context(folder.hold(origin.folder))
-        if moves:
+        if needs_pool:
             stack.enter_context(folder.hold(destination.folder))
+            if pool_identity(destination.folder) not in (None, meta["identity"]):
+                raise UsageError(f"{destination.folder} already holds the pool of another store")
         target, _ = await open_backend(destination, create=True)
         stack.push_async_callback(target.close)
         pulse = Pulse[Copied](lambda so_far: f"Copied {counted(so_far.written, 'record')} so far")
         copier = Copier(source, target, thorough=thorough, report=pulse)
         copied = await copier.run(overwrite=overwrite)
-        if moves:
+        if needs_pool:
             await _bring_pool(origin, destination, meta["identity"])
     if not copied.written and not copied.deleted:
         return f"Verified: {target.name} was up to date."
@@ -68,11 +72,11 @@ async def _copy(origin: Settings, destination: Settings, thorough: bool, overwri
 
 async def _bring_pool(origin: Settings, destination: Settings, identity: str) -> None:
     """The source's own pool also knows the queues, the hubs and what was not worth storing."""
-    from newscrawl.engine.repair import pool_identity, rebuild_pool
-
     pool, partial = destination.folder / "pool", destination.folder / "pool.partial"
     if not os.access(origin.folder, os.W_OK) or pool_identity(origin.folder) != identity:
         await rebuild_pool(destination)
+        return
+    if origin.folder.samefile(destination.folder):
         return
     with (
         folder.hold_pool(origin.folder, POOL_WAIT),

@@ -8,6 +8,7 @@ import click
 
 from newscrawl.cli.options import run, with_settings
 from newscrawl.engine import folder
+from newscrawl.engine.repair import erase_from_pool, pool_identity
 from newscrawl.errors import UsageError
 from newscrawl.scope.urls import clean_url
 from newscrawl.settings import Settings
@@ -92,8 +93,6 @@ async def _drop(store: TableStore, before: float, sites: Sequence[str], dry_run:
 async def _erase(
     store: TableStore, settings: Settings, sites: Sequence[str], urls: Sequence[str], dry_run: bool
 ) -> str:
-    from newscrawl.engine.repair import erase_from_pool
-
     has_folder = settings.folder.is_dir()
     with folder.hold(settings.folder) if has_folder and not dry_run else nullcontext():
         erasure = await plan_erasure(store, sites, urls)
@@ -101,7 +100,7 @@ async def _erase(
             log.warning("The store has no page for %s", url)
         if not dry_run:
             await erase(store, erasure)
-            if has_folder:
+            if pool_identity(settings.folder) == store.identity:
                 await erase_from_pool(settings, erasure.sites, erasure.urls)
     what = f"{counted(erasure.pages, 'page')} and {counted(erasure.articles, 'article')}"
     if dry_run:

@@ -28,13 +28,17 @@ def record_of(article: Article) -> dict[str, Any]:
     return record
 
 
+def json_line(record: dict[str, Any]) -> bytes:
+    line = msgspec.json.encode(record)
+    if b"\xc2" in line or b"\xe2\x80\xa8" in line or b"\xe2\x80\xa9" in line:
+        line = _UNESCAPED.sub(lambda found: rb"\u%04x" % ord(found[0].decode()), line)
+    return line + b"\n"
+
+
 async def write_jsonl(articles: AsyncIterable[Article], file: IO[bytes]) -> int:
     count = 0
     async for article in articles:
-        line = msgspec.json.encode(record_of(article))
-        if b"\xc2" in line or b"\xe2\x80\xa8" in line or b"\xe2\x80\xa9" in line:
-            line = _UNESCAPED.sub(lambda found: rb"\u%04x" % ord(found[0].decode()), line)
-        file.write(line + b"\n")
+        file.write(json_line(record_of(article)))
         count += 1
     return count
 

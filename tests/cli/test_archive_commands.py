@@ -85,3 +85,12 @@ def test_a_doubtful_purge_is_refused(options):
     with pytest.raises(UsageError):
         run(f"purge {options}")
     assert urls() == [A, B]
+
+
+def test_copy_leaves_the_pool_of_another_store_alone(tmp_path):
+    run("export -o pages.warc")
+    run("import pages.warc --data other")
+    run("copy --data other taken")
+    (tmp_path / "taken" / "store.sqlite").unlink()
+    with pytest.raises(UsageError, match="pool of another store"):
+        run("copy taken")
