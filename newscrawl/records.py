@@ -249,13 +249,16 @@ class SiteHarvest(Struct, kw_only=True):
     memory: dict[str, Any] = {}  # what the verdicts carry from harvest to harvest
 
 
+Ending = Literal["finished", "time_limit", "page_limit", "signal", "failed"]
+
+
 class Harvest(Struct, kw_only=True):
     """One harvest, running or ended. The engine saves it every few seconds."""
 
     number: int
     started: float
     updated: float
-    ended: Literal["finished", "time_limit", "page_limit", "signal", "failed"] | None = None
+    ended: Ending | None = None
     sites: int = 0
     requests: int = 0
     stored: int = 0

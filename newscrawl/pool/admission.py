@@ -6,6 +6,7 @@ from enum import Enum, auto
 from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Referrer, Seen, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first
+from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Link, Reason
@@ -169,7 +170,7 @@ class Admission:
     def _note_known_article(self, link: Link, seen: Seen) -> None:
         self.articles += 1
         if seen.met > self._run.record.completed and not seen.stale:
-            on_trial = seen.state is State.QUEUED and seen.place[5] == Lane.EXPLORE
+            on_trial = seen.state is State.QUEUED and lane_of(seen.place) is Lane.EXPLORE
             if seen.state is not State.SKIPPED and not on_trial:
                 self.recent.add(hash(link.url))
 
@@ -189,7 +190,7 @@ class Admission:
             return (
                 dating > seen.dating
                 or seen.site not in self._ledger.active
-                or (dating == seen.dating and seen.place[5] == Lane.EXPLORE)
+                or (dating == seen.dating and lane_of(seen.place) is Lane.EXPLORE)
             )
         if seen.reason is Reason.TOO_OLD:
             return dating >= seen.dating > Dating.NONE
@@ -229,7 +230,7 @@ class Admission:
     def _is_queued_behind(self, seen: Seen, lane: Lane) -> bool:
         if seen.state is not State.QUEUED or seen.place in self._ledger.leased:
             return False
-        return seen.place[5] > lane or seen.site not in self._ledger.active
+        return lane_of(seen.place) > lane or seen.site not in self._ledger.active
 
     def _shelve_as_old(self, entry: Entry, seen: Seen | None, like: float | None = None) -> None:
         """`like` is the date of the page that it was found on, for lack of its own."""

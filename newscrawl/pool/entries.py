@@ -165,4 +165,4 @@ class Meta(Struct):
     harvest: int = 0
     sequence: int = 0
     closed_at: float | None = None  # None while open, and after a crash
-    stored: int = 0  # the fewest pages that the store can hold
+    recorded: int = 0  # the last harvest that the store is known to have a record of

@@ -53,9 +53,7 @@ class Findings:
         downloads.script_shells += outcome.script_shell
         for reason, times in outcome.dropped.items():
             count(downloads.dropped, reason, times)
-        stored = outcome.reason is Reason.STORED
-        downloads.stored += stored
-        self._ledger.meta.stored += stored
+        downloads.stored += outcome.reason is Reason.STORED
         is_story = outcome.found is Kind.ARTICLE
         if entry.kind is Kind.ARTICLE or is_story:
             count(downloads.stories, Reason.STORED if is_story else Reason.NOT_NEWS)
@@ -121,7 +119,12 @@ class Findings:
             trusted = entry.start or kind is Kind.FEED or (hub.level == 0 and hub.proven)
             trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED
             admission = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
-            self._rate(run, entry, hub, admission, mistaken)
+            if not mistaken:
+                self._rate(run, entry, hub, admission)
+            elif admission.has_trial:
+                hub.level = policy.LAST_LEVEL  # until one of its links proves fresh
+            else:
+                return
         hub.level = min(hub.level, policy.LAST_LEVEL)
         hub.proven &= hub.menu or hub.level < _UNPROVEN_LEVEL
         hub.visited, hub.visited_at = self._ledger.meta.harvest, now
@@ -169,9 +172,7 @@ class Findings:
                     continue
             yield link, owner
 
-    def _rate(
-        self, run: SiteRun, entry: Entry, hub: Hub, admission: Admission, mistaken: bool
-    ) -> None:
+    def _rate(self, run: SiteRun, entry: Entry, hub: Hub, admission: Admission) -> None:
         """Move the hub between levels. A story that proves fresh later lifts it to the top."""
         novel = bool(admission.recent - run.listed) and not is_endless(entry.url)
         if entry.kind is Kind.HUB and not entry.start and len(run.listed) < _REMEMBERED_STORIES:
@@ -183,11 +184,10 @@ class Findings:
             if entry.kind is Kind.SITEMAP:
                 self._trials.succeed(run, entry.referrer)
             return
-        if novel and not mistaken:
+        if novel:
             hub.level, hub.proven = 1, True
         else:
-            if not mistaken:
-                self._exploration.waste(run, entry)
+            self._exploration.waste(run, entry)
             hub.level = hub.level + 1 if hub.visited else 1
             hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
             if not admission.articles or (hub.page > 1 and not admission.recent):

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 
 from newscrawl.errors import NewscrawlError
@@ -22,7 +23,7 @@ from newscrawl.pool.entries import (
     SiteRecord,
     State,
 )
-from newscrawl.pool.queues import QUEUE, Queue, lane_of, queue_of
+from newscrawl.pool.queues import Queue, lane_of, queue_of
 from newscrawl.records import Reason
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import host_of, identity
@@ -173,12 +174,19 @@ class Ledger:
         seen.story, seen.stale = story, stale
         self._arrive(entry, seen)
 
-    def forget(self, entry: Entry) -> None:
-        """Remove every trace of a URL, so that it is new when it is met again."""
-        self._leave(entry, self.seen(entry.url), State.DONE)
-        self.sites[entry.site].counts[State.DONE] -= 1
-        self._seen.delete(key_of(entry.url))
-        self._cache.pop(key_of(entry.url), None)
+    def forget_sites(self, ids: Collection[int]) -> None:
+        """Remove these sites' URLs, in whatever state. This reads the whole seen set."""
+        for key, seen in self._seen.scan():
+            if seen.site in ids:
+                self._vacate(seen)
+                self._seen.delete(key)
+                self.referrers.delete(seen.referrer.to_bytes(5))
+                self.commit_if_large()
+        self._cache.clear()
+
+    def answering_hosts(self, limit: int) -> list[str]:
+        """A few hosts whose robots.txt has been read at some time."""
+        return [name.decode() for name, _ in islice(self.robots.scan(), limit)]
 
     def head(self, queue: Queue, lane: Lane) -> tuple[bytes, Entry]:
         try:
@@ -193,11 +201,6 @@ class Ledger:
 
     def shelved(self, shelf: Shelf, site: int, group: bytes = b"") -> Iterator[Entry]:
         return (entry for _, entry in self.entries.scan(shelf_prefix(shelf, site) + group))
-
-    def queued(self, site: int) -> Iterator[Entry]:
-        for queue in [queue for queue in self.queues.values() if queue.record.site == site]:
-            for _, entry in self.entries.scan(QUEUE + queue.record.id.to_bytes(4)):
-                yield entry
 
     def commit(self, sync: bool = False) -> None:
         if not (self.disk.pending or self._changed_sites or sync):
@@ -232,9 +235,12 @@ class Ledger:
         seen.tries = entry.tries
         self.sites[entry.site].counts[state] += 1
         self._changed_sites.add(entry.site)
-        if before is None:
-            return seen
-        seen.met, seen.referrer = before.met, before.referrer or entry.referrer
+        if before is not None:
+            seen.met, seen.referrer = before.met, before.referrer or entry.referrer
+            self._vacate(before)
+        return seen
+
+    def _vacate(self, before: Seen) -> None:
         self.sites[before.site].counts[before.state] -= 1
         self._changed_sites.add(before.site)
         if before.place:
@@ -243,7 +249,6 @@ class Ledger:
             self.queues[queue_of(before.place)].remove(before.place, before.place in self.leased)
             self._changed_queues.add(queue_of(before.place))
             self.leased.discard(before.place)
-        return seen
 
     def _arrive(self, entry: Entry, seen: Seen) -> None:
         key = key_of(entry.url)

@@ -9,6 +9,7 @@ from newscrawl.pool.admission import REVISIT_RANK, SAMPLE_RANK
 from newscrawl.pool.entries import Entry, Hub, Lane, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
+from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind
@@ -53,7 +54,9 @@ def put_back(ledger: Ledger, run: SiteRun, shelf: Shelf) -> None:
     for entry in ledger.shelved(shelf, run.id):
         entry.tries = entry.refusals = 0
         entry.start = False  # start URLs are queued afresh, so a former one is no longer special
-        rank = SAMPLE_RANK if entry.lane is Lane.EXPLORE else newest_first(entry.date or run.started)
+        rank = (
+            SAMPLE_RANK if entry.lane is Lane.EXPLORE else newest_first(entry.date or run.started)
+        )
         ledger.queue(entry, rank, ledger.seen(entry.url))
         ledger.commit_if_large()
 
@@ -85,9 +88,9 @@ def _revisit(ledger: Ledger, run: SiteRun, hub: Hub) -> None:
     if hub.page > _REREAD_PAGES or (hub.page > 1 and hub.level > 0):
         return
     seen = ledger.seen(hub.url)
-    if seen and seen.state is State.QUEUED and seen.site in ledger.active:
-        if seen.place[5] == Lane.SOURCES or hub.level:
-            return
+    is_queued = seen and seen.state is State.QUEUED and seen.site in ledger.active
+    if seen and is_queued and (hub.level or lane_of(seen.place) is Lane.SOURCES):
+        return
     entry = Entry(hub.url, run.id, hub.kind, Lane.SOURCES, menu=hub.menu, page=hub.page)
     if hub.pinned or hub.level == 0:
         ledger.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page, seen)

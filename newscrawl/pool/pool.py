@@ -62,6 +62,7 @@ class UrlPool:
         self._numbers = itertools.count(1)
         self._leases: dict[int, Lease] = {}
         self._fetching: dict[bytes, int] = {}
+        self.stored = 0
         self.hosts: dict[str, Host] = {}
         self.runs: dict[int, SiteRun] = {}
         for site, cutoff in cutoffs:
@@ -120,13 +121,16 @@ class UrlPool:
 
     def release(self, release: Release, now: float) -> None:
         """Free the host while the store commits its page."""
-        if (lease := self._leases.get(release.lease)) and (host := lease.host):
+        lease = self._leases.get(release.lease)
+        if lease is None or (host := lease.host) is None:
+            return
+        lease.addresses.append(key_of(release.story_url))
+        self._fetching[lease.addresses[-1]] = release.lease
+        # Exploration waits for the outcome, which may refund its budget or make it needless.
+        if (best := host.next_queue()) and Lane.EXPLORE not in (best[0], lease.entry.lane):
             pace.answered(host, release.elapsed, now, self._settings)
             self._unblock(host)
             self._vacate(lease, host)
-            lease.deadline = now + self._settings.store.outage + self._lease_seconds
-            lease.addresses.append(key_of(release.story_url))
-            self._fetching[lease.addresses[-1]] = release.lease
 
     def finish(self, outcome: Outcome, now: float) -> None:
         """End a lease, in one write. An answer to a lease that was given up on is ignored."""
@@ -141,6 +145,7 @@ class UrlPool:
         if entry.kind is Kind.ROBOTS:
             self._gate.finish(entry, outcome, now)
         elif reason in _SUCCESSES:
+            self.stored += reason is Reason.STORED
             self._findings.record(run, entry, outcome, now)
         elif reason is Reason.REDIRECT and outcome.location:
             self._follow(run, entry, outcome.location, now)
@@ -199,7 +204,7 @@ class UrlPool:
 
     @property
     def _lease_seconds(self) -> float:
-        return 4 * self._settings.fetch.timeout + 60
+        return 4 * self._settings.fetch.timeout + self._settings.store.outage + 60
 
     def _next_entry(self, host: Host, now: float) -> Entry | None:
         """The host's next request, after setting aside the entries that a rule refuses."""

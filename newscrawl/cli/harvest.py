@@ -1,0 +1,98 @@
+"""`newscrawl harvest`"""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from newscrawl.cli.options import run, with_settings
+from newscrawl.errors import UsageError
+from newscrawl.settings import Settings
+from newscrawl.times import parse_duration, parse_since
+
+if TYPE_CHECKING:
+    from newscrawl.engine.harvest import Plan
+    from newscrawl.scope.loading import Loaded
+
+NEEDS_A_PERSON = 3
+
+
+@click.command("harvest")
+@click.argument("named", nargs=-1, metavar="[URL|SITE]...")
+@click.option("--sites", type=Path, metavar="PATH", help="A folder, TOML file or list.")
+@click.option("--since", metavar="2d|DATE|all", help="Skip what is older.  [default: 7d]")
+@click.option("--for", "duration", metavar="6h", help="Stop downloading after this long.")
+@click.option("--max-pages", type=click.IntRange(1), metavar="N", help="Stop after storing N.")
+@click.option("--no-extract", is_flag=True, help="Only download and store.")
+@click.option("--forever", is_flag=True, help="Harvest round after round until stopped.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@click.option("--cluster", metavar="ADDRESS", help="A Ray address, auto or local.")
+@with_settings
+def command(
+    settings: Settings,
+    named: tuple[str, ...],
+    sites: Path | None,
+    since: str | None,
+    duration: str | None,
+    max_pages: int | None,
+    no_extract: bool,
+    forever: bool,
+    as_json: bool,
+    cluster: str | None,
+) -> None:
+    """Discover, download, store and extract every new article, then print a summary."""
+    if since is not None:
+        parse_since(since, time.time())
+    seconds = None if duration is None else parse_duration(duration)
+    if seconds == 0:
+        raise UsageError("--for must be longer than 0")
+
+    from newscrawl.engine.harvest import Plan
+    from newscrawl.scope.loading import load_sites
+
+    plan = Plan((), since, seconds, max_pages, not no_extract, forever)
+    load = partial(load_sites, sites, named)
+    sys.exit(run(harvest_and_report(settings, load, plan, cluster, as_json=as_json)))
+
+
+async def harvest_and_report(
+    settings: Settings,
+    load: "Callable[[], Loaded]",
+    plan: "Plan",
+    cluster: str | None = None,
+    *,
+    as_json: bool = False,
+) -> int:
+    """Returns the exit code."""
+    from newscrawl.cli.progress import Progress
+    from newscrawl.engine.session import harvests
+    from newscrawl.output.metrics import Metrics
+    from newscrawl.output.summary import summary_json, summary_text
+    from newscrawl.output.verdicts import alarmed
+    from newscrawl.records import Harvest
+
+    code = 0
+    with (
+        contextlib.closing(Metrics(settings.metrics, serve=plan.forever)) as metrics,
+        Progress(settings.log) as progress,
+    ):
+
+        def show(harvest: Harvest) -> None:
+            progress.update(harvest)
+            metrics.update(harvest)
+
+        async for result in harvests(settings, load, plan, cluster, show):
+            metrics.update(result.harvest, result.sites)
+            if as_json:
+                click.echo(json.dumps(summary_json(result.harvest, result.sites)))
+            else:
+                click.echo(summary_text(result.harvest, result.sites))
+            alarm = alarmed(result.sites, settings.harvest.alarm_share) and not plan.forever
+            code = NEEDS_A_PERSON if alarm else 0
+    return code

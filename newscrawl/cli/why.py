@@ -1,0 +1,63 @@
+"""`newscrawl why`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from newscrawl.cli.options import run, with_settings
+from newscrawl.errors import UsageError
+from newscrawl.settings import Settings
+from newscrawl.text import printable
+
+if TYPE_CHECKING:
+    from newscrawl.pool.explain import Explanation
+
+_LABELS = {"url": "URL", "found_on": "found on"}
+
+
+@click.command("why")
+@click.argument("url")
+@click.option("--sites", type=Path, metavar="PATH", help="Judge by these sites, too.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@with_settings
+def command(settings: Settings, url: str, sites: Path | None, as_json: bool) -> None:
+    """Say what became of a URL, and the reason."""
+    from newscrawl.engine.inquiry import ask
+    from newscrawl.scope.loading import load_sites
+    from newscrawl.scope.urls import clean_url
+
+    cleaned = clean_url(url if "://" in url else f"https://{url}")
+    if cleaned is None:
+        raise UsageError(f"{url[:200]!r} is not a usable http or https address")
+    known = load_sites(sites).sites if sites else []
+    if not known and not (settings.folder / "pool").is_dir():
+        raise UsageError(f"there is no pool in {settings.folder}: check --data, or give --sites")
+    answer = ask(settings, cleaned, known)
+    if answer.reason == "stored":
+        run(_add_extraction(settings, answer))
+
+    if as_json:
+        click.echo(msgspec.json.encode(answer))
+        return
+    for key, value in msgspec.structs.asdict(answer).items():
+        if value not in (None, ""):
+            click.echo(f"{_LABELS.get(key, key):<9} {printable(str(value))}")
+
+
+async def _add_extraction(settings: Settings, answer: "Explanation") -> None:
+    """A stored page is missing from the export if it proved to be no news, or broke a worker."""
+    from newscrawl.scope.urls import story_id
+    from newscrawl.store import open_store
+
+    store = await open_store(settings)
+    try:
+        results = await store.results([story_id(answer.url)])
+    finally:
+        await store.close()
+    for result in results.values():
+        if result.error:
+            answer.detail += f"; its extraction failed: {result.error}"
+        elif result.article and not result.article.is_article:
+            answer.detail += "; it proved not to be a news story, so it is not exported"

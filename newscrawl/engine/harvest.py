@@ -1,0 +1,251 @@
+"""One harvest: keep the downloaders fed until nothing is due, then give an account."""
+
+import asyncio
+import logging
+import shutil
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from newscrawl.engine.capacity import Load, share_cores
+from newscrawl.engine.extracting import Extraction
+from newscrawl.engine.fleet import Fleet
+from newscrawl.engine.inquiry import answering
+from newscrawl.engine.journal import Journal
+from newscrawl.engine.pipelines import Pipelines
+from newscrawl.engine.repair import open_pool
+from newscrawl.engine.runtime import LocalRuntime, Runtime
+from newscrawl.errors import NewscrawlError
+from newscrawl.fetch.limits import fit_open_files
+from newscrawl.pool.explain import Explanation, explain
+from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.pool import UrlPool
+from newscrawl.records import Ending, Harvest, SiteHarvest
+from newscrawl.scope.site import Site
+from newscrawl.settings import Settings
+from newscrawl.store.protocol import Store
+from newscrawl.text import counted
+from newscrawl.times import parse_since
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.5
+_SECONDS_PER_MOVE = 10  # between changes in the number of downloaders
+_MOST_WITH_INLINE = 2  # with more downloaders, the engine needs its core to itself
+
+
+@dataclass(frozen=True)
+class Plan:
+    sites: Sequence[Site]
+    since: str | None = None  # from the command line: it goes before a site's own
+    seconds: float | None = None
+    max_pages: int | None = None
+    extract: bool = True
+    forever: bool = False
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    harvest: Harvest
+    sites: list[SiteHarvest]
+
+
+async def harvest(
+    settings: Settings,
+    store: Store,
+    runtime: Runtime,
+    plan: Plan,
+    stop: asyncio.Event,
+    on_progress: Callable[[Harvest], None],
+) -> Result:
+    """Run one harvest. The caller holds the data folder, and sets `stop` on a signal."""
+    bans = await store.bans()
+    sites = [site for site in plan.sites if site.name not in bans.sites]
+    notes = [*plan.notes]
+    notes += [
+        f"{site.name} was purged, and is left out" for site in plan.sites if site.name in bans.sites
+    ]
+    async with open_pool(settings.folder, store) as ledger:
+        now = time.time()
+        cutoffs = [
+            (site, parse_since(plan.since or site.since or settings.harvest.since, now))
+            for site in sites
+        ]
+        pool = UrlPool(ledger, settings, cutoffs, now, banned=bans.urls, keep_pauses=plan.forever)
+
+        def why(url: str) -> Explanation:
+            answer = explain(ledger, url, (), settings.scope.strictness)
+            answer.state = "fetching" if pool.is_fetching(url) else answer.state
+            return answer
+
+        journal = Journal(store, settings, ledger, pool, now, notes, on_progress)
+        async with answering(settings.folder, why):
+            await journal.open()
+            run = _Run(settings, store, runtime, plan, ledger, pool, journal, stop)
+            return await run.complete()
+
+
+class _Run:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        runtime: Runtime,
+        plan: Plan,
+        ledger: Ledger,
+        pool: UrlPool,
+        journal: Journal,
+        stop: asyncio.Event,
+    ) -> None:
+        self._settings = settings
+        self._runtime = runtime
+        self._plan = plan
+        self._pool = pool
+        self._journal = journal
+        self._stop = stop
+        self._changed = asyncio.Event()
+        sites = [run.site for run in pool.runs.values()]
+        self._fleet = Fleet(
+            pool, store, runtime, settings, sites, ledger.answering_hosts(5), self._changed.set
+        )
+        self._extraction = Extraction(store, settings, sites, runtime) if plan.extract else None
+        self._pipelines = Pipelines(store, settings) if plan.extract else None
+        self._concurrency = fit_open_files(settings.fetch.concurrency)
+        if self._concurrency < settings.fetch.concurrency:
+            journal.note(f"the limit on open files allows {self._concurrency} downloads at once")
+        processes = settings.fetch.processes
+        self._downloaders = 1 if processes == "auto" else processes
+        self._moved = time.monotonic()
+        self._short_of_disk_since: float | None = None
+        self._downloading = True
+
+    async def complete(self) -> Result:
+        try:
+            async with asyncio.TaskGroup() as group:
+                chores = [group.create_task(self._tend()), group.create_task(self._journal.keep())]
+                processing = group.create_task(self._process())
+                try:
+                    ending = await self._download()
+                finally:
+                    self._downloading = False
+                    await self._fleet.stop()
+                self._raise_failure()
+                ending = await self._wind_up(processing, ending)
+                for chore in chores:
+                    chore.cancel()
+        except ExceptionGroup as errors:
+            await self._journal.record_failure(errors.exceptions[0])
+            raise errors.exceptions[0] from None
+        if self._fleet.lost:
+            self._journal.note(f"{counted(self._fleet.lost, 'downloader')} had to be replaced")
+        for note in self._pipelines.notes if self._pipelines else ():
+            self._journal.note(note)
+        sites = await self._journal.close(ending, self._extraction, forever=self._plan.forever)
+        return Result(self._journal.harvest, sites)
+
+    async def _download(self) -> Ending:
+        plan, pool = self._plan, self._pool
+        loop = asyncio.get_running_loop()
+        deadline = self._journal.harvest.started + (plan.seconds or float("inf"))
+        while not self._stop.is_set():
+            self._changed.clear()
+            self._raise_failure()
+            now = time.time()
+            pages_left = (plan.max_pages or sys.maxsize) - pool.stored
+            if pages_left <= 0:
+                return "page_limit"
+            if now >= deadline:
+                return "time_limit"
+            if self._short_of_disk_since is None:
+                self._fleet.fill(now, self._concurrency, pages_left - len(pool.leased))
+            due = pool.next_due()
+            is_idle = not pool.leased and not pool.ready_hosts
+            if is_idle and (due is None or due - now > self._settings.harvest.patience):
+                return "finished"
+            wait = _TICK if due is None else min(max(due - now, 0.002), _TICK)
+            alarm = loop.call_later(wait, self._changed.set)
+            await self._changed.wait()
+            alarm.cancel()
+        return "signal"
+
+    async def _process(self) -> None:
+        """Extract pages and feed the pipelines, alongside the downloads."""
+        if self._extraction and self._pipelines:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._pipelines.run())
+                await self._extraction.run()
+                self._pipelines.finish()
+
+    async def _wind_up(self, processing: "asyncio.Task[None]", ending: Ending) -> Ending:
+        """Extract the rest. A signal cuts that short, and a time limit allows a tenth more."""
+        if not self._extraction or not self._pipelines:
+            return ending
+        self._extraction.finish()
+        seconds = self._plan.seconds or float("inf")
+        deadline = self._journal.harvest.started + seconds + max(seconds / 10, 10)
+        while not processing.done():
+            if self._stop.is_set() or time.time() > deadline:
+                ending = "signal" if self._stop.is_set() else "time_limit"
+                self._extraction.abort()
+                self._pipelines.abort()
+            await asyncio.wait([processing], timeout=0.1)
+        return ending
+
+    async def _tend(self) -> None:
+        """Share out the cores, and watch the workers and the disk."""
+        stored = 0
+        while True:
+            if self._downloading:
+                self._share_cores(await self._runtime.machines())
+                self._fleet.watch(time.time())
+                self._watch_disk()
+            if self._extraction and self._pool.stored > stored:
+                stored = self._pool.stored
+                self._extraction.wake()
+            self._journal.update(len(self._fleet.serving), self._extraction)
+            await asyncio.sleep(_TICK)
+
+    def _share_cores(self, machines: dict[str, int]) -> None:
+        if not machines or not self._downloading:
+            return
+        serving = self._fleet.serving
+        load = Load(
+            unextracted=self._extraction.backlog // len(machines) if self._extraction else None,
+            busy=sum(member.busy for member in serving) / max(len(serving), 1),
+            urls_due=self._pool.ready_hosts > 0 or len(self._pool.leased) > 8 * len(serving),
+        )
+        automatic = self._settings.fetch.processes == "auto"
+        may_move = automatic and time.monotonic() - self._moved > _SECONDS_PER_MOVE
+        share = share_cores(max(machines.values()), self._downloaders, load, fixed=not may_move)
+        if share.downloaders != self._downloaders:
+            self._downloaders, self._moved = share.downloaders, time.monotonic()
+        counts = {
+            machine: max(min(self._downloaders, cores), 1) if automatic else self._downloaders
+            for machine, cores in machines.items()
+        }
+        few = self._downloaders <= (_MOST_WITH_INLINE if automatic else 1)
+        self._fleet.resize(counts, inline=few and isinstance(self._runtime, LocalRuntime))
+        if self._extraction:
+            self._extraction.resize(share.extractors)
+
+    def _watch_disk(self) -> None:
+        folder, limits = self._settings.folder, self._settings.store
+        free = shutil.disk_usage(folder).free >> 20
+        if free >= limits.min_free_mb:
+            self._short_of_disk_since = None
+            return
+        problem = (
+            f"the disk of {folder} is almost full: {free} MB are free, "
+            f"and store.min_free_mb is {limits.min_free_mb}"
+        )
+        if self._short_of_disk_since is None:
+            self._short_of_disk_since = time.monotonic()
+            log.warning("Downloads are paused: %s", problem)
+        if time.monotonic() - self._short_of_disk_since >= limits.outage:
+            raise NewscrawlError(problem)
+
+    def _raise_failure(self) -> None:
+        if self._fleet.failure:
+            raise self._fleet.failure

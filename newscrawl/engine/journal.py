@@ -1,0 +1,128 @@
+"""The account of a harvest: kept up to date in the store while it runs, and judged at its end."""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from newscrawl.engine.extracting import Extraction
+from newscrawl.engine.patience import patiently
+from newscrawl.errors import NewscrawlError, StoreUnavailableError
+from newscrawl.output.verdicts import HISTORY, judge
+from newscrawl.pool.accounts import close_accounts, urls_by_state
+from newscrawl.pool.entries import State
+from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.pool import UrlPool
+from newscrawl.records import Ending, Extractions, Harvest, Reason, SiteHarvest
+from newscrawl.settings import Settings
+from newscrawl.store.protocol import Store
+from newscrawl.text import counted
+
+_SAVE_EVERY = 1
+_SITES_PER_SECOND = 1000  # summing up is spaced out, so that it stays a small part of the work
+
+
+class Journal:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        ledger: Ledger,
+        pool: UrlPool,
+        started: float,
+        notes: Sequence[str],
+        on_progress: Callable[[Harvest], None],
+    ) -> None:
+        self._store = store
+        self._outage = settings.store.outage
+        self._ledger = ledger
+        self._pool = pool
+        self._on_progress = on_progress
+        self.harvest = Harvest(
+            number=ledger.meta.harvest,
+            started=started,
+            updated=0,
+            sites=len(pool.runs),
+            notes=list(notes),
+        )
+
+    def note(self, text: str) -> None:
+        self.harvest.notes.append(text)
+
+    async def open(self) -> None:
+        self._sum_up(None)
+        await patiently(partial(self._store.put_harvest, self.harvest), self._outage)
+        self._ledger.meta.recorded = self.harvest.number
+        self._ledger.commit(sync=True)
+
+    def update(self, downloaders: int, extraction: Extraction | None) -> None:
+        self.harvest.downloaders = downloaders
+        if time.time() - self.harvest.updated > self.harvest.sites / _SITES_PER_SECOND:
+            self._sum_up(extraction)
+            self._on_progress(self.harvest)
+
+    async def keep(self) -> None:
+        """Save the running figures for `status`. An outage is for the pages' writers to judge."""
+        while True:
+            await asyncio.sleep(_SAVE_EVERY)
+            with contextlib.suppress(StoreUnavailableError):
+                await self._store.put_harvest(self.harvest)
+
+    async def record_failure(self, error: Exception) -> None:
+        """As far as the store allows: it may be what failed."""
+        self.harvest.ended = "failed"
+        self.note(str(error))
+        self._on_progress(self.harvest)
+        with contextlib.suppress(NewscrawlError, TimeoutError):
+            await asyncio.wait_for(self._store.put_harvest(self.harvest), 2)
+
+    async def close(
+        self, ending: Ending, extraction: Extraction | None, *, forever: bool
+    ) -> list[SiteHarvest]:
+        harvest, pool = self.harvest, self._pool
+        complete = close_accounts(self._ledger, pool, time.time(), finished=ending == "finished")
+        self._sum_up(extraction)
+        harvest.ended, harvest.downloaders, harvest.extractors = ending, 0, 0
+        harvest.urls["queued"] += harvest.urls["fetching"]
+        harvest.urls["fetching"] = 0
+        if cut_off := harvest.outcomes.get(Reason.NETWORK_DOWN):
+            self.note(f"our own network or resolver was down for {counted(cut_off, 'request')}")
+
+        outage = 0 if ending == "signal" else self._outage
+        past = await patiently(partial(self._store.site_history, HISTORY), outage)
+        sites = []
+        for run in pool.runs.values():
+            name = run.site.name
+            tonight = SiteHarvest(
+                site=name,
+                harvest=harvest.number,
+                started=harvest.started,
+                complete=name in complete,
+                downloads=run.downloads,
+                extractions=extraction.tallies.get(name, Extractions()) if extraction else None,
+                interrupted=ending == "signal",
+                forever=forever,
+            )
+            sites.append(judge(tonight, past.get(name, ())))
+        await patiently(partial(self._store.put_harvest, harvest, sites), outage)
+        self._on_progress(harvest)
+        return sites
+
+    def _sum_up(self, extraction: Extraction | None) -> None:
+        harvest, runs = self.harvest, self._pool.runs.values()
+        outcomes: Counter[str] = Counter()
+        dropped: Counter[str] = Counter()
+        for run in runs:
+            outcomes.update(run.downloads.outcomes)
+            dropped.update(run.downloads.dropped)
+        harvest.updated = time.time()
+        harvest.outcomes, harvest.dropped = dict(outcomes), dict(dropped)
+        harvest.requests, harvest.stored = outcomes.total(), self._pool.stored
+        harvest.urls = urls_by_state(self._ledger, self._pool)
+        harvest.download_backlog = sum(run.record.counts[State.QUEUED] for run in runs)
+        if extraction:
+            harvest.articles = sum(tally.articles for tally in extraction.tallies.values())
+            harvest.extraction_backlog = extraction.backlog
+            harvest.extractors = extraction.workers

@@ -1,0 +1,102 @@
+"""Opens the pool that belongs to a store, and changes it outside a harvest.
+
+Callers hold the data folder.
+"""
+
+import contextlib
+import shutil
+import time
+from collections.abc import AsyncIterator, Collection, Iterator
+from pathlib import Path
+
+from newscrawl.engine.folder import hold_pool
+from newscrawl.errors import NewscrawlError
+from newscrawl.pool import upkeep
+from newscrawl.pool.disk import REBUILD_HINT
+from newscrawl.pool.ledger import Ledger
+from newscrawl.settings import Settings
+from newscrawl.store import open_store
+from newscrawl.store.protocol import Selection, Store
+
+_WAIT_FOR_WHY = 120
+
+
+@contextlib.asynccontextmanager
+async def open_pool(folder: Path, store: Store) -> AsyncIterator[Ledger]:
+    """The store's own pool. One that is lost, foreign or ahead of the store is refused."""
+    path = folder / "pool"
+    latest = next((harvest.number for harvest in await store.harvests(1)), 0)
+    with _opened(folder, store.identity) as ledger:
+        if latest and not ledger.meta.harvest:
+            raise NewscrawlError(
+                f"the store has been harvested into, but its pool is missing from {path}. "
+                f"Check --data; if it is right, {REBUILD_HINT}"
+            )
+        if latest < ledger.meta.recorded:
+            raise NewscrawlError(
+                f"the store is older than the pool in {path}, as after a restore from a backup; "
+                f"{REBUILD_HINT}"
+            )
+        if not ledger.meta.harvest:
+            await _remember_pages(ledger, store)  # imported ones
+        ledger.meta.harvest = max(ledger.meta.harvest, latest)
+        yield ledger
+
+
+async def rebuild_pool(settings: Settings) -> int:
+    """Replace the pool with one that knows the stored pages. Returns how many there are."""
+    folder = settings.folder
+    fresh, discarded = folder / "pool.new", folder / "pool.old"
+    async with contextlib.AsyncExitStack() as stack:
+        store = await open_store(settings)
+        stack.push_async_callback(store.close)
+        stack.enter_context(hold_pool(folder, _WAIT_FOR_WHY))
+        for leftover in (fresh, discarded):
+            shutil.rmtree(leftover, ignore_errors=True)
+        with contextlib.closing(Ledger(fresh, store.identity)) as ledger:
+            pages = await _remember_pages(ledger, store)
+            ledger.meta.harvest = next((harvest.number for harvest in await store.harvests(1)), 0)
+            for record in ledger.sites.values():
+                ledger.site(record.name).completed = ledger.meta.harvest
+            ledger.commit(sync=True)
+        if (folder / "pool").exists():
+            (folder / "pool").rename(discarded)
+        fresh.rename(folder / "pool")
+        shutil.rmtree(discarded, ignore_errors=True)
+    return pages
+
+
+async def erase_from_pool(
+    settings: Settings, sites: Collection[str], urls: Collection[str]
+) -> None:
+    if (settings.folder / "pool").is_dir():
+        with _opened(settings.folder, None) as ledger:
+            upkeep.erase(ledger, sites, urls, time.time())
+
+
+def pool_identity(folder: Path) -> str | None:
+    """The identity of the store that the folder's pool belongs to, if it has a usable pool."""
+    if not (folder / "pool").is_dir():
+        return None
+    try:
+        with _opened(folder, None) as ledger:
+            return ledger.meta.identity or None
+    except NewscrawlError:
+        return None
+
+
+@contextlib.contextmanager
+def _opened(folder: Path, identity: str | None) -> Iterator[Ledger]:
+    with (
+        hold_pool(folder, _WAIT_FOR_WHY),
+        contextlib.closing(Ledger(folder / "pool", identity)) as ledger,
+    ):
+        yield ledger
+
+
+async def _remember_pages(ledger: Ledger, store: Store) -> int:
+    pages, now = 0, time.time()
+    async for page in store.page_entries(Selection()):
+        upkeep.remember_stored(ledger, page.site, (page.url, page.final_url), now)
+        pages += 1
+    return pages

@@ -1,0 +1,99 @@
+"""Everything around a harvest: the lock, the store, the runtime, signals and `--forever`."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+
+from msgspec import structs
+
+from newscrawl.engine import folder
+from newscrawl.engine.harvest import Plan, Result, harvest
+from newscrawl.engine.runtime import LocalRuntime, Runtime
+from newscrawl.errors import UsageError
+from newscrawl.fetch.downloaders import check_downloaders
+from newscrawl.plugins.checking import check_programs
+from newscrawl.records import Harvest
+from newscrawl.scope.loading import Loaded
+from newscrawl.settings import Settings
+from newscrawl.store import open_store
+from newscrawl.text import counted
+
+log = logging.getLogger(__name__)
+
+_ROUNDS_PER_BACKFILL = 4  # a round of --forever ends after so many intervals, to reread the hubs
+
+
+async def harvests(
+    settings: Settings,
+    load: Callable[[], Loaded],
+    plan: Plan,
+    cluster: str | None,
+    on_progress: Callable[[Harvest], None],
+) -> AsyncIterator[Result]:
+    """The result of one harvest, or with `plan.forever` of each round until a limit or signal."""
+    plan = _with_sites(plan, load, settings)
+    async with contextlib.AsyncExitStack() as stack:
+        stop = _stop_on_signals()
+        stack.enter_context(folder.hold(settings.folder))
+        store = await open_store(settings, create=True)
+        stack.push_async_callback(store.close)
+        runtime: Runtime = LocalRuntime()
+        if cluster:
+            from newscrawl.engine.cluster import open_cluster
+
+            runtime = await stack.enter_async_context(open_cluster(cluster, settings))
+        log.info("Harvesting %s", counted(len(plan.sites), "site"))
+        if not plan.forever:
+            yield await harvest(settings, store, runtime, plan, stop, on_progress)
+            return
+
+        interval = settings.harvest.interval
+        pause = shortest = min(max(60 * settings.fetch.delay, 1), interval)
+        deadline = time.time() + (plan.seconds or float("inf"))
+        # A round must not sit out one host's long pause while the others' hubs come due.
+        patience = min(settings.harvest.patience, max(shortest, settings.fetch.retry_delay))
+        brisk = _with_patience(settings, patience)
+        while not stop.is_set() and (left := deadline - time.time()) > 0:
+            round = replace(plan, seconds=min(left, max(_ROUNDS_PER_BACKFILL * interval, 60)))
+            result = await harvest(brisk, store, runtime, round, stop, on_progress)
+            yield result
+            if plan.max_pages:
+                if result.harvest.ended == "page_limit":
+                    return
+                plan = replace(plan, max_pages=plan.max_pages - result.harvest.stored)
+            pause = shortest if result.harvest.stored else min(pause + shortest, interval)
+            with contextlib.suppress(TimeoutError):
+                wait = 0 if result.harvest.ended == "time_limit" else pause
+                await asyncio.wait_for(stop.wait(), min(wait, deadline - time.time()))
+            try:
+                plan = _with_sites(plan, load, settings)
+            except UsageError as error:
+                log.warning("Keeping the sites as they were: %s", error)
+
+
+def _with_sites(plan: Plan, load: Callable[[], Loaded], settings: Settings) -> Plan:
+    sites, problems = load()
+    check_programs(settings, sites)
+    check_downloaders(settings, sites)
+    return replace(plan, sites=sites, notes=problems)
+
+
+def _with_patience(settings: Settings, patience: float) -> Settings:
+    return structs.replace(settings, harvest=structs.replace(settings.harvest, patience=patience))
+
+
+def _stop_on_signals() -> asyncio.Event:
+    stop = asyncio.Event()
+
+    def on_signal() -> None:
+        if not stop.is_set():
+            log.info("Stopping; the rest waits for the next harvest")
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    return stop
