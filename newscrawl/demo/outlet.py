@@ -85,7 +85,8 @@ class Outlet:
             slug="-".join(re.findall("[a-z]+", Writer("en", seed).write("title").lower())),
             token="".join(random.choices("abcdefghjkmnpqrstuvwxyz0123456789", k=12)),
         )
-        routes: list[Route] = ["section"] * 7 + ["link"]
+        routes: list[Route] = ["section" for _ in range(7)]
+        routes += ["link"]
         routes += ["feed"] if style.feed else []
         routes += ["sitemap"] if style.sitemap else []
         parts = random.choice((1, 1, 1, 1, 1, 1, 2, 3)) if style.multi_page else 1

@@ -1,0 +1,82 @@
+"""A pool that is lost, damaged or another store's; `requeue`; `why`."""
+
+import shutil
+from pathlib import Path
+
+from newscrawl.demo.server import Server
+from newscrawl.demo.serving import news_web
+from tests.scenarios import audit
+from tests.support.command import Crawler
+from tests.support.faulty_web import answering
+from tests.support.scripted import headline, hub, scripted_site, story
+
+
+async def test_a_bad_pool_is_named_and_rebuilt_from_the_store(tmp_path: Path) -> None:
+    crawler, stranger = Crawler(tmp_path / "ours"), Crawler(tmp_path / "theirs")
+    pool = crawler.data / "pool"
+
+    def lose() -> None:
+        shutil.rmtree(pool)
+
+    def damage() -> None:
+        for manifest in pool.glob("MANIFEST-*"):
+            manifest.write_bytes(b"\xff" * manifest.stat().st_size)
+
+    def swap() -> None:
+        lose()
+        shutil.copytree(stranger.data / "pool", pool)
+
+    async with news_web(sites=2, stories=10) as web:
+        stranger.follow(web.outlets)
+        await stranger.harvest("--no-extract")
+        web.log.clear()
+        crawler.follow(web.outlets)
+        await crawler.harvest("--no-extract")
+        for mishap in (lose, damage, swap):
+            mishap()
+            assert "newscrawl rebuild" in (await crawler.harvest(codes=[1])).stderr, mishap.__name__
+            await crawler.run("rebuild")
+        web.advance(4)
+        await crawler.harvest()
+        assert not audit.missing(web.stories, await crawler.articles())
+        assert not audit.downloaded_twice(web.log)
+
+
+async def test_requeue_replaces_a_page_only_once_the_new_one_is_safe(tmp_path: Path) -> None:
+    crawler = Crawler(tmp_path, settings={"fetch.retries": 0, "harvest.alarm_share": 1})
+    async with Server() as server:
+        site = await scripted_site(server)
+        kept, gone = "/news/4821.html", "/news/4822.html"
+        site.pages = {"/": hub([kept, gone]), kept: story("draft")}
+        crawler.site("courier", f"{site.origin}/")
+
+        async def titles_after(*requeue: str) -> set[str]:
+            await crawler.run("requeue", *requeue)
+            await crawler.harvest()
+            return {row["title"] for row in await crawler.articles()}
+
+        await crawler.harvest()
+        site.pages |= {kept: lambda visit: answering(500)(visit, story("draft"))}
+        assert await titles_after("--site", "courier", "--stored") == {headline("draft")}
+        site.pages |= {kept: story("final"), gone: story("late")}
+        assert await titles_after("--reason", "not_found") == {headline("final"), headline("late")}
+
+
+async def test_why_names_the_fate_or_the_rule(tmp_path: Path) -> None:
+    crawler = Crawler(tmp_path)
+    async with news_web(sites=1, stories=6, old=6) as web:
+        [outlet] = web.outlets
+        crawler.site("courier", outlet.url, more='exclude = ["/video/"]')
+        await crawler.harvest("--no-extract")
+
+    latest = await crawler.why(f"{outlet.listed()[0].url}?utm_source=mail#top")
+    assert (latest["url"], latest["state"]) == (outlet.listed()[0].url, "done")
+    reasons = {
+        outlet.listed()[-1].url: "too_old",
+        f"{outlet.url}members/90417.html": "robots",
+        f"{outlet.url}print/never-met.html": "robots",
+        f"{outlet.url}files/48210.pdf": "attachment",
+        f"{outlet.url}video/48210.html": "excluded",
+        f"{web.elsewhere}/offers/71503.html": "whitelist",
+    }
+    assert {url: (await crawler.why(url))["reason"] for url in reasons} == reasons
