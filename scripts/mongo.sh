@@ -15,7 +15,7 @@ find_mongod() {
 install() {
     find_mongod >/dev/null && return
     if ! command -v micromamba >/dev/null; then
-        echo "Neither mongod nor micromamba is on the PATH. Install MongoDB 4.4 or later, or" >&2
+        echo "Neither mongod nor micromamba is on the PATH. Install MongoDB 5 or later, or" >&2
         echo "micromamba (https://mamba.readthedocs.io), and run this again." >&2
         echo "Without MongoDB, newscrawl uses SQLite and the MongoDB tests are skipped." >&2
         exit 1
