@@ -189,6 +189,8 @@ class Ledger:
         return [name.decode() for name, _ in islice(self.robots.scan(), limit)]
 
     def head(self, queue: Queue, lane: Lane) -> tuple[bytes, Entry]:
+        """The lane's next entry. It commits first, since a scan cannot see pending entries."""
+        self.commit()
         try:
             return queue.head(lane, self.entries, self.leased)
         except LookupError as error:
