@@ -58,6 +58,12 @@ def as_utf8(content: bytes, content_type: str = "") -> bytes:
     return _decode_by_evidence(content, content_type).encode()
 
 
+def claims_utf8(content: bytes, content_type: str = "") -> bool:
+    """Whether the header or the top of the page says UTF-8. The bytes may yet disprove it."""
+    said = "utf-8" in content_type.lower() or b"utf-8" in content[:2048].lower()
+    return said and not _is_unusual(content)
+
+
 def _is_utf8(content: bytes) -> bool:
     try:
         return content.isascii() or bool(content.decode())

@@ -1,11 +1,11 @@
 """One parse and one walk of a page, which every field's extractor then reads."""
 
-import re
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from newscrawl.extraction.decoding import as_utf8
+from newscrawl.extraction.decoding import as_utf8, claims_utf8
+from newscrawl.extraction.menus import menu_items
 from newscrawl.extraction.nesting import limit_nesting
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -20,7 +20,7 @@ _INLINE, _LINK, _BLOCK, _LIST, _IMAGE, _BUTTON, _UNSEEN, _COLLECTED = range(8)
 _ROLES = {
     **dict.fromkeys((*BLOCK_TAGS, "br", "hr"), _BLOCK),
     **dict.fromkeys(("a", "label"), _LINK),
-    **dict.fromkeys(("nav", "ul"), _LIST),
+    **dict.fromkeys(("nav", "ul", "ol"), _LIST),
     **dict.fromkeys(("img", "picture", "video", "iframe", "amp-img"), _IMAGE),
     **dict.fromkeys(("span", "b", "i", "em", "strong"), _INLINE),
     "button": _BUTTON,
@@ -41,10 +41,8 @@ _TAGS_BY_ID = {
 # Hidden words within a line are hints for screen readers; longer text waits behind "more".
 _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
-_DIGIT = re.compile(r"\d")
+_FEW_BLOCKS = 20  # the story of such a page may be in its scripts
 _MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
-_FEWEST_MENU_ITEMS = 4
-_LONGEST_MENU_ITEM = 60
 
 Attributes = dict[str, str | None]
 
@@ -97,10 +95,20 @@ class Document:
 
     def __init__(self, html: bytes | str, content_type: str = "") -> None:
         if isinstance(html, str):
-            self.utf8 = html.removeprefix("\ufeff").encode(errors="replace")
-        else:
-            self.utf8 = as_utf8(html, content_type)
-        self.tree = LexborHTMLParser(limit_nesting(self.utf8, BLOCK_TAGS))
+            self._read(html.removeprefix("\ufeff").encode(errors="replace"))
+        elif not claims_utf8(html, content_type):
+            self._read(as_utf8(html, content_type))
+        else:  # nearly always true, and cheaper to check in the text than in all the markup
+            self._read(html)
+            damaged = "\ufffd" in self.title + "".join([block.text for block in self.blocks])
+            if (damaged or len(self.blocks) < _FEW_BLOCKS) and (
+                mended := as_utf8(html, content_type)
+            ) != html:
+                self._read(mended)
+
+    def _read(self, utf8: bytes) -> None:
+        self._utf8 = utf8
+        self.tree = LexborHTMLParser(limit_nesting(utf8, BLOCK_TAGS))
         self.blocks: list[Block] = []
         self.elements: list[Element] = []  # all that can hold visible text, <html> first
         self.metas: list[Attributes] = []
@@ -112,7 +120,7 @@ class Document:
 
     @cached_property
     def html(self) -> str:
-        return self.utf8.decode()
+        return self._utf8.decode(errors="replace")
 
     @cached_property
     def json_ld(self) -> list[str]:
@@ -237,8 +245,8 @@ class Document:
         return element
 
     def _fold_menu(self, node: LexborNode, parent: Element) -> bool:
-        """Make one block of a <nav> or list that is only a menu. They are a third of most trees."""
-        if self._false_menus > _MOST_FALSE_MENUS or not (items := _menu_items(node)):
+        """Make one block of a <nav> or list that is only a menu."""
+        if self._false_menus > _MOST_FALSE_MENUS or not (items := menu_items(node)):
             self._false_menus += 1
             return False
         block = Block()
@@ -255,24 +263,6 @@ class Document:
 def _other_tag(node: LexborNode) -> tuple[str, int]:
     tag = node.tag or ""
     return tag, _ROLES.get(tag, _INLINE)
-
-
-def _menu_items(node: LexborNode) -> list[str]:
-    if node.tag == "ul":
-        entries = list(node.iter())
-        if not entries or not (_is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
-            return []
-    text = node.text(separator="\0", strip=True, skip_empty=True)
-    items = text.split("\0")
-    if len(items) < _FEWEST_MENU_ITEMS or max(map(len, items)) > _LONGEST_MENU_ITEM:
-        return []
-    may_be_dateline = len(items) < 3 * _FEWEST_MENU_ITEMS and _DIGIT.search(text)
-    return [] if may_be_dateline else list(filter(None, items))
-
-
-def _is_bare_link(entry: LexborNode) -> bool:
-    first = next(entry.iter(), None)
-    return first is not None and first.tag == "a" and not entry.text(deep=False, strip=True)
 
 
 def _hides(attrs: Attributes) -> bool:

@@ -115,7 +115,7 @@ def _listing_points(document: Document, metadata: Metadata, body: Body, url: str
 
 def _may_be_teaser(block: Block) -> bool:
     """Whether a block is a link, or begins with one that is long enough for a headline."""
-    if block.linked < 6 or block.element.tag in ("nav", "ul"):
+    if block.linked < 6 or block.element.tag in ("nav", "ul", "ol"):
         return False
     return block.link_share > 0.8 or len(block.pieces[0].strip()) <= max(24, block.linked)
 

@@ -126,7 +126,7 @@ class _Matcher:
 
     @cached_property
     def _as_written(self) -> etree._Element | None:
-        return _parse(self._document.utf8)
+        return _parse(self._document.html.encode())
 
     @cached_property
     def _as_in_a_browser(self) -> etree._Element | None:
