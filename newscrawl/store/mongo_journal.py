@@ -128,7 +128,7 @@ class Journal:
     async def _apply(self, turn: int, steps: list[Step]) -> None:
         for step in steps:
             collection = self._database[step.collection]
-            puts = [document | {"_turn": turn} for document in step.puts]
+            puts: list[Document] = [document | {"_turn": turn} for document in step.puts]
             if step.collection in MOSTLY_NEW and puts:
                 puts = await _insert_the_new(collection, puts)
             operations: list[UpdateOne | DeleteMany] = [

@@ -121,7 +121,12 @@ class PageKeeper:
     async def _plan(
         self, reader: Reader, rows: list[PageRow]
     ) -> tuple[list[PageRow], dict[str, Current]]:
-        rows = await _admitted(reader, rows, await get(reader, PageRow, (row.id for row in rows)))
+        old = await get(reader, PageRow, (row.id for row in rows))
+        for row in rows:
+            # A page that is fetched again no longer comes by way of its feed.
+            if row.id in old and row.published_hint is None:
+                row.published_hint = old[row.id].published_hint
+        rows = await _admitted(reader, rows, old)
         current = {}
         for site in {row.site for row in rows}:
             if site in self._current:

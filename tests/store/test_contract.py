@@ -50,6 +50,12 @@ async def test_only_a_newer_download_replaces_a_page(store):
     assert (site, totals.pages, totals.raw_bytes) == (second.site, 1, len(second.content))
 
 
+async def test_a_page_fetched_again_keeps_its_feeds_date(store):
+    await store.put_pages([page(A, published_hint="2024-05-03")])
+    await store.put_pages([page(A, fetched=LATER)])
+    assert await listed(store.pages(ALL)) == [page(A, fetched=LATER, published_hint="2024-05-03")]
+
+
 async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(store):
     pages = [
         page(f"{A}?page=2&b", story_url=A, part=2),
