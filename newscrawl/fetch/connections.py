@@ -127,7 +127,7 @@ class _Connector(aiohttp.TCPConnector):
         idle: set[Wire] = set()
         self._idle = idle
         self._max_idle = settings.concurrency * (CONNECTIONS_PER_DOWNLOAD - 1)
-        self._factory = partial[ResponseHandler](Wire, self._loop, idle)
+        self._factory = partial(Wire, self._loop, idle)  # type: ignore[assignment]
 
     def _release(
         self, key: ConnectionKey, protocol: ResponseHandler, *, should_close: bool = False

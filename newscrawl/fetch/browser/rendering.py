@@ -27,6 +27,7 @@ MAX_REQUESTS = 100  # of one page
 MAX_REPEATS = 3  # of one request: more is polling
 MAX_NETWORK_SECONDS = 120  # beyond fetch.timeout, for a page whose requests wait for their turns
 
+_OPENING_SECONDS = 60  # for an empty tab, which is our time and not the site's
 _POLL = 0.1
 _QUIET_POLLS = 3
 _MAX_IDLE_POLLS = 60  # for timers and animations, which may never end
@@ -73,13 +74,13 @@ class Rendering:
 
     async def run(self, context: BrowserContext) -> Response:
         """Raises TimeoutError where the page hangs, and Playwright's Error where it crashes."""
-        timeout = self._settings.timeout
         try:
-            async with asyncio.timeout(timeout) as deadline:
+            async with asyncio.timeout(_OPENING_SECONDS) as deadline:
                 await context.add_init_script(_watch_script())
                 await self._cookies.to_browser()
                 page = await context.new_page()
                 await context.route("**/*", lambda route: self._answer(route, page))
+                deadline.reschedule(asyncio.get_running_loop().time() + self._settings.timeout)
                 state = await self._settle(page, deadline)
                 await self._cookies.from_browser()
                 if self._leaving_for:
