@@ -48,6 +48,8 @@ def newscrawl() -> None:
 def main() -> None:
     from newscrawl.cli.logs import configure_logs
 
+    # Our processes are the unit of parallelism: numpy's own threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     configure_logs()
     try:
         newscrawl(prog_name="newscrawl")

@@ -117,7 +117,7 @@ class _Run:
             journal.note(f"the limit on open files allows {self._concurrency} downloads at once")
         processes = settings.fetch.processes
         self._downloaders = 1 if processes == "auto" else processes
-        self._moved = time.monotonic()
+        self._moved = self._had_machines = time.monotonic()
         self._short_of_disk_since: float | None = None
         self._downloading = True
 
@@ -208,6 +208,10 @@ class _Run:
             await asyncio.sleep(_TICK)
 
     def _share_cores(self, machines: dict[str, int]) -> None:
+        if machines:
+            self._had_machines = time.monotonic()
+        elif time.monotonic() - self._had_machines > self._settings.harvest.patience:
+            raise NewscrawlError("the cluster has no node with a CPU left to work on")
         if not machines or not self._downloading:
             return
         serving = self._fleet.serving

@@ -37,6 +37,7 @@ class Journal:
     ) -> None:
         self._store = store
         self._outage = settings.store.outage
+        self._delay = settings.fetch.delay
         self._ledger = ledger
         self._pool = pool
         self._on_progress = on_progress
@@ -82,7 +83,9 @@ class Journal:
         self, ending: Ending, extraction: Extraction | None, *, forever: bool
     ) -> list[SiteHarvest]:
         harvest, pool = self.harvest, self._pool
-        complete = close_accounts(self._ledger, pool, time.time(), finished=ending == "finished")
+        complete = close_accounts(
+            self._ledger, pool, self._delay, time.time(), finished=ending == "finished"
+        )
         self._sum_up(extraction)
         harvest.ended, harvest.downloaders, harvest.extractors = ending, 0, 0
         harvest.urls["queued"] += harvest.urls["fetching"]

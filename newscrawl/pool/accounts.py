@@ -20,7 +20,9 @@ def urls_by_state(ledger: Ledger, pool: UrlPool) -> dict[str, int]:
     return by_state(ledger.sites.values(), fetching)
 
 
-def close_accounts(ledger: Ledger, pool: UrlPool, now: float, *, finished: bool) -> set[str]:
+def close_accounts(
+    ledger: Ledger, pool: UrlPool, usual_delay: float, now: float, *, finished: bool
+) -> set[str]:
     """Fill in how each site was left. Returns the names of those that were seen to their end."""
     urgent: Counter[int] = Counter()
     fresh: Counter[int] = Counter()
@@ -31,6 +33,8 @@ def close_accounts(ledger: Ledger, pool: UrlPool, now: float, *, finished: bool)
             urgent[run.id] += counts[Lane.SOURCES] + counts[Lane.FRESH] + counts[Lane.EXPLORE]
             if host.record.blocks and any(counts):
                 run.downloads.blocked = host.record.trouble
+            if (delay := host.record.crawl_delay) > usual_delay:
+                run.downloads.crawl_delay = max(run.downloads.crawl_delay or 0, delay)
             standstill = Reason.BLOCKED if host.record.blocks else host.closed
             for url in run.site.start if standstill and counts[Lane.SOURCES] else ():
                 run.downloads.starts.setdefault(url, str(standstill))

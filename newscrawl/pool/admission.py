@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Referrer, Seen, Shelf, State
+from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Rank, Referrer, Seen, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first
 from newscrawl.pool.queues import lane_of
@@ -17,9 +17,6 @@ _SMALL_INDEX = 10  # undated sitemaps; so few are all read in every harvest
 _MANY_CURRENT = 30  # an index that says more have changed is merely stamping them
 _DEEP_PAGE = 5  # undated stories from this page of a listing on are taken for the archive
 _HELD_BACK = (Reason.AMONG_OLD, Reason.UNEXPLORED)
-
-# Ranks in the explore lane. Probes have 0.
-MENU_RANK, PAGE_RANK, HUB_RANK, REVISIT_RANK, ENDLESS_RANK, SAMPLE_RANK = 1, 2, 3, 4, 20, 21
 
 
 class Trust(Enum):
@@ -121,14 +118,14 @@ class Admission:
         entry = self._entry(link, run, lane)
         entry.page, entry.date, entry.menu = self._source.page + 1, None, self._source.menu
         if follow:
-            rank = PAGE_RANK if lane is Lane.EXPLORE else newest_first(run.started) + 1
+            rank = Rank.NEXT_PAGE if lane is Lane.EXPLORE else newest_first(run.started) + 1
             self._ledger.queue(entry, rank, seen)
         elif self._on_trial:
             self._on_trial[link.url] = entry
         elif run.cutoff is not None:
             self._shelve_as_old(entry, None, run.cutoff - 1)
         else:
-            self._ledger.queue(entry, ENDLESS_RANK, seen)
+            self._ledger.queue(entry, Rank.ENDLESS, seen)
 
     def add_part(self, link: Link) -> None:
         """A story is fetched whole, whatever its age."""
@@ -154,8 +151,13 @@ class Admission:
         entry = self._entry(link, run, run.lane_for(link.date, self._lane))
         entry.kind = Kind.ARTICLE
         entry.vouched = self._source.kind is Kind.FEED or link.published is not None
+        waiting = seen and seen.state is State.QUEUED and self._ledger.entries.get(seen.place)
+        if waiting:
+            entry.referrer = waiting.referrer  # whose trial may hang on this link
         if run.is_old(link.date):
             self._shelve_as_old(entry, seen)
+            if waiting:
+                self._trials.fail(run, waiting.referrer, old=1)
         elif self._is_convincing(link) or run is not self._run:
             self._ledger.queue(entry, newest_first(link.date or self._date or run.started), seen)
             if seen is None or seen.state is State.SKIPPED:
@@ -187,7 +189,7 @@ class Admission:
         if run.is_old(link.date):
             return seen.state is State.QUEUED and seen.dating is Dating.NONE
         if seen.state is State.QUEUED:
-            return (
+            return seen.reason is None and (
                 dating > seen.dating
                 or seen.site not in self._ledger.active
                 or (dating == seen.dating and lane_of(seen.place) is Lane.EXPLORE)
@@ -204,10 +206,10 @@ class Admission:
         if run.is_old(link.date):
             self._shelve_as_old(entry, None)
         elif is_endless(link.url):
-            self._ledger.queue(entry, ENDLESS_RANK, None)
+            self._ledger.queue(entry, Rank.ENDLESS, None)
         else:
             entry.menu = self._source.start
-            self._ledger.queue(entry, MENU_RANK if entry.menu else HUB_RANK, None)
+            self._ledger.queue(entry, Rank.MENU if entry.menu else Rank.HUB, None)
 
     def _add_current_sitemap(self, link: Link, seen: Seen | None) -> None:
         run = self._run
@@ -242,5 +244,5 @@ class Admission:
         )
 
     def _entry(self, link: Link, run: SiteRun, lane: Lane) -> Entry:
-        self._id = self._id or self._ledger.number()
+        self._id = self._id or self._ledger.number(2)  # the second is for a sitemap's other end
         return Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)

@@ -56,11 +56,14 @@ class Disk:
     def delete(self, key: bytes) -> None:
         self._pending[key] = None
 
-    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+    def scan(self, prefix: bytes, cursor: bytes, reverse: bool) -> Iterator[tuple[bytes, bytes]]:
         """What was committed when the scan began, less what the batch has deleted."""
-        stop = (int.from_bytes(prefix) + 1).to_bytes(len(prefix))
+        start, stop = prefix, (int.from_bytes(prefix) + 1).to_bytes(len(prefix))
+        if cursor:
+            start, stop = (start, cursor) if reverse else (cursor, stop)
         try:
-            with self._db.iterator(start=start or prefix, stop=stop, verify_checksums=True) as rows:
+            rows = self._db.iterator(start=start, stop=stop, reverse=reverse, verify_checksums=True)
+            with rows:
                 for key, value in rows:
                     if (current := self._pending.get(key, value)) is not None:
                         yield key, current
@@ -115,8 +118,12 @@ class Table(Generic[T]):
     def delete(self, key: bytes) -> None:
         self._disk.delete(self._prefix + key)
 
-    def scan(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, T]]:
-        for key, value in self._disk.scan(self._prefix + prefix, start and self._prefix + start):
+    def scan(
+        self, prefix: bytes = b"", cursor: bytes = b"", *, reverse: bool = False
+    ) -> Iterator[tuple[bytes, T]]:
+        """From `cursor` on, or in reverse from just before it."""
+        cursor = cursor and self._prefix + cursor
+        for key, value in self._disk.scan(self._prefix + prefix, cursor, reverse):
             yield key[len(self._prefix) :], self._decode(value)
 
     def _decode(self, value: bytes) -> T:

@@ -26,6 +26,20 @@ class Lane(IntEnum):
     ARCHIVE = 3
 
 
+class Rank(IntEnum):
+    """The order within the explore lane. The other lanes go newest first."""
+
+    PROBE = 0
+    MENU = 1
+    NEXT_PAGE = 2
+    SITEMAP_PROBE = 3
+    HUB = 4
+    REVISIT = 5  # plus the hub's level
+    ENDLESS = 20
+    SAMPLE = 21
+    UNPROVEN_REVISIT = 22
+
+
 class Shelf(IntEnum):
     """Where a URL waits outside the queues, by what brings it back."""
 
@@ -118,10 +132,13 @@ class Referrer(Struct, array_like=True, gc=False):
     url: str
     parent: int = 0
     kind: Kind = Kind.ARTICLE
-    proven: bool = False
-    patience: int = 0  # old stories that it takes to end the trial
+    hits: int = 0
+    patience: int = 0  # misses in a row that end the trial; 0 where there is none
     misses: int = 0
-    probes: int = 0  # requests that found neither a fresh story nor an old one
+    failures: int = 0  # requests that found neither a fresh story nor an old one
+    shelf: int = 0  # the id under which the links wait
+    backwards: bool = False  # a sitemap's second trial, whose id is `shelf` + 1
+    cursor: bytes = b""
 
 
 class Shape(Struct, array_like=True, gc=False):

@@ -110,7 +110,7 @@ class Findings:
                 self._exploration.learn(run, entry, story=False)
             if mistaken:
                 self._exploration.waste(run, entry)
-                self._trials.fail(run, entry.referrer, old=False)
+                self._trials.fail(run, entry.referrer, old=0)
             hub.kind, hub.validated = kind, entry.address
             hub.etag, hub.last_modified = outcome.etag, outcome.last_modified
             hub.pinned = (hub.pinned or entry.guess) and kind in _LISTINGS
@@ -192,8 +192,8 @@ class Findings:
             hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
             if not admission.articles or (hub.page > 1 and not admission.recent):
                 hub.level = max(hub.level, _EMPTY_LEVEL)
-        if entry.kind is Kind.SITEMAP:
-            self._trials.fail(run, entry.referrer, old=True)
+        if entry.kind is Kind.SITEMAP and not admission.has_trial:
+            self._trials.fail(run, entry.referrer, old=1)
 
     def _settle(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
         """Mark the URL as done, and the addresses that are known to give the same page."""

@@ -107,13 +107,10 @@ class RobotsGate:
         host.record.crawl_delay = delay
         if not host.record.blocks:
             host.record.trouble = ""
-        runs = [self._runs[queue.record.site] for _, queue in host.queues]
         if text != (before := self._ledger.robots.get(key)):
             self._ledger.robots.put(key, text)
-            for run in runs if before is not None else ():
-                put_back(self._ledger, run, Shelf.BARRED)
-        for run in runs if delay > self._fetch.delay else ():
-            run.downloads.crawl_delay = max(run.downloads.crawl_delay or 0, delay)
+            for _, queue in host.queues if before is not None else ():
+                put_back(self._ledger, self._runs[queue.record.site], Shelf.BARRED)
 
     def _retry(self, owner: Host, errand: Entry, outcome: Outcome, now: float) -> None:
         if owner.name in self._bare and not errand.target:

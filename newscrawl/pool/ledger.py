@@ -108,9 +108,10 @@ class Ledger:
         self._changed_sites.add(record.id)
         return record
 
-    def number(self) -> int:
-        self.meta.sequence += 1
-        return self.meta.sequence
+    def number(self, count: int = 1) -> int:
+        """The first of so many numbers that were never used."""
+        self.meta.sequence += count
+        return self.meta.sequence - count + 1
 
     def seen(self, url: str) -> Seen | None:
         key = key_of(url)
@@ -201,8 +202,8 @@ class Ledger:
         self.leased.add(place)
         self.queues[queue_of(place)].waiting[lane_of(place)] -= 1
 
-    def shelved(self, shelf: Shelf, site: int, group: bytes = b"") -> Iterator[Entry]:
-        return (entry for _, entry in self.entries.scan(shelf_prefix(shelf, site) + group))
+    def shelved(self, shelf: Shelf, site: int) -> Iterator[Entry]:
+        return (entry for _, entry in self.entries.scan(shelf_prefix(shelf, site)))
 
     def commit(self, sync: bool = False) -> None:
         if not (self.disk.pending or self._changed_sites or sync):

@@ -5,8 +5,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from newscrawl.pool import policy
-from newscrawl.pool.admission import REVISIT_RANK, SAMPLE_RANK
-from newscrawl.pool.entries import Entry, Hub, Lane, Shelf, State
+from newscrawl.pool.entries import Entry, Hub, Lane, Rank, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
 from newscrawl.pool.queues import lane_of
@@ -55,7 +54,7 @@ def put_back(ledger: Ledger, run: SiteRun, shelf: Shelf) -> None:
         entry.tries = entry.refusals = 0
         entry.start = False  # start URLs are queued afresh, so a former one is no longer special
         rank = (
-            SAMPLE_RANK if entry.lane is Lane.EXPLORE else newest_first(entry.date or run.started)
+            Rank.SAMPLE if entry.lane is Lane.EXPLORE else newest_first(entry.date or run.started)
         )
         ledger.queue(entry, rank, ledger.seen(entry.url))
         ledger.commit_if_large()
@@ -68,7 +67,7 @@ def _release_old(ledger: Ledger, trials: Trials, run: SiteRun) -> None:
         if run.cutoff is not None and rank > newest_first(run.cutoff):
             break
         if entry.kind is Kind.HUB and entry.page == 1:
-            ledger.queue(entry, SAMPLE_RANK, ledger.seen(entry.url))
+            ledger.queue(entry, Rank.SAMPLE, ledger.seen(entry.url))
         else:
             trials.release(run, entry, Lane.ARCHIVE)
         ledger.commit_if_large()
@@ -80,7 +79,7 @@ def _sample_unexplored(ledger: Ledger, run: SiteRun, limit: int | None) -> None:
     for entry in islice(ledger.shelved(Shelf.UNEXPLORED, run.id), limit):
         entry.lane = Lane.EXPLORE
         late = entry.kind is not Kind.ARTICLE and is_endless(entry.url)
-        ledger.queue(entry, SAMPLE_RANK if late else REVISIT_RANK, ledger.seen(entry.url))
+        ledger.queue(entry, Rank.SAMPLE if late else Rank.REVISIT, ledger.seen(entry.url))
         ledger.commit_if_large()
 
 
@@ -96,4 +95,4 @@ def _revisit(ledger: Ledger, run: SiteRun, hub: Hub) -> None:
         ledger.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page, seen)
     else:
         entry.lane = Lane.EXPLORE
-        ledger.queue(entry, REVISIT_RANK + hub.level if hub.proven else SAMPLE_RANK + 1, seen)
+        ledger.queue(entry, Rank.REVISIT + hub.level if hub.proven else Rank.UNPROVEN_REVISIT, seen)

@@ -71,7 +71,7 @@ class UrlPool:
 
         self._scheduler = Scheduler(settings.fetch)
         self._exploration = exploration = Exploration(ledger, settings.harvest.explore)
-        trials = Trials(ledger, exploration)
+        self._trials = trials = Trials(ledger, exploration)
         self._findings = Findings(ledger, exploration, trials, self.runs.values())
         self.setbacks = Setbacks(ledger, exploration, trials, settings.fetch)
         self._gate = RobotsGate(
@@ -244,6 +244,7 @@ class UrlPool:
             story = (seen := self._ledger.seen(url)) is not None and seen.story
             detail = f"it redirects to {url}"
             self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
+            self._trials.fail(run, entry.referrer, old=0)
         elif entry.start:
             return False
         elif self._banned and story_id(url) in self._banned:

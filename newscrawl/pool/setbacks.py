@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import Entry, Lane, Shelf, State
+from newscrawl.pool.entries import Entry, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
 from newscrawl.pool.runs import SiteRun, count
@@ -106,5 +106,5 @@ class Setbacks:
             count(run.downloads.stories, reason)
         if entry.start:
             run.downloads.starts[entry.url] = reason.value
-        if tried and entry.lane is not Lane.SOURCES:
-            self._trials.fail(run, entry.referrer, old=False)
+        if tried and entry.nights <= 1:
+            self._trials.fail(run, entry.referrer, old=0)

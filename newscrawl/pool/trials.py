@@ -3,23 +3,31 @@
 A tag page or an undated sitemap may list this week's stories or those of ten years ago, and
 only a download tells. The links wait on a shelf: a fresh story among them releases more, and
 a run of old ones ends the trial. All of it is on disk, so a crash changes nothing.
+
+A hub's links are all released by the first fresh story. A sitemap may be huge and may run either
+way in time, so it has two trials that work inwards from its ends.
 """
 
 from collections.abc import Sequence
 from itertools import islice
 
-from newscrawl.pool.entries import Entry, Lane, Referrer, Shelf, State
+from msgspec.structs import replace
+
+from newscrawl.pool.entries import Entry, Lane, Rank, Referrer, Shelf, State
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.ledger import Ledger, newest_first
+from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind, Reason
 
-HUB_PATIENCE = 2
-SITEMAP_PATIENCE = 20
-_SHORT_LIST = 4  # links; a page with so few has them all tried
-_SITEMAP_STEP = 3  # links released by each fresh story
-_MAX_PROBES = 40
-_WAITING = "it has no date, and the links tried beside it led to no fresh story"
+# Requests for old things, in a row, that end a trial.
+_HUB_PATIENCE = 2
+_SITEMAP_PATIENCE = 10
+_SAMPLE_PATIENCE = 1  # for one sitemap of many, until it has shown a fresh story
+_SAMPLE_COST = 3  # of reading such a sitemap and trying both its ends
+
+_SHORT_LIST = 4  # links; a hub with so few has them all tried
+_MAX_FAILURES = 20  # in a row, of links that tell nothing
+_WIDEN_EVERY = 8  # fresh stories, after which one more link is kept under way
 
 
 class Trials:
@@ -29,89 +37,118 @@ class Trials:
 
     def open(self, run: SiteRun, id: int, referrer: Referrer, entries: Sequence[Entry]) -> None:
         """Start with the likeliest entries, and shelve the rest in order."""
+        referrer.shelf = id
         if referrer.kind is Kind.SITEMAP:
-            referrer.patience, first = SITEMAP_PATIENCE, 2
-            entries = _likeliest_first(entries)
+            entries = self._open_ends(run, referrer, entries)
         else:
             links = sum(entry.kind is Kind.ARTICLE for entry in entries)
-            referrer.patience = HUB_PATIENCE
-            first = links if links <= _SHORT_LIST else HUB_PATIENCE
-        for position, entry in enumerate(entries):
-            before = self._ledger.seen(entry.url)
-            if position < first:
-                self._probe(entry)
-            else:
-                self._ledger.shelve(
-                    entry, Shelf.TRIAL, State.SKIPPED, Reason.AMONG_OLD, before,
-                    group=id.to_bytes(5), detail=_WAITING if position < 1000 else "",
-                )  # fmt: skip
+            referrer.patience = _HUB_PATIENCE
+            first = links if links <= _SHORT_LIST else _HUB_PATIENCE
+            for entry in entries[:first]:
+                self._probe(entry, Rank.PROBE)
+            entries = entries[first:]
+        for entry in entries:
+            before, group = self._ledger.seen(entry.url), id.to_bytes(5)
+            self._ledger.shelve(
+                entry, Shelf.TRIAL, State.SKIPPED, Reason.AMONG_OLD, before, group=group
+            )
 
     def succeed(self, run: SiteRun, id: int) -> None:
         """One of a referrer's links has proved fresh."""
-        referrer = self._ledger.referrers.get(id.to_bytes(5)) if id else None
-        if referrer is None or (referrer.proven and referrer.kind is not Kind.SITEMAP):
+        referrer = self._referrer(id)
+        if referrer is None or (referrer.hits and referrer.kind is not Kind.SITEMAP):
             return
+        referrer.hits, referrer.misses, referrer.failures = referrer.hits + 1, 0, 0
         if referrer.patience:
-            step = _SITEMAP_STEP if referrer.kind is Kind.SITEMAP else None
-            for entry in self._shelved(run, id, step):
+            step = None
+            if referrer.kind is Kind.SITEMAP:
+                referrer.patience = _SITEMAP_PATIENCE
+                step = 1 + (referrer.hits % _WIDEN_EVERY == 1)
+            for entry in self._unshelve(run, id, referrer, step):
                 self.release(run, entry)
-        first_time = not referrer.proven
-        referrer.proven, referrer.misses, referrer.probes = True, 0, 0
         self._ledger.referrers.put(id.to_bytes(5), referrer)
-        if first_time and referrer.kind is not Kind.ARTICLE:
+        if referrer.hits == 1 and referrer.kind is not Kind.ARTICLE:
             self._exploration.credit(run, referrer.url)
             if referrer.kind is Kind.SITEMAP:
                 self.succeed(run, referrer.parent)
 
-    def fail(self, run: SiteRun, id: int, *, old: bool) -> None:
-        """One of a referrer's links was old, or told nothing: it failed, or was no story."""
-        referrer = self._ledger.referrers.get(id.to_bytes(5)) if id else None
+    def fail(self, run: SiteRun, id: int, *, old: int) -> None:
+        """A link cost `old` requests for old things; with 0 it failed, or was no story."""
+        referrer = self._referrer(id)
         if referrer is None or not referrer.patience:
             return
+        is_sitemap = referrer.kind is Kind.SITEMAP
         referrer.misses += old
-        referrer.probes += not old
+        referrer.failures += not old
+        goes_on = referrer.failures < _MAX_FAILURES and (
+            referrer.misses < referrer.patience if is_sitemap else not old
+        )
+        following = self._unshelve(run, id, referrer, 1) if goes_on else []
         self._ledger.referrers.put(id.to_bytes(5), referrer)
-        # Each probe is replaced while fewer are out than the patience that remains.
-        if referrer.misses + 2 <= referrer.patience and referrer.probes < _MAX_PROBES:
-            for entry in self._shelved(run, id, 1):
-                self._probe(entry)
+        for entry in following:
+            self._probe(entry, Rank.SITEMAP_PROBE if is_sitemap else Rank.PROBE)
+        if is_sitemap and not (following or referrer.hits or referrer.backwards):
+            self.fail(run, referrer.parent, old=_SAMPLE_COST)
 
     def reopen(self, run: SiteRun) -> None:
         """`since` has grown, so what was old may be wanted now."""
-        last = 0
+        shelves = {}
         for entry in self._ledger.shelved(Shelf.TRIAL, run.id):
             if run.cutoff is None:
                 self.release(run, entry, Lane.ARCHIVE)
-            elif entry.referrer != last:
-                last = entry.referrer
-                if referrer := self._ledger.referrers.get(last.to_bytes(5)):
-                    referrer.misses = referrer.probes = 0
-                    self._ledger.referrers.put(last.to_bytes(5), referrer)
-                self.release(run, entry, Lane.ARCHIVE)
-            self._ledger.commit_if_large()
+                self._ledger.commit_if_large()
+            else:
+                shelves[entry.referrer] = None
+        for shelf in shelves:
+            for id in (shelf, shelf + 1):
+                if (referrer := self._referrer(id)) and referrer.shelf == shelf:
+                    referrer.hits = referrer.misses = referrer.failures = 0
+                    for entry in self._unshelve(run, id, referrer, 1):
+                        self.release(run, entry, Lane.ARCHIVE)
+                    self._ledger.referrers.put(id.to_bytes(5), referrer)
 
     def release(self, run: SiteRun, entry: Entry, lane: Lane = Lane.FRESH) -> None:
         entry.lane = run.lane_for(entry.date, lane)
         rank = newest_first(entry.date or run.started)
         self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
 
-    def _probe(self, entry: Entry) -> None:
+    def _open_ends(self, run: SiteRun, referrer: Referrer, entries: Sequence[Entry]) -> list[Entry]:
+        """Release both ends, and sitemaps that sound current. Returns the rest."""
+        index = self._referrer(referrer.parent)
+        is_sample = index is not None and index.patience and entries[0].kind is Kind.ARTICLE
+        referrer.patience = _SAMPLE_PATIENCE if is_sample else _SITEMAP_PATIENCE
+        first, *rest = entries
+        self.release(run, first)
+        if rest:
+            last = rest.pop()
+            last.referrer = referrer.shelf + 1
+            self._ledger.referrers.put(last.referrer.to_bytes(5), replace(referrer, backwards=True))
+            self.release(run, last)
+        current = {entry.url: entry for entry in islice(filter(_sounds_current, rest), _SHORT_LIST)}
+        for entry in current.values():
+            self.release(run, entry)
+        return [entry for entry in rest if entry.url not in current]
+
+    def _probe(self, entry: Entry, rank: Rank) -> None:
         entry.lane = Lane.EXPLORE
-        self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+        self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
 
-    def _shelved(self, run: SiteRun, id: int, limit: int | None) -> list[Entry]:
-        return list(islice(self._ledger.shelved(Shelf.TRIAL, run.id, id.to_bytes(5)), limit))
+    def _referrer(self, id: int) -> Referrer | None:
+        return self._ledger.referrers.get(id.to_bytes(5)) if id else None
+
+    def _unshelve(self, run: SiteRun, id: int, referrer: Referrer, most: int | None) -> list[Entry]:
+        """The next entries from this trial's end of the shelf."""
+        prefix = shelf_prefix(Shelf.TRIAL, run.id) + referrer.shelf.to_bytes(5)
+        rows = self._ledger.entries.scan(prefix, referrer.cursor, reverse=referrer.backwards)
+        entries = []
+        for place, entry in islice(rows, most):
+            referrer.cursor, entry.referrer = place, id
+            entries.append(entry)
+        return entries
 
 
-def _likeliest_first(entries: Sequence[Entry]) -> list[Entry]:
-    """A sitemap may run either way in time, so work inwards from both ends."""
-    last = len(entries) - 1
-    inwards = [entries[last - i // 2 if i % 2 else i // 2] for i in range(len(entries))]
-    if entries[0].kind is not Kind.SITEMAP:
-        return inwards
-    return sorted(inwards, key=lambda entry: not _sounds_current(entry.url))
-
-
-def _sounds_current(url: str) -> bool:
-    name = url.rpartition("/")[2].lower()
+def _sounds_current(entry: Entry) -> bool:
+    if entry.kind is not Kind.SITEMAP:
+        return False
+    name = entry.url.rpartition("/")[2].lower()
     return any(word in name for word in ("news", "latest", "recent", "current", "today"))
