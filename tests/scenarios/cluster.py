@@ -82,20 +82,18 @@ async def kill_and_join(lab: Lab, sites: int, stories: int, cap: int, slack: flo
         alone = lab.crawler("alone", web, 100)
         await asyncio.gather(alone.harvest(), lab.grow_to(3))
         web.log.clear()
-        web.latency = 0.1
+        web.latency = WAITING_LATENCY
         crawler = lab.crawler("kill-and-join", web, cap)
         async with crawler.start("harvest", *lab.cluster) as run:
-            await _while_running(run, lambda: len({visit.host for visit in web.log}) == sites)
-            await _while_running(run, lambda: len(web.log) >= 3 * sites)
+            await _while_running(run, lambda: len(_nodes_in(web.log)) == 3)
+            # The downloaders that were up first had the others' hosts as well.
+            web.latency, settled = 0.1, len(web.log) + 3 * cap
+            await _while_running(run, lambda: len(web.log) >= settled + 4 * sites)
             web.latency, first_nodes = WAITING_LATENCY, _nodes_in(web.log)
-            calm = [visit for visit in web.log if visit.answered]
+            calm = [visit for visit in web.log[settled:] if visit.answered]
             victim = list(lab.nodes.raylets)[-1]
             [dead] = first_nodes & set(map(str, descendants(lab.nodes.raylets[victim])))
             lab.nodes.kill(victim)
-            orphans = {visit.host for visit in calm if visit.headers["x-node"] == dead}
-            await _while_running(
-                run, lambda: any(len(_owners(web.log)[host]) > 1 for host in orphans)
-            )
             await lab.grow_to(3)
             await _while_running(run, lambda: _nodes_in(web.log) - first_nodes)
             web.latency = 0.02
@@ -112,12 +110,13 @@ async def kill_and_join(lab: Lab, sites: int, stories: int, cap: int, slack: flo
         card.at_least("downloads at once on three nodes", _peak(calm), 2 * cap + 1)
         card.at_most("downloads at once on one node", _peak_of_a_node(calm), cap)
 
-        owners = _owners(web.log)
+        owners = _owners(web.log[settled:])
         moves = [move for nodes in owners.values() for move in pairwise(nodes)]
         needless = [move for move in moves if move[0] != dead and move[1] in first_nodes]
         card.none("moves from a living node to an old one", needless)
         joined = sum(nodes[-1] not in first_nodes for nodes in owners.values())
-        for name, hosts in (("left the killed node", len(orphans)), ("went to the new", joined)):
+        left = sum(dead in nodes[:-1] for nodes in owners.values())
+        for name, hosts in (("left the killed node", left), ("went to the new", joined)):
             card.note(f"share of hosts that {name}", hosts / sites)
             card.at_most("  its distance from a third", abs(hosts / sites - 1 / 3), slack)
     return card
