@@ -95,21 +95,23 @@ def _yield_fault(tonight: SiteHarvest, share: float, memory: Memory) -> Finding 
 
     if not thin or structure.front_recovered(memory):
         memory.standing = None
-    if thin or stories <= share * memory.usual / 2:
+    low = thin or stories <= share * memory.usual / 2
+    if low:
         memory.standing = (
             structure.browser_fault(downloads, memory)
             or structure.story_fault(downloads, memory)
             or structure.listing_fault(downloads, memory)
             or memory.standing
         )
-    front_fault = structure.front_fault(memory) if thin else None
+    front_fault = structure.front_fault(memory) if low else None
     if fault := memory.standing or front_fault:
         memory.bare = structure.front_is_bare(memory)
         return fault
 
     structure.learn_structure(downloads, memory, thin=thin)
     # The first stories are a backlog, and so are those of a site that is catching up.
-    if memory.gave and downloads.left <= stories:
+    waiting = max(downloads.left, downloads.urls.get("queued", 0))
+    if memory.gave and waiting <= max(stories, FEW):
         rhythm.learn_rhythm(stories, share, memory)
     return rhythm.long_lull(memory)
 

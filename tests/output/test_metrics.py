@@ -1,12 +1,18 @@
+import asyncio
+import json
+import signal
 import socket
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from newscrawl.demo.serving import news_web
 from newscrawl.errors import UsageError
 from newscrawl.output.metrics import Metrics
 from newscrawl.settings import MetricsSettings
+from tests.support.command import Crawler
 from tests.support.nights import downloads, first_night, harvest_of, shut_out
 
 ODD_NAME = 'the "日报"\\\n'
@@ -20,6 +26,12 @@ def sites():
 def samples(text: str) -> dict[tuple[str, ...], float]:
     families = text_string_to_metric_families(text)
     return {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+
+
+def scrape(port: int) -> dict[tuple[str, ...], float]:
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/metrics")
+        return samples(connection.getresponse().read().decode())
 
 
 def test_the_file_follows_a_harvest_to_its_end(tmp_path, sites):
@@ -53,15 +65,31 @@ def test_the_port_keeps_the_last_verdicts_during_the_next_round(sites):
         Metrics(settings, serve=False).close()
         with pytest.raises(UsageError, match=r"metrics\.port"):
             Metrics(settings, serve=True)
-    metrics = Metrics(settings, serve=True)
-    connection = HTTPConnection("127.0.0.1", settings.port)
-    try:
+    with closing(Metrics(settings, serve=True)) as metrics:
         metrics.update(harvest_of(sites), sites)
         metrics.update(harvest_of(sites, number=2, ended=None))
-        connection.request("GET", "/metrics")
-        found = samples(connection.getresponse().read().decode())
-    finally:
-        connection.close()
-        metrics.close()
+        found = scrape(settings.port)
     assert found["newscrawl_harvest_number",] == 2
     assert found["newscrawl_sites", "unreachable"] == 1
+
+
+async def test_forever_can_be_watched_by_its_metrics_and_json_logs(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    crawler = Crawler(tmp_path, settings={"metrics.port": port, "log.format": "json"})
+
+    async with news_web(sites=1, stories=3) as web:
+        crawler.follow(web.outlets)
+        async with crawler.start("harvest", "--forever", "--json") as run:
+            found = {}
+            while not found.get(("newscrawl_sites", "quiet")) and not run.ended:
+                await asyncio.sleep(0.2)
+                with suppress(ConnectionError):
+                    found = await asyncio.to_thread(scrape, port)
+            run.signal(signal.SIGTERM)
+            result = await run.wait(0)
+
+    assert found["newscrawl_harvest_number",] >= 2
+    assert json.loads(result.stdout.splitlines()[0])["verdicts"]["healthy"] == 1
+    logs = [json.loads(line) for line in result.stderr.splitlines()]
+    assert {tuple(line) for line in logs} == {("time", "level", "message")}

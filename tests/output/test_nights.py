@@ -1,6 +1,5 @@
 """Eight nights of the real command, on sites that go wrong in every way and on some that do not."""
 
-import json
 import re
 import time
 from collections.abc import AsyncIterator, Callable
@@ -42,7 +41,7 @@ def script_only(visit: Visit, reply: Reply) -> Reply:
 
 
 def without_story_links(visit: Visit, reply: Reply) -> Reply:
-    body = re.sub(rb'href="[^"]*\d{5}[^"]*"', b"", reply.body)
+    body = re.sub(rb'<div class="teaser">.*?</div>|href="[^"]*\d{5}[^"]*"', b"", reply.body)
     return replace(reply, body=body)
 
 
@@ -81,6 +80,7 @@ PLOTS = {
     "evening-star": Plot("HHHUUUUU", fault=dead, trouble="   xxxxx"),
     "city-herald": Plot("HHHHHBBB", fault=challenge(403), trouble="     xxx"),
     "coast-courier": Plot("HHHHRRRR", fault=robots("Disallow: /"), trouble="    xxxx"),
+    "closed-sections": Plot("HHHHHRRH", fault=robots("Disallow: /*.html"), trouble="     xx "),
     "metro-live": Plot("HHHHHHJJ", fault=script_only, trouble="      xx"),
     "valley-times": Plot("HHHHHHHY", fault=without_story_links, trouble="       x"),
     "lost-stories": Plot("HHYYHHHH", fault=stories_gone, trouble="  xx    "),
@@ -93,7 +93,7 @@ PLOTS = {
     "harbour-gazette": Plot(
         "HHHHDDDD", "96666606", redesign=lambda s: replace(s, dates="none"), trouble="    x   "
     ),
-    "slow-tribune": Plot("HHHHHHHL", fault=robots("Crawl-delay: 3600"), trouble="      xx"),
+    "slow-tribune": Plot("HHHHHHqL", fault=robots("Crawl-delay: 3600"), trouble="      xx"),
 }
 
 
@@ -125,7 +125,7 @@ async def test_each_fault_is_named_on_its_night_and_no_sound_site_is_flagged(tmp
     found, exits = dict.fromkeys(PLOTS, ""), []
     async for result in eight_nights(crawler):
         exits.append(result.code)
-        for site in json.loads(result.stdout)["sites"]:
+        for site in result.json()["sites"]:
             found[site["name"]] += letters[site["verdict"]]
 
     assert found == {name: plot.verdicts for name, plot in PLOTS.items()}

@@ -1,8 +1,11 @@
+import asyncio
+import signal
 import time
 from pathlib import Path
 
 import pytest
 
+from newscrawl.demo.serving import news_web
 from newscrawl.engine.folder import hold
 from newscrawl.output.status import read_status, size, status_json, status_text
 from newscrawl.records import Harvest
@@ -73,6 +76,20 @@ async def test_a_killed_harvest_is_not_running(store, folder):
     assert found["workers"] == {"download": 0, "extraction": 0}
     assert found["urls"] == NO_URLS | {"queued": 73}
     assert "was killed" in status_text(status)
+
+
+@pytest.mark.skipif(not LOCKS_ARE_LISTED, reason="elsewhere a kill shows after two minutes")
+async def test_a_real_harvest_while_it_runs_and_after_kill_9(tmp_path):
+    crawler = Crawler(tmp_path, settings={"fetch.delay": 60})
+    async with news_web(sites=1, stories=3) as web:
+        crawler.follow(web.outlets)
+        async with crawler.start("harvest") as run:
+            while not web.log and not run.ended:
+                await asyncio.sleep(0.1)
+            assert (await crawler.status())["running"]
+            run.signal(signal.SIGKILL)
+            await run.wait()
+            assert (await crawler.status())["harvest"]["ended"] == "killed"
 
 
 async def test_a_harvest_on_another_machine_is_known_by_its_reports(store, folder):

@@ -37,6 +37,7 @@ FAULTS = {
     "shell": ("needs_browser", downloads(listed=0, script_shells=1), "JavaScript"),
     "story shells": ("needs_browser", downloads(answered=11, script_shells=10), "10 pages"),
     "no links": ("yield_dropped", downloads(listed=0), "lists 0 articles where it listed 30"),
+    "no links but a few": ("yield_dropped", downloads(3, listed=0), "lists 0 articles"),
     "other channel": ("yield_dropped", strayed("channel", 10), "outside the site's channels"),
     "other domain": ("yield_dropped", strayed("whitelist", 10), "outside the site's domains"),
     "stories given up": ("blocked", downloads(stories={"blocked": 2}), "block page"),
@@ -98,6 +99,7 @@ def test_a_closed_door_needs_no_history(fault):
         pytest.param([90, 90, 90, 90, 90, 4, 2] * 5, id="thin weekends"),
         pytest.param([20] * 5 + [0] * 3 + [20] * 4 + [0] * 4 + [20], id="holidays"),
         pytest.param([900, 300, 60, 5, 6, 4, 5, 5, 6, 4, 5], id="backlog"),
+        pytest.param([5, 900, 700, *[6] * 30], id="backlog on the second night"),
         pytest.param([7, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 1], id="small numbers"),
         pytest.param([40, 40, 0, 0, 0, 0, 0], id="short history"),
         pytest.param([0] * 9, id="nothing yet"),
@@ -125,7 +127,13 @@ def test_chance_alone_seldom_raises_an_alarm():
 @SPACINGS
 @pytest.mark.parametrize(
     ("habit", "nights_of_grace"),
-    [([20] * 8, 2), ([20] * 4, 3), ([20, 0, 0, 20, 20, 20, 20] * 2, 4), (([0] * 6 + [40]) * 4, 12)],
+    [
+        ([20] * 2, 14),
+        ([20] * 8, 2),
+        ([20] * 4, 3),
+        ([20, 0, 0, 20, 20, 20, 20] * 2, 4),
+        (([0] * 6 + [40]) * 4, 12),
+    ],
 )
 def test_pages_that_stop_changing_are_noticed(habit, nights_of_grace, apart):
     site = Nights(*habit, apart=apart)
@@ -136,6 +144,13 @@ def test_pages_that_stop_changing_are_noticed(habit, nights_of_grace, apart):
 
 def test_a_trickle_does_not_become_the_normal():
     assert set(Nights(*[80] * 8, *[2] * 90).verdicts[10:]) == {"yield_dropped"}
+
+
+def test_a_long_backfill_does_not_set_the_normal():
+    site = Nights()
+    for queued in range(50_000, -1, -5000):
+        site.harvest(downloads(5000, urls={"queued": queued}))
+    assert {site.harvest(downloads(20)) for _ in range(30)} == {"healthy"}
 
 
 def test_running_again_by_hand_is_no_lull():
@@ -180,6 +195,27 @@ def test_other_channels_may_fill_the_page_while_ours_rests():
     for count in (10, 20, 30):
         site.harvest(strayed("channel", count, new=10))
     assert {site.harvest(strayed("channel", count)) for count in (40, 50)} == {"quiet"}
+
+
+def test_stories_of_another_channel_take_the_place_of_ours():
+    site = Nights()
+    for _ in range(3):
+        site.harvest(downloads(6, front={START: {"articles": 7, "channel": 6}}))
+    assert site.harvest(downloads(front={START: {"articles": 2, "channel": 11}})) == "yield_dropped"
+
+
+def test_a_front_page_that_drains_slowly_is_held_against_its_full_self():
+    site = Nights(*STEADY)
+    verdicts = [site.harvest(downloads(listed=listed)) for listed in (15, 4)]
+    assert verdicts == ["quiet", "yield_dropped"]
+
+
+def test_barred_print_views_do_not_hide_barred_stories():
+    site = Nights()
+    for _ in range(4):
+        assert site.harvest(downloads(10, stories={"stored": 10, "robots": 10})) == "healthy"
+    assert site.harvest(downloads(2, stories={"stored": 2, "robots": 2})) == "healthy"
+    assert site.harvest(downloads(stories={"robots": 10})) == "barred"
 
 
 def test_sections_that_empty_behind_a_portal_page():
@@ -237,6 +273,12 @@ def test_small_samples_of_drift_add_up():
     site, undated = Nights(7, 1, 1), extractions(1, dated=0)
     verdicts = [site.harvest(downloads(1), extractions=undated) for _ in range(4)]
     assert verdicts == ["healthy", "healthy", "drifted", "drifted"]
+
+
+def test_a_feed_that_still_dates_some_stories_does_not_hide_a_drift():
+    site, partly = Nights(9, 6, 6, 6), extractions(6, dated=4)
+    verdicts = [site.harvest(downloads(6), extractions=partly) for _ in range(20)]
+    assert set(verdicts[1:]) == {"drifted"}
 
 
 def test_what_a_site_never_had_cannot_drift():

@@ -8,7 +8,7 @@ from newscrawl.records import Extractions
 FIELDS = {"published": "a date", "body": "a body", "title": "a title"}
 NEWS, LENGTH, TEMPLATE = "news", "length", "template "
 RELIABLE = 0.6  # a field that is rarer than this was never to be counted on
-FALLEN = 0.6  # of the usual rate
+FALLEN, FALLEN_IF_SPOTLESS = 0.6, 0.75  # of the usual rate
 SHRUNK = 0.25  # of the usual length of a body
 # How unlikely a sample must be. Thousands of sites try their luck every night, so a check that
 # has failed before needs more proof than one that never has.
@@ -69,7 +69,8 @@ def _is_poor(name: str, hits: int, trials: int, memory: Memory) -> bool:
     usual = usual_hits / usual_trials
     if name == LENGTH:
         return hits / trials <= SHRUNK * usual
-    return usual >= RELIABLE and hits / trials <= FALLEN * usual
+    fallen = FALLEN_IF_SPOTLESS if usual == 1 else FALLEN
+    return usual >= RELIABLE and hits / trials <= fallen * usual
 
 
 def _is_proven(name: str, hits: int, trials: int, memory: Memory) -> bool:

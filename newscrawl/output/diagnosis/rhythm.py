@@ -28,7 +28,9 @@ def is_thin(stories: int, share: float, memory: Memory) -> bool:
 def learn_rhythm(stories: int, share: float, memory: Memory) -> None:
     memory.open_share += share
     memory.open_stories += stories
-    ordinary = not is_thin(memory.open_stories, 1, memory)
+    # The first few nights may all be backlog, so until then any story makes an ordinary one.
+    least = THIN * memory.usual if sum(map(bool, memory.nights)) >= FEW else 0
+    ordinary = memory.open_stories >= max(1, least)
     if ordinary and memory.lull:
         # A rest that ends by itself is one of the site's habits; a long outage is not.
         if memory.lull <= WEEK or not long_lull(memory):
@@ -46,10 +48,13 @@ def learn_rhythm(stories: int, share: float, memory: Memory) -> None:
 def long_lull(memory: Memory) -> Finding | None:
     """Pages that look well but have stopped changing, such as a feed that was abandoned."""
     nights, longest = memory.nights, memory.longest_lull
-    if sum(map(bool, nights)) < FEW or sum(nights) / len(nights) * memory.lull < MISSED:
+    if not nights or sum(nights) / len(nights) * memory.lull < MISSED:
         return None
-    never_rests = len(nights) >= WEEK - 1 and not longest
-    if memory.lull <= (WEEKEND if never_rests else max(LONG_WEEKEND, 2 * longest)):
+    if sum(map(bool, nights)) < FEW:
+        grace = 2 * WEEK
+    else:
+        grace = WEEKEND if len(nights) >= WEEK - 1 else LONG_WEEKEND
+    if memory.lull <= max(grace, 2 * longest, LONG_WEEKEND if longest else 0):
         return None
     return Finding(
         "yield_dropped",

@@ -7,6 +7,7 @@ from newscrawl.output.diagnosis.access import OBEY_ROBOTS, OUT_OF_SCOPE, REFUSAL
 from newscrawl.output.diagnosis.memory import FEW, Finding, Memory
 from newscrawl.output.reasons import ASK_PUBLISHER, by_reason, failures_in, words_for
 from newscrawl.records import Downloads, Reason
+from newscrawl.text import counted
 
 KEPT = 8
 A_LISTING = 5  # article links, from which on their loss means something
@@ -32,10 +33,11 @@ def note_front(downloads: Downloads, memory: Memory) -> None:
 
 def learn_structure(downloads: Downloads, memory: Memory, *, thin: bool) -> None:
     front = _front(memory)
-    memory.listed, memory.bare = front["articles"], False
+    memory.bare = False
     if thin:
+        memory.listed = memory.listed or front["articles"]
         return
-    memory.links = downloads.article_links
+    memory.listed, memory.links = front["articles"], downloads.article_links
     for series, counts in (
         (memory.strays, {str(rule): front[rule] for rule in OUT_OF_SCOPE}),
         (memory.losses, _losses(downloads)),
@@ -56,18 +58,18 @@ def front_fault(memory: Memory) -> Finding | None:
     """What the start pages show. It is seen anew in every harvest."""
     front = _front(memory)
     for rule in OUT_OF_SCOPE:
-        if _strayed(rule, front[rule], memory):
+        if _strayed(rule, front, memory):
             return Finding(
                 "yield_dropped",
                 f"The start page has {front[rule]:,} links that are {words_for(rule)}, where it"
-                f" had {memory.strays[rule][-1]:,}, and next to no new story.",
+                f" had {memory.strays[rule][-1]:,}, and few new stories came.",
                 f"The stories seem to have moved: review the site's `{SCOPE_KEYS[rule]}`.",
             )
     if memory.front and memory.listed >= A_LISTING and front["articles"] <= memory.listed / 5:
         return Finding(
             "yield_dropped",
-            f"The start page answers, but lists {front['articles']:,} articles where it listed"
-            f" {memory.listed:,}.",
+            f"The start page answers, but lists {counted(front['articles'], 'article')} where it"
+            f" listed {memory.listed:,}.",
             CHECK_SITE,
         )
     return None
@@ -100,7 +102,7 @@ def story_fault(downloads: Downloads, memory: Memory) -> Finding | None:
         cause: count
         for cause, count in _losses(downloads).items()
         if count >= max(_many(memory), 2 * downloads.fresh)
-        and count > 2 * median_low(memory.losses.get(cause) or [0])
+        and count > 2 * _usual_loss(cause, downloads, memory)
     }
     if count := lost.get(Reason.ROBOTS):
         return Finding("barred", f"robots.txt forbids {count:,} new stories.", OBEY_ROBOTS)
@@ -145,11 +147,20 @@ def _losses(downloads: Downloads) -> dict[str, int]:
     }
 
 
-def _strayed(rule: str, count: int, memory: Memory) -> bool:
-    past = memory.strays.get(rule)
-    if not past or (len(past) == 1 and past[0] and rule != Reason.WHITELIST):
+def _usual_loss(cause: str, downloads: Downloads, memory: Memory) -> float:
+    loss = median_low(memory.losses.get(cause) or [0])
+    if cause == Reason.ROBOTS and memory.usual:
+        # New barred links, such as print views, come with new stories.
+        return loss * min(1, downloads.fresh / memory.usual)
+    return loss
+
+
+def _strayed(rule: str, front: Counter[str], memory: Memory) -> bool:
+    count, past = front[rule], memory.strays.get(rule)
+    if not past or count - max(past) < _many(memory) + 2 * (max(past) - min(past)):
         return False
-    # Other channels go on publishing while ours rests, and take its place on the page.
-    ceiling = max(past) * (1 if rule == Reason.WHITELIST else 2)
-    spread = max(past) - min(past)
-    return count > ceiling and count - max(past) >= _many(memory) + 2 * spread
+    if rule == Reason.WHITELIST or not max(past):
+        return True
+    # Other channels go on publishing while ours rests, so a mere rise says little.
+    displaced = front["articles"] <= memory.listed / 2
+    return displaced or (len(past) > 1 and count > 2 * max(past))
