@@ -35,6 +35,8 @@ class Disk:
                 bloom_filter_bits=10,
                 write_buffer_size=32 << 20,
                 lru_cache_size=32 << 20,
+                block_size=8 << 10,
+                block_restart_interval=64,
                 max_open_files=OPEN_FILES,
                 max_file_size=8 << 20,
             )
@@ -86,10 +88,9 @@ class Disk:
             raise self.failure(error) from None
         self._pending.clear()
 
-    def compact(self) -> None:
-        self._db.compact_range()
-
     def close(self) -> None:
+        # Compacting an empty range only writes out the log, which the next open would replay.
+        self._db.compact_range(start=b"\xff", stop=b"\xff\xff")
         self._db.close()
 
     def failure(self, error: Exception) -> NewscrawlError:

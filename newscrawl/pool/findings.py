@@ -19,6 +19,7 @@ from newscrawl.scope.whitelist import is_shared_feed_host
 _LISTINGS = (Kind.FEED, Kind.SITEMAP)
 _REMEMBERED_STORIES = 2000  # per site, to tell a section's own stories from a sidebar's
 _REMEMBERED_PAGES = 10_000
+_REMEMBERED_LINKS = 600_000  # about 50 MB
 _EMPTY_LEVEL = 4  # for a hub without a single article link
 _UNPROVEN_LEVEL = 6
 
@@ -30,6 +31,8 @@ class Findings:
         self._ledger = ledger
         self._exploration = exploration
         self._trials = trials
+        # Stories repeat their site's menus, and a link that one brought tells nothing on the next.
+        self._met: set[int] = set()
         self._previous_page: dict[str, set[int]] = {}  # by next page: what this one listed
         self._starting_on: defaultdict[str, list[tuple[str, SiteRun]]] = defaultdict(list)
         domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
@@ -89,7 +92,12 @@ class Findings:
         date = outcome.published if old or not entry.published else None
         entry.kind = Kind.ARTICLE
         admission = self.admission(run, entry, trust, date)
-        for link in outcome.links:
+        news = [link for link in outcome.links if link.next_page or hash(link.url) not in self._met]
+        if trust is Trust.FULL:
+            if len(self._met) > _REMEMBERED_LINKS:
+                self._met.clear()
+            self._met.update(hash(link.url) for link in news)
+        for link in news:
             if twin and stem(link.url) == stem(entry.address):
                 count(run.downloads.dropped, Reason.ALIAS)
             elif link.next_page:

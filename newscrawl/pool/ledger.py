@@ -30,7 +30,7 @@ from newscrawl.scope.urls import host_of, identity
 
 FORMAT = 1
 LAST_RANK = 2**32 - 1
-_CACHED_URLS = 100_000
+_CACHED_URLS = 20_000
 _BULK_BATCH = 20_000
 
 

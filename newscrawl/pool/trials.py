@@ -92,7 +92,7 @@ class Trials:
 
     def reopen(self, run: SiteRun) -> None:
         """`since` has grown, so what was old may be wanted now."""
-        shelves = {}
+        shelves: dict[int, None] = {}
         for entry in self._ledger.shelved(Shelf.TRIAL, run.id):
             if run.cutoff is None:
                 self.release(run, entry, Lane.ARCHIVE)

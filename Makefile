@@ -1,0 +1,60 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := dev,parquet,browser,cluster
+
+.DEFAULT_GOAL := help
+.PHONY: help demo test lint format mongo mongo-stop bench bench-pool completeness clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
+
+demo: .venv/.core ## Set up, and harvest a simulated news web into ./demo-data
+	@PATH="$(CURDIR)/$(BIN):$$PATH" newscrawl demo --data demo-data
+	@echo "(Run '. $(BIN)/activate' first, to have newscrawl on your PATH.)"
+
+test: .venv/.dev ## Set up, and run the tests
+	$(BIN)/pytest -q -n 3 --dist worksteal
+
+lint: .venv/.dev ## Check the code with ruff and strict mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: .venv/.dev ## Format the code
+	$(BIN)/ruff check --fix --quiet .
+	$(BIN)/ruff format .
+
+mongo: ## Install a local mongod, and start it on loopback
+	scripts/mongo.sh start
+
+mongo-stop: ## Stop it
+	scripts/mongo.sh stop
+
+bench: .venv/.bench ## Measure a harvest beside Scrapy; needs CORPUS=folder of saved pages
+	@test -n "$(CORPUS)" || { echo "Give a folder of saved pages: make bench CORPUS=DIR"; exit 2; }
+	$(BIN)/python -m scripts.bench "$(CORPUS)"
+
+bench-pool: .venv/.core ## Measure a pool of 30 million URLs (an hour, 4 GB of disk)
+	$(BIN)/python -m scripts.bench_pool
+
+completeness: .venv/.dev ## Run the full-size scenarios of nights, faults, kills and outages
+	$(BIN)/python -m scripts.completeness
+
+clean: ## Remove the environment, the caches and the demo's data
+	rm -rf .venv demo-data .mypy_cache .pytest_cache .ruff_cache .hypothesis
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "newscrawl needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]'
+	@touch $@ .venv/.core
+
+.venv/.bench: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	@touch $@ .venv/.core
