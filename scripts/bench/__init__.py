@@ -1,0 +1,1 @@
+"""The crawl benchmark: python -m scripts.bench CORPUS"""
