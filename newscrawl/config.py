@@ -33,13 +33,15 @@ def read_toml(path: Path) -> Table:
 
 def convert(data: Any, kind: type[T], where: str | Path) -> T:
     """Validate data against a struct. An error names the place, the key and the nearest one."""
-    _refuse_unknown_keys(data, inspect.type_info(kind), where)
+    info = inspect.type_info(kind)
+    _refuse_unknown_keys(data, info, where)
     try:
         return msgspec.convert(data, kind, strict=False)
     except msgspec.ValidationError as error:
         problem, _, key = str(error).partition(" - at `$.")
-        at = f"{key.rstrip('`')}: " if key else ""
-        raise UsageError(f"{where}: {at}{problem[0].lower()}{problem[1:]}") from None
+        key = key.rstrip("`")
+        problem = problem[0].lower() + problem[1:] + _choices(info, key)
+        raise UsageError(f"{where}: {key}: {problem}" if key else f"{where}: {problem}") from None
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -121,6 +123,15 @@ def _merged(lower: Table, upper: Table) -> Table:
         else:
             merged[key] = value.isoformat() if isinstance(value, date) else value
     return merged
+
+
+def _choices(info: inspect.Type, key: str) -> str:
+    for name in key.split("."):
+        fields = info.fields if isinstance(info, inspect.StructType) else ()
+        info = next((field.type for field in fields if field.encode_name == name), info)
+    if not isinstance(info, inspect.LiteralType):
+        return ""
+    return f"; choose one of {', '.join(map(str, info.values))}"
 
 
 def _keys_of(info: inspect.StructType, prefix: str = "") -> list[str]:

@@ -93,6 +93,7 @@ class Request(Struct, frozen=True):
     last_modified: str | None = None
     published: str | None = None
     tries: int = 0
+    lists_stories: bool = False  # a hub that has done so is never taken for a story
     widened: tuple[str, ...] = ()  # domains that the site's start URLs brought in
     robots: str | None = None  # the host's robots.txt, for a browser's own requests
 

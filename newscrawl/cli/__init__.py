@@ -38,6 +38,13 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except BrokenPipeError:
+            # The reader left, as `head` does; Python would complain again when it flushes.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="newscrawl")
@@ -56,9 +63,6 @@ def main() -> None:
     except NewscrawlError as error:
         logging.getLogger("newscrawl").error("%s", error)
         sys.exit(error.exit_code)
-    except BrokenPipeError:
-        # The reader left, as `head` does; Python would complain again when it flushes.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         logging.getLogger("newscrawl").error("%s", error)
         sys.exit(1)

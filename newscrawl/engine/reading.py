@@ -132,7 +132,7 @@ def _look(request: Request, html: str, site: Site, now: float) -> Glance:
     """A glance settles most stories. Anything doubtful is worth the whole extractor."""
     try:
         seen = glance(html, request.url, now, site.timezone)
-        if seen.script_shell or path_of(request.url) == "/":
+        if seen.script_shell or request.lists_stories or path_of(request.url) == "/":
             return seen._replace(story=False)
         if seen.story and request.kind is Kind.ARTICLE:
             return seen

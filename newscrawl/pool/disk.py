@@ -90,7 +90,8 @@ class Disk:
 
     def close(self) -> None:
         # Compacting an empty range only writes out the log, which the next open would replay.
-        self._db.compact_range(start=b"\xff", stop=b"\xff\xff")
+        if not self._db.closed:
+            self._db.compact_range(start=b"\xff", stop=b"\xff\xff")
         self._db.close()
 
     def failure(self, error: Exception) -> NewscrawlError:

@@ -79,10 +79,15 @@ class Entry(Struct, array_like=True, gc=False):
     nights: int = 0  # harvests in which it failed
     target: str | None = None  # where its redirects have led so far
     hops: int = 0
+    hopped: int = 0  # the harvest in which it was redirected
 
     @property
     def address(self) -> str:
         return self.target or self.url
+
+    def rewind(self) -> None:
+        """Forget its redirects: they may have led to a wall, or to an address that expires."""
+        self.target, self.hops = None, 0
 
     @property
     def dating(self) -> Dating:

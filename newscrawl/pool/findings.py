@@ -82,10 +82,6 @@ class Findings:
         if not twin:
             self._exploration.learn(run, entry, story=True)
         if entry.kind is not Kind.ARTICLE:
-            hub = self._exploration.hub(run, entry.url)
-            if hub and hub.proven:  # one misreading must not end the visits to a good hub
-                self._record_hub(run, entry, outcome, now)
-                return
             self._ledger.hubs.delete(hub_key(run.id, entry.url))
 
         trust = Trust.OLD if old else Trust.NONE if twin else Trust.FULL

@@ -128,7 +128,7 @@ class RobotsGate:
             self._restart(owner, errand)
 
     def _restart(self, owner: Host, errand: Entry) -> None:
-        errand.target, errand.hops = None, 0
+        errand.rewind()
         if owner.closed is None:
             owner.errands.append(errand)
 

@@ -145,9 +145,8 @@ class Ledger:
         at: float = 0,
         tried: bool = False,
     ) -> Seen:
-        """Set the entry aside, after the others of its `group`. It forgets its redirects."""
+        """Set the entry aside, after the others of its `group`."""
         seen = self._leave(entry, before, state)
-        entry.target, entry.hops = None, 0
         seen.place = shelf_prefix(shelf, entry.site) + group + self.number().to_bytes(5)
         seen.reason, seen.detail, seen.at = reason, detail, int(at)
         seen.ended = self.meta.harvest if tried else 0

@@ -139,8 +139,13 @@ class UrlPool:
         entry, host, reason = lease.entry, lease.host, outcome.reason
         run = self.runs[entry.site]
         self._count(run, entry, outcome)
-        walls_before = host.record.blocks if host else 0
-        paused = host is not None and self._pace(host, entry, outcome, now)
+        walled = host and self._walled_host(host, entry, outcome)
+        walls_before = walled.record.blocks if walled else 0
+        paused = walled is not None and self._pace(walled, entry, outcome, now)
+        if walled and host and walled is not host:
+            pace.answered(host, outcome.elapsed, now, self._settings)
+            self._save_host(walled)
+            self._scheduler.offer(walled)
 
         if entry.kind is Kind.ROBOTS:
             self._gate.finish(entry, outcome, now)
@@ -238,7 +243,10 @@ class UrlPool:
 
     def _set_aside(self, run: SiteRun, entry: Entry, now: float) -> bool:
         url, setbacks = entry.address, self.setbacks
-        if key_of(url) in self._fetching:
+        if entry.hops and entry.hopped < self._ledger.meta.harvest:
+            entry.rewind()
+            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+        elif key_of(url) in self._fetching:
             setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
         elif self._is_alias(entry):
             story = (seen := self._ledger.seen(url)) is not None and seen.story
@@ -281,6 +289,7 @@ class UrlPool:
         host.wait_until(now + pace.gap(host, self._settings))
 
         hub = None if entry.kind is Kind.ARTICLE else self._exploration.hub(run, entry.url)
+        lists_stories = hub is not None and hub.proven
         hub = hub if hub and hub.validated == url else None
         browses = run.site.downloader == "browser"
         return Request(
@@ -293,6 +302,7 @@ class UrlPool:
             last_modified=hub.last_modified if hub else None,
             published=entry.published,
             tries=entry.tries,
+            lists_stories=lists_stories,
             widened=run.record.widened,
             robots=self._ledger.robots.get(host.name.encode()) if browses else None,
         )
@@ -308,6 +318,12 @@ class UrlPool:
         lease.host = None
         self._scheduler.vacate(host)
         self._scheduler.offer(host)
+
+    def _walled_host(self, host: Host, entry: Entry, outcome: Outcome) -> Host:
+        """A consent or login page is always a wall: the host that sends us there is to blame."""
+        if outcome.reason is Reason.BLOCKED and outcome.detail.startswith(("consent", "login")):
+            return self._host_named(host_of(entry.url))
+        return host
 
     def _pace(self, host: Host, entry: Entry, outcome: Outcome, now: float) -> bool:
         """Returns whether the host is paused for a block."""
@@ -358,6 +374,7 @@ class UrlPool:
             self.setbacks.skip(run, entry, refusal, detail, now)
         else:
             entry.target, entry.hops = location, entry.hops + 1
+            entry.hopped = self._ledger.meta.harvest
             self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
 
     def _count(self, run: SiteRun, entry: Entry, outcome: Outcome) -> None:

@@ -53,7 +53,7 @@ class Setbacks:
 
     def put_back(self, entry: Entry, reason: Reason, detail: str) -> None:
         """Queue it again without spending a try, and last, so that a probe meets another URL."""
-        entry.target, entry.hops = None, 0
+        entry.rewind()
         rank = 0 if reason is Reason.NETWORK_DOWN else LAST_RANK
         seen = self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
         self._ledger.annotate(entry.url, seen, reason, detail)
@@ -65,6 +65,7 @@ class Setbacks:
         if wait is None:
             self.give_up(run, entry, reason, detail, now)
         else:
+            entry.rewind()
             self.postpone(entry, reason, now + wait, detail)
 
     def give_up(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
@@ -97,6 +98,7 @@ class Setbacks:
         now: float,
     ) -> None:
         group = newest_first(entry.date or 0).to_bytes(4) if shelf is Shelf.OLD else b""
+        entry.rewind()
         before = self._ledger.seen(entry.url)
         tried = shelf not in (Shelf.OLD, Shelf.UNEXPLORED)
         self._ledger.shelve(

@@ -1,0 +1,37 @@
+"""How hosts are shared among downloaders, and cores between stages."""
+
+from collections import Counter
+
+import pytest
+
+from newscrawl.engine.capacity import Load, share_cores
+from newscrawl.engine.ring import Ring
+
+DOMAINS = [f"outlet{n}.example" for n in range(3000)]
+
+
+def test_the_ring_shares_evenly_and_moves_only_a_lost_members_hosts():
+    before, after = Ring("abc"), Ring("ab")
+    shares = Counter(map(before.owner, DOMAINS))
+    assert all(850 < share < 1150 for share in shares.values())
+    assert {before.owner(d) for d in DOMAINS if before.owner(d) != after.owner(d)} == {"c"}
+
+
+@pytest.mark.parametrize(
+    ("downloaders", "load", "share"),
+    [
+        (2, Load(unextracted=0, busy=1, urls_due=True), (3, 5)),
+        (4, Load(unextracted=50_000, busy=1, urls_due=True), (3, 5)),
+        (1, Load(unextracted=500_000, busy=1, urls_due=True), (1, 8)),
+        (3, Load(unextracted=0, busy=0.1, urls_due=False), (2, 8)),
+        (7, Load(unextracted=0, busy=1, urls_due=True), (7, 1)),
+        (7, Load(unextracted=None, busy=1, urls_due=True), (8, 0)),
+    ],
+    ids=["urls wait", "pages pile up", "far behind", "idle", "one stays", "no extraction"],
+)
+def test_cores_follow_the_backlogs(downloaders, load, share):
+    assert share_cores(8, downloaders, load) == share
+
+
+def test_a_number_that_the_user_fixed_is_kept():
+    assert share_cores(8, 3, Load(50_000, 1, urls_due=True), fixed=True).downloaders == 3

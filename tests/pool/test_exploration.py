@@ -1,0 +1,110 @@
+"""What is followed, what is sampled, and what is left alone."""
+
+import pytest
+
+from newscrawl.records import Kind, Link, Reason
+from tests.support.pools import DAY, START, A, hub, listing, stored, story
+
+FRONT = A.start[0]
+SITEMAP = "https://a.example/sitemap.xml"
+
+
+def test_an_endless_calendar_gets_a_few_requests_and_then_one_a_night(rig):
+    months = [hub(f"calendar/{2030 + n}/01/") for n in range(100)]
+    rig.web = {month.url: listing(*months[n + 1 :][:2]) for n, month in enumerate(months)}
+    rig.web[FRONT] = listing(months[0])
+    assert [sum("calendar" in url for url in rig.harvest()) for _ in range(3)] == [3, 1, 1]
+
+
+def test_fruitless_requests_stay_within_the_budget(make_rig):
+    rig = make_rig("harvest.explore=7")
+    rig.web[FRONT] = listing(*(hub(f"{a}{b}/") for a in "abcde" for b in "abcde"))
+    rig.harvest()
+    assert len(rig.requested(Kind.HUB)) == 1 + 7
+
+
+def test_hubs_that_bring_stories_cost_no_budget_and_are_read_again(make_rig):
+    rig = make_rig("harvest.explore=2")
+    tags = [hub(f"tag/t{n}/") for n in range(30)]
+    rig.web = {tag.url: listing(story(n)) for n, tag in enumerate(tags)} | {FRONT: listing(*tags)}
+    rig.harvest()
+    assert len(rig.requested(Kind.ARTICLE)) == 30
+    assert {tag.url for tag in tags} <= set(rig.harvest())
+
+
+def test_a_hub_that_yields_nothing_is_visited_ever_less(rig):
+    rig.web[FRONT] = listing(hub("weather/"))
+    nights = [night for night in range(30) if hub("weather/").url in rig.harvest()]
+    assert nights == [0, 4, 12, 28]
+
+
+def test_pagination_stops_where_the_fresh_stories_end_and_goes_on_for_since_all(rig):
+    for page in range(1, 21):
+        numbers = range(page * 10, page * 10 + 10)
+        following = [hub(f"world/page/{page + 1}", next_page=True)] * (page < 20)
+        rig.web[hub(f"world/page/{page}").url] = listing(*map(story, numbers), *following)
+        rig.web |= {story(n).url: stored(age=1 if page <= 3 else 99) for n in numbers}
+    rig.web[FRONT] = listing(hub("world/page/1"))
+    first = set(rig.harvest())
+    assert {story(n).url for n in range(10, 40)} <= first
+    assert len(rig.requested(Kind.ARTICLE)) == 30 + 2
+    later = set(rig.harvest(since=None))
+    assert all((story(n).url in first) != (story(n).url in later) for n in range(10, 210))
+
+
+def test_pagination_passes_over_pages_whose_stories_a_feed_gave_first(rig):
+    rig.web[FRONT] = listing(*map(story, range(9)), hub("world/"))
+    pages = [hub("world/"), *(hub(f"world/page/{n}", next_page=True) for n in (2, 3, 4))]
+    for n, page in enumerate(pages):
+        rig.web[page.url] = listing(*map(story, range(3 * n, 3 * n + 3)), *pages[n + 1 :][:1])
+    assert story(11).url in rig.harvest()
+
+
+@pytest.mark.parametrize("fresh", [range(60), range(940, 1000), range(1000)])
+def test_an_undated_sitemap_is_read_from_whichever_end_is_fresh(rig, fresh):
+    rig.web = {story(n).url: stored(age=1 if n in fresh else 99) for n in range(1000)}
+    rig.web[SITEMAP] = listing(*map(story, range(1000)), found=Kind.SITEMAP)
+    assert {story(n).url for n in fresh} <= set(rig.harvest())
+    assert len(rig.requested(Kind.ARTICLE)) <= len(fresh) + 30
+
+
+def test_links_on_an_old_story_wait_for_a_better_source_or_a_wider_since(rig):
+    rig.web = {FRONT: listing(story(1)), story(1).url: stored(age=20, links=[story(2), story(3)])}
+    rig.harvest()
+    assert rig.why(story(2).url).reason == "among_old"
+    rig.web[FRONT] = listing(story(2))
+    rig.harvest()
+    assert rig.requested(Kind.ARTICLE) == [story(2).url]
+    rig.harvest(since=30)
+    assert rig.requested(Kind.ARTICLE) == [story(3).url]
+
+
+def test_a_feeds_date_overrules_an_old_date_in_the_address(rig):
+    republished = Link(story(1).url, Kind.ARTICLE, START - DAY, "2027-01-14")
+    feed = Link(f"{FRONT}feed", Kind.FEED)
+    rig.web = {FRONT: listing(story(1, age=99), feed)}
+    rig.web[feed.url] = listing(republished, found=Kind.FEED)
+    rig.harvest()
+    assert [r.published for _, r in rig.log if r.kind is Kind.ARTICLE] == ["2027-01-14"]
+
+
+def test_a_shape_that_never_holds_stories_is_only_sampled(rig):
+    wasted = []
+    for night in range(3):
+        galleries = [Link(f"{FRONT}gallery/{night * 40 + n}", Kind.ARTICLE) for n in range(40)]
+        rig.web = {link.url: listing(reason=Reason.STORED) for link in galleries}
+        rig.web[FRONT] = listing(*galleries, story(night))
+        requested = rig.harvest()
+        assert story(night).url in requested
+        wasted.append(sum("gallery" in url for url in requested))
+    assert wasted[0] <= 12 and wasted[1:] == [1, 1]
+
+
+def test_a_shape_that_holds_stories_is_followed_though_it_looks_like_a_hub(make_rig):
+    rig = make_rig("harvest.explore=5")
+    links = [hub(f"p/{word}") for word in ("ash", "birch", "cedar", "elm")]
+    rig.web = {link.url: stored() for link in links} | {FRONT: listing(*links[:3])}
+    rig.harvest()
+    rig.web[FRONT] = listing(links[3])
+    rig.harvest()
+    assert rig.requested(Kind.ARTICLE) == [links[3].url]

@@ -1,0 +1,96 @@
+"""Who goes next, and when."""
+
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from newscrawl.records import Kind, Link, Reason
+from newscrawl.scope.site import Site
+from tests.support.pools import A, B, hub, listing, story
+
+ROBOTS = "https://a.example/robots.txt"
+
+
+def test_robots_go_first_then_sources_then_the_newest(rig):
+    rig.web[A.start[0]] = listing(story(1, age=3), hub("world/"), story(2, age=1), story(3, age=30))
+    assert rig.harvest(since=None) == [
+        ROBOTS,
+        A.start[0],
+        "https://a.example/sitemap.xml",
+        story(2).url,
+        story(1).url,
+        hub("world/").url,
+        story(3).url,
+    ]
+
+
+def test_every_sites_fresh_stories_go_before_any_archive(rig):
+    urgent = replace(A, priority=10)
+    rig.open([urgent, B], since=None)
+    rig.pool.add("a", [story(n, age=100) for n in range(50)])
+    rig.pool.add("b", [story(n, B, age=1) for n in range(5)])
+    rig.run()
+    assert all("b.example" in url for url in rig.requested(Kind.ARTICLE)[:5])
+
+
+def test_the_higher_priority_goes_first_and_none_starves(rig):
+    rig.open([replace(A, priority=1), replace(B, priority=10)])
+    rig.pool.add("a", [story(1)])
+    rig.pool.add("b", [story(n, B) for n in range(2000)])
+    for _ in range(1000):
+        rig.now += 1
+        rig.answer(*rig.pool.take(1, rig.now))
+    hosts = [url.split("/")[2] for url in rig.requested()]
+    assert set(hosts[:100]) == {"b.example"}
+    assert "a.example" in hosts
+
+
+def test_other_sites_queues_wait(rig):
+    rig.open([A, B]).add("b", [story(1, B)])
+    assert not any("b.example" in url for url in rig.harvest([A]))
+    assert story(1, B).url in rig.harvest([B])
+
+
+def test_crawl_delay_holds_from_the_first_request_and_into_the_next_harvest(make_rig):
+    rig = make_rig("fetch.delay=1")
+    rig.web[ROBOTS] = {"reason": Reason.READ, "robots": "User-agent: *\nCrawl-delay: 30"}
+    rig.web[A.start[0]] = listing(story(1))
+    rig.harvest()
+    moments = [moment for moment, _ in rig.log]
+    rig.harvest()
+    moments += [moment for moment, _ in rig.log]
+    assert min(later - earlier for earlier, later in pairwise(moments)) == 30
+
+
+def test_a_domain_has_a_cap_over_its_hosts(make_rig):
+    rig = make_rig("fetch.per_domain=3")
+    pool = rig.open([Site("a", tuple(f"https://h{n}.a.example/" for n in range(9)))])
+    first = pool.take(100, rig.now)
+    assert len(first) == 3
+    rig.answer(first[0])
+    assert len(pool.take(100, rig.now)) == 1
+
+
+def test_each_downloader_gets_only_its_own_hosts(rig):
+    pool = rig.open([A, B])
+    pool.assign(lambda domain: domain[0])
+    assert [request.site for request in pool.take(9, rig.now, "b")] == ["b"]
+    pool.assign(lambda domain: "b")
+    assert [request.site for request in pool.take(9, rig.now, "b")] == ["a"]
+
+
+def test_a_hub_is_asked_conditionally_until_the_scope_changes(rig):
+    rig.web[A.start[0]] = listing(etag='"1"')
+    rig.harvest()
+    for site, etag in ((A, '"1"'), (replace(A, domains=("a.example", "b.example")), None)):
+        rig.harvest([site])
+        assert [r.etag for _, r in rig.log if r.url == A.start[0]] == [etag]
+
+
+def test_a_feed_hosted_elsewhere_brings_in_the_domain_of_most_items(rig):
+    site = Site("a", ("https://feeds.feedburner.com/a",))
+    advert = Link("https://casino.example/news/1.html", Kind.ARTICLE)
+    rig.web[site.start[0]] = listing(story(1), story(2), advert, found=Kind.FEED)
+    rig.harvest([site])
+    assert rig.requested(Kind.ARTICLE) == [story(1).url, story(2).url]
+    assert rig.ledger.sites_by_name["a"].widened == ("a.example",)

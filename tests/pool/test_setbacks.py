@@ -1,0 +1,133 @@
+"""Failures, blocks, redirects and robots.txt."""
+
+from itertools import pairwise
+
+import pytest
+from msgspec.structs import replace
+
+from newscrawl.errors import NewscrawlError
+from newscrawl.pool.ledger import FORMAT, Ledger
+from newscrawl.records import Kind, Reason
+from tests.support.pools import A, listing, redirect, stored, story
+
+ROBOTS = "https://a.example/robots.txt"
+ONE, TWO = story(1).url, story(2).url
+WALL = {"reason": Reason.BLOCKED, "detail": "captcha wall"}
+
+
+def test_retries_back_off_and_a_later_harvest_tries_again(rig):
+    rig.web = {A.start[0]: listing(story(1)), ONE: {"reason": Reason.TIMEOUT}}
+    rig.harvest()
+    assert [b - a for a, b in pairwise(rig.times(ONE))] == [30, 60, 120]
+    assert (rig.why(ONE).state, rig.why(ONE).tries) == ("failed", 4)
+    del rig.web[ONE]
+    assert ONE in rig.harvest()
+    assert rig.why(ONE).reason == "stored"
+
+
+def test_a_missing_page_is_not_asked_for_again(rig):
+    rig.web = {A.start[0]: listing(story(1)), ONE: {"reason": Reason.NOT_FOUND}}
+    assert rig.harvest().count(ONE) == 1
+    assert ONE not in rig.harvest()
+
+
+def test_retry_after_holds_the_whole_host_across_harvests(rig):
+    limited = {"reason": Reason.RATE_LIMITED, "retry_after": 5000}
+    rig.web = {A.start[0]: listing(story(1), story(2)), ONE: [limited, stored()]}
+    assert TWO not in rig.harvest()
+    assert rig.harvest() == []
+    rig.now += 5000
+    assert {ONE, TWO} <= set(rig.harvest())
+
+
+def test_a_block_pauses_the_host_and_spends_no_tries(make_rig):
+    rig = make_rig("fetch.retries=0", "fetch.block_pause=10")
+    rig.web = {A.start[0]: listing(story(1), story(2))}
+    rig.web |= {ONE: [WALL, WALL, stored()], TWO: [WALL, stored()]}
+    rig.harvest()
+    probes = [moment for moment, request in rig.log if request.kind is Kind.ARTICLE]
+    assert [b - a for a, b in pairwise(probes)] == [10, 20, 40, 0]
+    assert rig.why(ONE).state == rig.why(TWO).state == "done"
+
+
+def test_one_members_only_story_does_not_hold_up_its_site(rig):
+    rig.web = {A.start[0]: listing(story(1), story(2)), ONE: WALL | {"detail": "login wall"}}
+    rig.harvest()
+    assert rig.times(ONE) == rig.times(TWO)
+    assert (rig.why(ONE).state, rig.why(ONE).reason) == ("failed", "blocked")
+
+
+def test_our_own_outage_spends_no_tries(rig):
+    rig.web = {A.start[0]: listing(story(1)), ONE: {"reason": Reason.NETWORK_DOWN}}
+    assert rig.harvest().count(ONE) > 4
+    assert (rig.why(ONE).state, rig.why(ONE).tries) == ("queued", 0)
+
+
+def test_a_host_that_errs_or_slows_is_asked_less_often(rig):
+    links = [story(n) for n in range(1, 6)]
+    rig.web = {A.start[0]: listing(*links), ONE: stored(elapsed=9)}
+    rig.web[story(3).url] = [{"reason": Reason.SERVER_ERROR}, stored()]
+    rig.harvest()
+    moments = [rig.times(link.url)[0] for link in links]
+    gaps = [b - a for a, b in pairwise(moments)]
+    assert gaps[0] == 9 and gaps[1] == 0 and gaps[2] > 0
+
+
+def test_a_redirect_to_a_stored_story_costs_no_second_download(rig):
+    rig.web = {A.start[0]: listing(story(1), story(2)), TWO: redirect(ONE)}
+    assert rig.harvest().count(ONE) == 1
+    assert rig.why(TWO).reason == "alias"
+
+
+def test_stories_that_redirect_to_one_wall_all_come_later(make_rig):
+    rig = make_rig("harvest.patience=1")
+    wall = "https://consent.a.example/choose"
+    rig.web = {A.start[0]: listing(story(1), story(2)), wall: WALL | {"detail": "consent"}}
+    rig.web |= {ONE: redirect(wall), TWO: redirect(wall)}
+    rig.harvest()
+    rig.web = {}
+    rig.harvest()
+    assert rig.why(ONE).reason == rig.why(TWO).reason == "stored"
+
+
+def test_a_redirect_loop_ends(rig):
+    rig.web = {A.start[0]: listing(story(1)), ONE: redirect(TWO), TWO: redirect(ONE)}
+    rig.harvest()
+    assert rig.why(ONE).reason == "redirect_loop"
+
+
+def test_an_unreachable_robots_txt_bars_the_host_for_that_harvest(rig):
+    rig.web[ROBOTS] = {"reason": Reason.SERVER_ERROR}
+    assert rig.harvest() == [ROBOTS] * 4
+    assert rig.why(A.start[0]).reason == "robots_unreachable"
+    rig.web[ROBOTS] = {"reason": Reason.NOT_FOUND}
+    assert A.start[0] in rig.harvest()
+
+
+def test_what_robots_txt_barred_is_fetched_once_it_relents(rig):
+    rig.web = {A.start[0]: listing(story(1))}
+    rig.web[ROBOTS] = {"reason": Reason.READ, "robots": "User-agent: *\nDisallow: /news/"}
+    assert ONE not in rig.harvest()
+    assert "Disallow: /news/" in rig.why(ONE).detail
+    del rig.web[ROBOTS]
+    assert ONE in rig.harvest()
+
+
+@pytest.mark.parametrize("bare", [True, False])
+def test_only_a_bare_domain_falls_back_to_http(rig, bare):
+    rig.web[ROBOTS] = {"reason": Reason.CONNECT_FAILED}
+    requested = rig.harvest([replace(A, bare=A.start if bare else ())])
+    assert ("http://a.example/" in requested) == bare
+
+
+def test_a_newer_format_and_another_store_are_refused(rig):
+    rig.harvest()
+    rig.ledger.close()
+    with pytest.raises(NewscrawlError, match="belongs to another store"):
+        Ledger(rig.path, "other")
+    rig.ledger = Ledger(rig.path, "store")
+    rig.ledger.meta.format = FORMAT + 1
+    rig.ledger.commit(sync=True)
+    rig.ledger.close()
+    with pytest.raises(NewscrawlError, match="newer than this newscrawl"):
+        Ledger(rig.path, "store")

@@ -1,0 +1,95 @@
+"""A real pool on LevelDB, driven by hand with a clock of our own."""
+
+from pathlib import Path
+
+from newscrawl.config import load_settings
+from newscrawl.pool.accounts import close_accounts
+from newscrawl.pool.explain import explain
+from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.pool import UrlPool
+from newscrawl.records import Kind, Link, Outcome, Reason
+from newscrawl.scope.site import Site
+
+DAY = 86400
+START = 1_800_000_000
+A = Site("a", ("https://a.example/",))
+B = Site("b", ("https://b.example/",))
+
+
+def story(number, site=A, age=None):
+    date = None if age is None else START - age * DAY
+    return Link(f"{site.start[0]}news/{number}.html", Kind.ARTICLE, date)
+
+
+def hub(path, site=A, **more):
+    return Link(site.start[0] + path, Kind.HUB, **more)
+
+
+def stored(age=1, **more):
+    return {"reason": Reason.STORED, "found": Kind.ARTICLE, "published": START - age * DAY} | more
+
+
+def listing(*links, found=Kind.HUB, **more):
+    return {"reason": Reason.READ, "found": found, "links": list(links)} | more
+
+
+def redirect(url):
+    return {"reason": Reason.REDIRECT, "location": url}
+
+
+class Rig:
+    """`web` maps an address to an outcome's fields, or to a list of them to give in turn."""
+
+    def __init__(self, folder: Path, *settings: str) -> None:
+        self.path = folder / "pool"
+        self.settings = load_settings(None, ["fetch.delay=0", *settings], {})
+        self.now = START
+        self.web = {}
+        self.log = []
+        self.ledger = None
+
+    def open(self, sites=(A,), since=7):
+        """Begin a harvest. If one is open, it ends as in a crash."""
+        if self.ledger:
+            self.ledger.close()
+        self.ledger = Ledger(self.path, "store")
+        cutoff = None if since is None else START - since * DAY
+        self.pool = UrlPool(self.ledger, self.settings, [(s, cutoff) for s in sites], self.now)
+        self.log = []
+        return self.pool
+
+    def answer(self, request):
+        usual = {Kind.ARTICLE: stored(), Kind.HUB: listing(), Kind.ROBOTS: {"reason": Reason.READ}}
+        fields = self.web.get(request.url, usual.get(request.kind, {"reason": Reason.NOT_FOUND}))
+        if isinstance(fields, list):
+            fields = fields.pop(0) if len(fields) > 1 else fields[0]
+        self.log.append((self.now, request))
+        self.pool.finish(Outcome(request.lease, **fields), self.now)
+
+    def run(self):
+        """Answer requests one at a time, until nothing is due within the patience."""
+        for _ in range(100_000):
+            for request in self.pool.take(1, self.now):
+                self.answer(request)
+                break
+            else:
+                due = self.pool.next_due()
+                if due is None or due - self.now > self.settings.harvest.patience:
+                    close_accounts(self.ledger, self.pool, 0, self.now, finished=True)
+                    return self.requested()
+                self.now = max(self.now, due)
+        raise AssertionError("the harvest does not end")
+
+    def harvest(self, sites=(A,), since=7):
+        self.now += 1
+        self.open(sites, since)
+        return self.run()
+
+    def requested(self, kind=None):
+        return [request.url for _, request in self.log if kind in (None, request.kind)]
+
+    def times(self, url):
+        return [moment for moment, request in self.log if request.url == url]
+
+    def why(self, url):
+        return explain(self.ledger, url, (), "normal")
