@@ -18,6 +18,11 @@ _TEXT_WRAPPERS = (
     *(f'<div class="{name}">{{}}</div>' for name in ("article-body", "text", "content", "c7")),
     *("<div>{}</div>", "{}", "{}", "{}"),
 )
+_INSERTS = (
+    "<h2>{}</h2><ul><li>{}<li>{}<li>{}</ul>",
+    "<ol><li>{}<li>{}<li>{}<li>{}</ol>",
+    "<table><tr><th>{}<th>{}<tr><td>{}<td>{}</table>",
+)
 _DATELINES = (
     "Published 3 May 2021",
     "By Ana Reyes | 12 March 2020, 09:14",
@@ -58,10 +63,20 @@ def plain_page(lines: list[str], others: list[str], random: Random) -> tuple[str
     `others` are lines of other stories, which stand in for comments, teasers and notices.
     """
     eastern = max(lines[0]) > "\u3000"
+    terse = random.choice((0, 0, 0.3, 0.9))
     headline, *rest = lines
     rest = rest[: random.choice((1, 1, 2, 2, 3, 4, 6, 9, 14))]
+    rest = [_clipped(line, random) if random.random() < terse else line for line in rest]
     parts = [_story_part(line, random, last=line is rest[-1]) for line in rest]
-    if random.random() < 0.1:
+    if random.random() < 0.3:
+        at = random.randrange(len(parts))
+        items = [_words(line, random.choice((6, 16, 30))) for line in random.sample(others, 4)]
+        rest[at] += "\n" + "\n".join(items)
+        parts[at] += random.choice(_INSERTS).format(*map(escape, items))
+    elif random.random() < 0.2:
+        at = random.randrange(len(parts))
+        parts[at : at + 3] = [f"<div>{''.join(parts[at : at + 3])}</div>"]
+    elif random.random() < 0.15:
         parts = [f"{escape(line)}<br><br>" for line in rest]
     head = f"<h1>{escape(_words(headline, 60))}</h1>"
     for dateline in random.sample(_EASTERN_DATELINES if eastern else _DATELINES, 2):
@@ -82,6 +97,13 @@ def plain_page(lines: list[str], others: list[str], random: Random) -> tuple[str
     story = random.choice(_STORY_WRAPPERS).format(head + text + inner)
     title = f"<title>{escape(_words(headline, 60))}</title>"
     return f"{title}<body>{top}{story}{outer}{foot}", "\n".join(rest)
+
+
+def _clipped(line: str, random: Random) -> str:
+    """A short sentence."""
+    if max(line) > "\u3000":
+        return line[: random.randint(8, 24)] + "。"
+    return " ".join(line.split()[: random.randint(4, 10)]).rstrip(".,") + "."
 
 
 def _story_part(line: str, random: Random, *, last: bool) -> str:

@@ -24,7 +24,7 @@ def label_blocks(blocks: list[Block], label: dict[str, Any]) -> Labels:
     story = _align(blocks, texts, truth)
     sizes = np.array([len(text) for text in texts])
     # A mistake costs a page in proportion to the block's share of its story.
-    weights = np.clip(np.sqrt(30 * sizes / len(truth)), 0.15, 4)
+    weights = np.clip(np.sqrt(30 * sizes / (len(truth) + 1)), 0.15, 4)
     optional = "|".join(map(_key, label.get("optional") or ()))
     either = np.array([bool(text) and text in optional for text in texts], bool)
     # Of what a label leaves open, we want the standfirst, and have no view on the rest.

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from newscrawl.extraction.body_edges import CLUE, tidy
 from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
 from newscrawl.extraction.body_model import BodyModel, shipped_model
 from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
 from newscrawl.extraction.body_wording import Claims
-from newscrawl.extraction.document import HEADINGS, Block, Document
+from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
 
@@ -16,7 +17,6 @@ THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
-_CLUE = 30  # characters that identify a passage
 
 
 @dataclass(frozen=True)
@@ -59,39 +59,8 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     chances = model.chances(survey)
     best = float(chances.max())
     likely = survey.layout.candidates[chances >= min(THRESHOLD, best * _NEAR_THE_BEST)].tolist()
-    blocks = document.blocks
-    chosen = [index for index in likely if not _repeats_headline(blocks[index], document, metadata)]
-    chosen = _without_hidden_copies(chosen, blocks)
-    while len(chosen) > 1 and _heads_nothing(blocks[chosen[-1]]):
-        chosen.pop()
-    return Body(paragraphs_of(blocks[index] for index in chosen), chosen, best)
-
-
-def _repeats_headline(block: Block, document: Document, metadata: Metadata) -> bool:
-    if block.text == metadata.title:
-        return True
-    if metadata.headline is None or block.element.tag not in HEADINGS:
-        return False
-    headline = document.blocks[metadata.headline]
-    return block.element is headline.element or block.text == headline.text
-
-
-def _without_hidden_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
-    """Pages repeat their story out of sight, for search engines or for another screen size."""
-    hidden = {index for index in chosen if blocks[index].holder.hidden}
-    if not hidden:
-        return chosen
-    texts = (blocks[index].text for index in chosen if index not in hidden)
-    openings = {text[:_CLUE] for text in texts if len(text) >= _CLUE}
-
-    def is_copy(text: str) -> bool:
-        return any(text[at : at + _CLUE] in openings for at in range(min(len(text), 1000)))
-
-    return [index for index in chosen if index not in hidden or not is_copy(blocks[index].text)]
-
-
-def _heads_nothing(block: Block) -> bool:
-    return block.element.tag in HEADINGS and len(block.text) < 80
+    chosen = tidy(likely, document.blocks, metadata)
+    return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best)
 
 
 def _declared_body(metadata: Metadata) -> str:
@@ -111,9 +80,9 @@ def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[
         return None
 
     sure_of_page = shown.confidence > 0.8 and size > 100
-    clues = [text[:_CLUE] for text in shown.paragraphs if len(text) >= _CLUE]
+    clues = [text[:CLUE] for text in shown.paragraphs if len(text) >= CLUE]
     if metadata.description and not sure_of_page:
-        clues.append(metadata.description[:_CLUE])
+        clues.append(metadata.description[:CLUE])
 
     def belongs(story: Scripted) -> bool:
         text = " ".join(story.paragraphs)
@@ -122,7 +91,7 @@ def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[
     enough = 1.5 * size if shown.confidence >= THRESHOLD else min(size / 2, _BRIEF)
     stories = [story for story in stories if story.size > enough]
     own = [story for story in stories if belongs(story)]
-    if not own and size < 100 and shown.confidence < 0.9:
+    if not own and (size < 30 or (size < 100 and shown.confidence < 0.9)):
         own = [story for story in stories if story.size > _BRIEF / 2]
     # Of one story in several forms, that which keeps its paragraphs is the best.
     best = max(own, key=lambda s: s.size * (1.3 if len(s.paragraphs) > 1 else 1), default=None)

@@ -13,6 +13,7 @@ Integers = NDArray[np.int64]
 
 GENERATIONS = 12
 _SHORTEST_PROSE = 40
+_LONGEST_LINK = 1000
 _NEIGHBOURS = np.ones(3, bool)
 
 
@@ -54,6 +55,7 @@ class Layout:
         if headline is not None:
             wanted[:headline] = is_prose[:headline]
             wanted[headline] = False
+        wanted &= (self.link_share < 0.7) | (self.size < _LONGEST_LINK)
         if not wanted.any():  # an unclosed link may hold the whole page
             wanted = self.size > 200
         self.candidates: Integers = wanted.nonzero()[0]

@@ -70,6 +70,8 @@ _SHAPES = ("symbol_first", "labelled", "address", "data", "in_description", "nam
 WORDING = (*_SHAPES, *_CUES, *(f"opens_{name}" for name in _CUES))
 _FLAG = {name: 1 << bit for bit, name in enumerate(WORDING)}
 
+_OPENS_LIKE_CLUTTER = sum(_FLAG[f"opens_{name}"] for name in _CUES if name != "reader")
+
 _WORD_CUES = {word: _FLAG[name] for name, (words, _) in _CUES.items() for word in words.split()}
 _EASTERN_CUES = [(re.compile(pattern), _FLAG[name]) for name, (_, pattern) in _CUES.items()]
 _ANY_EASTERN_CUE = re.compile("|".join(pattern for _, pattern in _CUES.values()))
@@ -107,6 +109,12 @@ def wording_of(texts: list[str], claims: Claims) -> Wording:
     all_flags, *counts = np.array(rows).reshape(-1, 4).T
     numbers = dict(zip(("cues", "digits", "on_topic"), counts, strict=True))
     return Wording(numbers | {"cookies": all_flags & _FLAG["cookies"]}, all_flags)
+
+
+def has_cue(text: str) -> bool:
+    """Whether a text opens like clutter, or has several of its words."""
+    flags, count = _cues_in(text[:_OPENING].lower())
+    return count > 1 or bool(flags & _OPENS_LIKE_CLUTTER) or "©" in text
 
 
 def _cues_in(opening: str) -> tuple[int, int]:

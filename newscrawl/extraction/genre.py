@@ -9,12 +9,13 @@ from itertools import islice
 
 from newscrawl.extraction.body import Body
 from newscrawl.extraction.body_layout import text_size
-from newscrawl.extraction.document import Block, Document, Element
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.scope.classify import classify
 from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import clean_url, host_of
+from newscrawl.scope.words import READ_ON
 
 _SHORTEST_STORY = 25
 _FULL_STORY = 600
@@ -90,7 +91,10 @@ def _address_points(url: str | None, title: str) -> float:
         return 1.5
     if _spells(url, title):
         return -1.5 if kind == "other" else 0
-    return -3 if kind == "other" or is_endless(url) else -1
+    if kind == "other" or is_endless(url):
+        return -3
+    names_section = url.rstrip("/").rpartition("/")[2].isalpha() and text_size(title) < _HEADLINE
+    return -2.5 if names_section else -1
 
 
 def _spells(url: str, title: str) -> bool:
@@ -108,16 +112,12 @@ def _listing_points(document: Document, metadata: Metadata, body: Body, url: str
     around = range(max(first - _TEASER_LINES, 0), min(body.blocks[-1] + 40, len(blocks)))
     linking = {index for index in around if _may_be_teaser(blocks[index])}
     # Reading addresses is slow, and most stories are cleared even if every link counts.
-    if _as_listing(document, metadata, body, linking) == 0:
-        return 0
+    at_worst = _as_listing(document, metadata, body, linking)
+    if at_worst == 0 or len(linking) > _MOST_LINKS:
+        return at_worst
+    if metadata.headline in linking and (url == _NO_HOST or classify(url) == "article"):
+        linking.remove(metadata.headline)  # a story's headline may link to the story itself
     return _as_listing(document, metadata, body, _story_links(document, linking, url))
-
-
-def _may_be_teaser(block: Block) -> bool:
-    """Whether a block is a link, or begins with one that is long enough for a headline."""
-    if block.linked < 6 or block.element.tag in ("nav", "ul", "ol"):
-        return False
-    return block.link_share > 0.8 or len(block.pieces[0].strip()) <= max(24, block.linked)
 
 
 def _as_listing(document: Document, metadata: Metadata, body: Body, links: set[int]) -> float:
@@ -125,21 +125,44 @@ def _as_listing(document: Document, metadata: Metadata, body: Body, links: set[i
     teasers: set[int] = set()
     teased = 0
     for link in links:
-        for index in range(link, min(link + _TEASER_LINES + 1, len(blocks))):
-            block = blocks[index]
-            if index != link and (index in links or index == metadata.headline):
+        # A headline links to the text below it, and "read more" to the text above.
+        step = -1 if _reads_on(blocks[link]) else 1
+        for index in range(link, link + step * (_TEASER_LINES + 1), step):
+            if not 0 <= index < len(blocks) or (
+                index != link and (index in links or index == metadata.headline)
+            ):
                 break
             teasers.add(index)
-            if (unlinked := text_size(block.text) * (1 - block.link_share)) > 60:
+            if (unlinked := text_size(blocks[index].text) * (1 - blocks[index].link_share)) > 60:
                 teased += unlinked < _LONGEST_TEASER
                 break
-    own = sum(text_size(blocks[index].text) for index in body.blocks if index not in teasers)
-    mostly_teasers = own < 0.4 * body.size
+    prose = [index for index in body.blocks if blocks[index].element.tag not in HEADINGS]
+    own = [index for index in prose if index not in teasers]
+    own_size = sum(text_size(blocks[index].text) for index in own)
+    mostly_teasers = own_size < 0.4 * body.size
+    has_headline = text_size(metadata.title or "") >= _HEADLINE
+    # A story may have a link before each later paragraph, but it opens with its own words.
+    opens_itself = has_headline and own_size > 100 and own[0] == prose[0] < min(links, default=0)
     if teased >= 2 and mostly_teasers:
-        return _LISTING
-    if len(links) >= 3 and own < 300:  # a line about the section, and then its stories
-        return 3 if mostly_teasers or text_size(metadata.title or "") < _HEADLINE else 1
+        return 1.5 if opens_itself else _LISTING
+    if teasers and own_size < _SHORTEST_STORY:  # a section with a single story
+        return 1.5 if has_headline and metadata.headline not in links else _LISTING
+    if len(links) >= 3 and own_size < 300:  # a line about the section, and then its stories
+        return 1 if has_headline and not mostly_teasers else 3
     return 0
+
+
+def _may_be_teaser(block: Block) -> bool:
+    """Whether a block is a link, begins with a long one, or ends with "read more"."""
+    if block.linked < 4 or block.element.tag in ("nav", "ul", "ol"):
+        return False
+    opens_with_link = len(block.pieces[0].strip()) <= max(24, block.linked)
+    return block.link_share > 0.8 or opens_with_link or _reads_on(block)
+
+
+def _reads_on(block: Block) -> bool:
+    ending = "".join(block.pieces[-2:]).strip() if block.pieces[-1].isspace() else block.pieces[-1]
+    return READ_ON.fullmatch(ending.strip(" \n[]【】»›→>.…").lower()) is not None
 
 
 def _story_links(document: Document, linking: set[int], url: str) -> set[int]:
@@ -149,14 +172,15 @@ def _story_links(document: Document, linking: set[int], url: str) -> set[int]:
         for element in document.elements
         if element.tag == "a" and element.start in linking and element.start < element.end
     )
-    first_links = islice(links, _MOST_LINKS)
+    first_links = islice(links, 3 * _MOST_LINKS)
     return {link.start for link in first_links if _leads_to_story(link, document, url)}
 
 
 def _leads_to_story(link: Element, document: Document, url: str) -> bool:
     block = document.blocks[link.start]
     text = block.text if block.link_share > 0.8 else link.text
-    if block.link_share <= 0.8 and (text_size(text) < _HEADLINE or block.text.find(text) > 24):
+    is_headline = text_size(text) >= _HEADLINE and block.text.find(text) <= 24
+    if not (block.link_share > 0.8 or is_headline or _reads_on(block)):
         return False
     target = clean_url(link.attrs.get("href") or "", url)
     if target is None or target == url:

@@ -20,6 +20,9 @@ _TAG_OR_RAW_TEXT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CLOSED_BY_SIBLING = frozenset({b"li", b"dd", b"dt", b"td", b"th", b"tr"})
+# The parser opens these again in every later paragraph, so they pile up much faster.
+_FORMATTING = frozenset({b"font", b"b", b"i", b"u", b"em", b"strong", b"small", b"big"})
+_DEEPEST_FORMATTING = 20
 _STEP = {b"": 1, b"/": -1}
 
 
@@ -44,7 +47,7 @@ def limit_nesting(html: bytes, block_tags: frozenset[str]) -> bytes:
             while (closed := stack.pop()) != name:
                 open_tags[closed] -= 1
             open_tags[name] -= 1
-        too_deep = len(stack) >= MAX_DEPTH
+        too_deep = len(stack) >= (_DEEPEST_FORMATTING if name in _FORMATTING else MAX_DEPTH)
         if not closing:
             stack.append(name)
             open_tags[name] += 1

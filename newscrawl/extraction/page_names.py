@@ -9,6 +9,7 @@ from newscrawl.extraction.dates import find_dates
 from newscrawl.scope import words
 
 _LONGEST_NAME = 70
+_LONGEST_DATE = 32
 _NAME = r"[\w'’.-]++(?:\ [\w'’.-]++){0,3}"
 
 _STANDING = re.compile(
@@ -49,7 +50,8 @@ _LISTING = re.compile(
     |.*(?:搜索结果|搜尋結果|検索結果|검색\ ?결과).*|(?:\w+\ )?(?:archives?|archiv|archivo|calendar)
     |(?:archives?|calendar|events)\ (?:for|of)\ .{1,24}|.*[-–—|,:(]\ ?page\ \d+(?:\ of\ \d+)?\)?
     |(?:latest|top|all|breaking|more|today.s)\ (?:news|stories|headlines|articles|posts)
-    |home(?:\ ?page)?|front\ page|startseite|accueil|inicio|portada|главная|首页|首頁|.{0,6}频道""",
+    |home(?:\ ?page)?|front\ page|startseite|accueil|inicio|portada|главная|首页|首頁|.{0,6}频道
+    |\d{4}(?:[-/]\d\d?|年\d\d?月)""",
     re.VERBOSE,
 )
 _ERROR = re.compile(
@@ -92,7 +94,10 @@ def names_listing(title: str) -> bool:
         return False
     if _LISTING.fullmatch(title.lower()):
         return True
-    dated = next(find_dates(title), None) if len(title) < 32 else None
+    if len(title) > _LONGEST_DATE:
+        return False
+    # A month's name and a year become a date once they have a day.
+    dated = next(find_dates(title), None) or next(find_dates(f"1 {title}"), None)
     return dated is not None and len(title) - (dated.end - dated.start) < 3
 
 

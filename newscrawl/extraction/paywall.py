@@ -1,10 +1,13 @@
 """Whether a paywall cut a story short. One that is for subscribers but came whole is not cut."""
 
 import re
+from typing import TYPE_CHECKING
 
-from newscrawl.extraction.body import Body
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import Metadata
+
+if TYPE_CHECKING:  # the body, in turn, leaves prompts out
+    from newscrawl.extraction.body import Body
 
 _LONGEST_OPENING = 2500  # what a publisher gives away at most
 _SHORT_OPENING = 900
@@ -31,7 +34,7 @@ _PROMPT = re.compile(
 _WALL = re.compile(r"paywall|regwall|pay-wall|subscriber-only|premium-(?:gate|wall)")
 
 
-def is_cut_short(document: Document, metadata: Metadata, body: Body) -> bool:
+def is_cut_short(document: Document, metadata: Metadata, body: "Body") -> bool:
     size = body.size
     if size > _LONGEST_OPENING:
         return False

@@ -1,0 +1,133 @@
+import pytest
+
+from newscrawl.extraction.article import extract
+from tests.support.small_story import (
+    CHINESE_STORY,
+    HEAD,
+    MENU,
+    STORY,
+    TEXT,
+    in_paragraphs,
+    teaser_links,
+)
+
+SITE = "https://courier.example"
+LIKE_A_STORY = f"{SITE}/news/48101.html"
+DATE = '<time datetime="2024-05-03T09:15:00Z">3 May 2024</time>'
+BRIEF = "<p>The bridge is shut. It reopens on Friday.</p>"
+OWN_AFFAIRS = in_paragraphs(
+    [
+        "The Courier has served the harbour since 1921. Our newsroom of twelve works from the old "
+        "customs house, and we cover the town and all of its islands.",
+        "We welcome letters and tips from our readers. You can write to us at any time, and we "
+        "will try to answer within a week.",
+        "The paper belongs to a trust, which puts every cent of profit back into reporting.",
+    ]
+)
+
+
+def page(heading: str, content: str) -> str:
+    return f"<title>{heading} | Courier</title>{MENU}<main><h1>{heading}</h1>{content}</main>"
+
+
+@pytest.mark.parametrize("url", [None, LIKE_A_STORY, f"{SITE}/?p=12", f"{SITE}/a/b7"])
+@pytest.mark.parametrize(
+    "html",
+    [
+        HEAD + TEXT,
+        HEAD + BRIEF,
+        page("Bridge shut", DATE + BRIEF + teaser_links(12)),
+        page("Bridge shut after a lorry hits the railing", BRIEF + teaser_links(12)),
+        page("Story 12", TEXT),
+        page("Story 12", TEXT + "<h2>More</h2>" + teaser_links(6)),
+        page("大雾导致渡轮停航", in_paragraphs(CHINESE_STORY[:1])),
+        page("Паром отменили", "<p>Переправа закрыта из-за тумана. Её откроют в пятницу.</p>"),
+        page("إغلاق الجسر حتى يوم الجمعة", "<p>أغلقت الشرطة الجسر صباح اليوم بسبب الضباب.</p>"),
+        page("About 300 homes flooded", TEXT),
+        page("404 homes flooded", BRIEF),
+        page("Privacy policy row splits council", TEXT),
+        page("Search for missing sailor ends", TEXT),
+        page("Contact tracing app fails", TEXT),
+        HEAD + "".join(f"<p>{text}</p>{teaser_links(1)}" for text in STORY) + DATE,
+    ],
+    ids=range(15),
+)
+def test_stories(html: str, url: str | None) -> None:
+    assert extract(html, url).is_article
+
+
+@pytest.mark.parametrize("url", [None, LIKE_A_STORY])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("About us", "About the Courier", "Contact", "Privacy Policy", "Terms and conditions"),
+        *("Impressum", "Qui sommes-nous ?", "Política de privacidad", "О нас", "关于我们"),
+    ],
+)
+def test_standing_pages(heading: str, url: str | None) -> None:
+    assert not extract(page(heading, f"<p>Last updated {DATE}</p>{TEXT}"), url).is_article
+
+
+@pytest.mark.parametrize("url", [None, f"{SITE}/about", f"{SITE}/pages/the-paper"])
+def test_a_standing_page_with_a_headline_of_its_own(url: str | None) -> None:
+    assert not extract(page("A century by the water's edge", OWN_AFFAIRS), url).is_article
+
+
+@pytest.mark.parametrize("url", [None, LIKE_A_STORY, f"{SITE}/", f"{SITE}/world/"])
+@pytest.mark.parametrize("heading", ["World", "News from the harbour and the islands"])
+@pytest.mark.parametrize(
+    "teaser",
+    [
+        "<article><h2><a href={url}>{title}</a></h2>{date}<p>{text}</p></article>",
+        "<h3><a href={url}>{title}</a></h3><p>{text}</p><p>{date}</p>",
+        "<li><a href={url}>{title}</a> {date} {text}</li>",
+        "<a href={url}><h2>{title}</h2><p>{text}</p></a>",
+        "<div><h2>{title}</h2>{date}<p>{text}</p><a href={url}>Read more</a></div>",
+        "<div><h2>{title}</h2><p>{text} <a href={url}>Read more</a></p></div>",
+        "<p>{date} <a href={url}>{title}</a></p>",
+    ],
+    ids=range(7),
+)
+def test_listings(teaser: str, heading: str, url: str | None) -> None:
+    teasers = (
+        teaser.format(
+            url=f"/news/{48200 + number}.html",
+            title=f"Council puts off vote number {number}",
+            date=DATE,
+            text=f"{text} {STORY[number - 1]}",
+        )
+        for number, text in enumerate(STORY)
+    )
+    assert not extract(page(heading, "".join(teasers)), url).is_article
+
+
+@pytest.mark.parametrize("heading", ["地域", "Local", "News from the harbour and the islands"])
+def test_a_section_with_a_single_teaser(heading: str) -> None:
+    link = '<h3><a href="/news/48200.html">Council puts off its vote again</a></h3>'
+    html = page(heading, f'<div class="teaser">{link}{DATE}<p>{STORY[0]}</p></div>')
+    assert not extract(html, f"{SITE}/local/").is_article
+
+
+@pytest.mark.parametrize("url", [None, LIKE_A_STORY])
+def test_a_headline_may_link_to_its_own_story(url: str | None) -> None:
+    html = f'<h1><a href="/news/48101/bridge">Bridge shut after a lorry crash</a></h1>{BRIEF}'
+    assert extract(html, url).is_article
+
+
+@pytest.mark.parametrize(
+    ("heading", "content", "path"),
+    [
+        ("World", f"<p>{STORY[0]}</p>{teaser_links(10)}", "/news/48101.html"),
+        ("Tag: ferries", f"<p>{STORY[0]}</p>{teaser_links(1)}", "/t/48101"),
+        ("3 May 2024", "<p>Nothing was published on this day. Try the next one.</p>", "/d/48101"),
+        ("May 2031", "<p>There are no events in the calendar for this month.</p>", "/c/48101"),
+        ("Search results for ferry", "<p>Nothing matched. Try some other words.</p>", "/s/48101"),
+        ("Page not found", "<p>The page may have moved, or the link is old.</p>", "/news/48101"),
+        ("404", "<p>The page may have moved, or the link is old.</p>", "/news/48101"),
+        ("页面不存在", "<p>您访问的页面可能已经删除，请返回首页继续浏览。</p>", "/news/48101"),
+        ("Ferry fares rise again this spring", "", "/news/48101"),
+    ],
+)
+def test_pages_with_nothing_to_tell(heading: str, content: str, path: str) -> None:
+    assert not extract(page(heading, content), SITE + path).is_article
+    assert not extract(page(heading, content)).is_article
