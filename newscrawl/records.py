@@ -64,6 +64,7 @@ class Reason(StrEnum):
     ATTACHMENT = "attachment"
     BAD_URL = "bad_url"
     TOO_MANY_LINKS = "too_many_links"
+    TOO_DEEP = "too_deep"
     NOT_NEWS = "not_news"
     TOO_OLD = "too_old"
     AMONG_OLD = "among_old"

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Rank, Referrer, Seen, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first
+from newscrawl.pool.policy import MAX_SITEMAP_DEPTH
 from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
@@ -93,6 +94,9 @@ class Admission:
     def add_sitemaps(self, links: Sequence[Link]) -> None:
         """Of an index's sitemaps, read the current ones and put the doubtful ones on trial."""
         run = self._run
+        if links and self._source.depth >= MAX_SITEMAP_DEPTH:
+            count(run.downloads.dropped, Reason.TOO_DEEP, len(links))
+            return
         wanted = [link for link in links if not run.is_old(link.date)]
         dated = sum(link.date is not None for link in wanted)
         believable = dated <= _MANY_CURRENT or 2 * dated < len(links) or run.cutoff is None
@@ -245,4 +249,7 @@ class Admission:
 
     def _entry(self, link: Link, run: SiteRun, lane: Lane) -> Entry:
         self._id = self._id or self._ledger.number(2)  # the second is for a sitemap's other end
-        return Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)
+        entry = Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)
+        if link.kind is Kind.SITEMAP:
+            entry.depth = self._source.depth + 1
+        return entry

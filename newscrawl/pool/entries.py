@@ -74,6 +74,7 @@ class Entry(Struct, array_like=True, gc=False):
     menu: bool = False  # linked from a start page
     guess: bool = False  # nothing links to it
     page: int = 1  # its number in a paginated listing
+    depth: int = 0  # indexes above a sitemap
     tries: int = 0
     refusals: int = 0  # walls and rate limits, which spend no tries
     nights: int = 0  # harvests in which it failed
@@ -126,6 +127,7 @@ class Hub(Struct, array_like=True, gc=False):
     proven: bool = False  # has listed stories that other hubs did not
     menu: bool = False
     page: int = 1
+    depth: int = 0
     validated: str = ""  # the address that gave the validators
     etag: str | None = None
     last_modified: str | None = None

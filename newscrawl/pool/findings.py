@@ -118,7 +118,7 @@ class Findings:
             hub.kind, hub.validated = kind, entry.address
             hub.etag, hub.last_modified = outcome.etag, outcome.last_modified
             hub.pinned = (hub.pinned or entry.guess) and kind in _LISTINGS
-            hub.menu |= entry.menu
+            hub.menu, hub.depth = hub.menu or entry.menu, entry.depth
             entry.kind = kind
             trusted = entry.start or kind is Kind.FEED or (hub.level == 0 and hub.proven)
             trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED

@@ -91,6 +91,7 @@ def _revisit(ledger: Ledger, run: SiteRun, hub: Hub) -> None:
     if seen and is_queued and (hub.level or lane_of(seen.place) is Lane.SOURCES):
         return
     entry = Entry(hub.url, run.id, hub.kind, Lane.SOURCES, menu=hub.menu, page=hub.page)
+    entry.depth = hub.depth
     if hub.pinned or hub.level == 0:
         ledger.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page, seen)
     else:

@@ -7,6 +7,7 @@ from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
 
 MAX_REDIRECTS = 10
+MAX_SITEMAP_DEPTH = 5  # indexes within indexes
 MAX_RETRY_AFTER = 86400
 MAX_REFUSALS = 10  # rate limits or lost workers that one URL may meet in a harvest
 MAX_WALLS = 3  # times that one URL may be walled while the rest of its host is not
@@ -32,6 +33,8 @@ _PERSISTENCE = {
     Reason.BAD_CERTIFICATE: Persistence(0, 7),
     Reason.BLOCKED: Persistence(0, 7),
 }
+
+SUCCESSES = frozenset({Reason.STORED, Reason.READ, Reason.NOT_MODIFIED})
 
 # Failures that say something about the host, not about one URL.
 HOST_ERRORS = frozenset({

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from newscrawl.pool import pace, policy
 from newscrawl.pool.admission import Trust
-from newscrawl.pool.entries import Entry, HostRecord, Lane, State
+from newscrawl.pool.entries import Entry, HostRecord, Lane
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.findings import Findings
 from newscrawl.pool.gate import RobotsGate
@@ -15,17 +15,16 @@ from newscrawl.pool.ledger import Ledger, key_of
 from newscrawl.pool.opening import open_site
 from newscrawl.pool.queues import Queue
 from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.screening import Screening
 from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request
 from newscrawl.scope.site import Site
-from newscrawl.scope.urls import domain_of, host_of, story_id
-from newscrawl.scope.whitelist import Scope, is_shared_feed_host
+from newscrawl.scope.urls import domain_of, host_of
+from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Settings
 
-_SUCCESSES = (Reason.STORED, Reason.READ, Reason.NOT_MODIFIED)
 _SKIPS_PER_TAKE = 200  # of one host, so that a long run of refusals holds up no other
-_ALIAS_WAIT = 0.25
 _SLOW_DOWNLOADER_ALLOWANCE = 3600  # a browser or a program has a queue of its own
 
 
@@ -56,7 +55,6 @@ class UrlPool:
         """Begin a harvest of these sites, each with the time before which stories are old."""
         self._ledger = ledger
         self._settings = settings
-        self._banned = banned
         self._keep_pauses = keep_pauses
         self._last_request = ledger.meta.closed_at or now  # of an earlier harvest, at the latest
         self._numbers = itertools.count(1)
@@ -71,9 +69,12 @@ class UrlPool:
 
         self._scheduler = Scheduler(settings.fetch)
         self._exploration = exploration = Exploration(ledger, settings.harvest.explore)
-        self._trials = trials = Trials(ledger, exploration)
+        trials = Trials(ledger, exploration)
         self._findings = Findings(ledger, exploration, trials, self.runs.values())
         self.setbacks = Setbacks(ledger, exploration, trials, settings.fetch)
+        self._screening = Screening(
+            ledger, exploration, trials, self.setbacks, self._fetching, banned
+        )
         self._gate = RobotsGate(
             ledger, self._findings, self.setbacks, self.runs, settings.fetch,
             self._host_named, self._scheduler.offer,
@@ -138,7 +139,7 @@ class UrlPool:
             return
         entry, host, reason = lease.entry, lease.host, outcome.reason
         run = self.runs[entry.site]
-        self._count(run, entry, outcome)
+        run.count_request(entry, outcome)
         walled = host and self._walled_host(host, entry, outcome)
         walls_before = walled.record.blocks if walled else 0
         paused = walled is not None and self._pace(walled, entry, outcome, now)
@@ -149,20 +150,20 @@ class UrlPool:
 
         if entry.kind is Kind.ROBOTS:
             self._gate.finish(entry, outcome, now)
-        elif reason in _SUCCESSES:
+        elif reason in policy.SUCCESSES:
             self.stored += reason is Reason.STORED
             self._findings.record(run, entry, outcome, now)
         elif reason is Reason.REDIRECT and outcome.location:
-            self._follow(run, entry, outcome.location, now)
+            self._screening.follow(run, entry, outcome.location, now)
         elif reason is Reason.NETWORK_DOWN or paused or reason is Reason.RATE_LIMITED:
             # Only a wall that goes up at this very URL counts against it.
             entry.refusals += reason is not Reason.NETWORK_DOWN and not walls_before
-            self._refuse(run, entry, reason, outcome.detail, now)
+            self.setbacks.refuse(run, entry, reason, outcome.detail, now)
         else:
             self.setbacks.fail(run, entry, reason, outcome.detail, now)
 
         if host:
-            if reason not in _SUCCESSES or entry.kind is Kind.ROBOTS:
+            if reason not in policy.SUCCESSES or entry.kind is Kind.ROBOTS:
                 self._save_host(host)
             self._vacate(lease, host)
         self._ledger.commit()
@@ -178,7 +179,9 @@ class UrlPool:
             else:
                 entry.refusals += suspect
                 run = self.runs[entry.site]
-                self._refuse(run, entry, Reason.WORKER_FAILED, "its downloader was lost", now)
+                self.setbacks.refuse(
+                    run, entry, Reason.WORKER_FAILED, "its downloader was lost", now
+                )
             if lease.host:
                 lease.host.wait_until(now + pace.gap(lease.host, self._settings))
                 self._vacate(lease, lease.host)
@@ -221,7 +224,7 @@ class UrlPool:
             lane, _priority, queue = best
             place, entry = self._ledger.head(queue, lane)
             run = self.runs[entry.site]
-            if self._set_aside(run, entry, now):
+            if self._screening.sets_aside(run, entry, now):
                 continue
             if host.robots is None:
                 if not host.robots_asked:
@@ -240,44 +243,6 @@ class UrlPool:
                 self._exploration.charge(run, entry)
             return entry
         return None
-
-    def _set_aside(self, run: SiteRun, entry: Entry, now: float) -> bool:
-        url, setbacks = entry.address, self.setbacks
-        if entry.hops and entry.hopped < self._ledger.meta.harvest:
-            entry.rewind()
-            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
-        elif key_of(url) in self._fetching:
-            setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
-        elif self._is_alias(entry):
-            story = (seen := self._ledger.seen(url)) is not None and seen.story
-            detail = f"it redirects to {url}"
-            self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
-            self._trials.fail(run, entry.referrer, old=0)
-        elif entry.start:
-            return False
-        elif self._banned and story_id(url) in self._banned:
-            setbacks.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
-        elif reason := run.scope.refusal(url, entry.kind):
-            setbacks.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
-        elif run.is_old(entry.date):
-            setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
-        elif not (entry.hops or entry.tries) and (why := self._exploration.refusal(run, entry)):
-            setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
-        else:
-            return False
-        return True
-
-    def _is_alias(self, entry: Entry) -> bool:
-        """Whether its redirects have led to a stored story, or to a hub that was read tonight."""
-        if not entry.target or key_of(entry.target) == key_of(entry.url):
-            return False
-        seen = self._ledger.seen(entry.target)
-        if seen is None or seen.state is not State.DONE:
-            return False
-        if seen.story:
-            return not seen.stale or entry.kind is Kind.ARTICLE
-        read_tonight = seen.reason in _SUCCESSES and seen.ended == self._ledger.meta.harvest
-        return read_tonight and not entry.start
 
     def _lease(self, host: Host, entry: Entry, now: float) -> Request:
         run, number, url = self.runs[entry.site], next(self._numbers), entry.address
@@ -340,54 +305,13 @@ class UrlPool:
             pace.erred(host, outcome, now, settings)
         else:
             pace.answered(host, outcome.elapsed, now, settings)
-            if reason in _SUCCESSES and entry.kind is not Kind.ROBOTS:
+            if reason in policy.SUCCESSES and entry.kind is not Kind.ROBOTS:
                 self._unblock(host)
         return False
 
     def _unblock(self, host: Host) -> None:
         if pace.unblocked(host):
             self._save_host(host)
-
-    def _refuse(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
-        most = policy.MAX_WALLS if reason is Reason.BLOCKED else policy.MAX_REFUSALS
-        if entry.refusals >= most:
-            self.setbacks.give_up(run, entry, reason, detail, now)
-        else:
-            self.setbacks.put_back(entry, reason, detail)
-
-    def _follow(self, run: SiteRun, entry: Entry, location: str, now: float) -> None:
-        """Move the entry to the front of its next hop's queue. It stays open until the end."""
-        if entry.hops >= policy.MAX_REDIRECTS:
-            detail = f"more than {policy.MAX_REDIRECTS} redirects, the last to {location}"
-            self.setbacks.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
-            return
-        host = host_of(location)
-        refusal = run.scope.refusal(location, entry.kind)
-        if entry.start and refusal is Reason.WHITELIST and not run.site.domains:
-            if not is_shared_feed_host(host) and domain_of(host) not in run.record.widened:
-                run.widen(domain_of(host))
-                self._ledger.site(run.site.name)
-            refusal = None
-        if refusal and not (entry.start and refusal in (Reason.CHANNEL, Reason.EXCLUDED)):
-            count(run.downloads.dropped, refusal)
-            detail = f"it redirects to {location}: {run.scope.explain(location, entry.kind)}"
-            self.setbacks.skip(run, entry, refusal, detail, now)
-        else:
-            entry.target, entry.hops = location, entry.hops + 1
-            entry.hopped = self._ledger.meta.harvest
-            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
-
-    def _count(self, run: SiteRun, entry: Entry, outcome: Outcome) -> None:
-        downloads, reason = run.downloads, outcome.reason
-        downloads.requests += 1
-        if reason is Reason.NOT_FOUND and (entry.guess or entry.kind is Kind.ROBOTS):
-            reason = Reason.READ  # that there is no such file is an answer, not a fault
-        count(downloads.outcomes, reason)
-        if reason not in _SUCCESSES and reason is not Reason.REDIRECT:
-            example = f"{entry.address}: {outcome.detail}" if outcome.detail else entry.address
-            downloads.examples.setdefault(reason.value, example)
-        if entry.start and reason is not Reason.REDIRECT:
-            downloads.starts[entry.url] = reason.value
 
     def _on_work(self, queue: Queue) -> None:
         if run := self.runs.get(queue.record.site):

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from newscrawl.pool.entries import Lane, SiteRecord
-from newscrawl.records import Downloads, Reason
+from newscrawl.pool.entries import Entry, Lane, SiteRecord
+from newscrawl.pool.policy import SUCCESSES
+from newscrawl.records import Downloads, Kind, Outcome, Reason
 from newscrawl.scope.site import Site
 from newscrawl.scope.whitelist import Scope
 from newscrawl.times import DAY
@@ -42,6 +43,18 @@ class SiteRun:
         if date is None:
             return otherwise
         return Lane.ARCHIVE if date < self.started - FRESH_SECONDS else Lane.FRESH
+
+    def count_request(self, entry: Entry, outcome: Outcome) -> None:
+        downloads, reason = self.downloads, outcome.reason
+        downloads.requests += 1
+        if reason is Reason.NOT_FOUND and (entry.guess or entry.kind is Kind.ROBOTS):
+            reason = Reason.READ  # that there is no such file is an answer, not a fault
+        count(downloads.outcomes, reason)
+        if reason not in SUCCESSES and reason is not Reason.REDIRECT:
+            example = f"{entry.address}: {outcome.detail}" if outcome.detail else entry.address
+            downloads.examples.setdefault(reason.value, example)
+        if entry.start and reason is not Reason.REDIRECT:
+            downloads.starts[entry.url] = reason.value
 
     def widen(self, domain: str) -> None:
         self.record.widened += (domain,)

@@ -51,7 +51,15 @@ class Setbacks:
         heapq.heappush(self._retries, (due, seen.place))
         self.retrying[entry.site] += 1
 
-    def put_back(self, entry: Entry, reason: Reason, detail: str) -> None:
+    def refuse(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
+        """A wall, a rate limit or a lost worker spends no try, but must not go on for ever."""
+        most = policy.MAX_WALLS if reason is Reason.BLOCKED else policy.MAX_REFUSALS
+        if entry.refusals >= most:
+            self.give_up(run, entry, reason, detail, now)
+        else:
+            self._put_back(entry, reason, detail)
+
+    def _put_back(self, entry: Entry, reason: Reason, detail: str) -> None:
         """Queue it again without spending a try, and last, so that a probe meets another URL."""
         entry.rewind()
         rank = 0 if reason is Reason.NETWORK_DOWN else LAST_RANK

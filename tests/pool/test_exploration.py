@@ -1,5 +1,7 @@
 """What is followed, what is sampled, and what is left alone."""
 
+from itertools import pairwise
+
 import pytest
 
 from newscrawl.records import Kind, Link, Reason
@@ -108,3 +110,12 @@ def test_a_shape_that_holds_stories_is_followed_though_it_looks_like_a_hub(make_
     rig.web[FRONT] = listing(links[3])
     rig.harvest()
     assert rig.requested(Kind.ARTICLE) == [links[3].url]
+
+
+def test_indexes_within_indexes_end_every_night_at_the_same_depth(rig):
+    chain = [SITEMAP, *(f"{FRONT}sitemap-{n}.xml" for n in range(50))]
+    for index, child in pairwise(chain):
+        rig.web[index] = listing(Link(child, Kind.SITEMAP), found=Kind.SITEMAP)
+    for _ in range(2):
+        rig.harvest()
+        assert sorted(rig.requested(Kind.SITEMAP)) == sorted(chain[:5])

@@ -1,0 +1,95 @@
+"""The checks that a URL meets just before it is fetched, and again at every redirect."""
+
+from collections.abc import Collection, Container
+
+from newscrawl.pool import policy
+from newscrawl.pool.entries import Entry, State
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.ledger import Ledger, key_of
+from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.setbacks import Setbacks
+from newscrawl.pool.trials import Trials
+from newscrawl.records import Kind, Reason
+from newscrawl.scope.urls import domain_of, host_of, story_id
+from newscrawl.scope.whitelist import is_shared_feed_host
+
+_ALIAS_WAIT = 0.25
+
+
+class Screening:
+    def __init__(
+        self,
+        ledger: Ledger,
+        exploration: Exploration,
+        trials: Trials,
+        setbacks: Setbacks,
+        fetching: Container[bytes],
+        banned: Collection[str],
+    ) -> None:
+        self._ledger = ledger
+        self._exploration = exploration
+        self._trials = trials
+        self._setbacks = setbacks
+        self._fetching = fetching
+        self._banned = banned
+
+    def sets_aside(self, run: SiteRun, entry: Entry, now: float) -> bool:
+        """Move the entry out of the way if it is not to be fetched now, and say so."""
+        url, setbacks = entry.address, self._setbacks
+        if entry.hops and entry.hopped < self._ledger.meta.harvest:
+            entry.rewind()
+            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+        elif key_of(url) in self._fetching:
+            setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
+        elif self._is_alias(entry):
+            story = (seen := self._ledger.seen(url)) is not None and seen.story
+            detail = f"it redirects to {url}"
+            self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
+            self._trials.fail(run, entry.referrer, old=0)
+        elif entry.start:
+            return False
+        elif self._banned and story_id(url) in self._banned:
+            setbacks.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
+        elif reason := run.scope.refusal(url, entry.kind):
+            setbacks.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
+        elif run.is_old(entry.date):
+            setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
+        elif not (entry.hops or entry.tries) and (why := self._exploration.refusal(run, entry)):
+            setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
+        else:
+            return False
+        return True
+
+    def follow(self, run: SiteRun, entry: Entry, location: str, now: float) -> None:
+        """Move the entry to the front of its next hop's queue. It stays open until the end."""
+        if entry.hops >= policy.MAX_REDIRECTS:
+            detail = f"more than {policy.MAX_REDIRECTS} redirects, the last to {location}"
+            self._setbacks.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
+            return
+        host = host_of(location)
+        refusal = run.scope.refusal(location, entry.kind)
+        if entry.start and refusal is Reason.WHITELIST and not run.site.domains:
+            if not is_shared_feed_host(host) and domain_of(host) not in run.record.widened:
+                run.widen(domain_of(host))
+                self._ledger.site(run.site.name)
+            refusal = None
+        if refusal and not (entry.start and refusal in (Reason.CHANNEL, Reason.EXCLUDED)):
+            count(run.downloads.dropped, refusal)
+            detail = f"it redirects to {location}: {run.scope.explain(location, entry.kind)}"
+            self._setbacks.skip(run, entry, refusal, detail, now)
+        else:
+            entry.target, entry.hops = location, entry.hops + 1
+            entry.hopped = self._ledger.meta.harvest
+            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+
+    def _is_alias(self, entry: Entry) -> bool:
+        """Whether its redirects have led to a stored story, or to a hub that was read tonight."""
+        if not entry.target or key_of(entry.target) == key_of(entry.url):
+            return False
+        seen = self._ledger.seen(entry.target)
+        if seen is None or seen.state is not State.DONE:
+            return False
+        if seen.story:
+            return not seen.stale or entry.kind is Kind.ARTICLE
+        read_tonight = seen.reason in policy.SUCCESSES and seen.ended == self._ledger.meta.harvest
+        return read_tonight and not entry.start
