@@ -25,7 +25,7 @@ class Build:
     tags: int = 5000
     subdomains: int = 50
     sitemaps: int = 500
-    archive: int = 20_000  # stories of the ten years before this week
+    archive: int = 10_000  # stories of the ten years before this week
     week: int = 350
     dated_urls: bool = True
     dated_sitemaps: bool = True
@@ -111,7 +111,9 @@ class GiantSite:
 
     def _story(self, number: int) -> Reply:
         random = Random(f"{self.build.seed} {number}")
-        older = [n for n in random.sample(range(number), min(number, 3)) if n % 11]
+        # A fresh story's links are always followed, so each undated one must cost a request.
+        links = min(number, 3 if self.build.dated_urls else 1)
+        older = [n for n in random.sample(range(number), links) if n % 11]
         more = f"<aside>{self._links(older)}</aside>{self._around(number, 3)}"
         reply = scripted.story(number, more=more, when=self._date(number))
         return replace(reply, story=self.url(number))
