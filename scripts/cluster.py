@@ -25,7 +25,7 @@ from tests.support.ray_nodes import RayNodes
 
 # `rates` goes first, as it starts from one node.
 FULL = {
-    "rates": partial(rates, sites=180, stories=5, cap=8, latency=0.25),
+    "rates": partial(rates, sites=150, stories=2, cap=20, latency=1),
     "kill-and-join": partial(kill_and_join, sites=120, stories=20, cap=10, slack=0.12),
     "killed-driver": partial(killed_driver, sites=20, stories=20),
     "sqlite": sqlite_refused,

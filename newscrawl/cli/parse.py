@@ -3,8 +3,7 @@ import io
 import logging
 import sys
 import time
-import zlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +12,14 @@ import click
 from newscrawl.cli.options import run, with_settings
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.extraction.article import extract, extract_story
-from newscrawl.output.export_text import write_jsonl
+from newscrawl.output.export_text import json_line, record_of
 from newscrawl.plugins.checking import check_parsers
 from newscrawl.plugins.parser import ProgramParser
-from newscrawl.plugins.supervisor import RecordFailed
 from newscrawl.records import Article, Kind, Page
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import clean_url, host_of
 from newscrawl.settings import Settings
+from newscrawl.store.values import storable
 from newscrawl.text import counted
 from newscrawl.times import iso
 
@@ -48,10 +47,8 @@ def command(
     site = _site_for(url, path)
     if site:
         check_parsers(settings, [site])
-    parsed = run(write_jsonl(_articles(files, url, site, settings), sys.stdout.buffer))
-    sys.stdout.buffer.flush()
-    if parsed < len(files):
-        raise NewscrawlError(f"{counted(len(files) - parsed, 'file')} could not be parsed")
+    if failed := run(_parse(files, url, site, settings)):
+        raise NewscrawlError(f"{counted(failed, 'file')} could not be parsed")
 
 
 def _site_for(url: str | None, path: Path | None) -> Site | None:
@@ -79,25 +76,32 @@ def _site_for(url: str | None, path: Path | None) -> Site | None:
     return None
 
 
-async def _articles(
+async def _parse(
     files: Sequence[Path], url: str | None, site: Site | None, settings: Settings
-) -> AsyncIterator[Article]:
+) -> int:
+    """Print each file's article, and count the files that have none."""
     name = site.parser if site else None
     parser = ProgramParser(name, settings.parsers[name]) if name else None
+    failed = 0
     try:
         for file in files:
             try:
                 if site and (site.templates or site.timezone or parser):
-                    yield await _read_for_site(file, url, site, parser)
+                    article = await _read_for_site(file, url, site, parser)
                 else:
-                    yield replace(extract(_content(file), url), site=site.name if site else None)
-            except OSError as error:
-                log.error("%s: %s", file, error.strerror or error)
-            except (EOFError, zlib.error, ValueError, RecordFailed) as error:
-                log.error("%s: %s", file, error)
+                    article = extract(_content(file), url)
+                    article = replace(article, site=site.name) if site else article
+            except Exception as error:
+                log.error("%s: %s", file, getattr(error, "strerror", None) or error)
+                failed += 1
+            else:
+                record = record_of(article) | {"file": storable(str(file))}
+                sys.stdout.buffer.write(json_line(record))
+                sys.stdout.buffer.flush()
     finally:
         if parser:
             await parser.close()
+    return failed
 
 
 async def _read_for_site(

@@ -36,6 +36,7 @@ def silent_environment(home: Path) -> dict[str, str]:
         # Loopback is open to the machine's other users.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_worker_niceness": "0",  # by default its workers starve on a busy machine
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
     }

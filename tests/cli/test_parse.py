@@ -20,6 +20,7 @@ def test_files_gzip_and_stdin_and_a_bad_file_costs_only_itself(tmp_path):
     files = "1.html", "missing.html", "cut.gz", ".", "2.gz", "-"
     code, articles, errors = parse(tmp_path, *files, stdin=story_html(3).encode())
     assert [article["title"][-6:] for article in articles] == ["part 1", "part 2", "part 3"]
+    assert [article["file"] for article in articles] == ["1.html", "2.gz", "-"]
     assert code == 1
     assert "missing.html: No such file" in errors
     assert "cut.gz: " in errors
