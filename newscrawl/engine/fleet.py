@@ -35,6 +35,7 @@ class Member:
     heard: float | None = None  # None until it has started
     busy: float = 0
     leases: set[int] = field(default_factory=set)
+    downloads: set[int] = field(default_factory=set)  # the leases that are not yet answered
     wanted: bool = True
     stopping: bool = False
 
@@ -94,14 +95,15 @@ class Fleet:
         """Lease out what is due: `concurrency` for each machine, and `most` requests in all."""
         load: Counter[str] = Counter()
         for member in self._members.values():
-            load[member.machine] += len(member.leases)
-        serving = sorted(self.serving, key=lambda member: len(member.leases))
+            load[member.machine] += len(member.downloads)
+        serving = sorted(self.serving, key=lambda member: len(member.downloads))
         sharing = Counter(member.machine for member in serving)
         for member in serving:
             share = -(-concurrency // sharing[member.machine])
-            room = min(share - len(member.leases), concurrency - load[member.machine], most)
+            room = min(share - len(member.downloads), concurrency - load[member.machine], most)
             if room > 0 and member.worker and (requests := self._pool.take(room, now, member.name)):
                 member.leases.update(request.lease for request in requests)
+                member.downloads.update(request.lease for request in requests)
                 member.worker.send(requests)
                 load[member.machine] += len(requests)
                 most -= len(requests)
@@ -119,6 +121,7 @@ class Fleet:
         if overdue := self._pool.overdue(now):
             for member in self._members.values():
                 member.leases.difference_update(overdue)
+                member.downloads.difference_update(overdue)
             self._pool.abandon(overdue, now)
 
     async def stop(self) -> None:
@@ -174,6 +177,7 @@ class Fleet:
         if report.busy is not None:
             member.busy = (member.busy + report.busy) / 2
         for event in report.events if self.failure is None else ():
+            member.downloads.discard(event.lease)
             if isinstance(event, Outcome):
                 member.leases.discard(event.lease)
                 self._pool.finish(event, time.time())

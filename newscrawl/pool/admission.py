@@ -59,6 +59,7 @@ class Admission:
         self.queued = 0  # new ones that were queued outright
         self.dated = 0  # of those, the ones known to be within `since`
         self.recent: set[int] = set()  # hashes of those that are new since the last harvest
+        self.unread: set[int] = set()  # and of links that look like hubs, but may yet prove stories
 
     @property
     def has_trial(self) -> bool:
@@ -78,6 +79,9 @@ class Admission:
                 self._add_hub(link, run)
         elif seen.story:
             self._note_known_article(link, seen)
+        is_unread = seen is None or seen.state is State.QUEUED
+        if is_unread and link.kind is Kind.HUB and self._source.kind is Kind.HUB:
+            self._note_unread(link, seen)
 
     def add_source(self, link: Link, run: SiteRun, *, pinned: bool, guess: bool = False) -> None:
         """Have a feed or sitemap read in this harvest, once."""
@@ -179,6 +183,11 @@ class Admission:
             on_trial = seen.state is State.QUEUED and lane_of(seen.place) is Lane.EXPLORE
             if seen.state is not State.SKIPPED and not on_trial:
                 self.recent.add(hash(link.url))
+
+    def _note_unread(self, link: Link, seen: Seen | None) -> None:
+        is_new = seen is None or seen.met > self._run.record.completed
+        if is_new and not is_endless(link.url) and not is_endless(self._source.url):
+            self.unread.add(hash(link.url))
 
     def _is_convincing(self, link: Link) -> bool:
         if self._trust is Trust.NONE:

@@ -32,7 +32,7 @@ class Rank(IntEnum):
     PROBE = 0
     MENU = 1
     NEXT_PAGE = 2
-    SITEMAP_PROBE = 3
+    FURTHER_PROBE = 3
     HUB = 4
     REVISIT = 5  # plus the hub's level
     ENDLESS = 20

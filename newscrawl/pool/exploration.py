@@ -15,6 +15,12 @@ def hub_key(site: int, url: str) -> bytes:
     return site.to_bytes(4) + key_of(url)
 
 
+def _family_of(url: str) -> str:
+    """Top-level words each have a budget of their own, but teach about one another."""
+    shape = shape_of(url)
+    return "/word" + "/" * url.endswith("/") if shape[1:].isalpha() else shape
+
+
 class Exploration:
     """A request is charged when it is made, and refunded when it bears fruit."""
 
@@ -25,7 +31,7 @@ class Exploration:
 
     def kind_of(self, run: SiteRun, url: str) -> Kind:
         """What a link that looks like a hub is taken for, given the site's pages so far."""
-        learned = policy.holds_stories(self._shape(run, shape_of(url)))
+        learned = policy.holds_stories(self._shape(run, _family_of(url)))
         return Kind.ARTICLE if learned and not is_endless(url) else Kind.HUB
 
     def refusal(self, run: SiteRun, entry: Entry) -> str | None:
@@ -65,7 +71,7 @@ class Exploration:
             self._save(run, name)
 
     def learn(self, run: SiteRun, entry: Entry, *, story: bool) -> None:
-        name = shape_of(entry.url)
+        name = _family_of(entry.url)
         shape = self._shape(run, name)
         shape.stories += story
         shape.duds += not story
@@ -93,13 +99,13 @@ class Exploration:
         return (
             entry.kind is Kind.ARTICLE
             and not entry.vouched
-            and policy.holds_no_stories(self._shape(run, shape_of(entry.url)))
+            and policy.holds_no_stories(self._shape(run, _family_of(entry.url)))
         )
 
     def _is_rationed(self, run: SiteRun, entry: Entry) -> bool:
         """Whether its shape's share limits the entry. What has shown its worth is exempt."""
         if entry.kind is Kind.ARTICLE:
-            shape = self._shape(run, shape_of(entry.url))
+            shape = self._shape(run, _family_of(entry.url))
             return shape.duds > shape.stories
         hub = self.hub(run, entry.url)
         if hub is None:

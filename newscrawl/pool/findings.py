@@ -150,11 +150,12 @@ class Findings:
         admission.add_sitemaps(sitemaps)
         if next_page:
             # A sidebar lists the same stories on every page, and says nothing about the next.
-            follow = bool(admission.recent - self._previous_page.pop(entry.url, set()))
+            promising = admission.recent | admission.unread
+            follow = bool(promising - self._previous_page.pop(entry.url, set()))
             admission.add_next_page(next_page, follow and trust is not Trust.NONE)
             if len(self._previous_page) >= _REMEMBERED_PAGES:
                 del self._previous_page[next(iter(self._previous_page))]
-            self._previous_page[next_page.url] = admission.recent
+            self._previous_page[next_page.url] = promising
         admission.close()
         run.downloads.article_links += admission.articles
         if entry.start:
@@ -194,7 +195,8 @@ class Findings:
             self._exploration.waste(run, entry)
             hub.level = hub.level + 1 if hub.visited else 1
             hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
-            if not admission.articles or (hub.page > 1 and not admission.recent):
+            is_empty = not (admission.articles or admission.unread)
+            if is_empty or (hub.page > 1 and not admission.recent):
                 hub.level = max(hub.level, _EMPTY_LEVEL)
         if entry.kind is Kind.SITEMAP and not admission.has_trial:
             self._trials.fail(run, entry.referrer, old=1)

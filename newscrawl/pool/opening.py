@@ -30,7 +30,7 @@ def open_site(
         put_back(ledger, run, Shelf.BARRED)
     if widened:
         _release_old(ledger, trials, run)
-    _sample_unexplored(ledger, run, None if widened else 2 * exploration.budget)
+    _sample_unexplored(ledger, trials, run, None if widened else 2 * exploration.budget)
     for _, hub in ledger.hubs.scan(run.id.to_bytes(4)):
         if rescoped:  # links that were dropped are only seen again in a whole answer
             hub.etag = hub.last_modified = None
@@ -74,12 +74,15 @@ def _release_old(ledger: Ledger, trials: Trials, run: SiteRun) -> None:
     trials.reopen(run)
 
 
-def _sample_unexplored(ledger: Ledger, run: SiteRun, limit: int | None) -> None:
+def _sample_unexplored(ledger: Ledger, trials: Trials, run: SiteRun, limit: int | None) -> None:
     """Those that the budget refuses again go to the end of the shelf, so all get their turn."""
     for entry in islice(ledger.shelved(Shelf.UNEXPLORED, run.id), limit):
-        entry.lane = Lane.EXPLORE
-        late = entry.kind is not Kind.ARTICLE and is_endless(entry.url)
-        ledger.queue(entry, Rank.SAMPLE if late else Rank.REVISIT, ledger.seen(entry.url))
+        if run.cutoff is None and (entry.kind in (Kind.ARTICLE, Kind.SITEMAP) or entry.page > 1):
+            trials.release(run, entry, Lane.ARCHIVE)
+        else:
+            entry.lane = Lane.EXPLORE
+            late = entry.kind is not Kind.ARTICLE and is_endless(entry.url)
+            ledger.queue(entry, Rank.SAMPLE if late else Rank.REVISIT, ledger.seen(entry.url))
         ledger.commit_if_large()
 
 

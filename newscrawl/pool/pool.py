@@ -254,7 +254,7 @@ class UrlPool:
         host.wait_until(now + pace.gap(host, self._settings))
 
         hub = None if entry.kind is Kind.ARTICLE else self._exploration.hub(run, entry.url)
-        lists_stories = hub is not None and hub.proven
+        lists_stories = entry.page > 1 or (hub is not None and hub.proven)
         hub = hub if hub and hub.validated == url else None
         browses = run.site.downloader == "browser"
         return Request(

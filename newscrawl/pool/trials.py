@@ -18,14 +18,17 @@ from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind, Reason
+from newscrawl.scope.shapes import is_endless
 
 # Requests for old things, in a row, that end a trial.
-_HUB_PATIENCE = 2
+_HUB_PATIENCE = 6
+_TAG_PATIENCE = 2  # for the hubs of which a site has thousands
 _SITEMAP_PATIENCE = 10
 _SAMPLE_PATIENCE = 1  # for one sitemap of many, until it has shown a fresh story
 _SAMPLE_COST = 3  # of reading such a sitemap and trying both its ends
 
-_SHORT_LIST = 4  # links; a hub with so few has them all tried
+_AT_ONCE = 2  # links of a hub that are under way
+_CURRENT_SITEMAPS = 4
 _MAX_FAILURES = 20  # in a row, of links that tell nothing
 _WIDEN_EVERY = 8  # fresh stories, after which one more link is kept under way
 
@@ -42,8 +45,8 @@ class Trials:
             entries = self._open_ends(run, referrer, entries)
         else:
             links = sum(entry.kind is Kind.ARTICLE for entry in entries)
-            referrer.patience = _HUB_PATIENCE
-            first = links if links <= _SHORT_LIST else _HUB_PATIENCE
+            referrer.patience = _TAG_PATIENCE if is_endless(referrer.url) else _HUB_PATIENCE
+            entries, first = _spread(entries, links), min(links, _AT_ONCE)
             for entry in entries[:first]:
                 self._probe(entry, Rank.PROBE)
             entries = entries[first:]
@@ -80,13 +83,15 @@ class Trials:
         is_sitemap = referrer.kind is Kind.SITEMAP
         referrer.misses += old
         referrer.failures += not old
+        under_way = 0 if is_sitemap or not old else _AT_ONCE - 1
         goes_on = referrer.failures < _MAX_FAILURES and (
-            referrer.misses < referrer.patience if is_sitemap else not old
+            referrer.misses + under_way < referrer.patience
         )
         following = self._unshelve(run, id, referrer, 1) if goes_on else []
         self._ledger.referrers.put(id.to_bytes(5), referrer)
         for entry in following:
-            self._probe(entry, Rank.SITEMAP_PROBE if is_sitemap else Rank.PROBE)
+            if entry.page == 1 or not referrer.misses:  # no next page after old stories
+                self._probe(entry, Rank.FURTHER_PROBE if referrer.misses else Rank.PROBE)
         if is_sitemap and not (following or referrer.hits or referrer.backwards):
             self.fail(run, referrer.parent, old=_SAMPLE_COST)
 
@@ -124,7 +129,9 @@ class Trials:
             last.referrer = referrer.shelf + 1
             self._ledger.referrers.put(last.referrer.to_bytes(5), replace(referrer, backwards=True))
             self.release(run, last)
-        current = {entry.url: entry for entry in islice(filter(_sounds_current, rest), _SHORT_LIST)}
+        current = {
+            entry.url: entry for entry in islice(filter(_sounds_current, rest), _CURRENT_SITEMAPS)
+        }
         for entry in current.values():
             self.release(run, entry)
         return [entry for entry in rest if entry.url not in current]
@@ -145,6 +152,13 @@ class Trials:
             referrer.cursor, entry.referrer = place, id
             entries.append(entry)
         return entries
+
+
+def _spread(entries: Sequence[Entry], links: int) -> list[Entry]:
+    """Try a page all over first: pinned stories or a sidebar may stand before the news."""
+    spots = dict.fromkeys(int((links - 1) * share) for share in (0, 0.5, 0.25, 0.75, 1, 0.1))
+    rest = (entry for position, entry in enumerate(entries) if position not in spots)
+    return [*(entries[spot] for spot in spots), *rest]
 
 
 def _sounds_current(entry: Entry) -> bool:
