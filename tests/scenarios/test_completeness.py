@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from newscrawl.demo.serving import news_web
+from tests.scenarios import audit
 from tests.scenarios.giant import giant_nights
 from tests.scenarios.nights import two_nights
+from tests.support.command import Crawler
 from tests.support.giant_site import Build
 
 
@@ -30,3 +33,16 @@ async def test_a_giant_site_costs_what_is_new(tmp_path: Path, dated: bool) -> No
         dated_sitemaps=dated,
     )
     (await giant_nights(tmp_path, build, nights=4)).check()
+
+
+async def test_a_busy_night_after_a_short_one_and_quiet_ones(tmp_path: Path) -> None:
+    crawler = Crawler(tmp_path, settings={"fetch.per_host": 4})
+    async with news_web(sites=3, stories=20, seed=3) as web:
+        hosts = [outlet.host for outlet in web.outlets]
+        await crawler.harvest(*hosts, "--no-extract", "--max-pages", "10")
+        for _ in range(4):
+            await crawler.harvest(*hosts, "--no-extract")
+        web.advance(20)
+        await crawler.harvest(*hosts)
+        assert not audit.missing(web.stories, await crawler.articles())
+        assert not audit.downloaded_twice(web.log)
