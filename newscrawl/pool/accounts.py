@@ -45,7 +45,8 @@ def close_accounts(
         run.downloads.left = fresh[run.id] + retrying
         run.downloads.urls = by_state([run.record])
         if not urgent[run.id] + retrying:
-            ledger.site(run.site.name).completed = ledger.meta.harvest
+            record = ledger.site(run.site.name)
+            record.completed, record.quiet = ledger.meta.harvest, not run.downloads.fresh
         if finished or not urgent[run.id] + retrying:
             complete.add(run.site.name)
     ledger.meta.closed_at = now

@@ -164,6 +164,7 @@ class SiteRecord(Struct, array_like=True):
     scope: str = ""  # a fingerprint
     widened: tuple[str, ...] = ()
     completed: int = 0  # the last harvest that left it nothing to do
+    quiet: bool = False  # a harvest has found nothing fresh, and none has since
 
 
 class HostRecord(Struct, array_like=True):

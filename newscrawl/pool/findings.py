@@ -9,6 +9,7 @@ from newscrawl.pool.admission import Admission, Trust
 from newscrawl.pool.entries import Entry, Hub, Lane, State
 from newscrawl.pool.exploration import Exploration, hub_key
 from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.opening import wake_hubs
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Link, Outcome, Reason
@@ -76,6 +77,8 @@ class Findings:
             self._trials.fail(run, entry.referrer, old=old)
         else:
             run.downloads.fresh += 1
+            if run.record.quiet:
+                wake_hubs(self._ledger, run)
             self._trials.succeed(run, entry.referrer)
             if entry.lane is Lane.EXPLORE:
                 self._exploration.refund(run, entry.url)

@@ -49,6 +49,16 @@ def open_site(
     ledger.commit_if_large()
 
 
+def wake_hubs(ledger: Ledger, run: SiteRun) -> None:
+    """A quiet site has published again: its hubs sank for the weekend, not for their worth."""
+    run.record.quiet = False
+    for _, hub in ledger.hubs.scan(run.id.to_bytes(4)):
+        seen = ledger.seen(hub.url)
+        is_idle = seen and seen.state is State.DONE and seen.ended < ledger.meta.harvest
+        if hub.proven and is_idle:
+            _revisit(ledger, run, hub)
+
+
 def put_back(ledger: Ledger, run: SiteRun, shelf: Shelf) -> None:
     for entry in ledger.shelved(shelf, run.id):
         entry.tries = entry.refusals = 0

@@ -268,6 +268,7 @@ class UrlPool:
             published=entry.published,
             tries=entry.tries,
             lists_stories=lists_stories,
+            any_age=run.cutoff is None,
             widened=run.record.widened,
             robots=self._ledger.robots.get(host.name.encode()) if browses else None,
         )
