@@ -1,8 +1,7 @@
 """Finds the links of a page without building its tree.
 
 One pattern cuts the page into link tags. What a tag means is remembered per site, so the menus
-that every page repeats cost one dictionary look-up each. What it says regardless of the site is
-remembered too, for the titles of one publisher and for sites that were forgotten meanwhile.
+that every page repeats cost one dictionary look-up each.
 """
 
 import re
@@ -11,24 +10,23 @@ from collections import OrderedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
-from newscrawl.discovery import markup
-from newscrawl.discovery.pagers import PagerLink, turn_page
-from newscrawl.discovery.tags import Target, read_tag
+from newscrawl.discovery import markup, tags
+from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, turn_page
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.classify import is_service_host, link_kind
-from newscrawl.scope.urls import clean_url
+from newscrawl.scope.classify import NO_ANCHOR, is_service_host, link_kind, weigh
+from newscrawl.scope.urls import MAX_URL_LENGTH, clean_url, path_of
 from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
 
 MAX_LINKS = 30_000
-MAX_REMEMBERED = 150_000
-MAX_SHARED = 50_000
+MAX_REMEMBERED = 300_000  # tags, at about 300 bytes each
 MAX_REFRESH_SECONDS = 15
 MAX_FORWARDING_TEXT = 400
 
 # A host that cleaning would leave as it is can be refused without cleaning.
 _PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+)(?:[/?#]|$)")
 _FROM_ROOT = re.compile(r"/(?![/\\\s])")
+_FROM_ANYWHERE = re.compile(r"/(?![\\\s])|https?://")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 _PREFERENCE = {Kind.FEED: 0, Kind.SITEMAP: 0, Kind.ARTICLE: 1, Kind.HUB: 2, Kind.OTHER: 3}
 
@@ -56,6 +54,14 @@ class _Meaning(Struct, frozen=True, gc=False):
 _NOTHING = _Meaning("")
 
 
+class _Origin(Struct, frozen=True, gc=False):
+    """A scheme and a host, as one site sees them."""
+
+    prefix: str
+    is_service: bool
+    is_open: bool  # the site's scope refuses nothing there but attachments
+
+
 class LinkFinder:
     """Keep one per process: it gets faster as it learns each site's menus."""
 
@@ -63,15 +69,14 @@ class LinkFinder:
         self._strictness = strictness
         self._memories: OrderedDict[tuple[str, str], dict[int, _Meaning]] = OrderedDict()
         self._remembered = 0
-        self._shared: dict[int, tuple[str, Target]] = {}
 
     def find(self, html: str, url: str, scope: Scope) -> Found:
-        tags = markup.link_tags(html)
-        base = _base_of(tags, url)
+        page = markup.link_tags(html)
+        base = _base_of(page, url)
         found = Found()
         links: dict[str, Link] = {}
         refused: dict[str, Reason] = {}
-        for meaning in self._meanings(tags.links[:MAX_LINKS], base, scope):
+        for meaning in self._meanings(page.links[:MAX_LINKS], base, scope):
             if link := meaning.link:
                 known = links.setdefault(link.url, link)
                 if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
@@ -89,77 +94,79 @@ class LinkFinder:
         if found.pager:
             _follow_pager(url, found.pager, links)
         found.links = list(links.values())
-        if len(tags.links) > MAX_LINKS:
-            found.dropped[Reason.TOO_MANY_LINKS] = len(tags.links) - MAX_LINKS
-        found.refresh = _forwarding(tags, html, url, base)
+        if len(page.links) > MAX_LINKS:
+            found.dropped[Reason.TOO_MANY_LINKS] = len(page.links) - MAX_LINKS
+        found.refresh = _forwarding(page, html, url, base)
         return found
 
-    def _meanings(self, tags: list[str], base: str, scope: Scope) -> list[_Meaning]:
-        origin = base[: base.find("/", 8)]
-        key = (scope.fingerprint, origin)
+    def _meanings(self, links: list[str], base: str, scope: Scope) -> list[_Meaning]:
+        home = _origin_of(base, scope)
+        key = (scope.fingerprint, home.prefix)
         before = len(self._memories[key]) + 1 if key in self._memories else 0
         memory = self._memories.setdefault(key, {})
         self._memories.move_to_end(key)
         # Hashes stand for the tags, which are long. A relative link means one thing per folder.
         folder = hash(base.partition("?")[0].rpartition("/")[0])
-        shares = not is_service_host(origin.partition("://")[2])
         meanings = []
-        for tag in tags:
+        for tag in links:
             meaning = memory.get(hash(tag)) or memory.get(hash(tag) ^ folder)
             if meaning is None:
-                href = markup.href_of(tag)
-                if _FROM_ROOT.match(href):
-                    target = self._target(tag, origin + href, base, origin if shares else None)
-                    meaning = memory[hash(tag)] = _within(scope, target, href)
-                elif href.startswith(("https://", "http://", "//")):
-                    meaning = memory[hash(tag)] = self._absolute(tag, href, base, scope)
-                else:
-                    meaning = _within(scope, self._target(tag, href, base, None), href)
-                    if not href.startswith("?"):
-                        memory[hash(tag) ^ (0 if meaning is _NOTHING else folder)] = meaning
+                href, content = markup.split_link(tag)
+                meaning = self._read(tag, href, content, base, home, scope)
+                if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
+                    memory[hash(tag)] = meaning
+                elif not href.startswith("?"):
+                    memory[hash(tag) ^ folder] = meaning
             meanings.append(meaning)
         self._remembered += len(memory) + 1 - before
         while self._remembered > MAX_REMEMBERED:
             self._remembered -= len(self._memories.popitem(last=False)[1]) + 1
         return meanings
 
-    def _absolute(self, tag: str, href: str, base: str, scope: Scope) -> _Meaning:
-        plain = _PLAIN_HOST.match(href)
-        if plain and tag[0] in "aA" and not scope.covers(plain[1]):
+    def _read(
+        self, tag: str, href: str, content: str, base: str, home: _Origin, scope: Scope
+    ) -> _Meaning:
+        if (rel := tags.rel_of(tag)) is None:
+            return _NOTHING
+        in_head = tag[0] in "lL"
+        if _FROM_ROOT.match(href):
+            origin, path = home, tags.read_path(href)
+        elif href.startswith(home.prefix + "/"):
+            origin, path = home, tags.read_path(href.removeprefix(home.prefix))
+        elif not tags.leads_to_a_page(href):
+            return _NOTHING
+        elif not in_head and (plain := _PLAIN_HOST.match(href)) and not scope.covers(plain[1]):
             return _Meaning(href, None, Reason.WHITELIST)
-        return _within(scope, self._target(tag, href, base, "" if href[0] == "h" else None), href)
+        elif not tags.is_placeholder(href) and (url := clean_url(href, base)):
+            origin, path = _origin_of(url, scope), tags.read_path(path_of(url))
+        else:
+            origin, path = home, None
+        if path is None or len(url := origin.prefix + path.cleaned) > MAX_URL_LENGTH:
+            return _Meaning(href, None, Reason.BAD_URL)
+        if in_head and "canonical" in rel:
+            return _Meaning(url, canonical=True)
 
-    def _target(self, tag: str, href: str, base: str, origin: str | None) -> Target | None:
-        """Read a tag. Given the origin that it leans on, the reading serves other sites too."""
-        if origin is None:
-            return read_tag(tag, href, base, self._strictness)
-        if known := self._shared.get(hash(tag)):
-            path, target = known
-            return Target(origin + path, target.kind, target.date, target.label)
-        fresh = read_tag(tag, href, base, self._strictness)
-        if fresh and fresh.url:
-            if len(self._shared) >= MAX_SHARED:
-                self._shared.clear()
-            self._shared[hash(tag)] = fresh.url.removeprefix(origin), fresh
-        return fresh
-
-
-def _within(scope: Scope, target: Target | None, href: str) -> _Meaning:
-    if target is None:
-        return _NOTHING
-    url, kind = target.url, target.kind
-    if url is None:
-        return _Meaning(href, None, Reason.BAD_URL)
-    if kind is None:
-        return _Meaning(url, canonical=True)
-    if refusal := scope.refusal(url, kind):
-        return _Meaning(url, None, refusal)
-    pager = None if target.label is None else PagerLink(url, target.label)
-    return _Meaning(url, Link(url, kind, target.date), None, pager)
+        anchor = tags.read_anchor(tag, content)
+        label = anchor.label
+        if label is None:
+            label = (rel and label_by_rel(rel, anchor.text)) or path.label
+        kind = tags.listing_kind(path, anchor.text, in_head and "alternate" in rel)
+        if kind is None:
+            signs = anchor.signs if label is None or label is Turn.UNLABELLED else NO_ANCHOR
+            kind = weigh(path.signs, signs, origin.is_service, self._strictness)
+        if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
+            return _Meaning(url, None, refusal)
+        pager = None if label is None else PagerLink(url, label)
+        return _Meaning(url, Link(url, kind, path.date), None, pager)
 
 
-def _base_of(tags: markup.Tags, url: str) -> str:
-    href = next((href for tag in tags.bases if (href := markup.attribute(tag, "href"))), None)
+def _origin_of(url: str, scope: Scope) -> _Origin:
+    scheme, _, host, _ = url.split("/", 3)
+    return _Origin(f"{scheme}//{host}", is_service_host(host), scope.takes_all(host))
+
+
+def _base_of(page: markup.Tags, url: str) -> str:
+    href = next((href for tag in page.bases if (href := markup.attribute(tag, "href"))), None)
     return (href and clean_url(href, url)) or url
 
 
@@ -174,9 +181,9 @@ def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> N
             links.pop(page, None)
 
 
-def _forwarding(tags: markup.Tags, html: str, url: str, base: str) -> str | None:
+def _forwarding(page: markup.Tags, html: str, url: str, base: str) -> str | None:
     """A refresh forwards when it soon leads elsewhere from a page with nothing to read."""
-    for tag in tags.refreshes:
+    for tag in page.refreshes:
         found = _REFRESH.match(markup.attribute(tag, "content"))
         if not found or int(found[1]) > MAX_REFRESH_SECONDS:
             continue

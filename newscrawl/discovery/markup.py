@@ -23,7 +23,9 @@ _TAGS = re.compile(
     )""",
     re.VERBOSE,
 )
-_USUAL_HREF = re.compile(r'''[a-z]++ (?:(?!href=)[a-z-]++="[^"]*+" )*+href="([^"&\s]*+)"''')
+_USUAL_LINK = re.compile(
+    rf'''[a-z]++ (?:(?!href=)[a-z-]++="[^"]*+" )*+href="([^"&\s]*+)"{_ATTRIBUTES}>?'''
+)
 _OPENING = re.compile(rf"\w+{_ATTRIBUTES}>?")
 _INVISIBLE = re.compile(rf"<(?:{_SCRIPT}|{_STYLE}|{_COMMENT}|[^<>]*+>?)")
 _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
@@ -52,9 +54,12 @@ def link_tags(html: str) -> Tags:
     return tags
 
 
-def href_of(tag: str) -> str:
-    usual = _USUAL_HREF.match(tag)
-    return usual[1] if usual else attribute(tag, "href")
+def split_link(tag: str) -> tuple[str, str]:
+    """A link's address, and the markup that it encloses."""
+    if usual := _USUAL_LINK.match(tag):
+        return usual[1], tag[usual.end() :]
+    opening = _OPENING.match(tag)
+    return attribute(tag, "href"), tag[opening.end() :] if opening else ""
 
 
 def attribute(tag: str, name: str) -> str:
@@ -83,14 +88,15 @@ def _resolve_entity(found: re.Match[str]) -> str:
     return html5.get(found[1], found[0]) if found[1] else unescape(found[0])
 
 
-def anchor_text(tag: str) -> str:
-    """What a link shows, or else what its title, label or picture says."""
-    opening = _OPENING.match(tag)
-    content = tag[opening.end() :][:MAX_ANCHOR_MARKUP] if opening else ""
-    text = _INVISIBLE.sub(" ", content) if "<" in content else content
-    if not text or text.isspace():
-        picture = content[content.find("<img") + 1 :] if "<img" in content else ""
-        text = attribute(tag, "title") or attribute(tag, "aria-label") or attribute(picture, "alt")
+def shown_text(content: str) -> str:
+    text = _INVISIBLE.sub(" ", content[:MAX_ANCHOR_MARKUP])
+    return " ".join(resolve_entities(text).split())
+
+
+def described_text(tag: str, content: str) -> str:
+    """What the title, label or picture says of a link that shows no text."""
+    picture = content[content.find("<img") + 1 :][:MAX_ANCHOR_MARKUP] if "<img" in content else ""
+    text = attribute(tag, "title") or attribute(tag, "aria-label") or attribute(picture, "alt")
     return " ".join(resolve_entities(text).split())
 
 

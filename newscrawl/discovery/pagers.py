@@ -64,20 +64,25 @@ _COUNTS = re.compile(r"\d(?:/|\.[a-z]{3,5})?$|\?")
 _FORWARD = (Turn.NEXT_PAGE, Turn.NEXT)
 
 
-def pager_label(url: str, anchor: str, rel: str) -> int | Turn | None:
-    """What a link would mean in a pager, by its text, its `rel` and its address."""
+def label_by_text(anchor: str) -> int | Turn | None:
+    """What a link with this text would mean in a pager."""
     if len(anchor) <= 32:
         text = anchor.strip(_ARROWS).lower()
         if found := _LABELS.fullmatch(text):
             return int(found["number"]) if found["number"] else Turn[str(found.lastgroup)]
         if not text and anchor.endswith((">", "»", "›", "→")):
             return Turn.NEXT
+    return None
+
+
+def label_by_rel(rel: str, anchor: str) -> Turn | None:
     # Blogs mark the neighbouring story with `rel` too.
-    if rel and anchor.count(" ") <= 3 and not _NEIGHBOUR.search(anchor):
-        if "next" in rel:
-            return Turn.NEXT
-        if "prev" in rel:
-            return Turn.PREVIOUS
+    if anchor.count(" ") > 3 or _NEIGHBOUR.search(anchor):
+        return None
+    return Turn.NEXT if "next" in rel else Turn.PREVIOUS if "prev" in rel else None
+
+
+def label_by_address(url: str) -> Turn | None:
     paged = split_page(url) if "pag" in url else None
     return Turn.UNLABELLED if paged and paged.explicit else None
 

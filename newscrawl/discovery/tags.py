@@ -1,20 +1,29 @@
-"""Reads what one link tag says, whichever site it stands on."""
+"""Reads the two halves of a link: where it leads and what it shows.
+
+Neither depends on the other or on the site, so each is read once, however they are combined.
+"""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
 from newscrawl.discovery import markup
-from newscrawl.discovery.pagers import Turn, pager_label
+from newscrawl.discovery.pagers import Turn, label_by_address, label_by_text
 from newscrawl.records import Kind
-from newscrawl.scope.classify import link_kind
+from newscrawl.scope.attachments import attachment_type
+from newscrawl.scope.classify import AnchorSigns, PathSigns, anchor_signs, link_kind, path_signs
 from newscrawl.scope.dates import date_in_url
-from newscrawl.scope.urls import clean_url, path_of
-from newscrawl.settings import Strictness
+from newscrawl.scope.urls import clean_url
 
+REMEMBERED = 50_000  # paths, and anchors
+_LONGEST_REMEMBERED = 400
+
+_ANY_ORIGIN = "http://a.invalid"
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _TURNS = re.compile(r"""rel\s*=\s*["']?[\w ]{0,30}?(?:next|prev)""")
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json|(?:text|application)/xml")
+_FEED_HINT = re.compile(r"feed|rss|atom|\.xml|\.rdf")
 _FEED_PATH = re.compile(
     r"(?:/(?:feed|rss2?|atom)/?|\.(?:rss|atom|rdf)|(?:rss|feed|atom)[^?]*\.xml|/(?:feed|rss)\.\w+"
     r"|/index\.xml)(?:\?|$)|[?&](?:feed|format|output|type)=(?:rss|atom|feed)"
@@ -24,54 +33,97 @@ _SITEMAP_PATH = re.compile(r"sitemap[^?]*\.xml(?:\.gz)?(?:\?|$)")
 _COMMENT_FEED = re.compile(r"comments\b|comments?[_-](?:feed|rss)|oembed|wp-json")
 
 
-class Target(Struct, frozen=True, gc=False):
-    url: str | None  # cleaned; None where the address is not valid
-    kind: Kind | None = None  # None for the canonical link
-    date: int | None = None
-    label: int | Turn | None = None
+class Path(Struct, frozen=True, gc=False):
+    """A path with its query, on any host."""
+
+    cleaned: str
+    signs: PathSigns
+    date: int | None
+    label: Turn | None
+    listing: Kind | None  # where the path alone says that it is a feed or a sitemap
+    hints_at_feed: bool
+    is_file: bool
 
 
-def read_tag(tag: str, href: str, base: str, strictness: Strictness) -> Target | None:
-    """None for a tag that leads to no page: a style sheet, a fragment, `mailto:`."""
-    if not href or href[0] == "#" or _OTHER_SCHEME.match(href):
-        return None
-    in_head = tag[0] in "lL"
-    rel = markup.attribute(tag, "rel").lower() if in_head or _TURNS.search(tag) else ""
-    if in_head and not _is_navigation(tag, rel):
-        return None
-    url = None if _is_placeholder(href) else clean_url(href, base)
-    if url is None or (in_head and "canonical" in rel):
-        return Target(url)
-    anchor = markup.anchor_text(tag)
-    label = pager_label(url, anchor, rel)
-    kind = _listing_kind(url, anchor, declared=in_head and "alternate" in rel)
-    if kind is None:
-        kind = link_kind(url, anchor if label in (None, Turn.UNLABELLED) else "", strictness)
-    return Target(url, kind, date_in_url(url), label)
+class Anchor(Struct, frozen=True, gc=False):
+    text: str
+    signs: AnchorSigns
+    label: int | Turn | None
 
 
-def _is_placeholder(href: str) -> bool:
+def read_path(path: str) -> Path | None:
+    """None where it is not valid."""
+    return _remembered_path(path) if len(path) <= _LONGEST_REMEMBERED else _read_path(path)
+
+
+def read_anchor(tag: str, content: str) -> Anchor:
+    if len(content) > _LONGEST_REMEMBERED:
+        anchor = _anchor(markup.shown_text(content))
+    else:
+        anchor = _remembered_anchor(content)
+    return anchor if anchor.text else _anchor(markup.described_text(tag, content))
+
+
+def leads_to_a_page(href: str) -> bool:
+    """Not so a fragment or `mailto:`."""
+    return bool(href) and href[0] != "#" and not _OTHER_SCHEME.match(href)
+
+
+def is_placeholder(href: str) -> bool:
     """Templates that a script is meant to fill in."""
     return "{" in href and ("{{" in href or "${" in href or "{%" in href)
 
 
-def _is_navigation(tag: str, rel: str) -> bool:
-    """Most <link> tags name styles, icons and translations."""
+def rel_of(tag: str) -> str | None:
+    """The `rel` where it matters. None for a <link> that names a style, icon or translation."""
+    if tag[0] not in "lL":
+        return markup.attribute(tag, "rel").lower() if "rel" in tag and _TURNS.search(tag) else ""
+    rel = markup.attribute(tag, "rel").lower()
     if "alternate" in rel:
-        return _FEED_TYPE.search(markup.attribute(tag, "type").lower()) is not None
-    return not {"canonical", "next", "prev", "sitemap"}.isdisjoint(rel.split())
+        return rel if _FEED_TYPE.search(markup.attribute(tag, "type").lower()) else None
+    return None if {"canonical", "next", "prev", "sitemap"}.isdisjoint(rel.split()) else rel
 
 
-def _listing_kind(url: str, anchor: str, declared: bool) -> Kind | None:
-    path = path_of(url).lower()
-    if "sitemap" in path and _SITEMAP_PATH.search(path):
-        return Kind.SITEMAP
-    hinted = "feed" in path or "rss" in path or "atom" in path or ".xml" in path or ".rdf" in path
-    if not declared and not (
-        hinted and (_FEED_PATH.search(path) or _FEED_ANCHOR.fullmatch(anchor))
+def listing_kind(path: Path, anchor: str, declared: bool) -> Kind | None:
+    """`declared`: the page's head calls it a feed."""
+    if path.listing is None and (
+        declared or (path.hints_at_feed and _FEED_ANCHOR.fullmatch(anchor))
     ):
+        return _feed_kind(path.cleaned)
+    return path.listing
+
+
+def _read_path(path: str) -> Path | None:
+    if is_placeholder(path) or (url := clean_url(_ANY_ORIGIN + path)) is None:
         return None
-    # A feed under one story's address carries the comments on that story.
-    story, feed, _ = url.partition("?")[0].rpartition("/feed")
-    under_story = feed and story.count("/") > 2 and link_kind(story, "", "strict") is Kind.ARTICLE
-    return Kind.OTHER if under_story or _COMMENT_FEED.search(path) else Kind.FEED
+    path = url.removeprefix(_ANY_ORIGIN)
+    lower = path.lower()
+    hints = _FEED_HINT.search(lower) is not None
+    listing = None
+    if "sitemap" in lower and _SITEMAP_PATH.search(lower):
+        listing = Kind.SITEMAP
+    elif hints and _FEED_PATH.search(lower):
+        listing = _feed_kind(path)
+    is_file = attachment_type(url) is not None
+    return Path(
+        path, path_signs(url), date_in_url(url), label_by_address(url), listing, hints, is_file
+    )
+
+
+def _anchor(text: str) -> Anchor:
+    return Anchor(text, anchor_signs(text), label_by_text(text))
+
+
+_remembered_path = lru_cache(REMEMBERED)(_read_path)
+
+
+@lru_cache(REMEMBERED)
+def _remembered_anchor(content: str) -> Anchor:
+    return _anchor(markup.shown_text(content))
+
+
+def _feed_kind(path: str) -> Kind:
+    """A feed under one story's address carries the comments on that story."""
+    story = path.partition("?")[0].rpartition("/feed")[0]
+    under_story = story and link_kind(_ANY_ORIGIN + story, "", "strict") is Kind.ARTICLE
+    return Kind.OTHER if under_story or _COMMENT_FEED.search(path.lower()) else Kind.FEED

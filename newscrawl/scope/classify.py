@@ -7,11 +7,13 @@ link is a hub, which is still requested; only plain service pages are "other".
 import re
 from typing import Literal
 
+from msgspec import Struct
+
 from newscrawl.records import Kind
 from newscrawl.scope import words
 from newscrawl.scope.attachments import attachment_type
 from newscrawl.scope.evidence import SURE, Clues, anchor_points
-from newscrawl.scope.urls import clean_url
+from newscrawl.scope.urls import clean_url, host_of
 from newscrawl.settings import Strictness
 
 Label = Literal["article", "hub", "other"]
@@ -32,41 +34,83 @@ def classify(url: str, anchor: str = "") -> Label:
     return _LABELS[link_kind(cleaned, " ".join(anchor.split()), "normal")]
 
 
+class PathSigns(Struct, frozen=True, gc=False):
+    """What a path and its query say, whatever the host and the anchor."""
+
+    points: float
+    only_words: bool  # a slug is all there is to go by
+    service: bool  # it names a service page
+    may_be_cut: bool  # though its words may be what is left of a headline
+    listed: bool  # it lies under a tag or the like, where no service page does
+    among_service: bool | None  # None where the host decides
+
+
+class AnchorSigns(Struct, frozen=True, gc=False):
+    """What an anchor says, wherever it leads."""
+
+    points: float = 0
+    points_with_slug: float = 0
+    headline: bool = False
+    service: bool = False
+
+
+NO_ANCHOR = AnchorSigns()
+
+
 def link_kind(url: str, anchor: str, strictness: Strictness) -> Kind:
     """ARTICLE, HUB or OTHER for a cleaned address. Strictness says what doubt counts as."""
-    clues = Clues(url)
-    points = clues.points()
-    if anchor and abs(points) < SURE:
-        points += anchor_points(anchor, clues.only_words)
-    enough, enough_among_service = _THRESHOLDS[strictness]
-    if _is_service_page(clues, anchor):
+    signs = anchor_signs(anchor) if anchor else NO_ANCHOR
+    return weigh(path_signs(url), signs, is_service_host(host_of(url)), strictness)
+
+
+def weigh(path: PathSigns, anchor: AnchorSigns, service_host: bool, strictness: Strictness) -> Kind:
+    if path.service and not (path.may_be_cut and anchor.headline):
         return Kind.HUB if strictness == "loose" else Kind.OTHER
-    if points < enough_among_service and _among_service(clues, anchor):
+    points = path.points
+    if -SURE < points < SURE:
+        points += anchor.points_with_slug if path.only_words else anchor.points
+    enough, enough_among_service = _THRESHOLDS[strictness]
+    among_service = service_host if path.among_service is None else path.among_service
+    if (among_service or anchor.service) and points < enough_among_service and not path.listed:
         # A section may be called "privacy" too, so what looks like a story is still requested.
-        doubtful = points >= max(enough, 1.0) and not _names_service(anchor)
+        doubtful = points >= max(enough, 1.0) and not anchor.service
         return Kind.HUB if doubtful or strictness == "loose" else Kind.OTHER
     return Kind.ARTICLE if points >= enough else Kind.HUB
 
 
-def _is_service_page(clues: Clues, anchor: str) -> bool:
+def path_signs(url: str) -> PathSigns:
+    clues = Clues(url)
+    points = clues.points()
+    acts = bool(clues.query and _ACTION.search(clues.query))
+    return PathSigns(
+        points,
+        clues.only_words,
+        acts or _is_service_page(clues),
+        not acts and "-" in clues.name,
+        not words.LISTED.isdisjoint(clues.folders),
+        _among_service(clues),
+    )
+
+
+def anchor_signs(anchor: str) -> AnchorSigns:
+    if not anchor:
+        return NO_ANCHOR
+    return AnchorSigns(*anchor_points(anchor), anchor.count(" ") >= 5, _names_service(anchor))
+
+
+def _is_service_page(clues: Clues) -> bool:
     """/about-us is one, but /2024/05/privacy and /tag/privacy are not."""
-    if clues.query and _ACTION.search(clues.query):
-        return True
     if len(clues.name) > 40 or not _is_service(clues.name):
-        return False
-    if "-" in clues.name and anchor.count(" ") >= 5:  # a headline that was cut to these words
         return False
     return not any(folder[-1].isdigit() or folder in words.EDITORIAL for folder in clues.folders)
 
 
-def _among_service(clues: Clues, anchor: str) -> bool:
-    if not words.LISTED.isdisjoint(clues.folders):
+def _among_service(clues: Clues) -> bool | None:
+    if clues.name[-1:].isdigit():
         return False
-    if _names_service(anchor):
-        return True
     if any(map(_is_service, clues.folders)):
-        return words.EDITORIAL.isdisjoint(clues.segments) and not clues.name[-1:].isdigit()
-    return is_service_host(clues.host) and not clues.name[-1:].isdigit()
+        return words.EDITORIAL.isdisjoint(clues.segments)
+    return None
 
 
 def is_service_host(host: str) -> bool:
@@ -75,7 +119,7 @@ def is_service_host(host: str) -> bool:
 
 
 def _names_service(anchor: str) -> bool:
-    return 0 < len(anchor) < 26 and words.SERVICE_ANCHOR.fullmatch(anchor.lower()) is not None
+    return len(anchor) < 26 and words.SERVICE_ANCHOR.fullmatch(anchor.lower()) is not None
 
 
 def _is_service(segment: str) -> bool:

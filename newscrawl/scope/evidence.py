@@ -221,19 +221,19 @@ def _unspaced(text: str) -> int:
     return len(_UNSPACED.findall(text))
 
 
-def anchor_points(anchor: str, only_words: bool) -> float:
-    """Headlines are long. A short label weighs most against an address without id or date."""
+def anchor_points(anchor: str) -> tuple[float, float]:
+    """Headlines are long. The second figure is for an address without id or date."""
+    if len(anchor) >= 40:
+        return STRONG, STRONG
     count = anchor.count(" ") + 1
     if not anchor.isascii():
         count = max(count, (_unspaced(anchor) + 1) // 2)
-    if count >= 6 or len(anchor) >= 40:
-        return STRONG
+    if count >= 6:
+        return STRONG, STRONG
     if count == 5:
-        return 1.5
+        return 1.5, 1.5
     if count == 4:
-        return -0.25 if only_words else 0.25
+        return 0.25, -0.25
     if len(anchor) < 2 or anchor.isdigit() or words.READ_ON.match(anchor.lower()):
-        return 0.0
-    if only_words:
-        return -1.75 if count == 3 else -2.25
-    return -0.5 if count == 3 else -1.25
+        return 0.0, 0.0
+    return (-0.5, -1.75) if count == 3 else (-1.25, -2.25)

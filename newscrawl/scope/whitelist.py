@@ -93,6 +93,11 @@ class Scope:
         # A hosting service's customers have domains of their own beneath the service's.
         return bool(self.site.domains) or domain_of(host) in self.domains
 
+    def takes_all(self, host: str) -> bool:
+        """Whether nothing on this host is refused but attachments."""
+        has_rules = self.site.channels or self._excludes
+        return not has_rules and self.covers(host) and self._explores(host)
+
     def _refusal(self, url: str, kind: Kind) -> Reason | None:
         host = host_of(url)
         if not self.covers(host):
