@@ -95,6 +95,7 @@ class Request(Struct, frozen=True):
     published: str | None = None
     tries: int = 0
     lists_stories: bool = False  # a hub that has done so is never taken for a story
+    any_age: bool = False  # no story is too old for this harvest
     widened: tuple[str, ...] = ()  # domains that the site's start URLs brought in
     robots: str | None = None  # the host's robots.txt, for a browser's own requests
 

@@ -1,26 +1,20 @@
 """Turns a response into an outcome for the pool and, for a story, a page for the store."""
 
-import logging
-from datetime import UTC, datetime
 from functools import partial
 
 from newscrawl.discovery.aliases import place_of
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.listings import read_listing
+from newscrawl.engine.judging import Judge
 from newscrawl.extraction.decoding import decode
-from newscrawl.extraction.glance import Glance, glance
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import decode_robots
 from newscrawl.records import Kind, Link, Outcome, Page, Reason, Request, Response
 from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url, path_of
+from newscrawl.scope.urls import clean_url
 from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
-from newscrawl.times import DAY, iso
-
-log = logging.getLogger(__name__)
-
-_NO_STORY = Glance(story=False, published=None, fingerprint=0, script_shell=False)
+from newscrawl.times import iso
 
 
 class Reader:
@@ -28,6 +22,7 @@ class Reader:
         self._downloaders = downloaders
         self._strictness = strictness
         self._finder = LinkFinder(strictness)
+        self._judge = Judge()
         self._scopes: dict[tuple[str, tuple[str, ...]], Scope] = {}
 
     def read(
@@ -85,7 +80,8 @@ class Reader:
         if len(links) < len(found.links):
             dropped = dropped | {Reason.NOT_NEWS: len(found.links) - len(links)}
 
-        seen = _look(request, html, site, now)
+        continues = bool(found.pager) and any(link.next_page for link in links)
+        seen = self._judge.look(request, html, site, now, continues)
         outcome = partial(outcome, dropped=dropped, script_shell=seen.script_shell)
         if not seen.story and request.kind is not Kind.ARTICLE:
             return outcome(Reason.READ, found=Kind.HUB, links=links), None
@@ -126,33 +122,3 @@ def _redirect(outcome: "partial[Outcome]", target: str) -> Outcome:
     if location := clean_url(target):
         return outcome(Reason.REDIRECT, location=location)
     return outcome(Reason.BAD_REDIRECT, detail=f"it redirects to {target[:200]!a}")
-
-
-def _look(request: Request, html: str, site: Site, now: float) -> Glance:
-    """A glance settles most stories. Anything doubtful is worth the whole extractor."""
-    try:
-        seen = glance(html, request.url, now, site.timezone)
-        if seen.script_shell or request.lists_stories or path_of(request.url) == "/":
-            return seen._replace(story=False)
-        if seen.story and request.kind is Kind.ARTICLE:
-            return seen
-        from newscrawl.extraction.article import extract
-
-        article = extract(html, request.url)
-    except Exception:
-        log.debug("Could not tell what %s is", request.url, exc_info=True)
-        return _NO_STORY._replace(story=request.kind is Kind.ARTICLE)
-    # The site's own rules may find a story where the generic extractor sees none.
-    has_rules = request.kind is Kind.ARTICLE and bool(site.templates or site.parser)
-    published = seen.published or _latest(article.published)
-    return seen._replace(story=article.is_article or has_rules, published=published)
-
-
-def _latest(published: str | None) -> float | None:
-    """The latest instant that an ISO time can mean, whatever its missing hour or zone."""
-    if not published:
-        return None
-    moment = datetime.fromisoformat(published)
-    if moment.tzinfo:
-        return moment.timestamp()
-    return moment.replace(tzinfo=UTC).timestamp() + (DAY / 2 if "T" in published else 1.5 * DAY)

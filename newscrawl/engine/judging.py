@@ -1,0 +1,76 @@
+"""Tells stories from other pages for a downloader, at the least cost that is safe."""
+
+import logging
+from datetime import UTC, datetime
+
+from newscrawl.extraction.glance import Glance, glance
+from newscrawl.records import Kind, Request
+from newscrawl.scope.shapes import date_in_url, shape_of
+from newscrawl.scope.site import Site
+from newscrawl.scope.urls import path_of
+from newscrawl.times import DAY
+
+log = logging.getLogger(__name__)
+
+CONVINCING = 2  # stories in a row, after which a site's addresses of that shape are believed
+SPOT_CHECK = 32  # and then, one in so many is still examined
+_REMEMBERED_SHAPES = 100_000
+
+
+class Judge:
+    """A glance settles most stories. A doubtful page is worth the whole extractor, unless its
+    site's pages of that shape have kept proving to be stories, and its date is not needed.
+    """
+
+    def __init__(self) -> None:
+        self._streaks: dict[tuple[str, str], int] = {}
+
+    def look(self, request: Request, html: str, site: Site, now: float, continues: bool) -> Glance:
+        """`continues`: the page has a next page, which a listing must not lose."""
+        try:
+            seen = glance(html, request.url, now, site.timezone)
+            if seen.script_shell or request.lists_stories or path_of(request.url) == "/":
+                return seen._replace(story=False)
+            if request.kind is not Kind.ARTICLE:
+                return _examine(request, html, site, seen)
+            shape = (site.name, shape_of(request.url))
+            streak = self._streaks.pop(shape, 0)
+            if not seen.story:
+                is_usual = streak >= CONVINCING and streak % SPOT_CHECK and not continues
+                if is_usual and not _needs_date(request):
+                    seen = seen._replace(story=True)
+                else:
+                    seen = _examine(request, html, site, seen)
+        except Exception:
+            log.debug("Could not tell what %s is", request.url, exc_info=True)
+            return Glance(request.kind is Kind.ARTICLE, None, 0, script_shell=False)
+        if len(self._streaks) >= _REMEMBERED_SHAPES:
+            self._streaks.clear()
+        if seen.story:
+            self._streaks[shape] = streak + 1
+        return seen
+
+
+def _needs_date(request: Request) -> bool:
+    """Only the page can say whether its links lead into an archive that is not wanted."""
+    return not (request.any_age or request.published or date_in_url(request.url))
+
+
+def _examine(request: Request, html: str, site: Site, seen: Glance) -> Glance:
+    from newscrawl.extraction.article import extract  # slow to import, and often not needed
+
+    article = extract(html, request.url)
+    # The site's own rules may find a story where the generic extractor sees none.
+    has_rules = request.kind is Kind.ARTICLE and bool(site.templates or site.parser)
+    published = seen.published or _latest(article.published)
+    return seen._replace(story=article.is_article or has_rules, published=published)
+
+
+def _latest(published: str | None) -> float | None:
+    """The latest instant that an ISO time can mean, whatever its missing hour or zone."""
+    if not published:
+        return None
+    moment = datetime.fromisoformat(published)
+    if moment.tzinfo:
+        return moment.timestamp()
+    return moment.replace(tzinfo=UTC).timestamp() + (DAY / 2 if "T" in published else 1.5 * DAY)
