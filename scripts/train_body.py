@@ -34,14 +34,14 @@ from newscrawl.extraction.metadata import read_metadata
 from newscrawl.scope.urls import domain_of
 
 FOLDS = 5
-FIRST_TREES, SECOND_TREES = 64, 160
+FIRST_TREES, SECOND_TREES = 64, 256
 PARAMETERS = {
     "objective": "binary",
     "num_leaves": MOST_LEAVES,
-    "min_data_in_leaf": 60,
-    "min_sum_hessian_in_leaf": 3,
+    "min_data_in_leaf": 30,
+    "min_sum_hessian_in_leaf": 1.5,
     "feature_fraction": 0.3,
-    "lambda_l2": 30,
+    "lambda_l2": 20,
     "max_bin": 31,
     "extra_trees": True,
     "boost_from_average": False,
@@ -95,7 +95,7 @@ def examples_from(corpus: Path) -> Iterator[Example]:
         others = earlier_lines.setdefault((fold_of(label), max(lines[0]) > "\u3000"), [])
         for _ in range(2 if len(others) > 5 else 0):
             page, body = plain_page(lines[random.randrange(2) :], others[-200:], random)
-            yield from example(Document(page), label | {"body": body, "optional": None}, 0.25)
+            yield from example(Document(page), label | {"body": body, "optional": None}, 0.15)
         others += [line for line in lines if len(line) > 50]
 
 
@@ -119,7 +119,7 @@ def fit(rows: list[Rows], trees: int) -> list[Tree]:
     )
     known = weights > 0
     data = lightgbm.Dataset(features[known], story[known], weight=weights[known])
-    booster = lightgbm.train(PARAMETERS | {"learning_rate": 16 / trees}, data, trees)
+    booster = lightgbm.train(PARAMETERS | {"learning_rate": max(16 / trees, 0.08)}, data, trees)
     return [as_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
 
 

@@ -46,8 +46,7 @@ def extract(html: bytes | str, url: str | None = None) -> Article:
     """Give the best reading of any page. `is_article` says whether it is a story at all."""
     cleaned = clean_url(url) if url else None
     with _collector_paused():
-        article = _read(Document(html), _Circumstances(cleaned)).article
-    return replace(article, id=cleaned and story_id(cleaned), url=cleaned or url, extractor=VERSION)
+        return _read(Document(html), _Circumstances(cleaned)).article
 
 
 def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
@@ -105,6 +104,9 @@ def _read(document: Document, known: _Circumstances) -> Reading:
     )
     body = read_body(document, metadata)
     article = Article(
+        id=known.url and story_id(known.url),
+        url=known.url,
+        extractor=VERSION,
         title=metadata.title,
         published=metadata.published,
         published_from=metadata.published_from,
@@ -122,7 +124,6 @@ def _read(document: Document, known: _Circumstances) -> Reading:
         return Reading(article, [], [])
     from newscrawl.extraction.templates import apply_template
 
-    article = replace(article, url=known.url)
     return Reading(
         *apply_template(known.template, document, article, known.fetched, known.timezone)
     )

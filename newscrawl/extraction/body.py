@@ -1,5 +1,6 @@
 """The text of a page's story."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
 from newscrawl.extraction.body_model import BodyModel, shipped_model
 from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
-from newscrawl.extraction.body_wording import Claims
+from newscrawl.extraction.body_wording import Claims, has_cue
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
@@ -16,6 +17,9 @@ from newscrawl.extraction.paragraphs import paragraphs_of
 THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
+_DESPITE_CUES = 0.75
+_LONGEST_NOTICE = 300
+_WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
 
 
@@ -58,7 +62,12 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
         return Body([], [], 0)
     chances = model.chances(survey)
     best = float(chances.max())
-    likely = survey.layout.candidates[chances >= min(THRESHOLD, best * _NEAR_THE_BEST)].tolist()
+    taken = chances >= min(THRESHOLD, best * _NEAR_THE_BEST)
+    # Telling words are too rare in the corpus for the model to give them their due.
+    for number in (taken & (chances < best * _DESPITE_CUES)).nonzero()[0]:
+        text = survey.blocks[number].text
+        taken[number] = len(text) > _LONGEST_NOTICE or not has_cue(text)
+    likely = survey.layout.candidates[taken].tolist()
     chosen = tidy(likely, document.blocks, metadata)
     return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best)
 
@@ -71,15 +80,17 @@ def _declared_body(metadata: Metadata) -> str:
 def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[str] | None:
     """The story from the page's data, if the page shows only its opening, or none of it."""
     size = shown.size
+    sure_of_page = shown.confidence > 0.8 and size > 100
     if size < _BRIEF or shown.confidence < THRESHOLD:
-        stories = list(scripted_stories(document, metadata.title or ""))
+        words = _WORD.findall(max(shown.paragraphs, key=len)) if sure_of_page else []
+        clue = max(words, key=len, default="")
+        stories = list(scripted_stories(document, metadata.title or "", clue))
     elif len(declared := _declared_body(metadata)) > 3 * size:
         paragraphs = paragraphs_in(declared)
         stories = [Scripted(paragraphs, sum(map(text_size, paragraphs)), True)]
     else:
         return None
 
-    sure_of_page = shown.confidence > 0.8 and size > 100
     clues = [text[:CLUE] for text in shown.paragraphs if len(text) >= CLUE]
     if metadata.description and not sure_of_page:
         clues.append(metadata.description[:CLUE])

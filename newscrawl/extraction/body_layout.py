@@ -5,7 +5,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from newscrawl.extraction.body_markup import marks_of
+from newscrawl.extraction.body_markup import TAG_MARKS, marks_of
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.forest import Floats
 
@@ -14,6 +14,7 @@ Integers = NDArray[np.int64]
 GENERATIONS = 12
 _SHORTEST_PROSE = 40
 _LONGEST_LINK = 1000
+_SMALL_PAGE = 20
 _NEIGHBOURS = np.ones(3, bool)
 
 
@@ -83,8 +84,15 @@ class Layout:
             ancestors[generation] = parent_of[ancestors[generation - 1]]
         self.starts: Integers = np.array(list(map(attrgetter("start"), elements)))[ancestors]
         self.ends: Integers = np.array(list(map(attrgetter("end"), elements)))[ancestors]
+        # The names of the page's outer wrappers say nothing, and are slow to read.
+        headline, half = self.headline or 0, max(len(self.blocks) // 2, _SMALL_PAGE)
         marks = [
-            0 if element.tag in ("html", "body") else marks_of(element) for element in elements
+            marks_of(element)
+            if element.attrs
+            and element.tag not in ("html", "body")
+            and not element.start <= headline < element.end - half
+            else TAG_MARKS.get(element.tag, 0)
+            for element in elements
         ]
         self.marks: Integers = np.array(marks)[ancestors]
 

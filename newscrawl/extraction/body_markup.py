@@ -1,7 +1,8 @@
 """What an element's tag, class and other attributes suggest that it is for."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 from newscrawl.extraction.document import Element
 
@@ -75,7 +76,7 @@ _TAGS = {
 MARKS = (*dict.fromkeys([*_WORDS, *_TAGS.values()]), "story_text", "centred")
 MARK = {name: 1 << bit for bit, name in enumerate(MARKS)}
 
-_TAG_MARKS = {tag: MARK[name] for tag, name in _TAGS.items()}
+TAG_MARKS = {tag: MARK[name] for tag, name in _TAGS.items()}
 _WORD_MARKS = {word: MARK[name] for name, words in _WORDS.items() for word in words.split()}
 _WORD_MARKS |= dict.fromkeys(("commentary", "commentaries", "editorial"), MARK["story"])
 _STEM_LENGTHS = (5, 6, 7, 8, 9)
@@ -91,7 +92,7 @@ _LONGEST_NAME = 120
 
 def marks_of(element: Element) -> int:
     """The element's own marks, as bits."""
-    marks = _TAG_MARKS.get(element.tag, 0)
+    marks = TAG_MARKS.get(element.tag, 0)
     if attrs := element.attrs:
         if classes := attrs.get("class"):
             marks |= _marks_of_names(classes[:_LONGEST_NAME])
@@ -107,9 +108,9 @@ def marks_of(element: Element) -> int:
 
 @lru_cache(maxsize=16_384)
 def _marks_of_names(names: str) -> int:
-    marks = 0
-    for word in _WORD.findall(_INCIDENTAL.sub("", f" {names}")):
-        marks |= _marks_of_word(word)
+    if "-" in names:
+        names = _INCIDENTAL.sub("", f" {names}")
+    marks = reduce(or_, map(_marks_of_word, _WORD.findall(names)), 0)
     return marks | MARK["story_text"] if marks & _STORY_TEXT == _STORY_TEXT else marks
 
 

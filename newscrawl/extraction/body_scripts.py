@@ -50,9 +50,17 @@ class Scripted(NamedTuple):
     titled: bool  # its record bears the page's headline, or calls it the article's body
 
 
-def scripted_stories(document: Document, title: str) -> Iterator[Scripted]:
-    """Yield every stretch of prose that the page's scripts keep under a story-like name."""
+def scripted_stories(document: Document, title: str, clue: str = "") -> Iterator[Scripted]:
+    """Yield every stretch of prose that the page's scripts keep under a story-like name.
+
+    With a `clue`, a word of the story, only the scripts that have it are read.
+    """
     scripts = (node.text() for _, node in document.scripts)
+    if clue:
+        escaped = json.dumps(clue)[1:-1]
+        scripts = (
+            text for text in scripts if clue in text or (escaped != clue and escaped in text)
+        )
     found = (
         pair for script in scripts if len(script) > _SHORTEST_SCRIPT for pair in _in(script, title)
     )

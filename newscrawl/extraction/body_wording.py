@@ -16,7 +16,7 @@ _CUES = {
         "图片来源|圖片來源|资料图|資料照|供图|摄$|攝$|摄[）)]|图[/：:为源]|圖[/／：為]|视觉中国|截图|写真|사진",
     ),
     "appeal": (
-        "subscribe subscription subscriber subscribers newsletter newsletters inbox sign signup "
+        "subscribe signing subscription subscriber subscribers newsletter newsletters inbox sign signup "
         "donate donation membership abonnieren abo abonnez abonnés suscríbete suscribirse assine "
         "iscriviti подписывайтесь подпишитесь anmelden registrieren login download click klicken "
         "cliquez clic clique spenden unterstützen patreon app podcast",
@@ -29,7 +29,7 @@ _CUES = {
         "分享|微信|微博|收藏|点赞|打印|字号|字体|举报|シェア|공유",
     ),
     "pointer": (
-        "read related also more recommended next previous lesen auch mehr weiterlesen thema lire "
+        "read related weitere hier here also more recommended next previous lesen auch mehr weiterlesen thema lire "
         "aussi lee también leer leia também leggi anche читайте также baca juga lees czytaj "
         "watch see trending tags",
         "相关|相關|推荐|推薦|延伸|更多|上一[篇页頁]|下一[篇页頁]|返回|阅读|閱讀|関連|관련",
@@ -108,7 +108,9 @@ def wording_of(texts: list[str], claims: Claims) -> Wording:
         rows += flags | _shape_of(text, claims), cues, digits, on_topic
     all_flags, *counts = np.array(rows).reshape(-1, 4).T
     numbers = dict(zip(("cues", "digits", "on_topic"), counts, strict=True))
-    return Wording(numbers | {"cookies": all_flags & _FLAG["cookies"]}, all_flags)
+    numbers["cookies"] = all_flags & _FLAG["cookies"]
+    numbers["opens_like_clutter"] = np.sign(all_flags & _OPENS_LIKE_CLUTTER)
+    return Wording(numbers, all_flags)
 
 
 def has_cue(text: str) -> bool:
@@ -125,7 +127,14 @@ def _cues_in(opening: str) -> tuple[int, int]:
             flag = next(bit for cue, bit in _EASTERN_CUES if cue.match(opening, found.start()))
             flags |= flag | flag << len(_CUES) if found.start() < 5 else flag
             count += 1
-    words = opening.replace(":", " ").replace(".", " ").replace("(", " ").split()
+    words = (
+        opening.replace(":", " ")
+        .replace(".", " ")
+        .replace("(", " ")
+        .replace(",", " ")
+        .replace("?", " ")
+        .split()
+    )
     for word in _WORD_CUES.keys() & words:
         flag = _WORD_CUES[word]
         flags |= flag | flag << len(_CUES) if word in words[:2] else flag

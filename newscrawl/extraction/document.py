@@ -216,8 +216,10 @@ class Document:
                 element.parent = current
                 element.index = len(elements)
                 element.start = len(blocks)
-                if "style" in attrs or "hidden" in attrs or tag == "span":
+                if "style" in attrs or "hidden" in attrs:
                     element.hidden = current.hidden or _hides(attrs)
+                elif role == _INLINE and attrs.get("class") in _FOR_SCREEN_READERS:
+                    element.hidden = True
                 else:
                     element.hidden = current.hidden
                 elements.append(element)
@@ -270,4 +272,4 @@ def _hides(attrs: Attributes) -> bool:
         style = style.replace(" ", "").lower()
         if "display:none" in style or "visibility:hidden" in style or "clip:rect(0" in style:
             return True
-    return "hidden" in attrs or attrs.get("class") in _FOR_SCREEN_READERS
+    return "hidden" in attrs

@@ -111,16 +111,19 @@ def _listing_points(document: Document, metadata: Metadata, body: Body, url: str
     first = body.blocks[0] if metadata.headline is None else min(metadata.headline, body.blocks[0])
     around = range(max(first - _TEASER_LINES, 0), min(body.blocks[-1] + 40, len(blocks)))
     linking = {index for index in around if _may_be_teaser(blocks[index])}
+    listed = sum(_headlines_in(blocks[index]) for index in around if index > first)
     # Reading addresses is slow, and most stories are cleared even if every link counts.
-    at_worst = _as_listing(document, metadata, body, linking)
+    at_worst = _as_listing(document, metadata, body, linking, listed)
     if at_worst == 0 or len(linking) > _MOST_LINKS:
         return at_worst
     if metadata.headline in linking and (url == _NO_HOST or classify(url) == "article"):
         linking.remove(metadata.headline)  # a story's headline may link to the story itself
-    return _as_listing(document, metadata, body, _story_links(document, linking, url))
+    return _as_listing(document, metadata, body, _story_links(document, linking, url), listed)
 
 
-def _as_listing(document: Document, metadata: Metadata, body: Body, links: set[int]) -> float:
+def _as_listing(
+    document: Document, metadata: Metadata, body: Body, links: set[int], listed: int
+) -> float:
     blocks = document.blocks
     teasers: set[int] = set()
     teased = 0
@@ -147,9 +150,17 @@ def _as_listing(document: Document, metadata: Metadata, body: Body, links: set[i
         return 1.5 if opens_itself else _LISTING
     if teasers and own_size < _SHORTEST_STORY:  # a section with a single story
         return 1.5 if has_headline and metadata.headline not in links else _LISTING
-    if len(links) >= 3 and own_size < 300:  # a line about the section, and then its stories
-        return 1 if has_headline and not mostly_teasers else 3
+    if (
+        len(links) + listed >= 3 and own_size < 300
+    ):  # a line about the section, and then its stories
+        return 1 if (has_headline or metadata.published) and not mostly_teasers else 3
     return 0
+
+
+def _headlines_in(block: Block) -> int:
+    """How many links as long as headlines a folded list holds."""
+    is_list = block.element.tag in ("ul", "ol") and block.link_share == 1
+    return sum(text_size(item) >= _HEADLINE for item in block.pieces[:20]) if is_list else 0
 
 
 def _may_be_teaser(block: Block) -> bool:

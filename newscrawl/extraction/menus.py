@@ -7,24 +7,30 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-_FEWEST_ITEMS = 4
-_MANY_ITEMS = 12
+_FEWEST_ITEMS = 3
+_MANY_ITEMS = 9
 _LONGEST_ITEM = 60
-_DIGIT = re.compile(r"\d")
+_LONGEST_HEADLINE = 160
+_DATE_LIKE = re.compile(r"\d(?:\d{3}|[:./]\d)")
 
 
 def menu_items(node: LexborNode) -> list[str]:
-    """The texts of a <nav> or a list, if it is nothing but a menu."""
+    """The texts of a <nav> or a list, if it is nothing but links."""
+    entries = []
     if node.tag != "nav":
         entries = list(node.iter())
-        if not entries or not (_is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
+        if not (entries and _is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
             return []
-    items = node.text(separator="\0", strip=True, skip_empty=True).split("\0")
-    if len(items) < _FEWEST_ITEMS or max(map(len, items)) > _LONGEST_ITEM:
+    elif node.css_first("h1") is not None:  # left unclosed around the story
         return []
-    text = "".join(items).strip()
-    may_be_dateline = len(items) < _MANY_ITEMS and _DIGIT.search(text)
-    return items if text and not may_be_dateline else []
+    text = node.text(separator="\0", strip=True, skip_empty=True)
+    items = text.split("\0")
+    longest = _LONGEST_HEADLINE if len(items) == len(entries) else _LONGEST_ITEM
+    if len(items) < _FEWEST_ITEMS or not 0 < max(map(len, items)) <= longest:
+        return []
+    if len(items) < _MANY_ITEMS and any(len(i) < 40 and _DATE_LIKE.search(i) for i in items):
+        return []  # it may be the story's dateline
+    return items if "".join(items).strip() else []
 
 
 def _is_bare_link(entry: LexborNode) -> bool:

@@ -15,7 +15,8 @@ from tests.support.small_story import HEAD, HEADLINE, MENU, STORY, TEXT, in_para
 
 URL = "https://www.courier.example/world/europe/48101.html"
 PLAIN_SITE = Site("courier", ("https://www.courier.example/",))
-PAGE = f"""<meta name="desk" content="Transport">{HEAD}<p class="by">By Ines Marsh and Ola Brandt</p>
+PAGE = f"""<meta name="desk" content="Transport">{HEAD}
+    <p class="by">By Ines Marsh and Ola Brandt</p>
     <span class="when">03.05.2024 09:15</span><div class="text">{TEXT}</div>
     <table id="facts"><tr><td>Fare</td><td>4.20</td></tr></table><h5>Sale &amp; return</h5>
     <time datetime="2024-05-01T08:00:00+02:00">Wednesday</time><img src="/boat.jpg">"""
@@ -156,9 +157,7 @@ FRAGMENTS = [
     *(HEAD, TEXT, MENU, "<p>", "</p>", "<table><td>", "<a href='http://['>", "</a>", "<ul><li>"),
     *("<br>", "<frameset>", "<svg>", "<time>", "<nav>", "<div hidden>", "<title>", "\0", "\ud800"),
     *("<script>", "</script>", '{"articleBody":"\\ud800 word. ', '"}', "[" * 2000, "x", "&#x200b;"),
-    *(
-        '<script type="application/ld+json">{"@type":[{}],"articleBody":7,"wordCount":"²"}</script>',
-    ),
+    '<script type="application/ld+json">{"@type":[{}],"articleBody":7,"wordCount":"²"}</script>',
 ]
 
 
