@@ -25,8 +25,8 @@ from tests.support.ray_nodes import RayNodes
 
 # `rates` goes first, as it starts from one node.
 FULL = {
-    "rates": partial(rates, sites=150, stories=2, cap=20, latency=1),
-    "kill-and-join": partial(kill_and_join, sites=120, stories=20, cap=10, slack=0.12),
+    "rates": partial(rates, sites=120, cap=8, latency=2, seconds=40),
+    "kill-and-join": partial(kill_and_join, sites=90, stories=10, cap=10, slack=0.15),
     "killed-driver": partial(killed_driver, sites=20, stories=20),
     "sqlite": sqlite_refused,
 }

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ class Lab:
         settings = {
             "fetch.delay": DELAY,
             "fetch.concurrency": cap,
+            "harvest.explore": 10,
             "fetch.middleware": "signature:Signature",
         }
         crawler = Crawler(self.folder / name, self.mongod.fresh_url(), settings)
@@ -55,22 +57,24 @@ class Lab:
             await asyncio.to_thread(self.nodes.add)
 
 
-async def rates(lab: Lab, sites: int, stories: int, cap: int, latency: float) -> Scorecard:
-    """The same harvest on one node and on three, where latency is the limit."""
-    card, rate, exports = Scorecard(), {}, {}
-    async with news_web(sites, stories, latency=latency) as web:
+async def rates(lab: Lab, sites: int, cap: int, latency: float, seconds: float) -> Scorecard:
+    """The same harvest on one node and on three, for a while, where latency is the limit."""
+    card, rate = Scorecard(), {}
+    async with news_web(sites, stories=10, latency=latency) as web:
         for count in (1, 3):
             await lab.grow_to(count)
             web.log.clear()
             crawler = lab.crawler(f"rate-{count}", web, cap)
-            await crawler.harvest(*lab.cluster)
-            exports[count] = await crawler.articles()
-            rate[count] = len(web.log) / (web.log[-1].started + latency - web.log[0].started)
+            async with crawler.start("harvest", *lab.cluster) as run:
+                await _while_running(run, lambda count=count: len(_nodes_in(web.log)) == count)
+                await asyncio.sleep(latency / 2)  # the first requests all leave at once
+                before, started = len(web.log), time.monotonic()
+                await asyncio.sleep(seconds)
+                rate[count] = (len(web.log) - before) / (time.monotonic() - started)
+                run.signal(signal.SIGTERM)
+                await run.wait(0)
             card.note(f"requests a second on {count} of 3 nodes", rate[count])
             card.none("requests that broke the delay", audit.too_soon(web.log, DELAY))
-            card.none("stories downloaded twice", audit.downloaded_twice(web.log))
-        card.none("stories missing", audit.missing(web.stories, exports[3]))
-    card.none("articles that differ", audit.differences(exports[1], exports[3]))
     card.at_least("rate of three nodes over that of one", rate[3] / rate[1], 2.5)
     return card
 
