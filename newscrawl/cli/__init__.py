@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from newscrawl.collector import collect_rarely
 from newscrawl.errors import NewscrawlError
 
 COMMANDS = (
@@ -57,6 +58,7 @@ def main() -> None:
 
     # Our processes are the unit of parallelism: numpy's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_rarely()
     configure_logs()
     try:
         newscrawl(prog_name="newscrawl")

@@ -22,6 +22,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any, Self, cast
 
+from newscrawl.collector import collect_rarely
 from newscrawl.errors import NewscrawlError
 
 logger = logging.getLogger(__name__)
@@ -222,6 +223,7 @@ def main() -> None:
     """The child's side of `Child.start`."""
     target, descriptor, parent = sys.argv[2:]
     _die_with(int(parent))
+    collect_rarely()
     # The parent decides when to stop. Unlike SIG_IGN, a handler is not inherited by programs.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)

@@ -5,7 +5,6 @@ It receives lists of requests, then None when it is to stop.
 
 import asyncio
 import contextlib
-import gc
 import logging
 import time
 from collections.abc import Sequence
@@ -36,7 +35,6 @@ _UNSAVED_BYTES = 64 << 20  # no download starts while more than this waits for t
 _COMMIT_SPACING = 0.025
 _STOP_GRACE = 1.5
 _WITNESSES = 5
-_OBJECTS_PER_COLLECTION = 20_000  # hundreds of downloads in progress are no garbage
 _MAY_BE_OURS = (Reason.DNS_FAILED, Reason.NO_SUCH_HOST, Reason.CONNECT_FAILED, Reason.TIMEOUT)
 
 
@@ -100,7 +98,6 @@ class Downloader:
         self._all_saved.set()
 
     async def run(self) -> None:
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         try:
             async with asyncio.TaskGroup() as group:
                 chores = [group.create_task(self._save()), group.create_task(self._beat())]
