@@ -16,7 +16,6 @@ else:
 
 T = TypeVar("T")
 
-OPEN_FILES = 256
 REBUILD_HINT = "`newscrawl rebuild` makes a new pool from the store"
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -33,12 +32,13 @@ class Disk:
                 create_if_missing=True,
                 paranoid_checks=False,  # a log that a power cut tore is no damage
                 bloom_filter_bits=10,
-                write_buffer_size=32 << 20,
-                lru_cache_size=32 << 20,
+                write_buffer_size=24 << 20,
+                lru_cache_size=16 << 20,
                 block_size=8 << 10,
                 block_restart_interval=64,
-                max_open_files=OPEN_FILES,
-                max_file_size=8 << 20,
+                # LevelDB maps its open tables into memory, so these two bound the process's size.
+                max_open_files=80,
+                max_file_size=2 << 20,
             )
         except plyvel.Error as error:
             raise self.failure(error) from None

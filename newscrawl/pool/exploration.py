@@ -8,6 +8,7 @@ from newscrawl.records import Kind
 from newscrawl.scope.shapes import is_endless, shape_of
 
 _CACHED_SHAPES = 50_000
+_REWARD = 4  # fruitless requests that a shape earns by a fruitful one
 _SHAPE_MEMORY = 64  # pages; older lessons fade, so that a redesign is learned quickly
 
 
@@ -58,7 +59,7 @@ class Exploration:
         """The request for this URL was charged, and has brought a fresh article after all."""
         name = shape_of(url)
         run.spent = max(run.spent - 1, 0)
-        run.spent_on[name] = max(run.spent_on[name] - 1, 0)
+        run.spent_on[name] -= _REWARD
         self._shape(run, name).barren = 0
         self._save(run, name)
 

@@ -56,10 +56,10 @@ class RobotsGate:
         if reason is Reason.REDIRECT and outcome.location and errand.hops < policy.MAX_REDIRECTS:
             errand.target, errand.hops = outcome.location, errand.hops + 1
             self.send(errand)
-        elif reason is Reason.BLOCKED and errand.refusals and _is_final(outcome.status):
+        elif is_walled_for_good(errand, outcome):
             # The wall may guard this file alone. If pages meet it too, the file is asked again.
             owner.robots_walled = True
-            self._open(owner, "")
+            self._open(owner, self._ledger.robots.get(owner.name.encode()) or "")
         elif reason in (Reason.BLOCKED, Reason.NETWORK_DOWN):
             errand.refusals += reason is Reason.BLOCKED
             self._restart(owner, errand)
@@ -144,8 +144,10 @@ class RobotsGate:
                 self._setbacks.give_up(run, entry, reason, host.record.trouble, now)
 
 
-def _is_final(status: int) -> bool:
-    return 300 <= status < 500 and status != 429
+def is_walled_for_good(entry: Entry, outcome: Outcome) -> bool:
+    """Whether robots.txt met a wall even after a pause, and with a status that means "absent"."""
+    walled_again = entry.kind is Kind.ROBOTS and outcome.reason is Reason.BLOCKED and entry.refusals
+    return bool(walled_again) and outcome.status < 500 and outcome.status != 429
 
 
 def _sitemaps_of(host: Host, robots_url: str) -> list[Link]:

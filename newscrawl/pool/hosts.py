@@ -32,6 +32,7 @@ class Host:
     active: int = 0
     errors: int = 0  # in a row
     logins: int = 0  # login walls in a row
+    turned_away: list[str] = field(default_factory=list)  # URLs in a row, by a bare 403 or 429
     penalty: float = 0
     usual: float = 30  # seconds that it takes to answer when it is well
     down_since: float | None = None  # our own network, as met on this host

@@ -3,13 +3,15 @@
 import logging
 
 from newscrawl.pool import policy
+from newscrawl.pool.entries import Entry
 from newscrawl.pool.hosts import Host
-from newscrawl.records import Outcome, Reason
+from newscrawl.records import Kind, Outcome, Reason
 from newscrawl.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _MEMBERS_ONLY_RUN = 5  # login walls in a row that are taken for a block of the whole host
+_REFUSALS_IN_A_BLOCK = {Reason.FORBIDDEN: 3, Reason.RATE_LIMITED: 2}
 
 
 def gap(host: Host, settings: Settings) -> float:
@@ -37,6 +39,19 @@ def asked_to_wait(host: Host, seconds: float, now: float) -> None:
     host.record.not_before = now + min(seconds, policy.MAX_RETRY_AFTER)
     host.record.trouble = f"it asked for a pause of {seconds:.0f} s (Retry-After)"
     host.wait_until(host.record.not_before)
+
+
+def is_bare_block(host: Host, entry: Entry, outcome: Outcome) -> bool:
+    """Whether a 403 or 429 without a wall's page or a Retry-After is one of a telling run."""
+    if outcome.reason not in _REFUSALS_IN_A_BLOCK or outcome.retry_after:
+        host.turned_away.clear()
+        return False
+    if entry.kind is Kind.ROBOTS:
+        return False
+    # One that was refused before may be refused for its own sake.
+    if not (entry.refusals or entry.nights) and entry.url not in host.turned_away:
+        host.turned_away.append(entry.url)
+    return host.record.blocks > 0 or len(host.turned_away) >= _REFUSALS_IN_A_BLOCK[outcome.reason]
 
 
 def blocked(host: Host, wall: str, now: float, settings: Settings) -> bool:

@@ -9,7 +9,7 @@ from newscrawl.pool.admission import Trust
 from newscrawl.pool.entries import Entry, HostRecord, Lane
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.findings import Findings
-from newscrawl.pool.gate import RobotsGate
+from newscrawl.pool.gate import RobotsGate, is_walled_for_good
 from newscrawl.pool.hosts import Host, Scheduler
 from newscrawl.pool.ledger import Ledger, key_of
 from newscrawl.pool.opening import open_site
@@ -296,7 +296,11 @@ class UrlPool:
         settings, reason = self._settings, outcome.reason
         if outcome.retry_after:
             pace.asked_to_wait(host, outcome.retry_after, now)
-        if reason is Reason.BLOCKED:
+        if pace.is_bare_block(host, entry, outcome):
+            self.setbacks.revive(host.turned_away)
+            host.turned_away.clear()
+            return pace.blocked(host, f"HTTP {outcome.status} for every page", now, settings)
+        if reason is Reason.BLOCKED and not is_walled_for_good(entry, outcome):
             if host.robots_walled:
                 host.robots, host.robots_asked, host.robots_walled = None, False, False
             return pace.blocked(host, outcome.detail, now, settings)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter
+from collections.abc import Iterable
 
 from newscrawl.pool import policy
 from newscrawl.pool.entries import Entry, Shelf, State
@@ -65,6 +66,18 @@ class Setbacks:
         rank = 0 if reason is Reason.NETWORK_DOWN else LAST_RANK
         seen = self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
         self._ledger.annotate(entry.url, seen, reason, detail)
+
+    def revive(self, urls: Iterable[str]) -> None:
+        """These failed just before their host proved to be blocking: that was the block."""
+        for url in urls:
+            seen = self._ledger.seen(url)
+            if (
+                seen
+                and seen.state is State.FAILED
+                and (entry := self._ledger.entries.get(seen.place))
+            ):
+                entry.tries, entry.nights, entry.refusals = 0, 0, 1
+                self._put_back(entry, Reason.BLOCKED, seen.detail)
 
     def fail(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
         """Spend one try."""

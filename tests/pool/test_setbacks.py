@@ -50,6 +50,30 @@ def test_a_block_pauses_the_host_and_spends_no_tries(make_rig):
     assert rig.why(ONE).state == rig.why(TWO).state == "done"
 
 
+@pytest.mark.parametrize("reason", [Reason.FORBIDDEN, Reason.RATE_LIMITED])
+def test_a_run_of_bare_refusals_is_a_block(make_rig, reason):
+    rig = make_rig("fetch.block_pause=100", "fetch.retry_delay=1")
+    links = [story(n) for n in range(20)]
+    rig.web = {link.url: {"reason": reason} for link in links} | {A.start[0]: listing(*links)}
+    pool, lifted = rig.open(), rig.now + 50
+    while rig.now < lifted:
+        rig.now += 1
+        for request in pool.take(1, rig.now):
+            rig.answer(request)
+    assert len(rig.requested(Kind.ARTICLE)) <= 3
+    rig.web = {}
+    rig.run()
+    assert {rig.why(link.url).reason for link in links} == {"stored"}
+
+
+def test_robots_txt_is_read_once_a_wall_before_the_whole_host_is_gone(rig):
+    rules = {"reason": Reason.READ, "robots": "User-agent: *\nDisallow: /news/"}
+    wall = WALL | {"status": 403}
+    rig.web = {ROBOTS: [wall, wall, rules], A.start[0]: [wall, listing(story(1))]}
+    rig.harvest()
+    assert rig.why(ONE).reason == "robots"
+
+
 def test_one_members_only_story_does_not_hold_up_its_site(rig):
     rig.web = {A.start[0]: listing(story(1), story(2)), ONE: WALL | {"detail": "login wall"}}
     rig.harvest()
