@@ -9,7 +9,7 @@ from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
 from newscrawl.extraction.body_model import BodyModel, shipped_model
 from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
-from newscrawl.extraction.body_wording import Claims, has_cue
+from newscrawl.extraction.body_wording import Claims
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
@@ -17,8 +17,6 @@ from newscrawl.extraction.paragraphs import paragraphs_of
 THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
-_DESPITE_CUES = 0.75
-_LONGEST_NOTICE = 300
 _WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
 
@@ -62,12 +60,7 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
         return Body([], [], 0)
     chances = model.chances(survey)
     best = float(chances.max())
-    taken = chances >= min(THRESHOLD, best * _NEAR_THE_BEST)
-    # Telling words are too rare in the corpus for the model to give them their due.
-    for number in (taken & (chances < best * _DESPITE_CUES)).nonzero()[0]:
-        text = survey.blocks[number].text
-        taken[number] = len(text) > _LONGEST_NOTICE or not has_cue(text)
-    likely = survey.layout.candidates[taken].tolist()
+    likely = survey.layout.candidates[chances >= min(THRESHOLD, best * _NEAR_THE_BEST)].tolist()
     chosen = tidy(likely, document.blocks, metadata)
     return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best)
 

@@ -16,8 +16,8 @@ _CUES = {
         "图片来源|圖片來源|资料图|資料照|供图|摄$|攝$|摄[）)]|图[/：:为源]|圖[/／：為]|视觉中国|截图|写真|사진",
     ),
     "appeal": (
-        "subscribe signing subscription subscriber subscribers newsletter newsletters inbox sign signup "
-        "donate donation membership abonnieren abo abonnez abonnés suscríbete suscribirse assine "
+        "subscribe signing subscription subscriber subscribers newsletter newsletters inbox sign "
+        "signup donate donation membership abonnieren abo abonnez abonnés suscríbete suscribirse assine "
         "iscriviti подписывайтесь подпишитесь anmelden registrieren login download click klicken "
         "cliquez clic clique spenden unterstützen patreon app podcast",
         "订阅|訂閱|扫码|扫描|二维码|扫一扫|关注我们|公众号|下载|下載|客户端|点击|點擊|登录|注册|会員|購読|구독",
@@ -29,7 +29,8 @@ _CUES = {
         "分享|微信|微博|收藏|点赞|打印|字号|字体|举报|シェア|공유",
     ),
     "pointer": (
-        "read related weitere hier here also more recommended next previous lesen auch mehr weiterlesen thema lire "
+        "read related weitere hier here "
+        "also more recommended next previous lesen auch mehr weiterlesen thema lire "
         "aussi lee también leer leia também leggi anche читайте также baca juga lees czytaj "
         "watch see trending tags",
         "相关|相關|推荐|推薦|延伸|更多|上一[篇页頁]|下一[篇页頁]|返回|阅读|閱讀|関連|관련",
