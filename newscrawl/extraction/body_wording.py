@@ -17,7 +17,8 @@ _CUES = {
     ),
     "appeal": (
         "subscribe signing subscription subscriber subscribers newsletter newsletters inbox sign "
-        "signup donate donation membership abonnieren abo abonnez abonnés suscríbete suscribirse assine "
+        "signup donate donation membership abonnieren abo abonnez abonnés "
+        "suscríbete suscribirse assine "
         "iscriviti подписывайтесь подпишитесь anmelden registrieren login download click klicken "
         "cliquez clic clique spenden unterstützen patreon app podcast",
         "订阅|訂閱|扫码|扫描|二维码|扫一扫|关注我们|公众号|下载|下載|客户端|点击|點擊|登录|注册|会員|購読|구독",
