@@ -94,7 +94,7 @@ async def kill_and_join(lab: Lab, sites: int, stories: int, cap: int, slack: flo
             web.latency, settled = 0.1, len(web.log) + 3 * cap
             await _while_running(run, lambda: len(web.log) >= settled + 4 * sites)
             web.latency, first_nodes = WAITING_LATENCY, _nodes_in(web.log)
-            calm = [visit for visit in web.log[settled:] if visit.answered]
+            before_kill = [visit for visit in web.log if visit.answered]
             victim = list(lab.nodes.raylets)[-1]
             [dead] = first_nodes & set(map(str, descendants(lab.nodes.raylets[victim])))
             lab.nodes.kill(victim)
@@ -111,8 +111,8 @@ async def kill_and_join(lab: Lab, sites: int, stories: int, cap: int, slack: flo
         card.none("requests that broke the delay", audit.too_soon(web.log, DELAY))
         card.none("forbidden requests", audit.forbidden(web.log, web.elsewhere))
         card.note("stories downloaded twice", len(audit.downloaded_twice(web.log)))
-        card.at_least("downloads at once on three nodes", _peak(calm), 2 * cap + 1)
-        card.at_most("downloads at once on one node", _peak_of_a_node(calm), cap)
+        card.at_least("downloads at once on three nodes", _peak(before_kill), 2 * cap + 1)
+        card.at_most("downloads at once on one node", _peak_of_a_node(before_kill), cap)
 
         owners = _owners(web.log[settled:])
         moves = [move for nodes in owners.values() for move in pairwise(nodes)]

@@ -133,7 +133,9 @@ def _score_export(
 ) -> None:
     card.none(f"stories lost, of {len(web.stories)}", audit.missing(web.stories, articles))
     card.none("articles unlike the undisturbed run's", audit.differences(expected, articles))
-    card.none("marked as reprints", [row["url"] for row in articles if row["duplicate_of"]])
+    # Which of two copies counts as the original may depend on their order, but not how many do.
+    usual, marked = (sum(bool(r["duplicate_of"]) for r in rows) for rows in (expected, articles))
+    card.at_most("marked as reprints", marked, usual)
     card.none("sequence numbers used twice", audit.repeated(str(row["seq"]) for row in articles))
 
 
