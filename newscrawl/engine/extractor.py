@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 
+from newscrawl.discovery.canonical import claimed_canonical
 from newscrawl.engine.children import Channel
 from newscrawl.engine.extractor_messages import ALIVE, REDO, Heading, Opened, Outcome
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
@@ -52,7 +53,10 @@ class Reader:
         except Exception as error:
             log.debug("%s", traceback.format_exc())
             return heading.failure(excerpt(f"{type(error).__name__}: {error}"))
-        result = Extracted(story.id, story.revision, heading.stamp, article, sketch=body_sketch)
+        canonical = claimed_canonical(story.pages[0].content, story.pages[0].final_url)
+        result = Extracted(
+            story.id, story.revision, heading.stamp, article, None, body_sketch, canonical
+        )
         return Outcome(heading, result, hits, misses)
 
     async def close(self) -> None:
