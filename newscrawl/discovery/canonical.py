@@ -7,10 +7,13 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from newscrawl.discovery.markup import attribute
 from newscrawl.records import Kind
 from newscrawl.scope.classify import link_kind
-from newscrawl.scope.urls import host_of, identity, path_of
+from newscrawl.scope.urls import clean_url, domain_of, host_of, identity, path_of
 
+_HEAD_BYTES = 100_000
+_CANONICAL_TAG = re.compile(rb"""<(link\s[^<>]{0,2000}?rel=["']?canonical[^<>]{0,2000}>)""")
 _EXTENSION = re.compile(r"\.(?:s?html?|php|aspx?|jsp|cfm|cgi|do)\b")
 _EDITION = re.compile(
     r"(?:[/._-]|(?<=[?&])\w{0,12}=)(?:amp|print|mobile|index|rss)(?=[/.?&]|$)"
@@ -32,6 +35,13 @@ class _Name(NamedTuple):
     date: tuple[str, ...]
     ids: list[str]
     slug: list[str]  # the words of the last segment that has any
+
+
+def claimed_canonical(content: bytes, url: str) -> str | None:
+    """The address on its own domain that a page calls its canonical, believable or not."""
+    found = _CANONICAL_TAG.search(content, 0, _HEAD_BYTES)
+    claim = clean_url(attribute(found[1].decode(errors="replace"), "href"), url) if found else None
+    return claim if claim and domain_of(host_of(claim)) == domain_of(host_of(url)) else None
 
 
 def names_same_story(canonical: str, url: str) -> bool:

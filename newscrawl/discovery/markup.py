@@ -27,7 +27,7 @@ _USUAL_LINK = re.compile(
     rf'''[a-z]++ (?:(?!href=)[a-z-]++="[^"]*+" )*+href="([^"&\s]*+)"{_ATTRIBUTES}>?'''
 )
 _OPENING = re.compile(rf"\w+{_ATTRIBUTES}>?")
-_INVISIBLE = re.compile(rf"<(?:{_SCRIPT}|{_STYLE}|{_COMMENT}|[^<>]*+>?)")
+_INVISIBLE = re.compile(rf"<(?:{_SCRIPT}|{_STYLE}|{_COMMENT}|[^>]*+>?)")
 _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
 
 
@@ -89,7 +89,9 @@ def _resolve_entity(found: re.Match[str]) -> str:
 
 
 def shown_text(content: str) -> str:
-    text = _INVISIBLE.sub(" ", content[:MAX_ANCHOR_MARKUP])
+    text = content[:MAX_ANCHOR_MARKUP]
+    if "<" in text:
+        text = _INVISIBLE.sub(" ", text)
     return " ".join(resolve_entities(text).split())
 
 

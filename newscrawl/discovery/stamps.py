@@ -10,6 +10,7 @@ from newscrawl.times import DAY
 
 EARLIEST_YEAR = 1981  # 1970 and 0001 are what programs print for "no date"
 
+_USUAL = re.compile(r"20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)", re.ASCII)
 _CLOCK = (
     r"(?:[T ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?P<half>[AP]M\b)?)? ?(?P<zone>.*)"
@@ -36,6 +37,12 @@ class Stamp(NamedTuple):
 
 
 def read_stamp(text: str) -> Stamp | None:
+    if _USUAL.fullmatch(text):  # a big sitemap has thousands, all different
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            return None
+        return Stamp(int(moment.timestamp()), text.replace("Z", "+00:00"))
     return _read_stamp(text) if len(text) < 200 else None
 
 

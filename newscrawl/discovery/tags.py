@@ -51,16 +51,21 @@ class Anchor(Struct, frozen=True, gc=False):
     label: int | Turn | None
 
 
+_anchors: dict[int, Anchor] = {}  # by the hash of their markup, which is long
+
+
 def read_path(path: str) -> Path | None:
     """None where it is not valid."""
     return _remembered_path(path) if len(path) <= _LONGEST_REMEMBERED else _read_path(path)
 
 
 def read_anchor(tag: str, content: str) -> Anchor:
-    if len(content) > _LONGEST_REMEMBERED:
-        anchor = _anchor(markup.shown_text(content))
-    else:
-        anchor = _remembered_anchor(content)
+    """What the link shows, or else what its title, label or picture says."""
+    anchor = _anchors.get(hash(content))
+    if anchor is None:
+        if len(_anchors) >= REMEMBERED:
+            _anchors.clear()
+        anchor = _anchors[hash(content)] = _anchor(markup.shown_text(content))
     return anchor if anchor.text else _anchor(markup.described_text(tag, content))
 
 
@@ -111,15 +116,10 @@ def _read_path(path: str) -> Path | None:
 
 
 def _anchor(text: str) -> Anchor:
-    return Anchor(text, anchor_signs(text), label_by_text(text))
+    return Anchor(text[:_LONGEST_REMEMBERED], anchor_signs(text), label_by_text(text))
 
 
 _remembered_path = lru_cache(REMEMBERED)(_read_path)
-
-
-@lru_cache(REMEMBERED)
-def _remembered_anchor(content: str) -> Anchor:
-    return _anchor(markup.shown_text(content))
 
 
 def _feed_kind(path: str) -> Kind:

@@ -31,7 +31,7 @@ from newscrawl.times import parse_since
 log = logging.getLogger(__name__)
 
 _TICK = 0.5
-_SECONDS_PER_MOVE = 10  # between changes in the number of downloaders
+_SECONDS_PER_MOVE = 5  # between changes in the number of downloaders
 _MOST_WITH_INLINE = 2  # with more downloaders, the engine needs its core to itself
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from newscrawl.extraction.glance import Glance, glance
 from newscrawl.records import Kind, Request
+from newscrawl.scope.classify import link_kind
 from newscrawl.scope.shapes import date_in_url, shape_of
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import path_of
@@ -31,21 +32,28 @@ class Judge:
             seen = glance(html, request.url, now, site.timezone)
             if seen.script_shell or request.lists_stories or path_of(request.url) == "/":
                 return seen._replace(story=False)
-            if request.kind is not Kind.ARTICLE:
-                return _examine(request, html, site, seen)
-            shape = (site.name, shape_of(request.url))
-            streak = self._streaks.pop(shape, 0)
-            if not seen.story:
-                is_usual = streak >= CONVINCING and streak % SPOT_CHECK and not continues
-                if is_usual and not _needs_date(request):
-                    seen = seen._replace(story=True)
-                else:
-                    seen = _examine(request, html, site, seen)
+            if request.kind is Kind.ARTICLE:
+                return self._as_story(request, html, site, seen, continues)
+            if not seen.has_prose and link_kind(request.url, "", "loose") is Kind.HUB:
+                return seen._replace(story=False)
+            return _examine(request, html, site, seen)
         except Exception:
             log.debug("Could not tell what %s is", request.url, exc_info=True)
             return Glance(request.kind is Kind.ARTICLE, None, 0, script_shell=False)
+
+    def _as_story(
+        self, request: Request, html: str, site: Site, seen: Glance, continues: bool
+    ) -> Glance:
         if len(self._streaks) >= _REMEMBERED_SHAPES:
             self._streaks.clear()
+        shape = (site.name, shape_of(request.url))
+        streak = self._streaks.pop(shape, 0)
+        if not seen.story:
+            is_usual = streak >= CONVINCING and streak % SPOT_CHECK and seen.has_prose
+            if is_usual and not continues and not _needs_date(request):
+                seen = seen._replace(story=True)
+            else:
+                seen = _examine(request, html, site, seen)
         if seen.story:
             self._streaks[shape] = streak + 1
         return seen

@@ -58,6 +58,7 @@ class Glance(NamedTuple):
     published: float | None  # the latest Unix time that it can be; None if in doubt
     fingerprint: int  # of the headline and the prose: equal for one story under two addresses
     script_shell: bool  # no text or links until JavaScript runs
+    has_prose: bool = True
 
 
 def glance(html: str, url: str, fetched: float, timezone: str | None = None) -> Glance:
@@ -66,7 +67,8 @@ def glance(html: str, url: str, fetched: float, timezone: str | None = None) -> 
     prose = find_prose(html, headline.end)
     if not prose.paragraphs:
         runs = text_runs(html)
-        return Glance(None, None, _fingerprint([headline.title, *runs]), _is_shell(html, runs))
+        fingerprint = _fingerprint([headline.title, *runs])
+        return Glance(None, None, fingerprint, _is_shell(html, runs), has_prose=False)
 
     dates = [] if prose.start is None else _story_dates(html, url, fetched, headline, prose.start)
     # A daily bulletin may differ from yesterday's in nothing but its date.

@@ -170,7 +170,8 @@ def _gather(html: str, spans: Spans) -> Prose:
 def _is_unseen(html: str, position: int) -> bool:
     """Whether a place is inside a script, or in the notice that stands in for one."""
     earliest = max(position - _LOOSE_WINDOW, 0)
-    at = max(html.rfind(tag, earliest, position) for tag in ("<script", "<noscript"))
+    script = html.rfind("<script", earliest, position)
+    at = max(script, html.rfind("<noscript", max(script, earliest), position))
     return at >= 0 and html.find("script>", html.find(">", at), position) < 0
 
 

@@ -95,7 +95,8 @@ def path_signs(url: str) -> PathSigns:
 def anchor_signs(anchor: str) -> AnchorSigns:
     if not anchor:
         return NO_ANCHOR
-    return AnchorSigns(*anchor_points(anchor), anchor.count(" ") >= 5, _names_service(anchor))
+    points, points_with_slug = anchor_points(anchor)
+    return AnchorSigns(points, points_with_slug, anchor.count(" ") >= 5, _names_service(anchor))
 
 
 def _is_service_page(clues: Clues) -> bool:

@@ -12,7 +12,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["DamagedError", "compress", "decompress", "zstd"]
+__all__ = ["DamagedError", "compress", "compress_quickly", "decompress", "zstd"]
 
 Option = zstd.CompressionParameter
 
@@ -22,6 +22,7 @@ class _Contexts(threading.local):
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self.quick = zstandard.ZstdCompressor(level=1, write_checksum=True)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
@@ -43,6 +44,11 @@ def compress(data: bytes, dictionary: bytes | None = None) -> bytes:
         Option.checksum_flag: 1,
     }
     return zstd.compress(data, options=options, zstd_dict=_prefix(dictionary))
+
+
+def compress_quickly(data: bytes) -> bytes:
+    """About as small as against a dictionary that does not fit, in half the time."""
+    return _contexts.quick.compress(data)
 
 
 def decompress(frame: bytes, dictionary: bytes | None = None) -> bytes:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.store.backend import Changes, Reader
-from newscrawl.store.compression import DamagedError, compress, decompress
+from newscrawl.store.compression import DamagedError, compress, compress_quickly, decompress
 from newscrawl.store.contents import new_content_id, piece_ids, pieces_of
 from newscrawl.store.shelf import Shelf
 from newscrawl.store.tables import ContentRow, DictionaryRow, PageRow
@@ -24,6 +24,7 @@ MOST_USES = 500
 MOST_AGE = 14 * 86400  # menus and teasers drift even where the layout stays
 LEAST_PATIENCE, MOST_PATIENCE = 2, 64
 PROVEN_FITS = 16
+TRY_EVERY = 4  # pages, once so many in a row have not fitted
 
 
 class Current(Struct):
@@ -44,6 +45,10 @@ class Current(Struct):
             self.fits, self.misfits = self.fits + 1, 0
         if self.fits >= PROVEN_FITS:
             self.patience = LEAST_PATIENCE
+
+    @property
+    def is_worth_trying(self) -> bool:
+        return self.misfits < TRY_EVERY or self.misfits % TRY_EVERY == 0
 
     def is_spent(self, now: float) -> bool:
         return (
@@ -90,11 +95,12 @@ def pack(
             page = replace(page, codec=IS_DICTIONARY, dictionary=row.id, content=None)
             page.stored_bytes = 0
         else:
-            frame = compress(payload, shelf[known.row.id] if known else None)
+            used = known.row.id if known and known.is_worth_trying else None
+            frame = compress(payload, shelf[used]) if used else compress_quickly(payload)
             if known:
                 known.record(len(payload), len(frame))
             page = replace(page, codec=ZSTD, content=content_id, stored_bytes=len(frame))
-            page.dictionary = known.row.id if known else None
+            page.dictionary = used
         packed.pages.append(page)
         packed.contents += pieces_of(content_id, frame)
     return packed

@@ -5,6 +5,7 @@ if a crawler misses a story or newscrawl misses a goal. Linux only: it needs all
 """
 
 import argparse
+import compileall
 import json
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from isal import igzip
 
+import newscrawl
 from scripts.bench import pages
 from scripts.bench.meter import Usage, measure
 from scripts.bench.web import Web
@@ -133,6 +135,7 @@ def main() -> None:
     options = parser.parse_args()
     if not (corpus := pages.read_corpus(options.corpus)):
         parser.error(f"{options.corpus} holds no *.html or *.html.gz with links")
+    compileall.compile_dir(newscrawl.__path__[0], quiet=2)  # as an installed package is
     results: list[bool] = []
     for case in options.case or CASES:
         if case == "hosts":

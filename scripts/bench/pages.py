@@ -12,6 +12,7 @@ from isal import igzip
 
 SECTIONS = ("world", "business", "sport", "culture", "science")
 ROBOTS = b"User-agent: *\nAllow: /$\nAllow: /news/\nAllow: /section/\nDisallow: /\n"
+ANY_STORY = "*"  # the path of a page that stands for every other
 SHORTEST_HEADLINE = 30  # bytes of anchor text, from which a link is taken for a teaser
 
 _LEAVES_THE_HOST = re.compile(rb"<(?:base\s|meta\s[^<>]*?http-equiv=.?refresh)[^<>]*>", re.I)
@@ -150,6 +151,7 @@ def sitemaps_only(origin: str, urls: int, per_sitemap: int = 50_000) -> Site:
     today = f"{datetime.now(UTC):%Y-%m-%d}"
     pages = {
         "/": b"<html><title>Archive</title></html>",
+        ANY_STORY: b"<html><title>A story</title></html>",
         "/robots.txt": f"Sitemap: {origin}/sitemap.xml\n".encode(),
     }
     index = ""

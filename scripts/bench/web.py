@@ -13,7 +13,7 @@ from typing import Self, cast
 import uvloop
 
 from newscrawl.fetch.limits import fit_open_files
-from scripts.bench.pages import Site, is_story
+from scripts.bench.pages import ANY_STORY, Site, is_story
 
 _HEAD = (
     b"HTTP/1.1 200 OK\r\nContent-Type: %s\r\nContent-Encoding: gzip\r\nContent-Length: %d\r\n\r\n"
@@ -91,7 +91,7 @@ class _Connection(asyncio.Protocol):
         *requests, self._received = (self._received + data).split(b"\r\n\r\n")
         for request in requests:
             path = request.split(b" ", 2)[1].decode()
-            reply = self._replies.get(path, _NOT_FOUND)
+            reply = self._replies.get(path) or self._replies.get(ANY_STORY, _NOT_FOUND)
             self._web.answer(self._transport, reply, self._stories.get(path))
 
 
