@@ -5,12 +5,12 @@ that every page repeats cost one dictionary look-up each.
 """
 
 import re
-from collections import OrderedDict
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.discovery import markup, tags
+from newscrawl.discovery.memory import Memory
 from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, turn_page
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.classify import NO_ANCHOR, is_service_host, link_kind, weigh
@@ -67,8 +67,7 @@ class LinkFinder:
 
     def __init__(self, strictness: Strictness = "normal") -> None:
         self._strictness = strictness
-        self._memories: OrderedDict[tuple[str, str], dict[int, _Meaning]] = OrderedDict()
-        self._remembered = 0
+        self._memory: Memory[_Meaning] = Memory(MAX_REMEMBERED)
 
     def find(self, html: str, url: str, scope: Scope) -> Found:
         page = markup.link_tags(html)
@@ -102,9 +101,7 @@ class LinkFinder:
     def _meanings(self, links: list[str], base: str, scope: Scope) -> list[_Meaning]:
         home = _origin_of(base, scope)
         key = (scope.fingerprint, home.prefix)
-        before = len(self._memories[key]) + 1 if key in self._memories else 0
-        memory = self._memories.setdefault(key, {})
-        self._memories.move_to_end(key)
+        memory = self._memory.take(key)
         # Hashes stand for the tags, which are long. A relative link means one thing per folder.
         folder = hash(base.partition("?")[0].rpartition("/")[0])
         meanings = []
@@ -118,9 +115,7 @@ class LinkFinder:
                 elif not href.startswith("?"):
                     memory[hash(tag) ^ folder] = meaning
             meanings.append(meaning)
-        self._remembered += len(memory) + 1 - before
-        while self._remembered > MAX_REMEMBERED:
-            self._remembered -= len(self._memories.popitem(last=False)[1]) + 1
+        self._memory.keep(key, memory)
         return meanings
 
     def _read(

@@ -12,6 +12,7 @@ __all__ = ["date_in_url", "is_endless", "shape_of"]
 
 MAX_SEGMENTS = 6
 MAX_PARAMETERS = 4
+_RECENT = 4096  # addresses; each is asked about several times on its way through the pool
 
 _SECTION = re.compile(r"[a-z]{1,16}(?:[-_][a-z]{1,12})?")
 _EXTENSION = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|do|ece|cms|xml|gz|json|rss)$")
@@ -20,11 +21,13 @@ _NUMBERED = re.compile(r"(index|list|page|node|content|article|story|news|c|t)[-
 _PARAMETER = re.compile(r"(?:^|&)([a-z_]{1,20})[^=&]*=")
 
 
+@lru_cache(maxsize=_RECENT)
 def is_endless(url: str) -> bool:
     """Tags, authors, calendars, date archives, searches and filters: there is always another."""
     return Clues(url).is_endless()
 
 
+@lru_cache(maxsize=_RECENT)
 def shape_of(url: str) -> str:
     """`/world/2024/05/ferry-fares-rise.html?x=1` has the shape `/world/9/9/*-*.html?x`."""
     path, _, query = path_of(url).lower().partition("?")

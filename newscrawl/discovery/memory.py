@@ -1,0 +1,40 @@
+"""A dictionary for each host, with a bound on their entries in all."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+IDLE_SECONDS = 20
+
+
+class Memory(Generic[T]):
+    """When it is full, only idle hosts make way.
+
+    Hosts take turns, so evicting the least recent would always evict the one needed next.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._room = capacity
+        self._hosts: OrderedDict[Hashable, tuple[dict[int, T], float]] = OrderedDict()
+
+    def take(self, host: Hashable) -> dict[int, T]:
+        """What was kept for the host. It is the caller's until `keep`."""
+        if host not in self._hosts:
+            return {}
+        entries, _ = self._hosts.pop(host)
+        self._room += len(entries)
+        return entries
+
+    def keep(self, host: Hashable, entries: dict[int, T]) -> None:
+        now = time.monotonic()
+        while len(entries) > self._room and self._hosts:
+            oldest, (_, used) = next(iter(self._hosts.items()))
+            if now - used < IDLE_SECONDS:
+                break
+            self.take(oldest)
+        if 0 < len(entries) <= self._room:
+            self._hosts[host] = entries, now
+            self._room -= len(entries)
