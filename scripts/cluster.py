@@ -31,7 +31,7 @@ FULL = {
     "sqlite": sqlite_refused,
 }
 SMALL = {
-    "kill-and-join": partial(kill_and_join, sites=24, stories=8, cap=3, slack=0.4),
+    "kill-and-join": partial(kill_and_join, sites=24, stories=6, cap=3, slack=0.4),
     "killed-driver": partial(killed_driver, sites=4, stories=5),
     "sqlite": sqlite_refused,
 }

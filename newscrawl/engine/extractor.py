@@ -47,13 +47,13 @@ class Reader:
                     raise NotNow(no_such_parser(site.parser))
                 article = await self._parsers[site.parser].improve(article, story.pages, story.id)
             body_sketch = sketch(article.body) if article.is_article else b""
+            canonical = claimed_canonical(story.pages[0].content, story.pages[0].final_url)
         except RecordFailed as error:
             # The stamp knows nothing of a program's code, so its repair would go unnoticed.
             return replace(heading, stamp=REDO).failure(str(error))
         except Exception as error:
             log.debug("%s", traceback.format_exc())
             return heading.failure(excerpt(f"{type(error).__name__}: {error}"))
-        canonical = claimed_canonical(story.pages[0].content, story.pages[0].final_url)
         result = Extracted(
             story.id, story.revision, heading.stamp, article, None, body_sketch, canonical
         )

@@ -44,7 +44,10 @@ class Lab:
             "fetch.middleware": "signature:Signature",
         }
         crawler = Crawler(self.folder / name, self.mongod.fresh_url(), settings)
-        crawler.follow(web.outlets)
+        for site in web.sites:
+            # Without a zone, a time has an offset only if its feed was read before its page.
+            zone = f'timezone = "{site.timezone}"' if site.timezone else ""
+            crawler.site(site.name, *site.start, more=zone)
         (crawler.folder / "signature.py").write_text(SIGNATURE)
         return crawler
 
