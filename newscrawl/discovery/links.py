@@ -132,8 +132,8 @@ class LinkFinder:
             return _NOTHING
         elif not in_head and (plain := _PLAIN_HOST.match(href)) and not scope.covers(plain[1]):
             return _Meaning(href, None, Reason.WHITELIST)
-        elif not tags.is_placeholder(href) and (url := clean_url(href, base)):
-            origin, path = _origin_of(url, scope), tags.read_path(path_of(url))
+        elif not tags.is_placeholder(href) and (whole := clean_url(href, base)):
+            origin, path = _origin_of(whole, scope), tags.read_path(path_of(whole))
         else:
             origin, path = home, None
         if path is None or len(url := origin.prefix + path.cleaned) > MAX_URL_LENGTH:
