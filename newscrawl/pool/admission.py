@@ -168,7 +168,7 @@ class Admission:
                 self._trials.fail(run, waiting.referrer, old=1)
         elif self._is_convincing(link) or run is not self._run:
             self._ledger.queue(entry, newest_first(link.date or self._date or run.started), seen)
-            if seen is None or seen.state is State.SKIPPED:
+            if seen is None or (seen.state is State.SKIPPED and seen.at < int(run.started)):
                 self.queued += 1
                 self.dated += link.date is not None or run.cutoff is None
                 self.recent.add(hash(link.url))
@@ -209,7 +209,7 @@ class Admission:
             )
         if seen.reason is Reason.TOO_OLD:
             return dating >= seen.dating > Dating.NONE
-        return seen.reason in _HELD_BACK and seen.at < int(run.started)
+        return seen.reason in _HELD_BACK
 
     def _add_hub(self, link: Link, run: SiteRun) -> None:
         if self._trust is Trust.OLD:

@@ -26,6 +26,7 @@ class Host:
     robots: Robots | None = None  # None until it is read in this harvest
     robots_asked: bool = False
     robots_walled: bool = False  # it could not be read for a wall, so it counts as absent
+    is_home: bool = False  # it serves a start page
     plain: bool = False  # a bare domain that has no HTTPS
     closed: Reason | None = None  # why it is left for the next harvest
     ready_at: float = 0

@@ -18,6 +18,7 @@ from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.screening import Screening
 from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
+from newscrawl.pool.turns import Turns
 from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import domain_of, host_of
@@ -34,6 +35,10 @@ class Lease:
     host: Host | None  # None once the host has answered
     deadline: float
     addresses: list[bytes]  # the keys of the URLs that this download stands for
+
+
+def _explores(entry: Entry) -> bool:
+    return entry.lane is Lane.EXPLORE and entry.kind is not Kind.ARTICLE
 
 
 class UrlPool:
@@ -68,6 +73,8 @@ class UrlPool:
             self.runs[record.id] = SiteRun(site, record, Scope(site, record.widened), cutoff, now)
 
         self._scheduler = Scheduler(settings.fetch)
+        self._turns = Turns(ledger, self._scheduler.offer)
+        self._unfinished: list[Host] = []  # gave nothing in this take, and may in the next
         self._exploration = exploration = Exploration(ledger, settings.harvest.explore)
         trials = Trials(ledger, exploration)
         self._findings = Findings(ledger, exploration, trials, self.runs.values())
@@ -86,6 +93,8 @@ class UrlPool:
         ledger.on_work = self._on_work
         for run in self.runs.values():
             open_site(ledger, exploration, trials, run, settings.scope.strictness)
+            for url in run.site.start:
+                self._turns.note_home(run.id, self._host_named(host_of(url)))
         for queue in ledger.queues.values():
             if queue.first_lane is not None:
                 self._on_work(queue)
@@ -108,15 +117,16 @@ class UrlPool:
         """Lease up to `limit` requests for one downloader's hosts, the most urgent first."""
         self.setbacks.queue_due(now)
         requests: list[Request] = []
-        drained = []
         while len(requests) < limit and (host := self._scheduler.pop(downloader, now)):
             if entry := self._next_entry(host, now):
                 requests.append(self._lease(host, entry, now))
                 self._scheduler.offer(host)
-            else:
-                drained.append(host)
-        for host in drained:
+        for host in self._unfinished:
             self._scheduler.offer(host)
+            self._pass_turns_on(host, now)
+        self._unfinished.clear()
+        if not (self._leases or self.ready_hosts or self.next_due()):
+            self._turns.pass_all_on(now)
         self._ledger.commit()
         return requests
 
@@ -166,6 +176,9 @@ class UrlPool:
             if reason not in policy.SUCCESSES or entry.kind is Kind.ROBOTS:
                 self._save_host(host)
             self._vacate(lease, host)
+            if _explores(entry):
+                self._turns.end(run.id, host)
+            self._pass_turns_on(host, now)
         self._ledger.commit()
 
     def abandon(self, leases: Iterable[int], now: float, *, suspect: bool = True) -> None:
@@ -177,7 +190,7 @@ class UrlPool:
             if entry.kind is Kind.ROBOTS:
                 self._gate.send(entry)
             else:
-                entry.refusals += suspect
+                entry.refusals += suspect and lease.host is not None  # else it was read unharmed
                 run = self.runs[entry.site]
                 self.setbacks.refuse(
                     run, entry, Reason.WORKER_FAILED, "its downloader was lost", now
@@ -226,10 +239,16 @@ class UrlPool:
             run = self.runs[entry.site]
             if self._screening.sets_aside(run, entry, now):
                 continue
+            if entry.start:
+                self._turns.note_home(run.id, host)
+            elif _explores(entry) and not self._turns.claim(run.id, host, now):
+                return None
             if host.robots is None:
-                if not host.robots_asked:
-                    self._gate.ask(host, entry)
-                return host.errands.popleft() if host.errands else None
+                if host.robots_asked:
+                    break
+                self._gate.ask(host, entry)
+                self._exploration.charge(run, entry)
+                continue
             if entry.start:
                 if host.plain and entry.url in run.site.bare and not entry.target:
                     entry.target = entry.url.replace("https:", "http:", 1)
@@ -242,7 +261,12 @@ class UrlPool:
             if not (entry.hops or entry.tries or entry.refusals):
                 self._exploration.charge(run, entry)
             return entry
+        self._unfinished.append(host)
         return None
+
+    def _pass_turns_on(self, host: Host, now: float) -> None:
+        for _, queue in host.queues:
+            self._turns.pass_on(queue.record.site, now)
 
     def _lease(self, host: Host, entry: Entry, now: float) -> Request:
         run, number, url = self.runs[entry.site], next(self._numbers), entry.address

@@ -18,6 +18,10 @@ def lane_of(place: bytes) -> Lane:
     return LANES[place[5]]
 
 
+def rank_of(place: bytes) -> int:
+    return int.from_bytes(place[6:10])
+
+
 class Queue:
     """Every waiting entry of a lane is at or after its cursor, or among its early keys.
 

@@ -119,3 +119,15 @@ def test_indexes_within_indexes_end_every_night_at_the_same_depth(rig):
     for _ in range(2):
         rig.harvest()
         assert sorted(rig.requested(Kind.SITEMAP)) == sorted(chain[:5])
+
+
+def test_subdomains_do_not_spend_the_budget_before_the_main_hosts_sections(make_rig):
+    rig = make_rig("fetch.delay=1")
+    fronts = [Link(f"https://town{n}.a.example/", Kind.HUB) for n in range(60)]
+    sections = [hub(f"{word}/") for word in ("world", "sport", "arts", "science", "travel")]
+    rig.web = {section.url: listing(story(n)) for n, section in enumerate(sections)}
+    rig.web[FRONT] = listing(*fronts, *sections)
+    requested = rig.harvest()
+    assert len(rig.requested(Kind.ARTICLE)) == len(sections)
+    assert 20 <= sum("town" in url for url in requested) <= 50
+    assert rig.ledger.sites_by_name["a"].counts[0] == 0
