@@ -18,7 +18,7 @@ _POLICY_PAGE = re.compile(r"cookie|privac|consent|datenschutz|confidentialit|gdp
 
 
 def inspect(request: Request, response: Response, html: str) -> tuple[Reason, str] | None:
-    """BLOCKED with the wall's name, SOFT_404, or None for an answer that is what it seems."""
+    """BLOCKED with the wall's name, a failure in disguise, or None for what is as it seems."""
     for name in _WALL_HEADERS:
         if (action := response.headers.get(name)) in ("challenge", "captcha"):
             return Reason.BLOCKED, f"{action} wall (HTTP {response.status})"
@@ -34,6 +34,8 @@ def inspect(request: Request, response: Response, html: str) -> tuple[Reason, st
         return None
     if wall == "missing":
         return (Reason.SOFT_404, 'a "not found" page') if response.status < 400 else None
+    if wall == "maintenance":
+        return (Reason.SERVER_ERROR, "a maintenance page") if response.status < 400 else None
     return Reason.BLOCKED, f"{wall} wall (HTTP {response.status})"
 
 

@@ -37,6 +37,7 @@ class Extracted(Struct, frozen=True):
     article: Article | None
     error: str | None = None
     sketch: bytes = b""  # `store.reprints.sketch(body)`, made on the extractor's core
+    canonical: str | None = None  # the page's own claim, which equal content may bear out
 
 
 class PageEntry(Struct, frozen=True):

@@ -41,7 +41,7 @@ def prepare(result: Extracted) -> Prepared:
         return Prepared(result, f"the article is over {MOST_ARTICLE_BYTES >> 20} MB")
     body = digest_of(values["body"])
     content = {name: value for name, value in values.items() if name not in NOT_CONTENT}
-    address = stem(article.url) if article.url else result.story
+    address = stem(result.canonical or article.url) if article.url else result.story
     return Prepared(
         result,
         storable(result.error),

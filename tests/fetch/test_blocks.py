@@ -256,3 +256,18 @@ PIECES = ["<h1>", "</h1>", "<title>", "<a>", "</a>", "<p>", "<nav>", "</html>", 
 def test_any_page_or_target_gets_a_verdict(pieces, tail):
     assert verdict("".join(pieces), 403) in (None, "captcha")
     assert verdict(status=302, location=f"http://[{tail}") is None
+
+
+@pytest.mark.parametrize(
+    ("heading", "text"),
+    [
+        ("We will be back soon", "The site is down for maintenance."),
+        ("Harbour Courier", "We are currently performing scheduled maintenance."),
+        ("系统维护中", "网站正在维护，请稍后访问。"),
+    ],
+)
+def test_a_maintenance_page_is_a_passing_failure(heading, text):
+    url = "https://courier.example/news/4821.html"
+    request = Request(1, url, "courier", Kind.ARTICLE, url)
+    html = f"<title>{heading}</title><h1>{heading}</h1><p>{text}</p>"
+    assert inspect(request, Response(url, 200), html) == (Reason.SERVER_ERROR, "a maintenance page")

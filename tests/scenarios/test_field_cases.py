@@ -195,3 +195,14 @@ async def test_eight_sites_on_one_host(tmp_path: Path, site: ScriptedSite) -> No
     assert await harvested_titles(crawler, "--sites", "list.txt") == headlines(*shared, *local)
     assert not audit.repeated(site.targets)
     assert not audit.too_soon(site.visits, 0.03)
+
+
+async def test_equal_content_bears_out_a_doubtful_canonical(
+    site: ScriptedSite, crawler: Crawler
+) -> None:
+    head = '<link rel="canonical" href="/ferry">'
+    site.pages = {target: story(1, head=head) for target in ("/share/506", "/ferry")}
+    site.pages |= {"/news/4821.html": story(2, head=head)}
+    site.pages |= {"/": hub(site.pages)}
+
+    assert await harvested_titles(crawler) == headlines(1, 2)

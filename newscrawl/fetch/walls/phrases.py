@@ -9,7 +9,7 @@ from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
 
-WALLS = ("captcha", "challenge", "region", "consent", "login", "missing")
+WALLS = ("captcha", "challenge", "region", "consent", "login", "missing", "maintenance")
 
 _NOT_WORD = re.compile(r"[\W_]+")
 _CHOICE = re.compile(r"\{([^}]*)\}")
