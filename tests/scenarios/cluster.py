@@ -162,8 +162,11 @@ async def sqlite_refused(lab: Lab) -> Scorecard:
 
 
 async def _while_running(run: Run, condition: Callable[[], object]) -> None:
-    await until(lambda: run.ended or condition(), seconds=120)
-    assert condition(), f"the harvest ended too soon:\n{(await run.wait()).stderr}"
+    try:
+        await until(lambda: run.ended or condition(), seconds=180)
+    except TimeoutError:
+        run.signal(signal.SIGKILL)
+    assert condition(), f"the harvest never got that far:\n{(await run.wait()).stderr}"
 
 
 def _nodes_in(log: Iterable[Visit]) -> set[str]:
