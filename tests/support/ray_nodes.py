@@ -21,7 +21,10 @@ from ray.cluster_utils import Cluster
 cluster, nodes = Cluster(), []
 for line in sys.stdin:
     options = {"num_cpus": int(line), "object_store_memory": 80 << 20, "include_dashboard": False}
-    nodes.append(cluster.add_node(**options))
+    try:
+        nodes.append(cluster.add_node(**options))
+    except Exception:  # on a very busy machine a node may miss Ray's deadline for starting
+        nodes.append(cluster.add_node(**options))
     raylet = nodes[-1].all_processes["raylet"][0].process.pid
     print("node", json.dumps([cluster.address, nodes[-1].node_id, raylet]), flush=True)
 """
