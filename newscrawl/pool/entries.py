@@ -139,6 +139,7 @@ class Referrer(Struct, array_like=True, gc=False):
     url: str
     parent: int = 0
     kind: Kind = Kind.ARTICLE
+    page: int = 1
     hits: int = 0
     patience: int = 0  # misses in a row that end the trial; 0 where there is none
     misses: int = 0

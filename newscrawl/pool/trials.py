@@ -22,7 +22,7 @@ from newscrawl.scope.shapes import is_endless
 
 # Requests for old things, in a row, that end a trial.
 _HUB_PATIENCE = 6
-_TAG_PATIENCE = 2  # for the hubs of which a site has thousands
+_SHORT_PATIENCE = 2  # for tag pages, and for later pages, whose sidebars are known by then
 _SITEMAP_PATIENCE = 10
 _SAMPLE_PATIENCE = 1  # for one sitemap of many, until it has shown a fresh story
 _SAMPLE_COST = 3  # of reading such a sitemap and trying both its ends
@@ -45,7 +45,8 @@ class Trials:
             entries = self._open_ends(run, referrer, entries)
         else:
             links = sum(entry.kind is Kind.ARTICLE for entry in entries)
-            referrer.patience = _TAG_PATIENCE if is_endless(referrer.url) else _HUB_PATIENCE
+            is_minor = referrer.page > 1 or is_endless(referrer.url)
+            referrer.patience = _SHORT_PATIENCE if is_minor else _HUB_PATIENCE
             entries, first = _spread(entries, links), min(links, _AT_ONCE)
             for entry in entries[:first]:
                 self._probe(entry, Rank.PROBE)

@@ -49,7 +49,7 @@ def test_pagination_stops_where_the_fresh_stories_end_and_goes_on_for_since_all(
     rig.web[FRONT] = listing(hub("world/page/1"))
     first = set(rig.harvest())
     assert {story(n).url for n in range(10, 40)} <= first
-    assert len(rig.requested(Kind.ARTICLE)) == 30 + 6
+    assert len(rig.requested(Kind.ARTICLE)) == 30 + 2
     later = set(rig.harvest(since=None))
     assert all((story(n).url in first) != (story(n).url in later) for n in range(10, 210))
 
