@@ -6,6 +6,7 @@ goes on answering, and all die with the actor, which dies with the command that 
 
 import asyncio
 import contextlib
+import importlib
 import logging
 import os
 import pickle
@@ -18,6 +19,7 @@ from newscrawl.extraction.article import VERSION
 
 PULSE_SECONDS = 0.5
 MOST_LOG_RECORDS = 1000
+MESSAGE_MODULES = ("newscrawl.engine.downloader", "newscrawl.engine.extractor_messages")
 
 
 def build() -> str:
@@ -34,6 +36,9 @@ class Agent:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+        # Else the first message would import them, and on a busy node that silences the pulse.
+        for module in MESSAGE_MODULES:
+            importlib.import_module(module)
         self._children: dict[int, Child] = {}
         self._log = _Collector()
         logging.getLogger().addHandler(self._log)

@@ -20,7 +20,7 @@ from newscrawl.text import counted
 
 log = logging.getLogger(__name__)
 
-START_SECONDS = 60
+START_SECONDS = 120
 WATCH_SECONDS = 0.5
 LONGEST_RETRY = 60
 
