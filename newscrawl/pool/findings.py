@@ -155,6 +155,7 @@ class Findings:
             # A sidebar lists the same stories on every page, and says nothing about the next.
             promising = admission.recent | admission.unread
             follow = bool(promising - self._previous_page.pop(entry.url, set()))
+            follow |= self._has_grown(run, entry, next_page)
             admission.add_next_page(next_page, follow and trust is not Trust.NONE)
             if len(self._previous_page) >= _REMEMBERED_PAGES:
                 del self._previous_page[next(iter(self._previous_page))]
@@ -165,6 +166,11 @@ class Findings:
             front = {reason.value: times for reason, times in dropped.items()}
             run.downloads.front[entry.url] = {"articles": admission.articles, **front}
         return admission
+
+    def _has_grown(self, run: SiteRun, entry: Entry, next_page: Link) -> bool:
+        """Whether a listing that was read before has a next page for the first time."""
+        hub = self._exploration.hub(run, entry.url)
+        return bool(hub and hub.visited) and self._ledger.seen(next_page.url) is None
 
     def _in_scope(
         self, run: SiteRun, entry: Entry, links: Sequence[Link], dropped: Counter[Reason]

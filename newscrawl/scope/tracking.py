@@ -61,7 +61,8 @@ _NUMERIC_ID = re.compile(r"(?:[at]?id|p|t|f)=\d+")
 def without_tracking(query: str, path: str) -> str:
     """The query without tracking, empty and repeated parameters. The rest keep order and bytes."""
     named = _NAMES_A_STORY.search(path) is not None and not _SCRIPT.search(path)
-    kept = [pair for pair in dict.fromkeys(query.split("&")) if pair and not _tracks(pair, named)]
+    pairs = query.replace("?utm_", "&utm_").split("&")  # careless templates add a second "?"
+    kept = [pair for pair in dict.fromkeys(pairs) if pair and not _tracks(pair, named)]
     # `sid` is a session in some systems and the story in others.
     if named or any(map(_NUMERIC_ID.fullmatch, kept)):
         kept = [pair for pair in kept if not _SESSION.fullmatch(pair)]

@@ -28,6 +28,7 @@ addresses = st.builds(
     ("dirty", "clean"),
     [
         ("/a/60146589_0.shtml?_zbs_baidu_news", "/a/60146589_0.shtml"),
+        ("/?p=12?utm_source=x", "/?p=12"),
         ("/show.html?utm_source=x&id=7&UTM_Medium=y&spm=1.2#top", "/show.html?id=7"),
         ("/?p=12&fbclid=a&gclid=b&msclkid=c&mc_cid=d&wt_mc=e&at_medium=f", "/?p=12"),
         ("/story;jsessionid=0AF3?id=7&PHPSESSID=9", "/story?id=7"),
