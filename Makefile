@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := dev,parquet,browser,cluster
 
+# The tests start hundreds of processes, which must not each compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo test lint format mongo mongo-stop bench bench-pool completeness clean
 
@@ -52,7 +55,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$(EXTRAS)]'
 	@touch $@ .venv/.core
 
 .venv/.bench: pyproject.toml | $(BIN)/python

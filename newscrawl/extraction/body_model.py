@@ -37,7 +37,8 @@ class BodyModel:
 
 def in_doubt(chances: Floats) -> Integers:
     """The candidates that are worth a second look."""
-    return ((chances >= SURELY_NOT * chances.max()) & (chances < SURELY)).nonzero()[0]
+    doubts: Integers = ((chances >= SURELY_NOT * chances.max()) & (chances < SURELY)).nonzero()[0]
+    return doubts
 
 
 @cache

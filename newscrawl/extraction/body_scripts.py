@@ -23,8 +23,10 @@ _STORY_KEY = re.compile(
     r"[_-]?(?:s|html|text|json|elements|blocks|parts)?|article|story",
     re.IGNORECASE,
 )
-_TEXT_KEYS = ("text", "html", "content", "value", "rendered", "body", "children", "items")
-_TEXT_KEYS += ("blocks", "paragraphs", "data", "model", "attributes", "json")
+_TEXT_KEYS = (
+    *("text", "html", "content", "value", "rendered", "body", "children", "items"),
+    *("blocks", "paragraphs", "data", "model", "attributes", "json"),
+)
 _TITLE_KEYS = ("title", "headline", "headlines", "name", "heading", "subject")
 _NOT_STORY = re.compile(
     r"image|photo|video|galler|caption|embed|^ad$|advert|promo|relat|teaser|newsletter|link$",

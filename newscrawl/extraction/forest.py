@@ -48,4 +48,5 @@ class Forest:
             ruled_out = np.bitwise_or.reduce(goes_right.view(np.uint8) * self._left, axis=1)
             leaves = self._first_remaining.take(ruled_out) + self._offsets
             odds[batch] = self._leaves.take(leaves).sum(axis=1)
-        return 1 / (1 + np.exp(-odds))
+        chances: Floats = 1 / (1 + np.exp(-odds))
+        return chances

@@ -34,7 +34,7 @@ class Disk:
                 bloom_filter_bits=10,
                 write_buffer_size=24 << 20,
                 lru_cache_size=16 << 20,
-                block_size=8 << 10,
+                block_size=16 << 10,
                 block_restart_interval=64,
                 # LevelDB maps its open tables into memory, so these two bound the process's size.
                 max_open_files=80,
