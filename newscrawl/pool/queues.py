@@ -1,6 +1,7 @@
 """One site's queues on one host: counts and cursors in memory, entries on disk."""
 
 from bisect import insort
+from itertools import islice
 
 from newscrawl.pool.disk import Table
 from newscrawl.pool.entries import Entry, Lane, QueueRecord
@@ -8,6 +9,7 @@ from newscrawl.pool.entries import Entry, Lane, QueueRecord
 QUEUE = b"q"
 LANES = tuple(Lane)
 _EARLY_KEYS = 32
+_READ_AHEAD = 12
 
 
 def queue_of(place: bytes) -> int:
@@ -25,10 +27,11 @@ def rank_of(place: bytes) -> int:
 class Queue:
     """Every waiting entry of a lane is at or after its cursor, or among its early keys.
 
-    Both exist because a seek through a drained range walks its tombstones.
+    Both exist because a seek through a drained range walks its tombstones. Any seek is dear in a
+    large pool, so each reads a few entries ahead.
     """
 
-    __slots__ = ("_cursors", "_early", "_prefix", "record", "waiting")
+    __slots__ = ("_cursors", "_early", "_prefix", "_read", "record", "waiting")
 
     def __init__(self, record: QueueRecord) -> None:
         self.record = record
@@ -36,6 +39,7 @@ class Queue:
         self._prefix = QUEUE + record.id.to_bytes(4)
         self._cursors = [b""] * len(LANES)
         self._early: dict[Lane, list[bytes]] = {}
+        self._read: dict[bytes, Entry] = {}
 
     def push(self, lane: Lane, order: bytes) -> bytes:
         """Account for a new entry, and return its key."""
@@ -54,6 +58,7 @@ class Queue:
 
     def remove(self, place: bytes, leased: bool) -> None:
         lane = lane_of(place)
+        self._read.pop(place, None)
         self.record.counts[lane] -= 1
         if not leased:
             self.waiting[lane] -= 1
@@ -69,11 +74,15 @@ class Queue:
         """The first entry that is not leased. Raises LookupError if the counts were wrong."""
         early = self._early.get(lane)
         while early:
-            if early[0] not in leased and (entry := entries.get(early[0])):
-                return early[0], entry
-            del early[0]
-        for place, entry in entries.scan(self._prefix + lane.to_bytes(), self._cursors[lane]):
-            if place not in leased:
-                self._cursors[lane] = place
+            place = early[0]
+            if place not in leased and (entry := self._read.get(place) or entries.get(place)):
                 return place, entry
-        raise LookupError(f"a queue of {self.record.host} has lost entries")
+            del early[0]
+        rows = entries.scan(self._prefix + lane.to_bytes(), self._cursors[lane])
+        waiting = (row for row in rows if row[0] not in leased)
+        self._read = dict(islice(waiting, min(self.waiting[lane], _READ_AHEAD)))
+        if not self._read:
+            raise LookupError(f"a queue of {self.record.host} has lost entries")
+        self._early[lane] = early = list(self._read)
+        self._cursors[lane] = early[-1] + b"\0"
+        return early[0], self._read[early[0]]
