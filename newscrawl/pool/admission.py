@@ -49,7 +49,7 @@ class Admission:
         self._source = source
         self._trust = trust
         self._date = date
-        self._referrer = Referrer(source.url, source.referrer, source.kind, source.page)
+        self._referrer = Referrer(source.url, source.referrer, source.kind, page=source.page)
         self._id = 0
         self._on_trial: dict[str, Entry] = {}
         deep = source.lane is Lane.ARCHIVE or source.page >= _DEEP_PAGE

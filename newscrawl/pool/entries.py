@@ -139,7 +139,6 @@ class Referrer(Struct, array_like=True, gc=False):
     url: str
     parent: int = 0
     kind: Kind = Kind.ARTICLE
-    page: int = 1
     hits: int = 0
     patience: int = 0  # misses in a row that end the trial; 0 where there is none
     misses: int = 0
@@ -147,6 +146,7 @@ class Referrer(Struct, array_like=True, gc=False):
     shelf: int = 0  # the id under which the links wait
     backwards: bool = False  # a sitemap's second trial, whose id is `shelf` + 1
     cursor: bytes = b""
+    page: int = 1
 
 
 class Shape(Struct, array_like=True, gc=False):
