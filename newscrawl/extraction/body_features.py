@@ -5,6 +5,7 @@ doubt, adds their wording and what the first look made of the rest of the page.
 """
 
 from collections import Counter
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,11 +52,21 @@ class Features(NamedTuple):
 
     def matrix(self) -> Matrix:
         """A row a block, a column a feature."""
-        columns: list[NDArray[Any]] = [np.array([*self.numbers.values()], np.float32).T]
-        for values, names in self.bits.values():
-            octets = values.astype("<i8").view(np.uint8).reshape(-1, 8)
-            columns.append(np.unpackbits(octets, 1, len(names), "little"))
-        return np.concatenate(columns, axis=1)
+        sizes = tuple(len(names) for _, names in self.bits.values())
+        groups, masks = _flag_places(sizes)
+        flags = np.array([values for values, _ in self.bits.values()]).take(groups, axis=0)
+        numbers = np.array([*self.numbers.values()], np.float32)
+        # The forest reads a feature at a time, so that is how the values lie in memory.
+        return np.concatenate((numbers, flags & masks > 0)).T
+
+
+@cache
+def _flag_places(sizes: tuple[int, ...]) -> tuple[Integers, Integers]:
+    """For each flag of groups of these sizes, its group and its mask."""
+    groups, masks = np.array(
+        [(group, 1 << bit) for group, size in enumerate(sizes) for bit in range(size)]
+    ).T
+    return groups.copy(), masks[:, None].copy()
 
 
 class Survey:
@@ -127,7 +138,7 @@ class Survey:
             "previous_links": layout.link_share.take(before, mode="clip"),
             "next_size": layout.size.take(after, mode="clip"),
             "next_links": layout.link_share.take(after, mode="clip"),
-            "page_prose": np.full(len(at), total),
+            "page_prose": np.zeros(len(at)) + total,
             "prose_before": totals[at],
             "clutter_extent": (self.sizes * cluttered).max(axis=0) / total,
             "steps_to_bulk": (inside < 0.5).sum(axis=0),

@@ -15,11 +15,12 @@ GENERATIONS = 12
 _SHORTEST_PROSE = 40
 _LONGEST_LINK = 1000
 _SMALL_PAGE = 20
-_NEIGHBOURS = np.ones(3, bool)
 
 
 def text_size(text: str) -> int:
     """Length in Latin letters, of which a Chinese, Japanese or Korean character is worth two."""
+    if text.isascii():
+        return len(text)
     return max(len(text), len(text.encode(errors="replace")) * 2 // 3)
 
 
@@ -51,15 +52,18 @@ class Layout:
         self.prose = np.where(is_prose, unlinked, unlinked / 8)
 
         # Most blocks are links with no prose near them, or labels above the headline.
-        near_prose = np.correlate(is_prose, _NEIGHBOURS, "full")[1:-1]
-        wanted = near_prose | (self.link_share < 0.7)
+        near_prose = is_prose.copy()
+        near_prose[1:] |= is_prose[:-1]
+        near_prose[:-1] |= is_prose[1:]
+        is_text = self.link_share < 0.7
+        wanted = near_prose | is_text
         if headline is not None:
             wanted[:headline] = is_prose[:headline]
             wanted[headline] = False
-        wanted &= (self.link_share < 0.7) | (self.size < _LONGEST_LINK)
-        if not wanted.any():  # an unclosed link may hold the whole page
-            wanted = self.size > 200
+        wanted &= is_text | (self.size < _LONGEST_LINK)
         self.candidates: Integers = wanted.nonzero()[0]
+        if not len(self.candidates):  # an unclosed link may hold the whole page
+            self.candidates = (self.size > 200).nonzero()[0]
         self._trace_ancestors(document)
 
     def _trace_ancestors(self, document: Document) -> None:
@@ -78,10 +82,10 @@ class Layout:
 
         self.elements = elements
         parent_of = np.array(parents)
-        self.ancestors = ancestors = np.empty((GENERATIONS, len(holders)), np.int64)
-        ancestors[0] = holders
-        for generation in range(1, GENERATIONS):
-            ancestors[generation] = parent_of[ancestors[generation - 1]]
+        generations = [np.array(holders, np.int64)]
+        for _ in range(1, GENERATIONS):
+            generations.append(parent_of[generations[-1]])
+        self.ancestors = ancestors = np.array(generations)
         self.starts: Integers = np.array(list(map(attrgetter("start"), elements)))[ancestors]
         self.ends: Integers = np.array(list(map(attrgetter("end"), elements)))[ancestors]
         # The names of the page's outer wrappers say nothing, and are slow to read.
@@ -98,7 +102,7 @@ class Layout:
 
     def inside_ancestors(self, totals: Floats) -> Floats:
         """Sum a value within each ancestor of each candidate, from its running total."""
-        sums: Floats = totals.take(self.ends) - totals.take(self.starts)
+        sums: Floats = totals[self.ends] - totals[self.starts]
         return sums
 
     def inherited_marks(self, through: NDArray[np.bool_]) -> Integers:

@@ -31,7 +31,8 @@ class BodyModel:
         chances = self._first.probabilities(first)
         if len(doubts := in_doubt(chances)):
             second = survey.second_look(chances, doubts).matrix()
-            chances[doubts] = self._second.probabilities(np.hstack((first[doubts], second)))
+            both = np.concatenate((first.T.take(doubts, axis=1), second.T)).T
+            chances[doubts] = self._second.probabilities(both)
         return chances
 
 

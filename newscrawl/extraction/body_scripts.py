@@ -57,7 +57,7 @@ def scripted_stories(document: Document, title: str, clue: str = "") -> Iterator
 
     With a `clue`, a word of the story, only the scripts that have it are read.
     """
-    scripts = (node.text() for _, node in document.scripts)
+    scripts = (node.text() for node in document.scripts)
     if clue:
         escaped = json.dumps(clue)[1:-1]
         scripts = (

@@ -2,11 +2,12 @@
 
 from functools import cached_property
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from newscrawl.extraction.decoding import as_utf8, claims_utf8
-from newscrawl.extraction.menus import menu_items
+from newscrawl.extraction.menus import menu_items, outskirt_items
 from newscrawl.extraction.nesting import limit_nesting
+from newscrawl.extraction.spine import Ending, find_spine
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCK_TAGS = HEADINGS | frozenset(
@@ -16,7 +17,7 @@ BLOCK_TAGS = HEADINGS | frozenset(
 )
 
 # In this order: _BLOCK to _LIST end a line, and from _IMAGE on an element is not entered.
-_INLINE, _LINK, _BLOCK, _LIST, _IMAGE, _BUTTON, _UNSEEN, _COLLECTED = range(8)
+_INLINE, _LINK, _BLOCK, _LIST, _IMAGE, _BUTTON, _UNSEEN = range(7)
 _ROLES = {
     **dict.fromkeys((*BLOCK_TAGS, "br", "hr"), _BLOCK),
     **dict.fromkeys(("a", "label"), _LINK),
@@ -27,7 +28,7 @@ _ROLES = {
     **dict.fromkeys(("style", "svg", "select", "textarea", "template"), _UNSEEN),
     **dict.fromkeys(("audio", "canvas", "datalist", "noembed", "noframes", "map"), _UNSEEN),
     **dict.fromkeys(("link", "input", "source", "rt", "rp", "annotation", "xml"), _UNSEEN),
-    **dict.fromkeys(("meta", "script", "title"), _COLLECTED),
+    **dict.fromkeys(("head", "meta", "script", "title"), _UNSEEN),
 }
 _SAMPLE = LexborHTMLParser("<p>text<!-- comment -->")
 _TEXT, _COMMENT = (node.tag_id for node in _SAMPLE.tags("p")[0].iter(include_text=True))
@@ -108,36 +109,28 @@ class Document:
 
     def _read(self, utf8: bytes) -> None:
         self._utf8 = utf8
-        self.tree = LexborHTMLParser(limit_nesting(utf8, BLOCK_TAGS))
+        self.tree = tree = LexborHTMLParser(
+            limit_nesting(utf8, BLOCK_TAGS), options=LexborDocumentOptions.WO_EVENTS
+        )
         self.blocks: list[Block] = []
-        self.elements: list[Element] = []  # all that can hold visible text, <html> first
-        self.metas: list[Attributes] = []
-        self.scripts: list[tuple[Attributes, LexborNode]] = []  # inline ones
-        self.title = ""
+        self.elements: list[Element] = []  # those that the walk met, <html> first
+        self.metas: list[Attributes] = [node.attributes for node in tree.tags("meta")]
+        self.scripts = [node for node in tree.tags("script") if node.first_child is not None]
+        self.json_ld = [node.text() for node in self.scripts if is_json_ld(node)]  # unparsed
+        self.title = _title_of(tree)
         self._false_menus = 0
-        if self.tree.root is not None:
-            self._walk(self.tree.root)
+        if tree.root is not None:
+            shared = {meta.get("property"): meta.get("content") for meta in reversed(self.metas)}
+            spine = find_spine(tree, (self.title, shared.get("og:title") or ""))
+            # A site that does not name itself here may do so only in its last line.
+            names_itself = bool(shared.get("og:site_name") or self.json_ld)
+            self._walk(tree.root, spine, Ending(self.blocks, may_be_early=names_itself))
 
     @cached_property
     def html(self) -> str:
         return self._utf8.decode(errors="replace")
 
-    @cached_property
-    def json_ld(self) -> list[str]:
-        """The texts of the JSON-LD scripts, unparsed."""
-        return [
-            node.text() for attrs, node in self.scripts if "ld+json" in (attrs.get("type") or "")
-        ]
-
-    def _collect(self, tag: str, node: LexborNode) -> None:
-        if tag == "meta":
-            self.metas.append(node.attributes)
-        elif tag == "title":
-            self.title = self.title or " ".join(node.text().split())
-        elif node.first_child is not None:
-            self.scripts.append((node.attributes, node))
-
-    def _walk(self, root: LexborNode) -> None:
+    def _walk(self, root: LexborNode, spine: list[int], ending: Ending) -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
         blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
         stack: list[tuple[Element, Element, int]] = []
@@ -145,12 +138,12 @@ class Document:
         linked = images = longest = open_links = 0
         current = container = holder = self._add_element(root, None)
         node = root.first_child
+        box = current if spine else None  # the innermost open element of the spine
 
         while True:
             if node is None:
                 if not stack:
-                    current.end = len(blocks)
-                    return
+                    break
                 role = stack[-1][2]
             elif (tag_id := node.tag_id) == _TEXT:
                 if not pieces and node.is_empty_text_node:
@@ -175,8 +168,8 @@ class Document:
                 elif role >= _IMAGE:
                     if role == _IMAGE:
                         images += 1
-                    elif role == _COLLECTED:
-                        self._collect(tag, node)
+                    elif tag == "template" and node.id:  # a streamed page fills it from its end
+                        ending.call_off()
                     node = node.next
                     continue
 
@@ -193,11 +186,16 @@ class Document:
                     block.linked = linked
                     block.images = images
                     blocks.append(block)
+                    if 0 < ending.due <= len(blocks) and ending.is_reached():
+                        break
                 pieces = []
                 linked = images = longest = 0
 
             if node is None:  # leave an element
                 current.end = len(blocks) + 1 if pieces else len(blocks)
+                if current is box:
+                    box = None if spine else current.parent
+                    ending.close_box()
                 node = current.node.next
                 current, container, role = stack.pop()
                 if role == _LINK:
@@ -206,7 +204,12 @@ class Document:
                 if tag == "time":  # its attributes alone can date the story
                     self._add_element(node, current)
                 node = node.next
-            elif role == _LIST and self._fold_menu(node, current):
+            elif (role == _LIST and self._fold_menu(node, current)) or (
+                current is box
+                and role >= _BLOCK
+                and (node.mem_id != spine[-1] if spine else ending.due)
+                and self._fold(node, current, outskirt_items(node, above=bool(spine)))
+            ):
                 node = node.next
             else:  # enter an element
                 element = Element()
@@ -231,7 +234,14 @@ class Document:
                 stack.append((current, container, role))
                 if role >= _BLOCK:
                     container = element
+                if current is box and spine and node.mem_id == spine[-1]:
+                    box = element
+                    spine.pop()
+                    ending.begin()
                 current, node = element, child
+
+        for element in (current, *(entry[0] for entry in stack)):
+            element.end = len(blocks)
 
     def _add_element(self, node: LexborNode, parent: Element | None) -> Element:
         """Add an element that the walk does not enter."""
@@ -248,8 +258,14 @@ class Document:
 
     def _fold_menu(self, node: LexborNode, parent: Element) -> bool:
         """Make one block of a <nav> or list that is only a menu."""
-        if self._false_menus > _MOST_FALSE_MENUS or not (items := menu_items(node)):
-            self._false_menus += 1
+        if self._false_menus <= _MOST_FALSE_MENUS and self._fold(node, parent, menu_items(node)):
+            return True
+        self._false_menus += 1
+        return False
+
+    def _fold(self, node: LexborNode, parent: Element, items: list[str]) -> bool:
+        """Add a menu's items, if there are any, as one block of links."""
+        if not items:
             return False
         block = Block()
         block.element = block.holder = self._add_element(node, parent)
@@ -260,6 +276,20 @@ class Document:
         block.images = 0
         self.blocks.append(block)
         return True
+
+
+def is_json_ld(script: LexborNode) -> bool:
+    return "ld+json" in (script.attrs.get("type") or "")
+
+
+def _title_of(tree: LexborHTMLParser) -> str:
+    """The first <title> with text, but not a drawing's."""
+    head = tree.head.iter() if tree.head else ()
+    title = next((node for node in head if node.tag == "title"), None)
+    if title is not None and (text := title.text().split()):
+        return " ".join(text)
+    texts = (node.text().split() for node in tree.css("title:not(svg title)"))
+    return " ".join(next(filter(None, texts), ()))
 
 
 def _other_tag(node: LexborNode) -> tuple[str, int]:

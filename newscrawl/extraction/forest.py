@@ -31,11 +31,14 @@ class Forest:
         for number, tree in enumerate(trees):
             splits[:, : len(tree.splits), number] = np.reshape(tree.splits, (-1, 3)).T
             leaves[number, : len(tree.leaves)] = tree.leaves
-        self._features = splits[0].astype(np.intp)
-        self._thresholds = splits[1].astype(np.float32)
-        self._left = splits[2].astype(np.uint8)
+        # Many trees ask the same question, so each is put only once.
+        questions, asked = np.unique(splits[:2].reshape(2, -1), axis=1, return_inverse=True)
+        self._features = questions[0].astype(np.intp)
+        self._thresholds = questions[1].astype(np.float32)[:, None]
+        self._asked = asked.reshape(splits.shape[1:])
+        self._left = splits[2].astype(np.uint8)[:, :, None]
         self._leaves = leaves.ravel() / 1000
-        self._offsets = np.arange(len(trees)) * MOST_LEAVES
+        self._offsets = np.arange(len(trees))[:, None] * MOST_LEAVES
         self._first_remaining = np.array(
             [(~mask & mask + 1).bit_length() - 1 for mask in range(256)]
         )
@@ -44,9 +47,10 @@ class Forest:
         odds = np.empty(len(rows))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             batch = slice(start, start + _ROWS_AT_ONCE)
-            goes_right = rows[batch].take(self._features, axis=1, mode="wrap") > self._thresholds
-            ruled_out = np.bitwise_or.reduce(goes_right.view(np.uint8) * self._left, axis=1)
+            answers = rows.T[:, batch].take(self._features, axis=0) > self._thresholds
+            goes_right = answers.view(np.uint8).take(self._asked, axis=0)
+            ruled_out = np.bitwise_or.reduce(goes_right * self._left)
             leaves = self._first_remaining.take(ruled_out) + self._offsets
-            odds[batch] = self._leaves.take(leaves).sum(axis=1)
+            odds[batch] = self._leaves.take(leaves).sum(axis=0)
         chances: Floats = 1 / (1 + np.exp(-odds))
         return chances

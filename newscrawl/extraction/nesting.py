@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import accumulate
 
 MAX_DEPTH = 200
-_SAMPLING = (29, 31, 37)  # primes, so that no repeated tag slips between all the samples
+_SAMPLING = (101, 103, 107)  # primes, so that no repeated tag slips between all the samples
 _FEW_TAGS = 7_000  # so few are parsed in moments however they nest
 
 # Elements that are empty, hold raw text or close at the next of their kind cannot pile up.

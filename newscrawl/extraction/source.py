@@ -93,7 +93,7 @@ def _credits(around: Surroundings, data: Structured, language: str | None) -> It
         for index in around.prose[:2]:
             if wire := _CHINESE_WIRE.match(around.blocks[index].text):
                 yield wire[1]
-        for _, node in around.document.scripts[:60]:
+        for node in around.document.scripts[:60]:
             if found := _IN_SCRIPT.search(node.text(), 0, 100_000):
                 yield found[1]
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
-from newscrawl.extraction.document import Block, Element
+from newscrawl.extraction.document import Block, Element, is_json_ld
 from newscrawl.extraction.moments import Moment
 from newscrawl.extraction.ranking import band, flags
 from newscrawl.extraction.relative import find_relative
@@ -118,8 +118,8 @@ def _kind_of_meta(name: str) -> str | None:
 
 def in_scripts(around: Surroundings, reader: Reader) -> Iterator[Witness]:
     """The first value in a script under a name such as `publishDate`. Other names do not count."""
-    for attrs, node in around.document.scripts[:60]:
-        text = "" if "ld+json" in (attrs.get("type") or "") else node.text()
+    for node in around.document.scripts[:60]:
+        text = "" if is_json_ld(node) else node.text()
         if found := _IN_SCRIPT.search(text, 0, _LONGEST_SCRIPT):
             yield from reader.witness(found[1], "script", "script")
             return
