@@ -28,6 +28,12 @@ _NO_HOST = "https://host.invalid/"
 
 _STORY_TYPE = re.compile(r"NewsArticle|BlogPosting|Reportage")
 _OTHER_TYPES = frozenset({"CollectionPage", "SearchResultsPage", "AboutPage", "ContactPage"})
+# "us" is the outlet, unless it is the US or the words are a quotation.
+_SPEAKS_TO_READER = re.compile(
+    r"^(?i:(?:how|why|ways) (?:to|you can) )?(?i:send|tell|join|support|help|follow|find|visit"
+    r"|reach|contact|e-?mail|(?:write|work|advertise|partner|share[\w ]{0,20}) (?:to|for|with))"
+    r" [uU]s\b(?!.*[:,'’\"”])"
+)
 _OWN_AFFAIRS = re.compile(
     r"\b(?:we (?:collect|use cookies|may|are an?|do not s|reserve|welcome|publish|cover)"
     r"|(?:your|process) personal (?:data|information)|these terms|this (?:privacy )?policy"
@@ -54,6 +60,8 @@ def is_story(document: Document, metadata: Metadata, body: Body, url: str | None
         points -= 8
     elif names_listing(title):
         points -= 4
+    elif not (dated or metadata.authors) and _SPEAKS_TO_READER.search(title):
+        points -= 3
     elif text_size(title) >= _HEADLINE and metadata.headline is not None:
         points += 1
     elif size < _FULL_STORY:

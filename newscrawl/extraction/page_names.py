@@ -16,7 +16,11 @@ _STANDING = re.compile(
     rf"""about\ (?:the|this|our)\ {_NAME}|about\ \w+|who\ we\ are|get\ in\ touch|write\ to\ us
     |(?:contact|advertise\ (?:in|with)|subscribe\ to|work\ (?:for|at|with))
         \ (?:us|(?:the|our)\ {_NAME})
-    |how\ to\ (?:reach|contact)\ us|(?:meet\ )?(?:our|the)\ (?:team|staff|newsroom)
+    |(?:how|ways|where)\ to\ (?:reach|contact|find|support|pitch|tip|write\ (?:to|for))\ us
+    |(?:how\ to\ )?(?:send|submit|pitch|tell)\ (?:us\ )?(?:an?|your)\ (?:\w+\ )?
+        (?:tips?|story|stories|news|letters?|photos?|feedback|corrections?|ideas?)
+    |(?:got|have)\ a\ (?:news\ )?(?:tip|story)|(?:write|work)\ for\ us|report\ an\ error
+    |(?:meet\ )?(?:our|the)\ (?:team|staff|newsroom)
     |our\ (?:story|history|mission|values|standards)|editorial\ (?:policy|standards|code)
     |(?:{_NAME}\ )?(?:privacy\ (?:policy|notice|statement)|cookie\ (?:policy|notice)
         |terms\ (?:of\ (?:use|service|sale)|(?:and|&)\ conditions))

@@ -48,9 +48,12 @@ def page(heading: str, content: str) -> str:
         page("Privacy policy row splits council", TEXT),
         page("Search for missing sailor ends", TEXT),
         page("Contact tracing app fails", TEXT),
+        page("Help us, say the flooded islanders", TEXT),
+        page("Support US ports or lose them", TEXT),
+        page("How to cross the harbour this week", TEXT),
         HEAD + "".join(f"<p>{text}</p>{teaser_links(1)}" for text in STORY) + DATE,
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_stories(html: str, url: str | None) -> None:
     assert extract(html, url).is_article
@@ -61,11 +64,19 @@ def test_stories(html: str, url: str | None) -> None:
     "heading",
     [
         *("About us", "About the Courier", "Contact", "Privacy Policy", "Terms and conditions"),
+        *("How to send us a tip", "Submit a letter", "Got a story?", "Write for us"),
         *("Impressum", "Qui sommes-nous ?", "Política de privacidad", "О нас", "关于我们"),
     ],
 )
 def test_standing_pages(heading: str, url: str | None) -> None:
     assert not extract(page(heading, f"<p>Last updated {DATE}</p>{TEXT}"), url).is_article
+
+
+@pytest.mark.parametrize("heading", ["Help us keep the news free", "How you can support us"])
+def test_an_appeal_to_the_reader_is_news_only_with_a_date(heading: str) -> None:
+    url = f"{SITE}/{heading.lower().replace(' ', '-')}"
+    assert not extract(page(heading, TEXT), url).is_article
+    assert extract(page(heading, DATE + TEXT), url).is_article
 
 
 @pytest.mark.parametrize("url", [None, f"{SITE}/about", f"{SITE}/pages/the-paper"])
