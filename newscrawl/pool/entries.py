@@ -81,6 +81,7 @@ class Entry(Struct, array_like=True, gc=False):
     target: str | None = None  # where its redirects have led so far
     hops: int = 0
     hopped: int = 0  # the harvest in which it was redirected
+    met: int = 0  # as in its Seen, so that finishing it needs no look-up
 
     @property
     def address(self) -> str:

@@ -116,9 +116,7 @@ class Ledger:
     def seen(self, url: str) -> Seen | None:
         key = key_of(url)
         if (seen := self._cache.get(key)) is None and (seen := self._seen.get(key)):
-            if len(self._cache) >= _CACHED_URLS:
-                self._cache.clear()
-            self._cache[key] = seen
+            self._remember(key, seen)
         return seen
 
     def queue(self, entry: Entry, rank: int, before: Seen | None) -> Seen:
@@ -196,9 +194,12 @@ class Ledger:
         except LookupError as error:
             raise self.disk.failure(error) from None
 
-    def lease(self, place: bytes) -> None:
+    def lease(self, place: bytes, entry: Entry) -> None:
         """Hide an entry from `head` until it is moved. On disk it stays where it is."""
         self.leased.add(place)
+        seen = Seen(State.QUEUED, entry.site, entry.met, entry.referrer, place, entry.dating)
+        seen.tries = entry.tries
+        self._remember(key_of(entry.url), seen)
         self.queues[queue_of(place)].waiting[lane_of(place)] -= 1
 
     def shelved(self, shelf: Shelf, site: int) -> Iterator[Entry]:
@@ -224,6 +225,11 @@ class Ledger:
     def close(self) -> None:
         """What was not committed is dropped: it belongs to a step that failed halfway."""
         self.disk.close()
+
+    def _remember(self, key: bytes, seen: Seen) -> None:
+        if len(self._cache) >= _CACHED_URLS:
+            self._cache.clear()
+        self._cache[key] = seen
 
     def _queue_for(self, host: str, site: int) -> Queue:
         if (id := self._queue_ids.get((host, site))) is None:
@@ -258,4 +264,5 @@ class Ledger:
         if key in self._cache:
             self._cache[key] = seen
         if seen.place:
+            entry.met = seen.met
             self.entries.put(seen.place, entry)

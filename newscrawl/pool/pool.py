@@ -257,7 +257,7 @@ class UrlPool:
                 rule = host.robots.rule_for(entry.address)
                 self.setbacks.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
                 continue
-            self._ledger.lease(place)
+            self._ledger.lease(place, entry)
             if not (entry.hops or entry.tries or entry.refusals):
                 self._exploration.charge(run, entry)
             return entry
