@@ -1,6 +1,6 @@
 """Measures the pool at two sizes: rates, memory, disk and the time to open.
 
-Usage: python -m scripts.bench_pool [--urls 30000000] [--hosts 5000]
+Usage: python -m scripts.bench_pool [--urls 30000000] [--hosts 5000] [--stories 200000]
 
 Each phase runs in a fresh process, so that peak memory is its own.
 """
@@ -143,13 +143,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--urls", type=int, default=30_000_000)
     parser.add_argument("--hosts", type=int, default=5000)
+    parser.add_argument("--stories", type=int, default=SAMPLE, help="to take and finish")
     options = parser.parse_args()
     for urls in (options.urls // 10, options.urls):
         print(f"{urls:,} URLs on {options.hosts:,} hosts; rates are by CPU time")
         with tempfile.TemporaryDirectory(prefix="pool-") as folder:
             path = Path(folder) / "pool"
             apart(fill, path, urls, options.hosts)
-            apart(serve, path, options.hosts, max(urls // 6, SAMPLE), 0)
+            apart(serve, path, options.hosts, options.stories, 0)
             apart(serve, path, options.hosts, SAMPLE, MENU_LINKS)
 
 
