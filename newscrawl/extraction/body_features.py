@@ -57,7 +57,7 @@ class Features(NamedTuple):
         flags = np.array([values for values, _ in self.bits.values()]).take(groups, axis=0)
         numbers = np.array([*self.numbers.values()], np.float32)
         # The forest reads a feature at a time, so that is how the values lie in memory.
-        return np.concatenate((numbers, flags & masks > 0)).T
+        return np.concatenate((numbers, flags & masks > 0), dtype=np.float32).T
 
 
 @cache
