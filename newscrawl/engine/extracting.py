@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from newscrawl.engine.aborting import until_aborted
 from newscrawl.engine.extractor_crew import BATCH, Crew
 from newscrawl.engine.extractor_tally import Tally
 from newscrawl.engine.patience import patiently
@@ -75,17 +76,9 @@ class Extraction:
         self._aborted.set()
 
     async def run(self) -> None:
-        work = asyncio.create_task(self._work())
-        aborted = asyncio.create_task(self._aborted.wait())
         try:
-            await asyncio.wait([work, aborted], return_when=asyncio.FIRST_COMPLETED)
-            if work.done():
-                work.result()
+            await until_aborted(self._work(), self._aborted, self._batches)
         finally:
-            tasks = [work, aborted, *self._batches]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             if self._crew:
                 self._crew.kill()
 

@@ -6,6 +6,7 @@ import fcntl
 from collections.abc import Iterator
 from pathlib import Path
 
+from newscrawl.engine.aborting import until_aborted
 from newscrawl.engine.delivery import Delivery
 from newscrawl.plugins.checking import check_pipelines
 from newscrawl.settings import Settings
@@ -36,16 +37,7 @@ class Pipelines:
         self._aborted.set()
 
     async def run(self) -> None:
-        work = asyncio.create_task(self._work())
-        aborted = asyncio.create_task(self._aborted.wait())
-        try:
-            await asyncio.wait([work, aborted], return_when=asyncio.FIRST_COMPLETED)
-            if work.done():
-                work.result()
-        finally:
-            work.cancel()
-            aborted.cancel()
-            await asyncio.gather(work, aborted, return_exceptions=True)
+        await until_aborted(self._work(), self._aborted)
 
     async def _work(self) -> None:
         if not self._deliveries:

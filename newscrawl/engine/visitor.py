@@ -9,13 +9,13 @@ from newscrawl.discovery.listings import Listing, read_listing
 from newscrawl.extraction.decoding import decode
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import Robots, decode_robots
+from newscrawl.pool.policy import MAX_REDIRECTS
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import clean_url, domain_of, host_of
 from newscrawl.scope.whitelist import Scope, is_shared_feed_host
 from newscrawl.settings import Settings
 
-MAX_REDIRECTS = 10
 MAX_WAITING = 120  # seconds in all; someone is sitting at the terminal
 
 

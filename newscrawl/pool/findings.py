@@ -255,7 +255,7 @@ def _widen_to_items(run: SiteRun, links: Sequence[Link]) -> None:
     """A start URL that is a feed hosted elsewhere brings in the domain of most of its items."""
     if run.site.domains or not links:
         return
-    host, items = Counter(host_of(link.url) for link in links).most_common(1)[0]
+    host, _ = Counter(host_of(link.url) for link in links).most_common(1)[0]
     items = sum(domain_of(host_of(link.url)) == domain_of(host) for link in links)
     if 2 * items > len(links) and not run.scope.covers(host) and not is_shared_feed_host(host):
         run.widen(domain_of(host))
