@@ -23,7 +23,7 @@ import trustme
 import uvloop
 from isal import isal_zlib
 
-from newscrawl.extraction.decoding import decode
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.blocks import inspect
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.limits import fit_open_files
@@ -119,9 +119,9 @@ def measure_walls(files: list[Path]) -> None:
     request, response = Request(0, url, "bench", Kind.ARTICLE, url), Response(url, 200)
     seconds = []
     for file in files:
-        html = decode(gzip.decompress(file.read_bytes()))
+        source = PageSource(gzip.decompress(file.read_bytes()))
         started = time.process_time()
-        found = inspect(request, response, html)
+        found = inspect(request, response, source)
         seconds.append(time.process_time() - started)
         if found:
             print(f"{file.name}: {found[1]}")

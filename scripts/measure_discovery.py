@@ -18,7 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.listings import read_listing
-from newscrawl.extraction.decoding import decode
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.scope.classify import classify, link_kind
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import clean_url, domain_of, host_of
@@ -74,15 +74,15 @@ def measure_link_finder(corpus: Path) -> None:
         if (url := clean_url(label["url"] or ""))
     ]
     pages = [
-        (decode(gzip.decompress(file.read_bytes())), url, Scope(Site("site", (url,))))
+        (PageSource(gzip.decompress(file.read_bytes())), url, Scope(Site("site", (url,))))
         for url, file in random.Random(0).sample(files, min(PAGES, len(files)))
     ]
     finder = LinkFinder()
-    print(f"pages of {sum(len(page[0]) for page in pages) // len(pages) // 1000} KB:")
+    print(f"pages of {sum(len(page[0].whole) for page in pages) // len(pages) // 1000} KB:")
     for name, work in {
         "links, every tag new": lambda: [LinkFinder().find(*page) for page in pages],
         "links, every tag known": lambda: [finder.find(*page) for page in pages],
-        "lexbor, parsing alone": lambda: [bool(LexborHTMLParser(page[0])) for page in pages],
+        "lexbor, parsing alone": lambda: [bool(LexborHTMLParser(page[0].whole)) for page in pages],
     }.items():
         print(f"  {name}: {cpu_seconds(work) / len(pages) * 1e3:.2f} ms a page")
 

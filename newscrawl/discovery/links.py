@@ -1,7 +1,7 @@
 """Finds the links of a page without building its tree.
 
-One pattern cuts the page into link tags. What a tag means is remembered per site, so the menus
-that every page repeats cost one dictionary look-up each.
+What a tag means is remembered per site, so the menus that every page repeats cost one dictionary
+look-up each.
 """
 
 import re
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from newscrawl.discovery import markup, tags
 from newscrawl.discovery.memory import Memory
 from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, turn_page
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.classify import NO_ANCHOR, is_service_host, link_kind, weigh
 from newscrawl.scope.urls import MAX_URL_LENGTH, clean_url, path_of
@@ -69,13 +70,13 @@ class LinkFinder:
         self._strictness = strictness
         self._memory: Memory[_Meaning] = Memory(MAX_REMEMBERED)
 
-    def find(self, html: str, url: str, scope: Scope) -> Found:
-        page = markup.link_tags(html)
+    def find(self, page: PageSource, url: str, scope: Scope) -> Found:
+        link_tags = markup.link_tags(page)
         base = _base_of(page, url)
         found = Found()
         links: dict[str, Link] = {}
         refused: dict[str, Reason] = {}
-        for meaning in self._meanings(page.links[:MAX_LINKS], base, scope):
+        for meaning in self._meanings(link_tags[:MAX_LINKS], base, scope):
             if link := meaning.link:
                 known = links.setdefault(link.url, link)
                 if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
@@ -93,27 +94,28 @@ class LinkFinder:
         if found.pager:
             _follow_pager(url, found.pager, links)
         found.links = list(links.values())
-        if len(page.links) > MAX_LINKS:
-            found.dropped[Reason.TOO_MANY_LINKS] = len(page.links) - MAX_LINKS
-        found.refresh = _forwarding(page, html, url, base)
+        if len(link_tags) > MAX_LINKS:
+            found.dropped[Reason.TOO_MANY_LINKS] = len(link_tags) - MAX_LINKS
+        found.refresh = _forwarding(page, url, base)
         return found
 
-    def _meanings(self, links: list[str], base: str, scope: Scope) -> list[_Meaning]:
+    def _meanings(self, link_tags: list[bytes], base: str, scope: Scope) -> list[_Meaning]:
         home = _origin_of(base, scope)
         key = (scope.fingerprint, home.prefix)
         memory = self._memory.take(key)
         # Hashes stand for the tags, which are long. A relative link means one thing per folder.
         folder = hash(base.partition("?")[0].rpartition("/")[0])
         meanings = []
-        for tag in links:
-            meaning = memory.get(hash(tag)) or memory.get(hash(tag) ^ folder)
+        for raw in link_tags:
+            meaning = memory.get(hash(raw)) or memory.get(hash(raw) ^ folder)
             if meaning is None:
+                tag = raw.decode(errors="replace")
                 href, content = markup.split_link(tag)
                 meaning = self._read(tag, href, content, base, home, scope)
                 if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
-                    memory[hash(tag)] = meaning
+                    memory[hash(raw)] = meaning
                 elif not href.startswith("?"):
-                    memory[hash(tag) ^ folder] = meaning
+                    memory[hash(raw) ^ folder] = meaning
             meanings.append(meaning)
         self._memory.keep(key, memory)
         return meanings
@@ -160,9 +162,11 @@ def _origin_of(url: str, scope: Scope) -> _Origin:
     return _Origin(f"{scheme}//{host}", is_service_host(host), scope.takes_all(host))
 
 
-def _base_of(page: markup.Tags, url: str) -> str:
-    href = next((href for tag in page.bases if (href := markup.attribute(tag, "href"))), None)
-    return (href and clean_url(href, url)) or url
+def _base_of(page: PageSource, url: str) -> str:
+    for tag in markup.tags_named(page, b"base"):
+        if href := markup.attribute(tag.decode(errors="replace"), "href"):
+            return clean_url(href, url) or url
+    return url
 
 
 def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> None:
@@ -176,13 +180,13 @@ def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> N
             links.pop(page, None)
 
 
-def _forwarding(page: markup.Tags, html: str, url: str, base: str) -> str | None:
+def _forwarding(page: PageSource, url: str, base: str) -> str | None:
     """A refresh forwards when it soon leads elsewhere from a page with nothing to read."""
-    for tag in page.refreshes:
-        found = _REFRESH.match(markup.attribute(tag, "content"))
+    for content in markup.refreshes(page):
+        found = _REFRESH.match(content)
         if not found or int(found[1]) > MAX_REFRESH_SECONDS:
             continue
         target = clean_url(found[2], base)
-        if target and target != url and markup.text_length(html) <= MAX_FORWARDING_TEXT:
+        if target and target != url and markup.text_length(page) <= MAX_FORWARDING_TEXT:
             return target
     return None

@@ -1,57 +1,68 @@
-"""Reads tags straight from a page's text. Every pattern takes linear time on any input."""
+"""Reads tags straight from a page's source. Every search takes linear time on any input."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from html import unescape
 from html.entities import html5
-from typing import NamedTuple
+
+from newscrawl.extraction.page_source import PageSource
 
 MAX_ANCHOR_MARKUP = 4000
 
 # A quote counts only after "=", and one that is never closed is an ordinary character.
 _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]{0,8192}+"|'[^']{0,8192}+')?+[^>=]*+)*+"""
-_COMMENT = r"!--(?:[^-]*+(?:-(?!->)[^-]*+)*+)"
-_SCRIPT = r"[sS](?i:cript)\b[^<]*+(?:<(?!/(?i:script))[^<]*+)*+"
-_STYLE = r"[sS](?i:tyle)\b[^<]*+"
-_ENDS_ANCHOR = r"/?[aA][\s>]|!--|(?i:script|(?:area|link|meta|base)\s)"
-_TAGS = re.compile(
-    rf"""<(?=[aAlLsS!bBmM])(?:
-        ( [aA]\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!{_ENDS_ANCHOR})[^<]*+){{0,60}}+
-        | (?:[lL](?i:ink)|[aA](?i:rea)|[bB](?i:ase))\s{_ATTRIBUTES}
-        | [mM](?i:eta\s(?=[^<>]{{0,2000}}?http-equiv)){_ATTRIBUTES}
-        ) | {_SCRIPT} | {_COMMENT}
-    )""",
-    re.VERBOSE,
+_SPACES = frozenset(b" \t\n\r\f")
+_TAG = re.compile(rf"<(\w++\s{_ATTRIBUTES})".encode())
+_ANCHOR = re.compile(
+    rf"""<( a\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!/?a[\s>]|area\s)[^<]*+){{0,60}}+
+          | area\s{_ATTRIBUTES} )""".encode(),
+    re.VERBOSE | re.IGNORECASE,
 )
 _USUAL_LINK = re.compile(
     rf'''[a-z]++ (?:(?!href=)[a-z-]++="[^"]*+" )*+href="([^"&\s]*+)"{_ATTRIBUTES}>?'''
 )
 _OPENING = re.compile(rf"\w+{_ATTRIBUTES}>?")
-_INVISIBLE = re.compile(rf"<(?:{_SCRIPT}|{_STYLE}|{_COMMENT}|[^>]*+>?)")
+_ANY_TAG = re.compile(r"<[^>]*+>?")
 _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
 
 
-class Tags(NamedTuple):
-    """Distinct tags in document order, each without its "<"."""
+def link_tags(page: PageSource) -> list[bytes]:
+    """The distinct <link> and <area> tags, and <a> tags with their content, less the first "<"."""
+    markup, find = page.markup, page.find
+    tags = list(tags_named(page, b"link"))
+    start, closing = find(b"<a"), 0
+    while 0 <= start < len(markup) - 2:
+        following = find(b"<a", start + 2)
+        if 0 <= closing < start:
+            closing = find(b"</a", start)
+        # Most links are closed before anything else begins with "a". The pattern reads the others.
+        if start < closing < following and markup[start + 2] in _SPACES:
+            tags.append(markup[start + 1 : closing])
+        elif found := _ANCHOR.match(markup, start):
+            tags.append(found[1])
+            following = find(b"<a", found.end())
+        start = following
+    return list(dict.fromkeys(tags))
 
-    links: list[str]  # <a> with its content, <area> and <link>
-    bases: list[str]
-    refreshes: list[str]
+
+def tags_named(page: PageSource, name: bytes) -> Iterator[bytes]:
+    """Those that have attributes, less the first "<"."""
+    opening, position = b"<" + name, 0
+    while (start := page.find(opening, position)) >= 0:
+        found = _TAG.match(page.markup, start)
+        position = found.end() if found else start + 1
+        if found and page.markup[start + len(opening)] in _SPACES:
+            yield found[1]
 
 
-def link_tags(html: str) -> Tags:
-    tags = Tags([], [], [])
-    for tag in dict.fromkeys(_TAGS.findall(html)):
-        initial = tag[:1]
-        if not initial:  # a script or a comment
-            continue
-        if initial in "aAlL":
-            tags.links.append(tag)
-        elif initial in "bB":
-            tags.bases.append(tag)
-        elif attribute(tag, "http-equiv").lower() == "refresh":
-            tags.refreshes.append(tag)
-    return tags
+def refreshes(page: PageSource) -> Iterator[str]:
+    """The content of each <meta http-equiv="refresh">."""
+    for tag in tags_named(page, b"meta") if page.find(b"refresh") >= 0 else ():
+        if b"refresh" in tag.lower():
+            text = tag.decode(errors="replace")
+            if attribute(text, "http-equiv").lower() == "refresh":
+                yield attribute(text, "content")
 
 
 def split_link(tag: str) -> tuple[str, str]:
@@ -91,7 +102,7 @@ def _resolve_entity(found: re.Match[str]) -> str:
 def shown_text(content: str) -> str:
     text = content[:MAX_ANCHOR_MARKUP]
     if "<" in text:
-        text = _INVISIBLE.sub(" ", text)
+        text = _ANY_TAG.sub(" ", text)
     return " ".join(resolve_entities(text).split())
 
 
@@ -102,6 +113,6 @@ def described_text(tag: str, content: str) -> str:
     return " ".join(resolve_entities(text).split())
 
 
-def text_length(html: str) -> int:
+def text_length(page: PageSource) -> int:
     """How many visible characters a page has, spaces aside."""
-    return sum(map(len, _INVISIBLE.sub("", html).split()))
+    return sum(map(len, _ANY_TAG.sub("", page.part(0, len(page.markup))).split()))

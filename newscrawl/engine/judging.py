@@ -4,6 +4,7 @@ import logging
 from datetime import UTC, datetime
 
 from newscrawl.extraction.glance import Glance, glance
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Request
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.shapes import date_in_url, shape_of
@@ -26,23 +27,25 @@ class Judge:
     def __init__(self) -> None:
         self._streaks: dict[tuple[str, str], int] = {}
 
-    def look(self, request: Request, html: str, site: Site, now: float, continues: bool) -> Glance:
+    def look(
+        self, request: Request, page: PageSource, site: Site, now: float, continues: bool
+    ) -> Glance:
         """`continues`: the page has a next page, which a listing must not lose."""
         try:
-            seen = glance(html, request.url, now, site.timezone)
+            seen = glance(page, request.url, now, site.timezone)
             if seen.script_shell or request.lists_stories or path_of(request.url) == "/":
                 return seen._replace(story=False)
             if request.kind is Kind.ARTICLE:
-                return self._as_story(request, html, site, seen, continues)
+                return self._as_story(request, page, site, seen, continues)
             if not seen.has_prose and link_kind(request.url, "", "loose") is Kind.HUB:
                 return seen._replace(story=False)
-            return _examine(request, html, site, seen)
+            return _examine(request, page, site, seen)
         except Exception:
             log.debug("Could not tell what %s is", request.url, exc_info=True)
             return Glance(request.kind is Kind.ARTICLE, None, 0, script_shell=False)
 
     def _as_story(
-        self, request: Request, html: str, site: Site, seen: Glance, continues: bool
+        self, request: Request, page: PageSource, site: Site, seen: Glance, continues: bool
     ) -> Glance:
         if len(self._streaks) >= _REMEMBERED_SHAPES:
             self._streaks.clear()
@@ -53,7 +56,7 @@ class Judge:
             if is_usual and not continues and not _needs_date(request):
                 seen = seen._replace(story=True)
             else:
-                seen = _examine(request, html, site, seen)
+                seen = _examine(request, page, site, seen)
         if seen.story:
             self._streaks[shape] = streak + 1
         return seen
@@ -64,10 +67,10 @@ def _needs_date(request: Request) -> bool:
     return not (request.any_age or request.published or date_in_url(request.url))
 
 
-def _examine(request: Request, html: str, site: Site, seen: Glance) -> Glance:
+def _examine(request: Request, page: PageSource, site: Site, seen: Glance) -> Glance:
     from newscrawl.extraction.article import extract  # slow to import, and often not needed
 
-    article = extract(html, request.url)
+    article = extract(page.html, request.url)
     # The site's own rules may find a story where the generic extractor sees none.
     has_rules = request.kind is Kind.ARTICLE and bool(site.templates or site.parser)
     published = seen.published or _latest(article.published)

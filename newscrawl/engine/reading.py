@@ -6,7 +6,7 @@ from newscrawl.discovery.aliases import place_of
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.listings import read_listing
 from newscrawl.engine.judging import Judge
-from newscrawl.extraction.decoding import decode
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import decode_robots
 from newscrawl.records import Kind, Link, Outcome, Page, Reason, Request, Response
@@ -49,8 +49,8 @@ class Reader:
             links, dropped = found.links, found.dropped
             return outcome(Reason.READ, found=found.kind, links=links, dropped=dropped), None
 
-        html = decode(content, content_type) if content else ""
-        if response.status and (wall := self._downloaders.inspect(request, response, html, site)):
+        source = PageSource(content, content_type)
+        if response.status and (wall := self._downloaders.inspect(request, response, source, site)):
             return outcome(wall[0], detail=wall[1]), None
         if response.failure:
             return outcome(response.failure, detail=response.detail), None
@@ -58,21 +58,21 @@ class Reader:
             return _redirect(outcome, response.location), None
         if request.kind is Kind.ROBOTS:
             return outcome(Reason.READ, robots=decode_robots(content)), None
-        if request.kind is Kind.ARTICLE and (not html or html.isspace()):
+        if request.kind is Kind.ARTICLE and (not source.whole or source.whole.isspace()):
             return outcome(Reason.TRUNCATED, detail="the page is empty"), None
-        return self._read_page(outcome, request, response, html, site, now)
+        return self._read_page(outcome, request, response, source, site, now)
 
     def _read_page(
         self,
         outcome: "partial[Outcome]",
         request: Request,
         response: Response,
-        html: str,
+        source: PageSource,
         site: Site,
         now: float,
     ) -> tuple[Outcome, Page | None]:
         scope = self._scope(site, request.widened)
-        found = self._finder.find(html, request.url, scope)
+        found = self._finder.find(source, request.url, scope)
         if found.refresh:
             return _redirect(outcome, found.refresh), None
         links = [link for link in found.links if link.kind is not Kind.OTHER]
@@ -81,7 +81,7 @@ class Reader:
             dropped = dropped | {Reason.NOT_NEWS: len(found.links) - len(links)}
 
         continues = bool(found.pager) and any(link.next_page for link in links)
-        seen = self._judge.look(request, html, site, now, continues)
+        seen = self._judge.look(request, source, site, now, continues)
         outcome = partial(outcome, dropped=dropped, script_shell=seen.script_shell)
         if not seen.story and request.kind is not Kind.ARTICLE:
             return outcome(Reason.READ, found=Kind.HUB, links=links), None

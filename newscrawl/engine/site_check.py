@@ -105,7 +105,7 @@ class _Survey:
     async def _visit(self, url: str, kind: Kind, *, is_start: bool = False) -> Visit:
         visit = await self._visitor.visit(url, kind, is_start=is_start)
         self._visited |= {url, visit.url}
-        if visit.html and glance(visit.html, visit.url, time.time()).script_shell:
+        if visit.source and glance(visit.source, visit.url, time.time()).script_shell:
             self._needs_browser = True
         return visit
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from newscrawl.discovery.links import Found, LinkFinder
 from newscrawl.discovery.listings import Listing, read_listing
-from newscrawl.extraction.decoding import decode
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import Robots, decode_robots
 from newscrawl.pool.policy import MAX_REDIRECTS
@@ -22,7 +22,7 @@ MAX_WAITING = 120  # seconds in all; someone is sitting at the terminal
 class Visit(NamedTuple):
     url: str  # after redirects
     response: Response | None = None
-    html: str = ""
+    source: PageSource | None = None
     found: Found | None = None
     listing: Listing | None = None
     problem: str | None = None
@@ -147,15 +147,15 @@ class Visitor:
         is_whole = not response.failure and not response.location
         if is_whole and (listing := read_listing(response.content, url, content_type, strictness)):
             return Visit(url, response, listing=listing)
-        html = decode(response.content, content_type)
-        fault = self._downloaders.inspect(request, response, html, self.site)
+        source = PageSource(response.content, content_type)
+        fault = self._downloaders.inspect(request, response, source, self.site)
         reason, detail = fault or (response.failure, response.detail)
         if reason:
             if reason in (Reason.BLOCKED, Reason.RATE_LIMITED):
                 self._turned_away[host_of(url)] = _described(reason, detail)
             return Visit(url, problem=_described(reason, detail))
-        found = self._finder.find(html, url, self.scope) if is_whole else None
-        return Visit(url, response, html, found)
+        found = self._finder.find(source, url, self.scope) if is_whole else None
+        return Visit(url, response, source, found)
 
 
 def _described(reason: Reason, detail: str) -> str:

@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator
 
 import webencodings
+from stringzilla import find_first_of
 
 _HEAD_BYTES = 16_384
 _SAMPLE_BYTES = 32_768
+_OPENING_BYTES = 4096
+_NON_ASCII = bytes(range(0x80, 0x100))
 # A label stands while no more than this share of the non-ASCII characters fail to decode.
 _TOLERATED_DAMAGE = 0.05
 
@@ -62,6 +65,18 @@ def claims_utf8(content: bytes, content_type: str = "") -> bool:
     """Whether the header or the top of the page says UTF-8. The bytes may yet disprove it."""
     said = "utf-8" in content_type.lower() or b"utf-8" in content[:2048].lower()
     return said and not _is_unusual(content)
+
+
+def opens_as_utf8(content: bytes, content_type: str = "") -> bool:
+    """Whether the page says UTF-8, and its first characters beyond ASCII bear that out."""
+    if not claims_utf8(content, content_type):
+        return False
+    first = max(find_first_of(content, _NON_ASCII), 0)
+    try:
+        codecs.utf_8_decode(content[first : first + _OPENING_BYTES])
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _is_utf8(content: bytes) -> bool:

@@ -16,6 +16,7 @@ from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
 from newscrawl.extraction.moments import Moment, zone_named
 from newscrawl.extraction.outlets import title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.extraction.relative import find_relative
 from newscrawl.extraction.skimming import (
     Headline,
@@ -33,16 +34,16 @@ _LONGEST_DATELINE = 110
 _DATELINE_RUNS = 14  # pieces of text below the headline that may hold the dateline
 _LONGEST_NAME = 70
 _LONGEST_KICKER = 600
-_LONGEST_HEAD = 12_000  # characters of markup below the headline that are searched for it
+_LONGEST_HEAD = 12_000  # bytes of markup below the headline that are searched for it
 _MOST_STATED = 4
 _LONGEST_SHELL_TEXT = 200
 
-_JSON_VALUE = re.compile(r'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
-_ATTRIBUTE_VALUE = re.compile(r"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
+_JSON_VALUE = re.compile(rb'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
+_ATTRIBUTE_VALUE = re.compile(rb"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
 _PUBLISHED_META = re.compile(
-    r"""<meta (?:name|property)=["'][\w:.-]{0,20}?"""
-    r"""(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
-    r"""|issued|release_date|og:time)""",
+    rb"""<meta (?:name|property)=["'][\w:.-]{0,20}?"""
+    rb"""(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
+    rb"""|issued|release_date|og:time)""",
     re.IGNORECASE,
 )
 _ENDS_IN_DATE = re.compile(r"\d{4}[/-]?\d\d?[/-]?\d\d?/?(?:index\.\w+|page/\d+/?|\?.*)?$")
@@ -50,7 +51,7 @@ _FIGURE = re.compile(r"<figcaption.{0,600}?</figcaption>", re.DOTALL)
 _TIME = re.compile(r"<time\s[^<>]{0,300}>")
 _LINKED_HEADING = re.compile(r"<h[1-4][^<>]{0,200}>\s{0,200}<a\s|</h[1-4]>\s{0,200}</a>")
 _LINK_TEXT = re.compile(r">([^<>]{12,300})</a>")
-_LINK = re.compile(r"<[aA]\s[^<>]{0,500}?(?:href|HREF)=[\"']?[^#\"'\s]")
+_LINK = re.compile(rb"<[aA]\s[^<>]{0,500}?(?:href|HREF)=[\"']?[^#\"'\s]")
 
 
 class Glance(NamedTuple):
@@ -61,16 +62,16 @@ class Glance(NamedTuple):
     has_prose: bool = True
 
 
-def glance(html: str, url: str, fetched: float, timezone: str | None = None) -> Glance:
+def glance(page: PageSource, url: str, fetched: float, timezone: str | None = None) -> Glance:
     """Judge a page that was requested as an article."""
-    headline = find_headline(html)
-    prose = find_prose(html, headline.end)
+    headline = find_headline(page)
+    prose = find_prose(page, headline.end)
     if not prose.paragraphs:
-        runs = text_runs(html)
+        runs = text_runs(page.part(0, len(page.markup)))
         fingerprint = _fingerprint([headline.title, *runs])
-        return Glance(None, None, fingerprint, _is_shell(html, runs), has_prose=False)
+        return Glance(None, None, fingerprint, _is_shell(page, runs), has_prose=False)
 
-    dates = [] if prose.start is None else _story_dates(html, url, fetched, headline, prose.start)
+    dates = [] if prose.start is None else _story_dates(page, url, fetched, headline, prose.start)
     # A daily bulletin may differ from yesterday's in nothing but its date.
     days = [dated.moment.iso() for dated in dates if dated.end]
     fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
@@ -79,12 +80,14 @@ def glance(html: str, url: str, fetched: float, timezone: str | None = None) -> 
     return Glance(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
 
 
-def _story_dates(html: str, url: str, fetched: float, headline: Headline, lead: int) -> list[Dated]:
+def _story_dates(
+    page: PageSource, url: str, fetched: float, headline: Headline, lead: int
+) -> list[Dated]:
     """The dates of a page that is headed and dated as a story is. Empty for any other."""
     if not _may_be_headline(headline.text or headline.title):
         return []
-    stated = _stated_dates(html)
-    head = html[headline.end : min(lead, headline.end + _LONGEST_HEAD)]
+    stated = _stated_dates(page)
+    head = page.part(headline.end, min(lead, headline.end + _LONGEST_HEAD))
     if stated and _span(stated) <= _DAY:
         # One linked heading may be the author's or the section's.
         teasers = len(_LINKED_HEADING.findall(head))
@@ -93,7 +96,7 @@ def _story_dates(html: str, url: str, fetched: float, headline: Headline, lead: 
         return []
     if stated:
         return stated
-    above = html[max(headline.start - _LONGEST_KICKER, 0) : headline.start]
+    above = page.part(max(headline.start - _LONGEST_KICKER, 0), headline.start)
     above = above[above.rfind("</a>") + 1 :].partition(">")[2]
     return _dateline(head, fetched) or _dated_address(url) or _time_tags(above)
 
@@ -116,30 +119,31 @@ def _may_be_headline(text: str) -> bool:
     return dated is None or width(text) - (dated.end - dated.start) >= 2 * _SHORTEST_HEADLINE
 
 
-def _stated_dates(html: str) -> list[Dated]:
+def _stated_dates(page: PageSource) -> list[Dated]:
     """The times of publication in the metadata."""
-    head_end = html.find("</head>")
-    values: list[str] = []
-    if (at := html.find("article:published_time", 0, head_end)) >= 0:
-        values.append(_attribute_around(html, at))
+    values: list[bytes] = []
+    head_end = page.find(b"</head>")
+    if (at := page.find(b"article:published_time", 0, head_end)) >= 0:
+        values.append(_attribute_around(page.markup, at))
     wanted, at = 2 if values else _MOST_STATED, -1
-    while len(values) < wanted and (at := html.find("datePublished", at + 1)) >= 0:
-        in_json = _JSON_VALUE.match(html, at + len("datePublished"))
-        values.append(in_json[1] if in_json else _attribute_around(html, at))
+    while len(values) < wanted and (at := page.find_in_whole(b"datePublished", at + 1)) >= 0:
+        in_json = _JSON_VALUE.match(page.whole, at + len("datePublished"))
+        values.append(in_json[1] if in_json else _attribute_around(page.whole, at))
     if dates := _read_all(list(dict.fromkeys(values))):
         return dates
-    named = islice(_PUBLISHED_META.finditer(html, 0, max(head_end, 0)), _MOST_STATED)
-    return _read_all([_attribute_around(html, found.end()) for found in named])
+    named = islice(_PUBLISHED_META.finditer(page.markup, 0, max(head_end, 0)), _MOST_STATED)
+    return _read_all([_attribute_around(page.markup, found.end()) for found in named])
 
 
-def _read_all(values: list[str]) -> list[Dated]:
-    return [dated for value in values if (dated := read_value(unescape(value)))]
+def _read_all(values: list[bytes]) -> list[Dated]:
+    texts = (unescape(value.decode(errors="replace")) for value in values)
+    return [dated for text in texts if (dated := read_value(text))]
 
 
-def _attribute_around(html: str, at: int) -> str:
-    start, end = html.rfind("<", max(at - 300, 0), at), html.find(">", at, at + 300)
+def _attribute_around(html: bytes, at: int) -> bytes:
+    start, end = html.rfind(b"<", max(at - 300, 0), at), html.find(b">", at, at + 300)
     found = _ATTRIBUTE_VALUE.search(html, start, end) if 0 <= start < end else None
-    return found[found.lastindex or 0] if found else ""
+    return found[found.lastindex or 0] if found else b""
 
 
 def _has_teaser(head: str) -> bool:
@@ -148,7 +152,7 @@ def _has_teaser(head: str) -> bool:
 
 
 def _time_tags(markup: str) -> list[Dated]:
-    return _read_all([_attribute_around(tag, 1) for tag in _TIME.findall(markup)[:3]])
+    return _read_all([_attribute_around(tag.encode(), 1) for tag in _TIME.findall(markup)[:3]])
 
 
 def _dated_address(url: str) -> list[Dated]:
@@ -189,10 +193,10 @@ def _latest(dates: list[Dated], url: str, fetched: float, zone: tzinfo | None) -
     return latest if latest <= fetched + 2 * _DAY else None
 
 
-def _is_shell(html: str, runs: list[str]) -> bool:
-    if sum(map(width, runs)) > _LONGEST_SHELL_TEXT or "<script" not in html:
+def _is_shell(page: PageSource, runs: list[str]) -> bool:
+    if sum(map(width, runs)) > _LONGEST_SHELL_TEXT or page.find(b"</script") < 0:
         return False
-    return len(list(islice(_LINK.finditer(html), 3))) < 3
+    return len(list(islice(_LINK.finditer(page.markup), 3))) < 3
 
 
 def _fingerprint(texts: list[str]) -> int:

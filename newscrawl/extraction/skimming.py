@@ -6,19 +6,21 @@ from html import unescape
 from itertools import islice
 from typing import NamedTuple
 
+from newscrawl.extraction.page_source import PageSource
+
 _MOST_HEADINGS = 6
 _MOST_PARAGRAPHS = 60
 _ENOUGH_PARAGRAPHS = 6
-_LONGEST_PARAGRAPH = 6000  # characters of markup
+_LONGEST_PARAGRAPH = 8000  # bytes of markup
 _LOOSE_WINDOW = 30_000
 _SHORTEST_PARAGRAPH = 60
 _SHORTEST_STORY = 200
 
 _TAG = re.compile(r"<[^<>]*+>")
-_UNSEEN = re.compile(r"<(?:(script|style|noscript|svg|title|template)\b|!--)", re.IGNORECASE)
-_LOOSE_TEXT = re.compile(r">([^<>{}]{25,}+)<(?!/a>|/h\d|/script|/style|/title|/option)")
+_UNSEEN = re.compile(r"<(noscript|svg|title|template)\b", re.IGNORECASE)
+_LOOSE_TEXT = re.compile(rb">([^<>{}]{60,}+)<(?!/a>|/h\d|/title|/option)")
 # Between two paragraphs, these mean that each belongs to a teaser of its own.
-_NEXT_ITEM = re.compile(r"<a\s|</(?:li|article|dd|tr)>|<time")
+_NEXT_ITEM = re.compile(rb"<a\s|</(?:li|article|dd|tr)>|<time")
 _HOME_LINK = re.compile(r"""href=["']?(?:https?://[^/"']+)?/?["'>]""")
 _OPENING = re.compile(r"[\w ]{1,16}")
 _WORDS = re.compile(r"\w+")
@@ -50,41 +52,41 @@ def plain(markup: str) -> str:
     return " ".join(unescape(_TAG.sub("", markup)).split())
 
 
-def find_headline(html: str) -> Headline:
+def find_headline(page: PageSource) -> Headline:
     """The heading that <title> repeats, else the first long <h1>, else the title's echo."""
     title, after_title = "", 0
-    if span := _content(html, "title", 0):
-        title, after_title = plain(html[span[0] : span[1]]), span[1]
+    if span := _content(page, b"title", 0):
+        title, after_title = plain(page.part(*span)), span[1]
     known = _letters(title)
     fallback = None
-    for tag in ("h1", "h2"):
+    for tag in (b"h1", b"h2"):
         position = after_title
         for _ in range(_MOST_HEADINGS):
-            if not (span := _content(html, tag, position)):
+            if not (span := _content(page, tag, position)):
                 break
-            markup, position = html[span[0] : span[1]], span[1]
+            markup, position = page.part(*span), span[1]
             text = plain(markup)
             key = _letters(text)
             if key in known and (3 * len(key) > len(known) or width(text) > 30):
                 return Headline(title, text, span[0], position)
-            if tag == "h1" and not fallback and width(text) > 20 and not _HOME_LINK.search(markup):
+            if tag == b"h1" and not fallback and width(text) > 20 and not _HOME_LINK.search(markup):
                 fallback = Headline(title, text, span[0], position)
         if fallback:
             return fallback
-    return _echo(html, title, after_title)
+    return _echo(page, title, after_title)
 
 
-def _echo(html: str, title: str, position: int) -> Headline:
+def _echo(page: PageSource, title: str, position: int) -> Headline:
     """The first element in the body whose text begins as the title does."""
-    position = max(html.find("<body", position), position)
+    position = max(page.find(b"<body", position), position)
     opening = _OPENING.match(title)
     if opening and width(opening[0]) >= 12:
         for _ in range(_MOST_HEADINGS):
-            if (at := html.find(opening[0], position)) < 0:
+            if (at := page.find(opening[0].encode().lower(), position)) < 0:
                 break
-            position = max(html.find("<", at, at + 400), at + 1)
-            text = plain(html[at:position])
-            if html[max(at - 80, 0) : at].rstrip().endswith(">") and text in title:
+            position = max(page.find(b"<", at, at + 600), at + 1)
+            text = plain(page.part(at, position))
+            if page.markup[max(at - 80, 0) : at].rstrip().endswith(b">") and text in title:
                 return Headline(title, text, at, position)
     return Headline(title, "", position, position)
 
@@ -93,23 +95,23 @@ def _letters(text: str) -> str:
     return "".join(_WORDS.findall(text.lower()))
 
 
-def find_prose(html: str, start: int) -> Prose:
+def find_prose(page: PageSource, start: int) -> Prose:
     """The paragraphs after `start`: those in <p>, or else the text between any tags."""
-    prose = _gather(html, _paragraphs(html, start))
+    prose = _gather(page, _paragraphs(page, start))
     if prose.start is None:
-        loose = _gather(html, _loose_texts(html, start))
+        loose = _gather(page, _loose_texts(page, start))
         if loose.start is not None or len(loose.paragraphs) > len(prose.paragraphs):
             return loose
     return prose
 
 
 def text_runs(html: str) -> list[str]:
-    """The pieces of visible text between tags."""
+    """The pieces of visible text in some of a page's markup."""
     visible = []
     position = 0
     while unseen := _UNSEEN.search(html, position):
         visible.append(html[position : unseen.start()])
-        closer = f"</{unseen[1]}>" if unseen[1] else "-->"
+        closer = f"</{unseen[1]}>"
         end = html.find(closer, unseen.end())
         position = len(html) if end < 0 else end + len(closer)
     visible.append(html[position:])
@@ -117,49 +119,49 @@ def text_runs(html: str) -> list[str]:
     return [" ".join(unescape(piece).split()) for piece in pieces if piece and piece[0] != "<"]
 
 
-def _content(html: str, tag: str, position: int) -> tuple[int, int] | None:
+def _content(page: PageSource, tag: bytes, position: int) -> tuple[int, int] | None:
     """The span of what the next element of this name holds."""
-    end = html.find(f"</{tag}>", position)
+    end = page.find(b"</%s>" % tag, position)
     if end < 0:
         return None
-    opening = html.rfind(f"<{tag}", max(position, end - _LONGEST_PARAGRAPH), end)
-    return (html.find(">", opening, end) + 1 or end if opening >= 0 else end), end
+    opening = page.rfind(b"<" + tag, max(position, end - _LONGEST_PARAGRAPH), end)
+    return (page.find(b">", opening, end) + 1 or end if opening >= 0 else end), end
 
 
-def _paragraphs(html: str, position: int) -> Spans:
+def _paragraphs(page: PageSource, position: int) -> Spans:
     for _ in range(_MOST_PARAGRAPHS):
-        end = html.find("</p>", position)
+        end = page.find(b"</p>", position)
         if end < 0:
             return
         earliest = max(position, end - _LONGEST_PARAGRAPH)
-        start = max(html.rfind("<p>", earliest, end), html.rfind("<p ", earliest, end))
+        start = max(page.rfind(b"<p>", earliest, end), page.rfind(b"<p ", earliest, end))
         position = end + 4
-        if start >= 0 and end - start > 25:
+        if start >= 0 and end - start > _SHORTEST_PARAGRAPH:
             yield start, position
 
 
-def _loose_texts(html: str, position: int) -> Spans:
-    texts = _LOOSE_TEXT.finditer(html, position, position + _LOOSE_WINDOW)
+def _loose_texts(page: PageSource, position: int) -> Spans:
+    texts = _LOOSE_TEXT.finditer(page.markup, position, position + _LOOSE_WINDOW)
     return (found.span(1) for found in islice(texts, _MOST_PARAGRAPHS))
 
 
-def _gather(html: str, spans: Spans) -> Prose:
+def _gather(page: PageSource, spans: Spans) -> Prose:
     paragraphs: list[str] = []
     story_start = None
     stretch_start = stretch_end = stretch_width = stretch_count = 0
     for start, end in spans:
-        markup = html[start:end]
+        markup = page.part(start, end)
         text = _TAG.sub("", markup).strip()
-        if width(text) < _SHORTEST_PARAGRAPH or _is_link(markup, text):
+        if (size := width(text)) < _SHORTEST_PARAGRAPH or _is_link(markup, text):
             continue
-        if not paragraphs and _is_unseen(html, start):
+        if not paragraphs and _is_in_noscript(page, start):
             continue
         paragraphs.append(text)
         if story_start is None:
-            if not stretch_count or _NEXT_ITEM.search(html, stretch_end, start):
+            if not stretch_count or _NEXT_ITEM.search(page.markup, stretch_end, start):
                 stretch_start, stretch_width, stretch_count = start, 0, 0
             stretch_end, stretch_count = end, stretch_count + 1
-            stretch_width += width(text)
+            stretch_width += size
             if stretch_width >= (_SHORTEST_STORY if stretch_count > 1 else 3 * _SHORTEST_STORY):
                 story_start = stretch_start
         elif len(paragraphs) >= _ENOUGH_PARAGRAPHS:
@@ -167,12 +169,9 @@ def _gather(html: str, spans: Spans) -> Prose:
     return Prose(paragraphs, story_start)
 
 
-def _is_unseen(html: str, position: int) -> bool:
-    """Whether a place is inside a script, or in the notice that stands in for one."""
-    earliest = max(position - _LOOSE_WINDOW, 0)
-    script = html.rfind("<script", earliest, position)
-    at = max(script, html.rfind("<noscript", max(script, earliest), position))
-    return at >= 0 and html.find("script>", html.find(">", at), position) < 0
+def _is_in_noscript(page: PageSource, position: int) -> bool:
+    opening = page.rfind(b"<noscript", max(position - _LOOSE_WINDOW, 0), position)
+    return opening >= 0 and page.find(b"</noscript", opening, position) < 0
 
 
 def _is_link(markup: str, text: str) -> bool:

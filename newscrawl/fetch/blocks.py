@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote, urlsplit
 
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.faults import one_line
 from newscrawl.fetch.walls.pages import wall_in
 from newscrawl.fetch.walls.phrases import normalise
@@ -12,24 +13,24 @@ from newscrawl.records import Kind, Reason, Request, Response
 
 _WALL_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _NOT_A_PAGE = re.compile(
-    r"\W{0,20}(?:<\?xml(?![^<]*<(?:!doctype )?html)|<(?:rss|feed|urlset)|\{)", re.I
+    rb"\W{0,20}(?:<\?xml(?![^<]*<(?:!doctype )?html)|<(?:rss|feed|urlset)|\{)", re.I
 )
 _POLICY_PAGE = re.compile(r"cookie|privac|consent|datenschutz|confidentialit|gdpr|terms|legal")
 
 
-def inspect(request: Request, response: Response, html: str) -> tuple[Reason, str] | None:
+def inspect(request: Request, response: Response, page: PageSource) -> tuple[Reason, str] | None:
     """BLOCKED with the wall's name, a failure in disguise, or None for what is as it seems."""
     for name in _WALL_HEADERS:
         if (action := response.headers.get(name)) in ("challenge", "captcha"):
             return Reason.BLOCKED, f"{action} wall (HTTP {response.status})"
     if response.location:
         return _inspect_redirect(request, response.location)
-    if not html or response.status in (404, 410) or _NOT_A_PAGE.match(html):
+    if not page.whole or response.status in (404, 410) or _NOT_A_PAGE.match(page.whole):
         return None
-    if response.status < 400 and not may_be_wall(html):
+    if response.status < 400 and not may_be_wall(page):
         return None
     path = normalise(unquote(urlsplit(request.origin).path))
-    wall = wall_in(html, path, refused=response.status >= 400)
+    wall = wall_in(page.html, path, refused=response.status >= 400)
     if wall is None or _was_asked_for(wall, request, path):
         return None
     if wall == "missing":

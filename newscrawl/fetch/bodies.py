@@ -19,7 +19,7 @@ from newscrawl.records import Kind, Reason
 MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
 MAX_ERROR_BYTES = 256 << 10
 
-_FIRST_TRIAL = 128 << 10
+_FIRST_TRIAL = 512 << 10
 
 
 class Body:

@@ -65,8 +65,15 @@ def _members(data: Buffer, limit: int, coding: str) -> Decoded:
             decoder = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
         else:
             decoder = zstd.ZstdDecompressor()
-        pieces.append(decoder.decompress(data, limit))
+        # ISA-L allocates all that it may make. A whole gzip stream ends in its size.
+        expected = (
+            min(int.from_bytes(data[-4:], "little") + 1, limit) if coding == "gzip" else limit
+        )
+        pieces.append(decoder.decompress(data, expected))
         limit -= len(pieces[-1])
+        if not decoder.eof and limit > 0:
+            pieces.append(decoder.decompress(b"", limit))
+            limit -= len(pieces[-1])
         if not decoder.eof or limit <= 0:
             return Decoded(b"".join(pieces), whole=False)
         data = decoder.unused_data

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from yarl import URL
 
 from newscrawl.errors import UsageError
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch import blocks
 from newscrawl.fetch.client import HttpDownloader
 from newscrawl.fetch.connections import tls_context
@@ -92,18 +93,18 @@ class Downloaders:
             return Response(request.url, failure=Reason.WORKER_FAILED, detail="a middleware hung")
 
     def inspect(
-        self, request: Request, response: Response, html: str, site: Site
+        self, request: Request, response: Response, page: PageSource, site: Site
     ) -> tuple[Reason, str] | None:
         """BLOCKED or SOFT_404 where something else stands in for the page.
 
         WORKER_FAILED where a detector of the user's raised.
         """
         try:
-            if wall := self._chain(site).detect(request, response, html):
+            if wall := self._chain(site).detect(request, response, page):
                 return Reason.BLOCKED, one_line(wall)
         except FetchError as error:
             return error.reason, one_line(error.detail)
-        return blocks.inspect(request, response, html)
+        return blocks.inspect(request, response, page)
 
     async def close(self) -> None:
         if self._browser:

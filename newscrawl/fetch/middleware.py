@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from newscrawl.errors import UsageError
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.credentials import check_headers
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.headers import safe_headers
@@ -74,11 +75,11 @@ class Chain:
                     raise step.failure(error) from error
         return response
 
-    def detect(self, request: Request, response: Response, html: str) -> str | None:
+    def detect(self, request: Request, response: Response, page: PageSource) -> str | None:
         for step in self.steps:
             if step.detect:
                 try:
-                    wall = step.detect(request, response, html)
+                    wall = step.detect(request, response, page.html)
                 except Exception as error:
                     raise step.failure(error) from error
                 if wall:

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from newscrawl.discovery.aliases import place_of
 from newscrawl.discovery.links import LinkFinder
-from newscrawl.extraction.decoding import decode
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.output import warc_fields
 from newscrawl.output.warc_reading import BrokenWarcError, Capture, read_warc
 from newscrawl.records import Kind, Page
@@ -52,8 +52,8 @@ class Placer:
             part = int(number) if number.isdecimal() and len(number) < 5 else 1
         else:
             scope = self._scope(capture.url)
-            html = decode(capture.content, capture.headers.get("content-type", ""))
-            place = place_of(capture.url, self._finder.find(html, capture.url, scope), scope)
+            source = PageSource(capture.content, capture.headers.get("content-type", ""))
+            place = place_of(capture.url, self._finder.find(source, capture.url, scope), scope)
             site, story_url, part = scope.site.name, place.story_url, place.part
         hint = ours(warc_fields.PUBLISHED_HINT)
         return Page(

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from newscrawl.discovery import links
 from newscrawl.discovery.aliases import Place, place_of
 from newscrawl.discovery.links import Found, LinkFinder
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Reason
 from newscrawl.scope.site import Site
 from newscrawl.scope.whitelist import Scope
@@ -14,7 +15,7 @@ SCOPE = Scope(Site("news", (f"{SITE}/",)))
 
 
 def find(html: str, path: str = "/") -> Found:
-    return LinkFinder().find(html, SITE + path, SCOPE)
+    return LinkFinder().find(PageSource(html.encode()), SITE + path, SCOPE)
 
 
 def anchors(labels: dict[str, str]) -> str:
@@ -75,7 +76,9 @@ def test_what_is_remembered_holds_only_where_it_is_true(monkeypatch: pytest.Monk
     pages.insert(0, "https://shop.news.example/")
     for scope in (SCOPE, Scope(Site("strict", (f"{SITE}/",), exclude=("/a/",)))):
         for page in pages * 2:
-            assert finder.find(html, page, scope) == LinkFinder().find(html, page, scope)
+            assert finder.find(PageSource(html.encode()), page, scope) == LinkFinder().find(
+                PageSource(html.encode()), page, scope
+            )
 
 
 def test_links_beyond_the_limit_are_counted(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from newscrawl.demo.writing import Writer
 from newscrawl.engine.judging import CONVINCING, SPOT_CHECK, Judge
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Request
 from newscrawl.scope.site import Site
 from tests.support import scripted
@@ -19,7 +20,7 @@ LINKS_ONLY = scripted.hub(f"/news/{number}.html" for number in range(20))
 
 def look(judge, reply, url=URL, kind=Kind.ARTICLE, continues=False, any_age=True):
     request = Request(1, url, SITE.name, kind, url, any_age=any_age)
-    return judge.look(request, reply.body.decode(), SITE, time.time(), continues)
+    return judge.look(request, PageSource(reply.body), SITE, time.time(), continues)
 
 
 @pytest.fixture

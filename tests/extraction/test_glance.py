@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.extraction.glance import Glance, glance
+from newscrawl.extraction.page_source import PageSource
 from tests.support.stories import FETCHED, HEADLINE, SENTENCES, json_ld, meta, prose, story
 
 URL = "https://example.com/local/ferry-fares"
@@ -12,7 +13,7 @@ STATED = meta("article:published_time", "2024-05-03T09:15:00+02:00")
 
 
 def look(html: str, url: str = URL, timezone: str | None = None) -> Glance:
-    return glance(html, url, FETCHED, timezone)
+    return glance(PageSource(html.encode(errors="surrogatepass")), url, FETCHED, timezone)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.blocks import inspect
 from newscrawl.records import Kind, Reason, Request, Response
 
@@ -47,7 +48,11 @@ def page(heading, *paragraphs, title=None, before="", under="", after=""):
 
 
 def verdict(html="", status=200, url=STORY, kind=Kind.ARTICLE, **response):
-    found = inspect(Request(1, url, "courier", kind, url), Response(url, status, **response), html)
+    found = inspect(
+        Request(1, url, "courier", kind, url),
+        Response(url, status, **response),
+        PageSource(html.encode(errors="surrogatepass")),
+    )
     return found and ("missing" if found[0] is Reason.SOFT_404 else found[1].split()[0])
 
 
@@ -270,4 +275,7 @@ def test_a_maintenance_page_is_a_passing_failure(heading, text):
     url = "https://courier.example/news/4821.html"
     request = Request(1, url, "courier", Kind.ARTICLE, url)
     html = f"<title>{heading}</title><h1>{heading}</h1><p>{text}</p>"
-    assert inspect(request, Response(url, 200), html) == (Reason.SERVER_ERROR, "a maintenance page")
+    assert inspect(request, Response(url, 200), PageSource(html.encode())) == (
+        Reason.SERVER_ERROR,
+        "a maintenance page",
+    )

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from newscrawl.errors import UsageError
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.scope.site import Site
@@ -59,7 +60,7 @@ async def test_a_site_adds_a_detector():
     request, response = Request(1, url, "courier", Kind.ARTICLE, url), Response(url, 200)
     async with client(url, {"middleware": (f"{HERE}:queue_page",)}) as crawler:
         own, built_in, raised = (
-            crawler.downloaders.inspect(request, response, html, crawler.site)
+            crawler.downloaders.inspect(request, response, PageSource(html.encode()), crawler.site)
             for html in ("queue", "<h1>Are you a robot?</h1>queue", "neither")
         )
     assert own == (Reason.BLOCKED, "waiting room")

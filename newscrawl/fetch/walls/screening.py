@@ -1,44 +1,44 @@
 """The quick look that every page gets, so that few need to be parsed."""
 
 import re
+import sys
 from functools import lru_cache
 from html import unescape
 
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.walls.phrases import normalise, phrase_book
 
 _SMALL_PAGE = 40_000
+_LONGEST_HEADING = 1500  # bytes of markup
 
 _SEPARATOR = re.compile(r"\s[-–—·•»/]\s|::|[|｜_]|(?<=[^\x00-\u2e7f])-")
 _TAG = re.compile(r"<[^<>]*>")
-_TITLE = re.compile(r"<(?:title|TITLE)[^<>]*>([^<]{0,300})")
-_HEADING = re.compile(r"<h1[^<>]*>(.{0,1000})", re.S)
-_ARTICLE_TYPE = re.compile(r'article(?:"|:published)')
 
 
-def may_be_wall(html: str) -> bool:
+def may_be_wall(page: PageSource) -> bool:
     """Goes by the title and the first heading, and by the text of a thin page."""
-    if names_a_wall(_inner_text(html, _TITLE)):
+    if names_a_wall(_inner_text(page, b"title")):
         return True
-    if len(html) > _SMALL_PAGE and _ARTICLE_TYPE.search(html, 0, _SMALL_PAGE):
-        return False  # which spares the long search for the heading
-    heading = _inner_text(html, _HEADING)
+    is_large = len(page.whole) > _SMALL_PAGE
+    if is_large and _has(page, b'article"', b"article:published", before=_SMALL_PAGE):
+        return False
+    heading = _inner_text(page, b"h1")
     if names_a_wall(heading):
         return True
-    if heading and len(html) > _SMALL_PAGE:
+    if heading and is_large:
         return False
-    paragraphs = html.count("</p>")
-    if paragraphs >= 12 or (paragraphs >= 3 and heading and _has_date_markup(html)):
+    paragraphs = page.count(b"</p>")
+    if paragraphs >= 12 or (paragraphs >= 3 and heading and _has_date_markup(page)):
         return False
     # Under a heading that gives nothing away, only a consent page goes on at such length.
-    if paragraphs >= 6 and heading and "ookie" not in html and "aptcha" not in html:
+    if paragraphs >= 6 and heading and not _has(page, b"ookie", b"aptcha"):
         return False
-    if len(html) > _SMALL_PAGE:
-        return html.count("<a ") < 50
+    if is_large:
+        return page.count(b"<a ") < 50
     return (
         paragraphs < 3
-        or "aptcha" in html
-        or "turnstile" in html
-        or phrase_book().says.find(normalise(unescape(_TAG.sub(" ", html)))) is not None
+        or _has(page, b"aptcha", b"turnstile")
+        or phrase_book().says.find(normalise(unescape(_TAG.sub(" ", page.html)))) is not None
     )
 
 
@@ -51,14 +51,23 @@ def names_a_wall(heading: str) -> bool:
     return any(_is_walls_heading(part.strip()) for part in title_parts(heading))
 
 
-def _has_date_markup(html: str) -> bool:
-    under_heading = html.find("<time", html.find("<h1")) >= 0  # one above is the masthead's
-    return under_heading or "published_time" in html or "datePublished" in html
+def _has(page: PageSource, *marks: bytes, before: int = sys.maxsize) -> bool:
+    return any(page.find_in_whole(mark, 0, before) >= 0 for mark in marks)
 
 
-def _inner_text(html: str, element: re.Pattern[str]) -> str:
-    found = element.search(html)
-    return unescape(_TAG.sub(" ", found[1].partition("</h1")[0])).strip() if found else ""
+def _has_date_markup(page: PageSource) -> bool:
+    under_heading = page.find(b"<time", page.find(b"<h1")) >= 0  # one above is the masthead's
+    return under_heading or _has(page, b"published_time", b"datePublished")
+
+
+def _inner_text(page: PageSource, name: bytes) -> str:
+    """Of the first element of this name."""
+    if (opening := page.find(b"<" + name)) < 0:
+        return ""
+    start = page.find(b">", opening) + 1
+    end = page.find(b"</" + name, start, start + _LONGEST_HEADING)
+    markup = page.part(start, end if end >= 0 else start + _LONGEST_HEADING)
+    return unescape(_TAG.sub(" ", markup)).strip()
 
 
 def title_parts(heading: str) -> list[str]:

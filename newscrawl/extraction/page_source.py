@@ -1,0 +1,76 @@
+"""A page's source, ready for the searches that a downloader makes in place of parsing it.
+
+Decoding a whole page, or running one pattern over it, costs as much as receiving it. So the page
+stays bytes, StringZilla finds the places that matter, and only those are decoded.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from stringzilla import Str, translate
+
+from newscrawl.extraction.decoding import as_utf8, opens_as_utf8
+
+Search = Callable[..., int]  # like `bytes.find`
+
+_LOWER_CASE = bytes(range(256)).lower()
+_ENDS_A_NAME = (b">", b" ", b"/", b"\n", b"\r", b"\t", b"\f")
+
+
+class PageSource:
+    """`markup` is the page in UTF-8, without its comments and what its scripts and styles hold.
+
+    `find`, `rfind` and `count` search the markup in any case, for a needle in lower case.
+    """
+
+    def __init__(self, content: bytes, content_type: str = "") -> None:
+        is_ready = opens_as_utf8(content, content_type)
+        self.whole = content if is_ready else as_utf8(content, content_type)
+        self.find_in_whole: Search = Str(self.whole).find
+        self.markup = _without_code(self.whole)
+        folded = _folded(self.markup)
+        self.find: Search = folded.find
+        self.rfind: Search = folded.rfind
+        self.count: Search = folded.count
+
+    def part(self, start: int, end: int) -> str:
+        return self.markup[start:end].decode(errors="replace")
+
+    @cached_property
+    def html(self) -> str:
+        """The whole page as text."""
+        return self.whole.decode(errors="replace")
+
+
+def _folded(data: bytes) -> Str:
+    return Str(translate(data, _LOWER_CASE))
+
+
+def _without_code(page: bytes) -> bytes:
+    find = _folded(page).find
+    end = len(page)
+    kept = []
+    position = 0
+    script = style = comment = -1  # where the next of each kind begins
+    while position < end:
+        # The remainder turns the -1 of a search that fails into the page's end.
+        if script < position:
+            script = find(b"<script", position) % (end + 1)
+        if style < position:
+            style = find(b"<style", position) % (end + 1)
+        if comment < position:
+            comment = find(b"<!--", position) % (end + 1)
+        if comment <= script and comment <= style:
+            kept.append(page[position:comment])
+            position = find(b"-->", comment + 2) % (end + 1) + 3
+        elif style < script:
+            kept.append(page[position:style])
+            # A style may close itself, or never: it must not take any tag with it.
+            position = find(b"<", style + 1) % (end + 1)
+        elif page.startswith(_ENDS_A_NAME, script + len(b"<script")):
+            kept.append(page[position:script])
+            position = find(b"</script", script) % (end + 1)
+        else:
+            kept.append(page[position : script + 1])
+            position = script + 1
+    return b"".join(kept)
