@@ -75,7 +75,7 @@ class PageKeeper:
         current = {s: known for s, known in self._current.items() if known.row.id not in without}
         shelf = await self._shelf(known.row.id for known in current.values())
         payloads = ((row, payload_of(pages[row.id])) for row in rows if row.id in pages)
-        packed = await asyncio.to_thread(pack, payloads, current, shelf)
+        packed = pack(payloads, current, shelf)
 
         async def work(reader: Reader, changes: Changes) -> bool:
             old = await get(reader, PageRow, (row.id for row in rows))
@@ -110,7 +110,7 @@ class PageKeeper:
                 return await self._backend.write(_nothing)
             shelf = await self._shelf(known.row.id for known in current.values())
             payloads = ((row, payload_of(pages[row.id])) for row in rows)
-            packed = await asyncio.to_thread(pack, payloads, current, shelf)
+            packed = pack(payloads, current, shelf)
             if await self._commit(packed):
                 if len(self._current) > SITES_REMEMBERED:
                     self._current.clear()
