@@ -1,6 +1,6 @@
 """Measures the pool at two sizes: rates, memory, disk and the time to open.
 
-Usage: python -m scripts.bench_pool [--urls 30000000] [--hosts 5000] [--stories 200000]
+Usage: python -m scripts.bench_pool [--urls 30000000] [--hosts 5000] [--stories 5000000]
 
 Each phase runs in a fresh process, so that peak memory is its own.
 """
@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import multiprocessing
 import resource
+import statistics
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from random import Random
 
+from newscrawl.collector import collect_rarely
 from newscrawl.config import load_settings
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
@@ -108,8 +110,8 @@ def serve(path: Path, hosts: int, operations: int, menu_links: int) -> Figures:
         "open, seconds": opening,
         "take, a second": rates[0][0],
         "finish, a second": rates[0][1],
-        "take at the end, a second": rates[-1][0],
-        "finish at the end, a second": rates[-1][1],
+        "take at the end, a second": statistics.harmonic_mean(take for take, _ in rates[-5:]),
+        "finish at the end, a second": statistics.harmonic_mean(end for _, end in rates[-5:]),
         "operations by then": 2 * done,
         "memory while serving, MB": peak_memory(),
     }
@@ -132,7 +134,7 @@ def peak_memory() -> float:
 
 
 def apart(phase: Callable[..., Figures], *arguments: object) -> Figures:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), collect_rarely) as executor:
         figures = executor.submit(phase, *arguments).result()
     for name, value in figures.items():
         print(f"  {name:<40}{value:>14,.{0 if value > 100 else 2}f}", flush=True)
@@ -143,14 +145,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--urls", type=int, default=30_000_000)
     parser.add_argument("--hosts", type=int, default=5000)
-    parser.add_argument("--stories", type=int, default=SAMPLE, help="to take and finish")
+    parser.add_argument("--stories", type=int, default=5_000_000, help="to take from the larger")
     options = parser.parse_args()
-    for urls in (options.urls // 10, options.urls):
+    for urls, stories in ((options.urls // 10, SAMPLE), (options.urls, options.stories)):
         print(f"{urls:,} URLs on {options.hosts:,} hosts; rates are by CPU time")
         with tempfile.TemporaryDirectory(prefix="pool-") as folder:
             path = Path(folder) / "pool"
             apart(fill, path, urls, options.hosts)
-            apart(serve, path, options.hosts, options.stories, 0)
+            apart(serve, path, options.hosts, stories, 0)
             apart(serve, path, options.hosts, SAMPLE, MENU_LINKS)
 
 

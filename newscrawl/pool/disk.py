@@ -79,8 +79,9 @@ class Disk:
     def commit(self, sync: bool = False) -> None:
         try:
             with self._db.write_batch(transaction=True, sync=sync) as batch:
-                for key, value in self._pending.items():
-                    if value is None:
+                # In order, each key is inserted beside the last, which the CPU still has cached.
+                for key in sorted(self._pending):
+                    if (value := self._pending[key]) is None:
                         batch.delete(key)
                     else:
                         batch.put(key, value)

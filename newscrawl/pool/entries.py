@@ -182,6 +182,7 @@ class QueueRecord(Struct, array_like=True):
     host: str
     site: int
     counts: list[int]  # by Lane
+    pushed: int = 0  # numbers its entries
 
 
 class Meta(Struct):

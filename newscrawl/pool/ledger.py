@@ -1,7 +1,7 @@
 """Where every URL is. Each move changes its seen record, its entry and the counts together."""
 
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
@@ -119,11 +119,16 @@ class Ledger:
             self._remember(key, seen)
         return seen
 
+    def read_ahead(self, urls: Iterable[str]) -> None:
+        """Cache these URLs' records. In the order of their keys, no table is opened twice."""
+        for url in sorted(islice(urls, _CACHED_URLS // 2), key=key_of):
+            self.seen(url)
+
     def queue(self, entry: Entry, rank: int, before: Seen | None) -> Seen:
         """Put the entry in its lane, after those of a lower rank. `before` is its seen record."""
         seen = self._leave(entry, before, State.QUEUED)
         queue = self._queue_for(host_of(entry.address), entry.site)
-        seen.place = queue.push(entry.lane, rank.to_bytes(4) + self.number().to_bytes(5))
+        seen.place = queue.push(entry.lane, rank)
         self._changed_queues.add(queue.record.id)
         self._arrive(entry, seen)
         if queue.waiting[entry.lane] == 1:
@@ -187,10 +192,12 @@ class Ledger:
         return [name.decode() for name, _ in islice(self.robots.scan(), limit)]
 
     def head(self, queue: Queue, lane: Lane) -> tuple[bytes, Entry]:
-        """The lane's next entry. It commits first, since a scan cannot see pending entries."""
-        self.commit()
+        """The lane's next entry."""
+        if found := queue.early_head(lane, self.entries, self.leased):
+            return found
+        self.commit()  # a seek cannot see pending entries
         try:
-            return queue.head(lane, self.entries, self.leased)
+            return queue.seek_head(lane, self.entries, self.leased)
         except LookupError as error:
             raise self.disk.failure(error) from None
 

@@ -2,6 +2,7 @@
 
 import logging
 
+from newscrawl.fetch.headers import MAX_RETRY_AFTER
 from newscrawl.pool import policy
 from newscrawl.pool.entries import Entry
 from newscrawl.pool.hosts import Host
@@ -36,7 +37,7 @@ def erred(host: Host, outcome: Outcome, now: float, settings: Settings) -> None:
 
 
 def asked_to_wait(host: Host, seconds: float, now: float) -> None:
-    host.record.not_before = now + min(seconds, policy.MAX_RETRY_AFTER)
+    host.record.not_before = now + min(seconds, MAX_RETRY_AFTER)
     host.record.trouble = f"it asked for a pause of {seconds:.0f} s (Retry-After)"
     host.wait_until(host.record.not_before)
 

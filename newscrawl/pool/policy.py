@@ -8,7 +8,6 @@ from newscrawl.settings import FetchSettings
 
 MAX_REDIRECTS = 10
 MAX_SITEMAP_DEPTH = 5  # indexes within indexes
-MAX_RETRY_AFTER = 86400
 MAX_REFUSALS = 10  # rate limits or lost workers that one URL may meet in a harvest
 MAX_WALLS = 3  # times that one URL may be walled while the rest of its host is not
 MAX_ERRORS = 30  # in a row, before a host is left for the next harvest

@@ -91,6 +91,7 @@ class UrlPool:
         ledger.meta.closed_at = None
         ledger.active = self.runs.keys()
         ledger.on_work = self._on_work
+        ledger.read_ahead(url for site, _ in cutoffs for url in site.start)
         for run in self.runs.values():
             open_site(ledger, exploration, trials, run, settings.scope.strictness)
             for url in run.site.start:

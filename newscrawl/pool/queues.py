@@ -1,5 +1,6 @@
 """One site's queues on one host: counts and cursors in memory, entries on disk."""
 
+import struct
 from bisect import insort
 from itertools import islice
 
@@ -8,8 +9,9 @@ from newscrawl.pool.entries import Entry, Lane, QueueRecord
 
 QUEUE = b"q"
 LANES = tuple(Lane)
-_EARLY_KEYS = 32
-_READ_AHEAD = 12
+_ORDER = struct.Struct("!BIB")
+_EARLY_KEYS = 48
+_READ_AHEAD = 24
 
 
 def queue_of(place: bytes) -> int:
@@ -41,9 +43,12 @@ class Queue:
         self._early: dict[Lane, list[bytes]] = {}
         self._read: dict[bytes, Entry] = {}
 
-    def push(self, lane: Lane, order: bytes) -> bytes:
+    def push(self, lane: Lane, rank: int) -> bytes:
         """Account for a new entry, and return its key."""
-        place = self._prefix + lane.to_bytes() + order
+        self.record.pushed = number = self.record.pushed + 1
+        # The key is stored twice for each URL, so its number is no longer than it must be.
+        size = (number.bit_length() + 7) // 8
+        place = self._prefix + _ORDER.pack(lane, rank, size) + number.to_bytes(size)
         if not self.waiting[lane]:
             self._cursors[lane] = place
             self._early.pop(lane, None)
@@ -70,14 +75,22 @@ class Queue:
                 return lane
         return None
 
-    def head(self, lane: Lane, entries: Table[Entry], leased: set[bytes]) -> tuple[bytes, Entry]:
-        """The first entry that is not leased. Raises LookupError if the counts were wrong."""
+    def early_head(
+        self, lane: Lane, entries: Table[Entry], leased: set[bytes]
+    ) -> tuple[bytes, Entry] | None:
+        """The first entry that is not leased, if its key is at hand."""
         early = self._early.get(lane)
         while early:
             place = early[0]
             if place not in leased and (entry := self._read.get(place) or entries.get(place)):
                 return place, entry
             del early[0]
+        return None
+
+    def seek_head(
+        self, lane: Lane, entries: Table[Entry], leased: set[bytes]
+    ) -> tuple[bytes, Entry]:
+        """The same from the cursor on. Raises LookupError if the counts were wrong."""
         rows = entries.scan(self._prefix + lane.to_bytes(), self._cursors[lane])
         waiting = (row for row in rows if row[0] not in leased)
         self._read = dict(islice(waiting, min(self.waiting[lane], _READ_AHEAD)))

@@ -1,4 +1,4 @@
-"""Writing and reading pages. Compression runs on a thread, and outside any transaction."""
+"""Writing and reading pages. Compression runs outside any transaction."""
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
