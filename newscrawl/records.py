@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack, structs
 
 
 class Kind(IntEnum):
@@ -133,6 +133,15 @@ class Outcome(Struct, frozen=True, array_like=True):
     fingerprint: int = 0
     script_shell: bool = False
     robots: str = ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickling hundreds of links one by one would cost more than finding them."""
+        fields = structs.astuple(structs.replace(self, links=[]))
+        return _unpickle_outcome, (fields, msgpack.encode(self.links))
+
+
+def _unpickle_outcome(fields: tuple[Any, ...], links: bytes) -> Outcome:
+    return structs.replace(Outcome(*fields), links=msgpack.decode(links, type=list[Link]))
 
 
 class Release(Struct, frozen=True):

@@ -5,6 +5,7 @@ look-up each.
 """
 
 import re
+from collections import Counter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -73,23 +74,12 @@ class LinkFinder:
     def find(self, page: PageSource, url: str, scope: Scope) -> Found:
         link_tags = markup.link_tags(page)
         base = _base_of(page, url)
-        found = Found()
-        links: dict[str, Link] = {}
-        refused: dict[str, Reason] = {}
-        for meaning in self._meanings(link_tags[:MAX_LINKS], base, scope):
-            if link := meaning.link:
-                known = links.setdefault(link.url, link)
-                if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
-                    links[link.url] = link
-                if meaning.pager:
-                    found.pager.append(meaning.pager)
-            elif meaning.refusal:
-                refused[meaning.url] = meaning.refusal
-            elif meaning.canonical and not found.canonical:
-                found.canonical = meaning.url
-        for target, reason in refused.items():
-            if target not in links:
-                found.dropped[reason] = found.dropped.get(reason, 0) + 1
+        meanings = self._meanings(link_tags[:MAX_LINKS], base, scope)
+        links = _distinct([meaning.link for meaning in meanings if meaning.link])
+        found = Found(pager=[meaning.pager for meaning in meanings if meaning.pager])
+        found.canonical = next((meaning.url for meaning in meanings if meaning.canonical), None)
+        refused = {m.url: m.refusal for m in meanings if m.refusal and m.url not in links}
+        found.dropped = dict(Counter(refused.values()))
         links.pop(url, None)
         if found.pager:
             _follow_pager(url, found.pager, links)
@@ -105,18 +95,20 @@ class LinkFinder:
         memory = self._memory.take(key)
         # Hashes stand for the tags, which are long. A relative link means one thing per folder.
         folder = hash(base.partition("?")[0].rpartition("/")[0])
-        meanings = []
-        for raw in link_tags:
-            meaning = memory.get(hash(raw)) or memory.get(hash(raw) ^ folder)
-            if meaning is None:
-                tag = raw.decode(errors="replace")
-                href, content = markup.split_link(tag)
-                meaning = self._read(tag, href, content, base, home, scope)
-                if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
-                    memory[hash(raw)] = meaning
-                elif not href.startswith("?"):
-                    memory[hash(raw) ^ folder] = meaning
-            meanings.append(meaning)
+
+        def learn(raw: bytes) -> _Meaning:
+            if meaning := memory.get(hash(raw) ^ folder):
+                return meaning
+            tag = raw.decode(errors="replace")
+            href, content = markup.split_link(tag)
+            meaning = self._read(tag, href, content, base, home, scope)
+            if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
+                memory[hash(raw)] = meaning
+            elif not href.startswith("?"):
+                memory[hash(raw) ^ folder] = meaning
+            return meaning
+
+        meanings = [memory.get(hash(raw)) or learn(raw) for raw in link_tags]
         self._memory.keep(key, memory)
         return meanings
 
@@ -155,6 +147,16 @@ class LinkFinder:
             return _Meaning(url, None, refusal)
         pager = None if label is None else PagerLink(url, label)
         return _Meaning(url, Link(url, kind, path.date), None, pager)
+
+
+def _distinct(links: list[Link]) -> dict[str, Link]:
+    """By address, in the page's order. Of the links to one address, the most telling counts."""
+    best: dict[str, Link] = {}
+    for link in links:
+        known = best.setdefault(link.url, link)
+        if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
+            best[link.url] = link
+    return best
 
 
 def _origin_of(url: str, scope: Scope) -> _Origin:

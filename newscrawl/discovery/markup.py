@@ -32,7 +32,7 @@ def link_tags(page: PageSource) -> list[bytes]:
     markup, find = page.markup, page.find
     tags = list(tags_named(page, b"link"))
     start, closing = find(b"<a"), 0
-    while 0 <= start < len(markup) - 2:
+    while start >= 0:
         following = find(b"<a", start + 2)
         if 0 <= closing < start:
             closing = find(b"</a", start)
@@ -58,11 +58,15 @@ def tags_named(page: PageSource, name: bytes) -> Iterator[bytes]:
 
 def refreshes(page: PageSource) -> Iterator[str]:
     """The content of each <meta http-equiv="refresh">."""
-    for tag in tags_named(page, b"meta") if page.find(b"refresh") >= 0 else ():
-        if b"refresh" in tag.lower():
-            text = tag.decode(errors="replace")
-            if attribute(text, "http-equiv").lower() == "refresh":
-                yield attribute(text, "content")
+    position = 0
+    while (at := page.find(b"refresh", position)) >= 0:
+        start = page.rfind(b"<meta", position, at)
+        found = _TAG.match(page.markup, start) if start >= 0 else None
+        position = max(at + 1, found.end() if found else 0)
+        if found and found.end() > at:
+            tag = found[1].decode(errors="replace")
+            if attribute(tag, "http-equiv").lower() == "refresh":
+                yield attribute(tag, "content")
 
 
 def split_link(tag: str) -> tuple[str, str]:

@@ -16,6 +16,8 @@ from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
 from newscrawl.times import iso
 
+_WANTED = frozenset(Kind) - {Kind.OTHER}
+
 
 class Reader:
     def __init__(self, downloaders: Downloaders, strictness: Strictness) -> None:
@@ -75,7 +77,7 @@ class Reader:
         found = self._finder.find(source, request.url, scope)
         if found.refresh:
             return _redirect(outcome, found.refresh), None
-        links = [link for link in found.links if link.kind is not Kind.OTHER]
+        links = [link for link in found.links if link.kind in _WANTED]
         dropped = found.dropped
         if len(links) < len(found.links):
             dropped = dropped | {Reason.NOT_NEWS: len(found.links) - len(links)}
