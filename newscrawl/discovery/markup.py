@@ -13,7 +13,6 @@ MAX_ANCHOR_MARKUP = 4000
 # A quote counts only after "=", and one that is never closed is an ordinary character.
 _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]{0,8192}+"|'[^']{0,8192}+')?+[^>=]*+)*+"""
 _SPACES = frozenset(b" \t\n\r\f")
-_TAG = re.compile(rf"<(\w++\s{_ATTRIBUTES})".encode())
 _ANCHOR = re.compile(
     rf"""<( a\s{_ATTRIBUTES}>?+[^<]*+(?:<(?!/?a[\s>]|area\s)[^<]*+){{0,60}}+
           | area\s{_ATTRIBUTES} )""".encode(),
@@ -30,30 +29,33 @@ _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
 def link_tags(page: PageSource) -> list[bytes]:
     """The distinct <link> and <area> tags, and <a> tags with their content, less the first "<"."""
     markup, find = page.markup, page.find
-    tags = list(tags_named(page, b"link"))
-    start, closing = find(b"<a"), 0
+    tags = dict.fromkeys(tags_named(page, b"link"))
+    start = find(b"<a")
     while start >= 0:
         following = find(b"<a", start + 2)
-        if 0 <= closing < start:
-            closing = find(b"</a", start)
         # Most links are closed before anything else begins with "a". The pattern reads the others.
-        if start < closing < following and markup[start + 2] in _SPACES:
-            tags.append(markup[start + 1 : closing])
+        if (end := find(b"</a", start, following)) >= 0 and markup[start + 2] in _SPACES:
+            tags[markup[start + 1 : end]] = None
         elif found := _ANCHOR.match(markup, start):
-            tags.append(found[1])
+            tags[found[1]] = None
             following = find(b"<a", found.end())
         start = following
-    return list(dict.fromkeys(tags))
+    return list(tags)
 
 
 def tags_named(page: PageSource, name: bytes) -> Iterator[bytes]:
     """Those that have attributes, less the first "<"."""
-    opening, position = b"<" + name, 0
+    opening, pattern, position = b"<" + name, _tag_pattern(name), 0
     while (start := page.find(opening, position)) >= 0:
-        found = _TAG.match(page.markup, start)
+        found = pattern.match(page.markup, start)
         position = found.end() if found else start + 1
-        if found and page.markup[start + len(opening)] in _SPACES:
+        if found:
             yield found[1]
+
+
+@cache
+def _tag_pattern(name: bytes) -> re.Pattern[bytes]:
+    return re.compile(rb"<((?i:%s)\s%s)" % (name, _ATTRIBUTES.encode()))
 
 
 def refreshes(page: PageSource) -> Iterator[str]:
@@ -61,7 +63,7 @@ def refreshes(page: PageSource) -> Iterator[str]:
     position = 0
     while (at := page.find(b"refresh", position)) >= 0:
         start = page.rfind(b"<meta", position, at)
-        found = _TAG.match(page.markup, start) if start >= 0 else None
+        found = _tag_pattern(b"meta").match(page.markup, start) if start >= 0 else None
         position = max(at + 1, found.end() if found else 0)
         if found and found.end() > at:
             tag = found[1].decode(errors="replace")

@@ -86,7 +86,9 @@ class Body:
         while not self._stream.at_eof():
             if not sniffed and len(wire) >= sniffing.HEAD_BYTES:
                 sniffed = True
-                self._check_type(self._decode(wire, sniffing.HEAD_BYTES).content)
+                # ISA-L unpacks up to 64 KB, however little it is asked for.
+                start = wire[: 2 * sniffing.HEAD_BYTES] if self._codings == ["gzip"] else wire
+                self._check_type(self._decode(start, sniffing.HEAD_BYTES).content)
             if sniffed:
                 self._check_size(max(len(wire), self._length))
             # A trial decoding ends a compressed body that has no end, or is a bomb, early.

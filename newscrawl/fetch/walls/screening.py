@@ -35,11 +35,10 @@ def may_be_wall(page: PageSource) -> bool:
         return False
     if is_large:
         return page.count(b"<a ") < 50
-    return (
-        paragraphs < 3
-        or _has(page, b"aptcha", b"turnstile")
-        or phrase_book().says.find(normalise(unescape(_TAG.sub(" ", page.html)))) is not None
-    )
+    if paragraphs < 3 or _has(page, b"aptcha", b"turnstile"):
+        return True
+    text = unescape(_TAG.sub(" ", page.part(0, len(page.markup))))
+    return phrase_book().says.find(normalise(text)) is not None
 
 
 @lru_cache(maxsize=64)  # a page's heading often repeats its title
