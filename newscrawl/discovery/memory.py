@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 20
+IDLE_SECONDS = 8
 
 
 class Memory(Generic[T]):

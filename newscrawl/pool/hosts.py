@@ -15,6 +15,15 @@ from newscrawl.settings import FetchSettings
 # A step of priority is worth this long a wait, so the higher goes first and none starves.
 _SECONDS_PER_PRIORITY = 60
 
+# A host that was just asked is cheap to ask again: its connection is open, and its downloader has
+# its menus and its dictionary at hand. Taking thousands in turn would lose all that every time.
+# So in a crowd, a host that is in a stint goes first, for less than a step of priority.
+CROWD = 300  # hosts that wait for one downloader
+STINT = 200  # requests
+STINT_SECONDS = 50
+_WAIT_IN_STINT = 1
+_LONGEST_BREAK = 8  # seconds between the requests of a stint
+
 
 @dataclass(slots=True, eq=False)
 class Host:
@@ -38,6 +47,9 @@ class Host:
     usual: float = 30  # seconds that it takes to answer when it is well
     down_since: float | None = None  # our own network, as met on this host
     ticket: int = 0  # heap items with another ticket are void
+    ready_since: float = 0
+    asked: float = 0
+    stint: int = 0  # requests in its present one
 
     def next_queue(self) -> tuple[Lane, int, Queue] | None:
         """The best lane of its sites, and that site's priority and queue."""
@@ -47,6 +59,12 @@ class Host:
             if lane is not None and (best is None or (lane, -priority) < (best[0], -best[1])):
                 best = (lane, priority, queue)
         return best
+
+    def take_turn(self, now: float) -> None:
+        """A long wait shows that the stints of others fill its downloader: there is no room."""
+        has_room = now - self.ready_since < (_WAIT_IN_STINT if self.stint else STINT_SECONDS)
+        self.stint = (self.stint + 1) % STINT if has_room else 0
+        self.asked = now
 
     def wait_until(self, moment: float) -> None:
         self.ready_at = max(self.ready_at, moment)
@@ -90,6 +108,7 @@ class Scheduler:
             if ticket != host.ticket:
                 continue
             if self._active_in[host.domain] < self._fetch.per_domain:
+                host.take_turn(now)
                 return host
             self._held[host.domain].append((ticket, host))
         return None
@@ -122,9 +141,14 @@ class Scheduler:
             _, ticket, host = heapq.heappop(self._waiting)
             if ticket == host.ticket and (urgency := _urgency(host)):
                 lane, priority = urgency
+                ready = self._ready[self._owner(host)]
+                host.ready_since = now
+                if now - host.asked > _LONGEST_BREAK:
+                    host.stint = 0
                 turn = now - priority * _SECONDS_PER_PRIORITY
-                item = (max(lane, Lane.FRESH), turn, ticket, host)
-                heapq.heappush(self._ready[self._owner(host)], item)
+                if host.stint and len(ready) > CROWD:
+                    turn -= STINT_SECONDS
+                heapq.heappush(ready, (max(lane, Lane.FRESH), turn, ticket, host))
 
 
 def _urgency(host: Host) -> tuple[Lane, int] | None:

@@ -1,6 +1,5 @@
 """One site's queues on one host: counts and cursors in memory, entries on disk."""
 
-import struct
 from bisect import insort
 from itertools import islice
 
@@ -9,7 +8,6 @@ from newscrawl.pool.entries import Entry, Lane, QueueRecord
 
 QUEUE = b"q"
 LANES = tuple(Lane)
-_ORDER = struct.Struct("!BIB")
 _EARLY_KEYS = 48
 _READ_AHEAD = 24
 
@@ -24,6 +22,12 @@ def lane_of(place: bytes) -> Lane:
 
 def rank_of(place: bytes) -> int:
     return int.from_bytes(place[6:10])
+
+
+def _numeral(number: int) -> bytes:
+    """Bytes that sort as numbers do, and few: a place is stored twice for each URL."""
+    size = (number.bit_length() + 7) // 8
+    return size.to_bytes() + number.to_bytes(size)
 
 
 class Queue:
@@ -45,10 +49,8 @@ class Queue:
 
     def push(self, lane: Lane, rank: int) -> bytes:
         """Account for a new entry, and return its key."""
-        self.record.pushed = number = self.record.pushed + 1
-        # The key is stored twice for each URL, so its number is no longer than it must be.
-        size = (number.bit_length() + 7) // 8
-        place = self._prefix + _ORDER.pack(lane, rank, size) + number.to_bytes(size)
+        self.record.pushed += 1
+        place = self._prefix + lane.to_bytes() + rank.to_bytes(4) + _numeral(self.record.pushed)
         if not self.waiting[lane]:
             self._cursors[lane] = place
             self._early.pop(lane, None)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from newscrawl.store.compression import decompress
 
-CACHE_BYTES = 64 << 20
-IDLE_SECONDS = 20
+CACHE_BYTES = 96 << 20
+IDLE_SECONDS = 8
 
 
 class Texts:

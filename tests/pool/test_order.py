@@ -2,8 +2,12 @@
 
 from itertools import pairwise
 
+import pytest
+from msgspec import msgpack, structs
 from msgspec.structs import replace
 
+from newscrawl.pool import queues
+from newscrawl.pool.hosts import CROWD, STINT_SECONDS
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.site import Site
 from tests.support.pools import A, B, hub, listing, story
@@ -43,6 +47,45 @@ def test_the_higher_priority_goes_first_and_none_starves(rig):
     hosts = [url.split("/")[2] for url in rig.requested()]
     assert set(hosts[:100]) == {"b.example"}
     assert "a.example" in hosts
+
+
+@pytest.mark.parametrize("hosts", [CROWD // 2, 3 * CROWD])
+def test_a_crowd_of_hosts_is_served_in_stints_and_none_waits_long(make_rig, hosts):
+    rig = make_rig("fetch.delay=1")
+    sites = [Site(f"s{n}", (f"https://s{n}.example/",)) for n in range(hosts)]
+    for site in sites:
+        rig.web[site.start[0]] = listing(*(story(n, site, age=1) for n in range(8)))
+    rig.open(sites)
+    while requests := rig.pool.take(10, rig.now):  # 100 a second, fewer than the hosts would give
+        for request in requests:
+            rig.answer(request)
+        rig.now += 0.1
+    rig.run()
+
+    moments = {site.name: [] for site in sites}
+    for moment, request in rig.log:
+        moments[request.site].append(moment)
+    gaps = sorted(b - a for own in moments.values() for a, b in pairwise(own))
+    in_turn = hosts / 100
+    assert len(rig.requested(Kind.ARTICLE)) == 8 * hosts
+    assert gaps[0] >= 1
+    assert gaps[len(gaps) // 2] < 2
+    assert gaps[-1] < in_turn + (STINT_SECONDS if hosts > CROWD else 0) + 1
+
+
+def test_a_queue_with_numbers_of_five_bytes_is_served_whole_and_in_order(rig, monkeypatch):
+    """Format 1 allows any unique bytes after the rank, and a queue record of four fields."""
+    with monkeypatch.context() as patch:
+        patch.setattr(queues, "_numeral", lambda number: number.to_bytes(5))
+        rig.open().add("a", [story(n, age=2) for n in range(3)])
+    for queue in rig.ledger.queues.values():
+        record = structs.astuple(queue.record)[:4]
+        rig.ledger.disk.put(b"Q" + queue.record.id.to_bytes(4), msgpack.encode(record))
+    rig.ledger.disk.commit()
+
+    rig.open().add("a", [story(n, age=2) for n in range(3, 300)])
+    rig.run()
+    assert rig.requested(Kind.ARTICLE) == [story(n).url for n in range(300)]
 
 
 def test_other_sites_queues_wait(rig):

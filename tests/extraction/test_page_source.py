@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
+
+from newscrawl.discovery.markup import link_tags, split_link
+from newscrawl.extraction.page_source import PageSource
+
+CODE = [
+    "<script>a('<!--', '<a href=\"/x\">')</script>",
+    "<SCRIPT src=a.js></SCRIPT>",
+    "<script\n><!--\nb()\n//--></script >",
+    "<style>a > b {}</style>",
+    '<!-- <script> <a href="/x"> -->',
+    "<!---->",
+    "<!-->",
+]
+MARKUP = [
+    '<a href="/One">One</a>',
+    "<A HREF=/one>one</A>",
+    "<a\nhref='/two'><article><abbr>2</abbr></article></a>",
+    '<a title="<a href=/x>x</a>" href="/three">',
+    '<area href="/four">',
+    '<link rel="next" href="/five">',
+    "<linkedin-share href=/x>",
+    "<script-loader>",
+    "<svg><style/></svg>",
+    "<aside>Grüße</aside>",
+    "</a>",
+]
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.lists(st.sampled_from(CODE + MARKUP), max_size=12).map("".join))
+def test_the_links_are_those_that_a_browser_finds(html):
+    found = {split_link(tag.decode())[0] for tag in link_tags(PageSource(html.encode()))}
+    assert found == {node.attrs["href"] for node in LexborHTMLParser(html).css("a, area, link")}
+
+
+@pytest.mark.parametrize("code", CODE)
+def test_searches_pass_over_code_and_ignore_case(code):
+    page = PageSource(f"<p>a</p>{code}<P>Grüße</P>{code}".encode())
+    assert page.count(b"<p>") == 2
+    assert page.find(b"<a") == page.find(b"<!") == page.find(b"{") == -1
+    assert page.part(page.rfind(b"<p>"), page.rfind(b"</p>")) == "<P>Grüße"
+
+
+@pytest.mark.parametrize("label", ["", "utf-8", "gbk"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+def test_the_markup_is_utf8_whatever_the_bytes_and_their_label(codec, label):
+    html = "<title>渡轮票价将于下月上调</title><p>交通部门表示，新的票价适用于所有航线。</p>" * 3
+    page = PageSource(html.encode(codec), f"text/html; charset={label}")
+    assert page.markup.decode() == page.html == html
+
+
+@pytest.mark.parametrize(
+    "unit", ["<script", "<script>", "<style", "<!--", "<!---->", "<meta refresh"]
+)
+def test_a_megabyte_of_unfinished_code_is_read(unit):
+    page = PageSource(f'<a href="/1">{unit * (2**20 // len(unit))}'.encode())
+    assert [split_link(tag.decode())[0] for tag in link_tags(page)] == ["/1"]
