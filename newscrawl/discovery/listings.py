@@ -20,7 +20,9 @@ MAX_FEED_BYTES = 32 << 20
 PIECE = 1 << 18
 
 _GZIP = b"\x1f\x8b"
-_PLAINLY_HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
+_PLAINLY_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf|\s++|<!--[^>]*+>)*+<(?:!doctype html|html)", re.IGNORECASE
+)
 # Servers print warnings before the root, so it need not be the first element.
 _FIRST_ELEMENT = re.compile(
     r"<!--.*?(?:-->|\Z)|<(\w{1,20}:)?(urlset|sitemapindex|rss|feed|rdf|html|head|body|title|div)[\s>/]",

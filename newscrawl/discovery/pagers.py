@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from newscrawl.records import Kind
@@ -87,6 +88,7 @@ def label_by_address(url: str) -> Turn | None:
     return Turn.UNLABELLED if paged and paged.explicit else None
 
 
+@lru_cache(maxsize=4096)
 def listing_key(url: str) -> str:
     """Equal for the spellings of one listing's first page."""
     location, _, query = identity(url).partition("?")

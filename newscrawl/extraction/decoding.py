@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 import webencodings
-from stringzilla import find_first_of
+from stringzilla import find, find_first_of
 
 _HEAD_BYTES = 16_384
 _SAMPLE_BYTES = 32_768
@@ -68,8 +68,9 @@ def claims_utf8(content: bytes, content_type: str = "") -> bool:
 
 
 def opens_as_utf8(content: bytes, content_type: str = "") -> bool:
-    """Whether the page says UTF-8, and its first characters beyond ASCII bear that out."""
-    if not claims_utf8(content, content_type):
+    """Whether UTF-8 is named, and the page's first characters beyond ASCII bear that out."""
+    named = (find(content, label, 0, _HEAD_BYTES) >= 0 for label in (b"utf-8", b"UTF-8"))
+    if not ("utf-8" in content_type.lower() or any(named)) or _is_unusual(content):
         return False
     first = max(find_first_of(content, _NON_ASCII), 0)
     try:

@@ -49,6 +49,7 @@ def _folded(data: bytes) -> Str:
 def _without_code(page: bytes) -> bytes:
     find = _folded(page).find
     end = len(page)
+    view = memoryview(page)
     kept = []
     position = 0
     script = style = comment = -1  # where the next of each kind begins
@@ -61,16 +62,16 @@ def _without_code(page: bytes) -> bytes:
         if comment < position:
             comment = find(b"<!--", position) % (end + 1)
         if comment <= script and comment <= style:
-            kept.append(page[position:comment])
+            kept.append(view[position:comment])
             position = find(b"-->", comment + 2) % (end + 1) + 3
         elif style < script:
-            kept.append(page[position:style])
+            kept.append(view[position:style])
             # A style may close itself, or never: it must not take any tag with it.
             position = find(b"<", style + 1) % (end + 1)
         elif page.startswith(_ENDS_A_NAME, script + len(b"<script")):
-            kept.append(page[position:script])
+            kept.append(view[position:script])
             position = find(b"</script", script) % (end + 1)
         else:
-            kept.append(page[position : script + 1])
+            kept.append(view[position : script + 1])
             position = script + 1
     return b"".join(kept)

@@ -82,7 +82,7 @@ class HttpDownloader:
         try:
             url = URL(request.url, encoded=True)
             plan = _Plan(request, site, url, headers, proxy, call)
-            await self.check_address(url, site, resolve=proxy is not None)
+            await self.check_address(url, resolve=proxy is not None)
             try:
                 return await self._exchange(plan)
             except StaleConnectionError as stale:
@@ -94,7 +94,7 @@ class HttpDownloader:
             reason, detail = explain(error, proxied=proxy is not None)
             return Response(request.url, failure=reason, detail=detail)
 
-    async def check_address(self, url: URL, site: Site, *, resolve: bool) -> None:
+    async def check_address(self, url: URL, *, resolve: bool) -> None:
         """Raise where the guard refuses the URL's host.
 
         Our own connections are checked as they are made. `resolve` is for those that a proxy or
@@ -104,7 +104,6 @@ class HttpDownloader:
             return
         hostname = url.raw_host or ""
         if literal_address(hostname) or is_localhost(hostname):
-            self._guard.add_start_urls(site.start)
             self._guard.permitted(hostname, await self._resolver.addresses(hostname))
         elif resolve:
             addresses: tuple[str, ...] = ()

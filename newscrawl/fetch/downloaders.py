@@ -125,7 +125,7 @@ class Downloaders:
             return await self._http.fetch(request, site, headers)
         if name == "browser":
             return await self._open_browser().fetch(request, site, headers)
-        await self._http.check_address(URL(request.url, encoded=True), site, resolve=True)
+        await self._http.check_address(URL(request.url, encoded=True), resolve=True)
         return await self._open_program(name).fetch(request, replace(site, headers=headers))
 
     def _open_browser(self) -> "BrowserDownloader":

@@ -53,10 +53,7 @@ class Guard:
     def __init__(self, allow_private: bool, start_urls: Iterable[str] = ()) -> None:
         self.allow_private = allow_private
         self._named: set[Address | None] = set()
-        self.add_start_urls(start_urls)
-
-    def add_start_urls(self, urls: Iterable[str]) -> None:
-        for url in urls:
+        for url in start_urls:
             hostname = urlsplit(url).hostname or ""
             if hostname.removesuffix(".") == "localhost":
                 self._named.update(map(literal_address, LOOPBACK))

@@ -1,6 +1,7 @@
 """Splits the page number off an address."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _WORDS = "page|paged|pagina|pagine|seite|strona|sayfa|halaman|stranica|sida|side|pg"
@@ -24,6 +25,7 @@ class Paged(NamedTuple):
     hyphenated: bool = False  # `-2` also tells a second story from one with the same headline
 
 
+@lru_cache(maxsize=4096)  # a site's pages repeat the same pagers and counters
 def split_page(url: str) -> Paged | None:
     """`/world/page/2`, `?page=2`, and the less certain `_2.html`, `/2/` and `?p=2`."""
     start = url.find("/", 8)

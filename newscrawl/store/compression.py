@@ -12,9 +12,18 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["DamagedError", "compress", "compress_quickly", "decompress", "zstd"]
+__all__ = [
+    "DamagedError",
+    "Dictionary",
+    "as_dictionary",
+    "compress",
+    "compress_quickly",
+    "decompress",
+    "zstd",
+]
 
 Option = zstd.CompressionParameter
+Dictionary = zstd.ZstdDict
 
 
 class _Contexts(threading.local):
@@ -29,7 +38,11 @@ class _Contexts(threading.local):
 _contexts = _Contexts()
 
 
-def compress(data: bytes, dictionary: bytes | None = None) -> bytes:
+def as_dictionary(text: bytes) -> Dictionary:
+    return Dictionary(text, is_raw=True)
+
+
+def compress(data: bytes, dictionary: Dictionary | None = None) -> bytes:
     if dictionary is None:
         return _contexts.compressor.compress(data)
     # As a prefix, a dictionary costs little to set up, so no compressor is kept for each site.
@@ -43,7 +56,7 @@ def compress(data: bytes, dictionary: bytes | None = None) -> bytes:
         Option.min_match: 7,
         Option.checksum_flag: 1,
     }
-    return zstd.compress(data, options=options, zstd_dict=_prefix(dictionary))
+    return zstd.compress(data, options=options, zstd_dict=dictionary.as_prefix)
 
 
 def compress_quickly(data: bytes) -> bytes:
@@ -51,11 +64,11 @@ def compress_quickly(data: bytes) -> bytes:
     return _contexts.quick.compress(data)
 
 
-def decompress(frame: bytes, dictionary: bytes | None = None) -> bytes:
+def decompress(frame: bytes, dictionary: Dictionary | None = None) -> bytes:
     try:
         if dictionary is None:
             return _contexts.decompressor.decompress(frame)
-        return zstd.decompress(frame, zstd_dict=_prefix(dictionary))
+        return zstd.decompress(frame, zstd_dict=dictionary.as_prefix)
     except (zstd.ZstdError, zstandard.ZstdError, MemoryError) as error:
         raise DamagedError(str(error)) from error
 
@@ -63,7 +76,3 @@ def decompress(frame: bytes, dictionary: bytes | None = None) -> bytes:
 class DamagedError(NewscrawlError):
     def __init__(self, what: str) -> None:
         super().__init__(f"the store is damaged ({what}); restore it from a backup")
-
-
-def _prefix(dictionary: bytes) -> tuple[zstd.ZstdDict, int]:
-    return zstd.ZstdDict(dictionary, is_raw=True).as_prefix

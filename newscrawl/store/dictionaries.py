@@ -109,7 +109,7 @@ def pack(
 def unpack(page: PageRow, frames: Mapping[str, bytes], shelf: Shelf) -> bytes:
     dictionary = shelf[page.dictionary] if page.dictionary else None
     if page.codec == IS_DICTIONARY and dictionary:
-        return dictionary
+        return dictionary.dict_content
     if page.codec == ZSTD and page.content:
         return decompress(frames[page.content], dictionary)
     raise DamagedError(f"{page.final_url} has the unknown codec {page.codec}")

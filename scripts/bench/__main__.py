@@ -7,6 +7,7 @@ if a crawler misses a story or newscrawl misses a goal. Linux only: it needs all
 import argparse
 import compileall
 import json
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -25,14 +26,13 @@ NEWSCRAWL = (sys.executable, "-m", "newscrawl")
 HARVEST = (*NEWSCRAWL, "harvest", "--sites", "sites.txt", "--since", "all", "--json")
 NO_DELAY = ("--set", "fetch.delay=0")
 WEBS = {"one-layout": pages.one_layout, "all-different": pages.all_different}
-CASES = (*WEBS, "hosts", "hosts-light", "sitemaps")
+CASES = (*WEBS, "hosts", "sitemaps")
 GOALS = (  # the least ratios of stories per CPU-second
     ("newscrawl --no-extract", "Scrapy", 8),
     ("newscrawl --no-extract", "bare aiohttp", 0.3),
     ("newscrawl", "Scrapy + trafilatura", 5),
 )
-SLOW_HOSTS, SLOW_LATENCY, SLOW_LAYOUTS, SLOW_STORIES = 5000, 0.3, 100, 10
-LIGHT_PAGE = 64_000
+SLOW_HOSTS, SLOW_LATENCY, SLOW_LAYOUTS = 5000, 0.3, 100
 SITEMAP_URLS = 3_000_000
 
 
@@ -47,35 +47,37 @@ def side_by_side(case: str, corpus: Sequence[bytes], options: argparse.Namespace
     }
     sites = [WEBS[case](corpus, number, options.stories) for number in range(options.hosts)]
     print(f"\n{case}: {options.hosts} hosts with {options.stories} stories each; {_sizes(sites)}")
+    if options.no_scrapy:
+        del crawlers["Scrapy"], crawlers["Scrapy + trafilatura"]
     print(f"{'':24}stories  requests  per CPU-s  per second  peak MB")
-    rates = {}
+    measured: dict[str, list[float]] = {name: [] for name in crawlers}
     with Web(options.hosts) as web:
         web.serve(sites)
-        for name, command in crawlers.items():
-            if options.no_scrapy and name.startswith("Scrapy"):
-                continue
+        # A shared machine's speed drifts, so the crawlers take turns, and medians are compared.
+        for name, command in [*crawlers.items()] * options.rounds:
             with _workplace(web) as folder:
                 usage = measure(command, folder)
             requests, served = web.take_log()
             stories = min(len(served), _stored(usage))
-            rates[name] = stories / usage.cpu
+            measured[name].append(stories / usage.cpu)
             print(
-                f"{name:24}{stories:7}{requests:10}{rates[name]:11.1f}"
-                f"{stories / usage.wall:12.1f}{usage.megabytes:9.0f}"
+                f"{name:24}{stories:7}{requests:10}{stories / usage.cpu:11.1f}"
+                f"{stories / usage.wall:12.1f}{usage.megabytes:9.0f}",
+                flush=True,
             )
             if stories < len(web.stories):
                 yield _judge(f"{name} got {stories} of {len(web.stories)} stories", False)
+    rates = {name: statistics.median(own) for name, own in measured.items()}
     for ours, theirs, goal in GOALS:
         if theirs in rates:
             ratio = rates[ours] / rates[theirs]
             yield _judge(f"{ours}: {ratio:.2f} times {theirs} (goal {goal})", ratio >= goal)
 
 
-def many_hosts(case: str, corpus: Sequence[bytes]) -> Iterator[bool]:
-    if case == "hosts-light":
-        corpus = [page for page in corpus if len(page) < LIGHT_PAGE] or corpus
-    sites = [pages.one_layout(corpus, number, SLOW_STORIES) for number in range(SLOW_LAYOUTS)]
-    print(f"\n{case}: {SLOW_HOSTS} hosts that answer in {SLOW_LATENCY} s; {_sizes(sites)}")
+def many_hosts(corpus: Sequence[bytes], each: int) -> Iterator[bool]:
+    sites = [pages.one_layout(corpus, number, each) for number in range(SLOW_LAYOUTS)]
+    print(f"\nhosts: {SLOW_HOSTS} that answer in {SLOW_LATENCY} s, with {each} stories each")
+    print(_sizes(sites))
     with Web(SLOW_HOSTS, SLOW_LATENCY) as web, _workplace(web.serve(sites)) as folder:
         usage = measure((*HARVEST, "--no-extract"), folder)
         requests, served = web.take_log()
@@ -134,8 +136,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.bench", description=__doc__)
     parser.add_argument("corpus", type=Path, metavar="CORPUS")
     parser.add_argument("--case", choices=CASES, action="append", help="default: all")
-    parser.add_argument("--hosts", type=int, default=40, help="of the side-by-side cases")
-    parser.add_argument("--stories", type=int, default=50, help="on each of those hosts")
+    parser.add_argument("--hosts", type=int, default=20, help="of the side-by-side cases")
+    parser.add_argument("--stories", type=int, default=200, help="on each of those hosts")
+    parser.add_argument("--rounds", type=int, default=3, help="of the side-by-side cases")
+    parser.add_argument("--slow-stories", type=int, default=40, help="on each of the 5,000 hosts")
     parser.add_argument("--peers", default=sys.executable, help="a Python with Scrapy, trafilatura")
     parser.add_argument("--no-scrapy", action="store_true", help="leave out the slow runs")
     options = parser.parse_args()
@@ -144,8 +148,8 @@ def main() -> None:
     compileall.compile_dir(newscrawl.__path__[0], quiet=2)  # as an installed package is
     results: list[bool] = []
     for case in options.case or CASES:
-        if case.startswith("hosts"):
-            results += many_hosts(case, corpus)
+        if case == "hosts":
+            results += many_hosts(corpus, options.slow_stories)
         elif case == "sitemaps":
             results += sitemaps()
         else:
