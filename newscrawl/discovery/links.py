@@ -99,8 +99,7 @@ class LinkFinder:
         def learn(raw: bytes) -> _Meaning:
             if meaning := memory.get(hash(raw) ^ folder):
                 return meaning
-            tag = raw.decode(errors="replace")
-            href, content = markup.split_link(tag)
+            tag, href, content = markup.split_link(raw.decode(errors="replace"))
             meaning = self._read(tag, href, content, base, home, scope)
             if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
                 memory[hash(raw)] = meaning

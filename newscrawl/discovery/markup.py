@@ -18,9 +18,6 @@ _ANCHOR = re.compile(
           | area\s{_ATTRIBUTES} )""".encode(),
     re.VERBOSE | re.IGNORECASE,
 )
-_USUAL_LINK = re.compile(
-    rf'''[a-z]++ (?:(?!href=)[a-z-]++="[^"]*+" )*+href="([^"&\s]*+)"{_ATTRIBUTES}>?'''
-)
 _OPENING = re.compile(rf"\w+{_ATTRIBUTES}>?")
 _ANY_TAG = re.compile(r"<[^>]*+>?")
 _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
@@ -71,12 +68,16 @@ def refreshes(page: PageSource) -> Iterator[str]:
                 yield attribute(tag, "content")
 
 
-def split_link(tag: str) -> tuple[str, str]:
-    """A link's address, and the markup that it encloses."""
-    if usual := _USUAL_LINK.match(tag):
-        return usual[1], tag[usual.end() :]
-    opening = _OPENING.match(tag)
-    return attribute(tag, "href"), tag[opening.end() :] if opening else ""
+def split_link(tag: str) -> tuple[str, str, str]:
+    """A link's opening tag, its address, and the markup that it encloses."""
+    opening, _, content = tag.partition(">")
+    before, _, rest = opening.partition(' href="')
+    href, closed, after = rest.partition('"')
+    # Paired quotes of one kind show that neither the ">" nor the "href" is inside a value.
+    if closed and "'" not in opening and before.count('"') % 2 == after.count('"') % 2 == 0:
+        return opening, resolve_entities(href.strip()), content
+    end = found.end() if (found := _OPENING.match(tag)) else len(tag)
+    return tag[:end], attribute(tag, "href"), tag[end:]
 
 
 def attribute(tag: str, name: str) -> str:
@@ -115,8 +116,10 @@ def shown_text(content: str) -> str:
 def described_text(tag: str, content: str) -> str:
     """What the title, label or picture says of a link that shows no text."""
     picture = content[content.find("<img") + 1 :][:MAX_ANCHOR_MARKUP] if "<img" in content else ""
-    text = attribute(tag, "title") or attribute(tag, "aria-label") or attribute(picture, "alt")
-    return " ".join(resolve_entities(text).split())
+    for holder, name in ((tag, "title"), (tag, "aria-label"), (picture, "alt")):
+        if name in holder.lower() and (text := attribute(holder, name)):
+            return " ".join(resolve_entities(text).split())
+    return ""
 
 
 def text_length(page: PageSource) -> int:

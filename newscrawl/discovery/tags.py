@@ -18,6 +18,7 @@ from newscrawl.scope.urls import clean_url
 
 REMEMBERED = 50_000  # paths, and anchors
 _LONGEST_REMEMBERED = 400
+_LONGEST_LABEL = 24  # "Sport" and "Next" recur in other markup and on other sites
 
 _ANY_ORIGIN = "http://a.invalid"
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
@@ -116,10 +117,15 @@ def _read_path(path: str) -> Path | None:
 
 
 def _anchor(text: str) -> Anchor:
+    return _label(text) if len(text) <= _LONGEST_LABEL else _read_text(text)
+
+
+def _read_text(text: str) -> Anchor:
     return Anchor(text[:_LONGEST_REMEMBERED], anchor_signs(text), label_by_text(text))
 
 
 _remembered_path = lru_cache(REMEMBERED)(_read_path)
+_label = lru_cache(REMEMBERED)(_read_text)
 
 
 def _feed_kind(path: str) -> Kind:

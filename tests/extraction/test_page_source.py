@@ -20,6 +20,8 @@ MARKUP = [
     "<A HREF=/one>one</A>",
     "<a\nhref='/two'><article><abbr>2</abbr></article></a>",
     '<a title="<a href=/x>x</a>" href="/three">',
+    '<a title="a > b" data-x=" href=" href="/six?a=1&amp;b=2" class="c">six</a>',
+    """<a onclick='go(" href="/x">")' href="/seven">seven</a>""",
     '<area href="/four">',
     '<link rel="next" href="/five">',
     "<linkedin-share href=/x>",
@@ -33,7 +35,7 @@ MARKUP = [
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(st.lists(st.sampled_from(CODE + MARKUP), max_size=12).map("".join))
 def test_the_links_are_those_that_a_browser_finds(html):
-    found = {split_link(tag.decode())[0] for tag in link_tags(PageSource(html.encode()))}
+    found = {split_link(tag.decode())[1] for tag in link_tags(PageSource(html.encode()))}
     assert found == {node.attrs["href"] for node in LexborHTMLParser(html).css("a, area, link")}
 
 
@@ -58,4 +60,4 @@ def test_the_markup_is_utf8_whatever_the_bytes_and_their_label(codec, label):
 )
 def test_a_megabyte_of_unfinished_code_is_read(unit):
     page = PageSource(f'<a href="/1">{unit * (2**20 // len(unit))}'.encode())
-    assert [split_link(tag.decode())[0] for tag in link_tags(page)] == ["/1"]
+    assert [split_link(tag.decode())[1] for tag in link_tags(page)] == ["/1"]
