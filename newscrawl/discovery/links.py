@@ -5,7 +5,6 @@ look-up each.
 """
 
 import re
-from collections import Counter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,8 +42,8 @@ class Found(Struct):
     pager: list[PagerLink] = []
 
 
-class _Meaning(Struct, frozen=True, gc=False):
-    """What one tag says."""
+class _Remark(Struct, frozen=True, gc=False):
+    """What a tag says that is more, or less, than a link."""
 
     url: str
     link: Link | None = None
@@ -53,7 +52,8 @@ class _Meaning(Struct, frozen=True, gc=False):
     canonical: bool = False
 
 
-_NOTHING = _Meaning("")
+_Meaning = Link | _Remark
+_NOTHING = _Remark("")
 
 
 class _Origin(Struct, frozen=True, gc=False):
@@ -74,12 +74,12 @@ class LinkFinder:
     def find(self, page: PageSource, url: str, scope: Scope) -> Found:
         link_tags = markup.link_tags(page)
         base = _base_of(page, url)
-        meanings = self._meanings(link_tags[:MAX_LINKS], base, scope)
-        links = _distinct([meaning.link for meaning in meanings if meaning.link])
-        found = Found(pager=[meaning.pager for meaning in meanings if meaning.pager])
-        found.canonical = next((meaning.url for meaning in meanings if meaning.canonical), None)
-        refused = {m.url: m.refusal for m in meanings if m.refusal and m.url not in links}
-        found.dropped = dict(Counter(refused.values()))
+        links, remarks = _sort_out(self._meanings(link_tags[:MAX_LINKS], base, scope))
+        found = Found(pager=[remark.pager for remark in remarks if remark.pager])
+        found.canonical = next((remark.url for remark in remarks if remark.canonical), None)
+        for target, reason in {r.url: r.refusal for r in remarks if r.refusal}.items():
+            if target not in links:
+                found.dropped[reason] = found.dropped.get(reason, 0) + 1
         links.pop(url, None)
         if found.pager:
             _follow_pager(url, found.pager, links)
@@ -124,15 +124,15 @@ class LinkFinder:
         elif not tags.leads_to_a_page(href):
             return _NOTHING
         elif not in_head and (plain := _PLAIN_HOST.match(href)) and not scope.covers(plain[1]):
-            return _Meaning(href, None, Reason.WHITELIST)
+            return _Remark(href, None, Reason.WHITELIST)
         elif not tags.is_placeholder(href) and (whole := clean_url(href, base)):
             origin, path = _origin_of(whole, scope), tags.read_path(path_of(whole))
         else:
             origin, path = home, None
         if path is None or len(url := origin.prefix + path.cleaned) > MAX_URL_LENGTH:
-            return _Meaning(href, None, Reason.BAD_URL)
+            return _Remark(href, None, Reason.BAD_URL)
         if in_head and "canonical" in rel:
-            return _Meaning(url, canonical=True)
+            return _Remark(url, canonical=True)
 
         anchor = tags.read_anchor(tag, content)
         label = anchor.label
@@ -143,19 +143,27 @@ class LinkFinder:
             signs = anchor.signs if label is None or label is Turn.UNLABELLED else NO_ANCHOR
             kind = weigh(path.signs, signs, origin.is_service, self._strictness)
         if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
-            return _Meaning(url, None, refusal)
-        pager = None if label is None else PagerLink(url, label)
-        return _Meaning(url, Link(url, kind, path.date), None, pager)
+            return _Remark(url, None, refusal)
+        link = Link(url, kind, path.date)
+        return link if label is None else _Remark(url, link, pager=PagerLink(url, label))
 
 
-def _distinct(links: list[Link]) -> dict[str, Link]:
-    """By address, in the page's order. Of the links to one address, the most telling counts."""
-    best: dict[str, Link] = {}
-    for link in links:
-        known = best.setdefault(link.url, link)
+def _sort_out(meanings: list[_Meaning]) -> tuple[dict[str, Link], list[_Remark]]:
+    """The links by address, in the page's order. Of two to one address, the more telling counts."""
+    links: dict[str, Link] = {}
+    remarks = []
+    for meaning in meanings:
+        if isinstance(meaning, Link):
+            link = meaning
+        else:
+            remarks.append(meaning)
+            if meaning.link is None:
+                continue
+            link = meaning.link
+        known = links.setdefault(link.url, link)
         if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
-            best[link.url] = link
-    return best
+            links[link.url] = link
+    return links, remarks
 
 
 def _origin_of(url: str, scope: Scope) -> _Origin:
