@@ -9,7 +9,6 @@ import argparse
 import contextlib
 import multiprocessing
 import resource
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
@@ -26,8 +25,8 @@ from newscrawl.scope.site import Site
 
 NOW = 1_800_000_000
 BATCH = 1000  # links, as a sitemap might bring
-SAMPLE = 200_000  # operations over which a rate is taken
-MENU_LINKS = 100
+SAMPLE = 1_000_000  # stories over which a rate is taken
+MENU_LINKS, MENU_PAGES = 100, 200_000
 SECTIONS = ("world", "politics", "business", "sport", "culture", "science", "local", "opinion")
 Figures = dict[str, float]
 
@@ -88,6 +87,7 @@ def serve(path: Path, hosts: int, operations: int, menu_links: int) -> Figures:
         pool = open_pool(ledger, web)
         pool.take(1, NOW)
         opening = time.perf_counter() - started
+        sample = min(operations, SAMPLE)
         rates, done, taking, finishing = [], 0, 0.0, 0.0
         while done < operations:
             started = time.process_time()
@@ -99,8 +99,8 @@ def serve(path: Path, hosts: int, operations: int, menu_links: int) -> Figures:
                 pool.finish(outcome, NOW + 1 + done)
             finishing += time.process_time() - started
             done += len(requests)
-            if not requests or done // SAMPLE > len(rates):
-                rates.append((SAMPLE / taking, SAMPLE / finishing))
+            if done // sample > len(rates):
+                rates.append((sample / taking, sample / finishing))
                 taking = finishing = 0
             if not requests:
                 raise SystemExit("the pool ran dry: ask for fewer operations")
@@ -110,8 +110,8 @@ def serve(path: Path, hosts: int, operations: int, menu_links: int) -> Figures:
         "open, seconds": opening,
         "take, a second": rates[0][0],
         "finish, a second": rates[0][1],
-        "take at the end, a second": statistics.harmonic_mean(take for take, _ in rates[-5:]),
-        "finish at the end, a second": statistics.harmonic_mean(end for _, end in rates[-5:]),
+        "take at the end, a second": rates[-1][0],
+        "finish at the end, a second": rates[-1][1],
         "operations by then": 2 * done,
         "memory while serving, MB": peak_memory(),
     }
@@ -147,13 +147,14 @@ def main() -> None:
     parser.add_argument("--hosts", type=int, default=5000)
     parser.add_argument("--stories", type=int, default=5_000_000, help="to take from the larger")
     options = parser.parse_args()
-    for urls, stories in ((options.urls // 10, SAMPLE), (options.urls, options.stories)):
+    sample = min(options.stories, SAMPLE)
+    for urls, stories in ((options.urls // 10, sample), (options.urls, options.stories)):
         print(f"{urls:,} URLs on {options.hosts:,} hosts; rates are by CPU time")
         with tempfile.TemporaryDirectory(prefix="pool-") as folder:
             path = Path(folder) / "pool"
             apart(fill, path, urls, options.hosts)
             apart(serve, path, options.hosts, stories, 0)
-            apart(serve, path, options.hosts, SAMPLE, MENU_LINKS)
+            apart(serve, path, options.hosts, min(stories, MENU_PAGES), MENU_LINKS)
 
 
 if __name__ == "__main__":
