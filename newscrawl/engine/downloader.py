@@ -31,8 +31,9 @@ from newscrawl.store.protocol import Store
 log = logging.getLogger(__name__)
 
 HEARTBEAT = 1
-_UNSAVED_BYTES = 64 << 20  # no download starts while more than this waits for the store
+_UNSAVED_BYTES = 32 << 20  # no download starts while more than this waits for the store
 _COMMIT_SPACING = 0.025
+_READS_PER_TURN = 16
 _STOP_GRACE = 1.5
 _WITNESSES = 5
 _MAY_BE_OURS = (Reason.DNS_FAILED, Reason.NO_SUCH_HOST, Reason.CONNECT_FAILED, Reason.TIMEOUT)
@@ -91,6 +92,7 @@ class Downloader:
         self._events: list[Outcome | Release] = []
         self._unsaved: list[tuple[Outcome, Page]] = []
         self._unsaved_bytes = 0
+        self._reading = asyncio.Semaphore(_READS_PER_TURN)
         self._has_pages = asyncio.Event()
         self._has_room = asyncio.Event()
         self._all_saved = asyncio.Event()
@@ -126,7 +128,10 @@ class Downloader:
         try:
             response = await self._fetch(request, site)
             elapsed = time.monotonic() - started
-            outcome, page = self._reader.read(request, response, site, elapsed, time.time())
+            # Hundreds of pages read in one turn of the loop would hold up commits and the engine.
+            async with self._reading:
+                await asyncio.sleep(0)
+                outcome, page = self._reader.read(request, response, site, elapsed, time.time())
         except NewscrawlError:
             raise
         except Exception as error:

@@ -22,6 +22,7 @@ from newscrawl.store.protocol import Store
 log = logging.getLogger(__name__)
 
 INLINE = "inline"
+_WEIGHTS = {INLINE: 0.65}  # it shares its core with the pool
 _LONGEST_SILENCE = 60  # seconds without a heartbeat, after which a downloader counts as frozen
 _FAILED_STARTS = 5
 _STOP_SECONDS = 5
@@ -196,5 +197,6 @@ class Fleet:
 
     def _share_hosts(self) -> None:
         names = [member.name for member in self.serving]
-        self._pool.assign(Ring(names).owner if len(names) != 1 else lambda domain: names[0])
+        ring = Ring(names, _WEIGHTS)
+        self._pool.assign(ring.owner if len(names) != 1 else lambda domain: names[0])
         self._on_change()

@@ -1,7 +1,7 @@
 """Consistent hashing: when a downloader comes or goes, only its own share of hosts moves."""
 
 from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 
 VIRTUAL_NODES = 256
@@ -12,11 +12,13 @@ def _position(name: str) -> bytes:
 
 
 class Ring:
-    def __init__(self, members: Iterable[str]) -> None:
+    def __init__(self, members: Iterable[str], weights: Mapping[str, float] | None = None) -> None:
+        """A member's share of the keys follows its weight, which is 1 unless given."""
+        weights = weights or {}
         points = sorted(
             (_position(f"{member}#{copy}"), member)
             for member in members
-            for copy in range(VIRTUAL_NODES)
+            for copy in range(round(VIRTUAL_NODES * weights.get(member, 1)))
         )
         self._positions = [position for position, _ in points]
         self._members = [member for _, member in points]

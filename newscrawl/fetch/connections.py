@@ -27,6 +27,7 @@ from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
 
 KEEP_ALIVE = 15
+_MAKES_WAY_AFTER = 5  # seconds of rest, when there is no room for another connection
 READ_BYTES = 64 << 10
 MAX_HEADER_LINE = 128 << 10
 MAX_HEADERS = 1000
@@ -44,7 +45,7 @@ class StaleConnectionError(aiohttp.ClientConnectionError):
 class Wire(ResponseHandler):
     """One connection, which remembers what aiohttp forgets."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, idle: set["Wire"]) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, idle: dict["Wire", float]) -> None:
         super().__init__(loop)
         self._idle = idle
         self._idle_since: float | None = None
@@ -60,13 +61,12 @@ class Wire(ResponseHandler):
             set_limits(high=READ_BYTES)
 
     def rest(self) -> None:
-        self._idle.add(self)
-        self._idle_since = time.monotonic()
+        self._idle[self] = self._idle_since = time.monotonic()
         self.header_bytes, self._in_body = 0, False
 
     def wake(self) -> float | None:
         """Returns how long it has rested, or None for a new connection."""
-        self._idle.discard(self)
+        self._idle.pop(self, None)
         return None if self._idle_since is None else time.monotonic() - self._idle_since
 
     def data_received(self, data: bytes) -> None:
@@ -92,7 +92,7 @@ class Wire(ResponseHandler):
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self.was_reset = exc is not None
-        self._idle.discard(self)
+        self._idle.pop(self, None)
         super().connection_lost(exc)
 
 
@@ -124,7 +124,7 @@ class _Connector(aiohttp.TCPConnector):
             ssl=tls_context(settings.ca_file),
             keepalive_timeout=KEEP_ALIVE,
         )
-        idle: set[Wire] = set()
+        idle: dict[Wire, float] = {}  # since when, the oldest first
         self._idle = idle
         self._max_idle = settings.concurrency * (CONNECTIONS_PER_DOWNLOAD - 1)
         self._factory = partial(Wire, self._loop, idle)  # type: ignore[assignment]
@@ -133,12 +133,22 @@ class _Connector(aiohttp.TCPConnector):
         self, key: ConnectionKey, protocol: ResponseHandler, *, should_close: bool = False
     ) -> None:
         assert isinstance(protocol, Wire)
-        should_close = should_close or protocol.should_close or len(self._idle) >= self._max_idle
+        should_close = should_close or protocol.should_close or not self._make_room()
         if should_close:
             protocol.abort()  # a polite TLS shutdown would hold the socket for up to 30 s
         else:
             protocol.rest()
         super()._release(key, protocol, should_close=should_close)
+
+    def _make_room(self) -> bool:
+        if len(self._idle) < self._max_idle:
+            return True
+        oldest, since = next(iter(self._idle.items()))
+        if time.monotonic() - since < _MAKES_WAY_AFTER:
+            return False
+        del self._idle[oldest]
+        oldest.abort()
+        return True
 
     def drop_idle(self, url: URL) -> None:
         for key in [key for key in self._conns if (key.host, key.port) == (url.raw_host, url.port)]:

@@ -20,7 +20,7 @@ from newscrawl.scope.whitelist import is_shared_feed_host
 _LISTINGS = (Kind.FEED, Kind.SITEMAP)
 _REMEMBERED_STORIES = 2000  # per site, to tell a section's own stories from a sidebar's
 _REMEMBERED_PAGES = 10_000
-_REMEMBERED_LINKS = 600_000  # about 50 MB
+_REMEMBERED_LINKS = 250_000  # about 25 MB
 _EMPTY_LEVEL = 4  # for a hub without a single article link
 _UNPROVEN_LEVEL = 6
 

@@ -17,12 +17,9 @@ _SECONDS_PER_PRIORITY = 60
 
 # A host that was just asked is cheap to ask again: its connection is open, and its downloader has
 # its menus and its dictionary at hand. Taking thousands in turn would lose all that every time.
-# So in a crowd, a host that is in a stint goes first, for less than a step of priority.
+# So in a crowd, a host keeps its place in the line for a stint of requests.
 CROWD = 300  # hosts that wait for one downloader
-STINT = 200  # requests
-STINT_SECONDS = 50
-_WAIT_IN_STINT = 1
-_LONGEST_BREAK = 8  # seconds between the requests of a stint
+STINT = 50
 
 
 @dataclass(slots=True, eq=False)
@@ -47,9 +44,8 @@ class Host:
     usual: float = 30  # seconds that it takes to answer when it is well
     down_since: float | None = None  # our own network, as met on this host
     ticket: int = 0  # heap items with another ticket are void
-    ready_since: float = 0
-    asked: float = 0
-    stint: int = 0  # requests in its present one
+    turn: tuple[float, int] = (0, 0)  # its place among the ready hosts
+    stint: int = 0  # requests that it has made from that place
 
     def next_queue(self) -> tuple[Lane, int, Queue] | None:
         """The best lane of its sites, and that site's priority and queue."""
@@ -60,14 +56,11 @@ class Host:
                 best = (lane, priority, queue)
         return best
 
-    def take_turn(self, now: float) -> None:
-        """A long wait shows that the stints of others fill its downloader: there is no room."""
-        has_room = now - self.ready_since < (_WAIT_IN_STINT if self.stint else STINT_SECONDS)
-        self.stint = (self.stint + 1) % STINT if has_room else 0
-        self.asked = now
-
     def wait_until(self, moment: float) -> None:
         self.ready_at = max(self.ready_at, moment)
+
+
+_Ready = tuple[int, float, int, int, Host]  # by lane, turn and ticket
 
 
 class Scheduler:
@@ -79,7 +72,7 @@ class Scheduler:
         self._fetch = fetch
         self._tickets = itertools.count(1)
         self._waiting: list[tuple[float, int, Host]] = []
-        self._ready: defaultdict[str, list[tuple[int, float, int, Host]]] = defaultdict(list)
+        self._ready: defaultdict[str, list[_Ready]] = defaultdict(list)
         self._held: defaultdict[str, list[tuple[int, Host]]] = defaultdict(list)
         self._active_in: defaultdict[str, int] = defaultdict(int)
         self._owner: Callable[[Host], str] = lambda host: ""
@@ -108,7 +101,7 @@ class Scheduler:
             if ticket != host.ticket:
                 continue
             if self._active_in[host.domain] < self._fetch.per_domain:
-                host.take_turn(now)
+                host.stint += 1
                 return host
             self._held[host.domain].append((ticket, host))
         return None
@@ -142,13 +135,9 @@ class Scheduler:
             if ticket == host.ticket and (urgency := _urgency(host)):
                 lane, priority = urgency
                 ready = self._ready[self._owner(host)]
-                host.ready_since = now
-                if now - host.asked > _LONGEST_BREAK:
-                    host.stint = 0
-                turn = now - priority * _SECONDS_PER_PRIORITY
-                if host.stint and len(ready) > CROWD:
-                    turn -= STINT_SECONDS
-                heapq.heappush(ready, (max(lane, Lane.FRESH), turn, ticket, host))
+                if not (0 < host.stint < STINT and len(ready) > CROWD):
+                    host.turn, host.stint = (now - priority * _SECONDS_PER_PRIORITY, ticket), 0
+                heapq.heappush(ready, (max(lane, Lane.FRESH), *host.turn, ticket, host))
 
 
 def _urgency(host: Host) -> tuple[Lane, int] | None:

@@ -17,6 +17,11 @@ def test_the_ring_shares_evenly_and_moves_only_a_lost_members_hosts():
     assert {before.owner(d) for d in DOMAINS if before.owner(d) != after.owner(d)} == {"c"}
 
 
+def test_a_member_of_half_the_weight_gets_half_the_share():
+    shares = Counter(map(Ring("ab", {"a": 0.5}).owner, DOMAINS))
+    assert 850 < shares["a"] < 1150
+
+
 @pytest.mark.parametrize(
     ("downloaders", "load", "share"),
     [

@@ -7,7 +7,7 @@ from msgspec import msgpack, structs
 from msgspec.structs import replace
 
 from newscrawl.pool import queues
-from newscrawl.pool.hosts import CROWD, STINT_SECONDS
+from newscrawl.pool.hosts import CROWD, STINT
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.site import Site
 from tests.support.pools import A, B, hub, listing, story
@@ -50,12 +50,13 @@ def test_the_higher_priority_goes_first_and_none_starves(rig):
 
 
 @pytest.mark.parametrize("hosts", [CROWD // 2, 3 * CROWD])
-def test_a_crowd_of_hosts_is_served_in_stints_and_none_waits_long(make_rig, hosts):
+def test_a_crowd_of_hosts_is_served_in_stints_that_end(make_rig, hosts):
     rig = make_rig("fetch.delay=1")
     sites = [Site(f"s{n}", (f"https://s{n}.example/",)) for n in range(hosts)]
     for site in sites:
         rig.web[site.start[0]] = listing(*(story(n, site, age=1) for n in range(8)))
     rig.open(sites)
+    rig.pool.add("s0", [story(n, sites[0], age=1) for n in range(8, 2 * STINT)])
     while requests := rig.pool.take(10, rig.now):  # 100 a second, fewer than the hosts would give
         for request in requests:
             rig.answer(request)
@@ -66,11 +67,11 @@ def test_a_crowd_of_hosts_is_served_in_stints_and_none_waits_long(make_rig, host
     for moment, request in rig.log:
         moments[request.site].append(moment)
     gaps = sorted(b - a for own in moments.values() for a, b in pairwise(own))
-    in_turn = hosts / 100
-    assert len(rig.requested(Kind.ARTICLE)) == 8 * hosts
+    assert len(rig.requested(Kind.ARTICLE)) == 8 * (hosts - 1) + 2 * STINT
     assert gaps[0] >= 1
     assert gaps[len(gaps) // 2] < 2
-    assert gaps[-1] < in_turn + (STINT_SECONDS if hosts > CROWD else 0) + 1
+    first_turns = max(own[0] for own in moments.values())
+    assert first_turns <= moments["s0"][STINT if hosts > CROWD else 1]
 
 
 def test_a_queue_with_numbers_of_five_bytes_is_served_whole_and_in_order(rig, monkeypatch):
