@@ -16,7 +16,7 @@ from newscrawl.scope.classify import AnchorSigns, PathSigns, anchor_signs, link_
 from newscrawl.scope.dates import date_in_url
 from newscrawl.scope.urls import clean_url
 
-REMEMBERED = 50_000  # paths, and anchors
+REMEMBERED = 25_000  # each of paths, anchors and labels
 _LONGEST_REMEMBERED = 400
 _LONGEST_LABEL = 24  # "Sport" and "Next" recur in other markup and on other sites
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from newscrawl.store.compression import Dictionary, as_dictionary, decompress
 
-CACHE_BYTES = 96 << 20
+CACHE_BYTES = 64 << 20
 IDLE_SECONDS = 8
 
 

@@ -125,7 +125,7 @@ def _connect(path: Path) -> sqlite3.Connection:
         connection.executescript("""
             PRAGMA synchronous = FULL;
             PRAGMA secure_delete = ON;
-            PRAGMA cache_size = -16000;
+            PRAGMA cache_size = -8000;
             PRAGMA wal_autocheckpoint = 8000;
             PRAGMA journal_size_limit = 67108864;
         """)

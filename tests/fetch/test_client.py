@@ -185,6 +185,15 @@ async def test_idle_connections_are_bounded():
         assert len(server.open) == 6
 
 
+async def test_a_long_idle_connection_makes_way_for_a_busy_hosts(monkeypatch):
+    monkeypatch.setattr("newscrawl.fetch.connections._MAKES_WAY_AFTER", 0)
+    async with serve({"*": answer()}) as server, client(server.url, concurrency=1) as crawler:
+        for host in "abccbac":
+            assert (await crawler.get(f"http://{host}.localhost:{server.port}/")).content == PAGE
+        await until(lambda: len(server.open) <= 2)
+    assert [heard.connection for heard in server.heard] == [0, 1, 2, 2, 1, 3, 4]
+
+
 async def test_a_refused_connection():
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
