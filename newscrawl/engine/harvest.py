@@ -219,6 +219,8 @@ class _Run:
             unextracted=self._extraction.backlog // len(machines) if self._extraction else None,
             busy=sum(member.busy for member in serving) / max(len(serving), 1),
             urls_due=self._pool.ready_hosts > 0 or len(self._pool.leased) > 8 * len(serving),
+            queued=self._journal.harvest.download_backlog,
+            seconds=time.time() - self._journal.harvest.started,
         )
         automatic = self._settings.fetch.processes == "auto"
         may_move = automatic and time.monotonic() - self._moved > _SECONDS_PER_MOVE

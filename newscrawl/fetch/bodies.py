@@ -41,8 +41,9 @@ class Body:
 
     async def read(self, budget: Budget) -> bytes:
         """The whole content of a page, feed or sitemap."""
-        wire: Buffer = await self._stream.read(READ_BYTES)
-        if not self._stream.at_eof():
+        stream = self._stream
+        wire: Buffer = await (stream.readany() if stream.is_eof() else stream.read(READ_BYTES))
+        if not stream.at_eof():
             claim = Claim(self._ceiling())
             wire = bytearray(wire)
             try:

@@ -254,6 +254,7 @@ class UrlPool:
                 if host.plain and entry.url in run.site.bare and not entry.target:
                     entry.target = entry.url.replace("https:", "http:", 1)
                 self._gate.add_sitemaps(run, host, entry)
+                self._ledger.commit()  # their trial sees only what is committed
             if not host.robots.allows(entry.address):
                 rule = host.robots.rule_for(entry.address)
                 self.setbacks.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)

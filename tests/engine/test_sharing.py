@@ -25,12 +25,12 @@ def test_a_member_of_half_the_weight_gets_half_the_share():
 @pytest.mark.parametrize(
     ("downloaders", "load", "share"),
     [
-        (2, Load(unextracted=0, busy=1, urls_due=True), (3, 5)),
-        (4, Load(unextracted=50_000, busy=1, urls_due=True), (3, 5)),
-        (1, Load(unextracted=500_000, busy=1, urls_due=True), (1, 8)),
-        (3, Load(unextracted=0, busy=0.1, urls_due=False), (2, 8)),
-        (7, Load(unextracted=0, busy=1, urls_due=True), (7, 1)),
-        (7, Load(unextracted=None, busy=1, urls_due=True), (8, 0)),
+        (2, Load(unextracted=0, busy=1, urls_due=True, queued=0, seconds=60), (3, 5)),
+        (4, Load(unextracted=50_000, busy=1, urls_due=True, queued=0, seconds=60), (3, 5)),
+        (1, Load(unextracted=500_000, busy=1, urls_due=True, queued=0, seconds=60), (1, 8)),
+        (3, Load(unextracted=0, busy=0.1, urls_due=False, queued=0, seconds=60), (2, 8)),
+        (7, Load(unextracted=0, busy=1, urls_due=True, queued=0, seconds=60), (7, 1)),
+        (7, Load(unextracted=None, busy=1, urls_due=True, queued=0, seconds=60), (8, 0)),
     ],
     ids=["urls wait", "pages pile up", "far behind", "idle", "one stays", "no extraction"],
 )
@@ -38,5 +38,17 @@ def test_cores_follow_the_backlogs(downloaders, load, share):
     assert share_cores(8, downloaders, load) == share
 
 
+@pytest.mark.parametrize(
+    ("queued", "seconds", "downloaders"), [(9, 6, 1), (9999, 6, 2), (9, 60, 2)]
+)
+def test_a_brief_rush_starts_no_process(queued, seconds, downloaders):
+    assert share_cores(8, 1, Load(None, 1, True, queued, seconds)).downloaders == downloaders
+
+
 def test_a_number_that_the_user_fixed_is_kept():
-    assert share_cores(8, 3, Load(50_000, 1, urls_due=True), fixed=True).downloaders == 3
+    assert (
+        share_cores(
+            8, 3, Load(50_000, 1, urls_due=True, queued=0, seconds=60), fixed=True
+        ).downloaders
+        == 3
+    )
