@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 PILED_UP = 2000  # unextracted pages for each core, above which capacity moves to extraction
 DRAINED = 500  # and below which it may move back
-# Another process costs a second of CPU and starts with empty caches, which a brief rush won't repay.
+# Another process costs a second of CPU and starts with empty caches: a brief rush won't repay it.
 LONG_QUEUE, LONG_RUN = 5000, 15  # URLs, seconds
 _SATURATED, _IDLE = 0.85, 0.4
 
