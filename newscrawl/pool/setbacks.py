@@ -61,9 +61,13 @@ class Setbacks:
             self._put_back(entry, reason, detail)
 
     def _put_back(self, entry: Entry, reason: Reason, detail: str) -> None:
-        """Queue it again without spending a try, and last, so that a probe meets another URL."""
+        """Queue it again without spending a try, and last, so that a probe meets another URL.
+
+        One that is not to blame goes first: an alias that overtook it would lack its feed's date.
+        """
         entry.rewind()
-        rank = 0 if reason is Reason.NETWORK_DOWN else LAST_RANK
+        lost_once = reason is Reason.WORKER_FAILED and entry.refusals <= 1
+        rank = 0 if lost_once or reason is Reason.NETWORK_DOWN else LAST_RANK
         seen = self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
         self._ledger.annotate(entry.url, seen, reason, detail)
 

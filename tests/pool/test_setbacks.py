@@ -155,3 +155,14 @@ def test_a_newer_format_and_another_store_are_refused(rig):
     rig.ledger.close()
     with pytest.raises(NewscrawlError, match="newer than this newscrawl"):
         Ledger(rig.path, "store")
+
+
+def test_a_url_whose_worker_is_lost_keeps_its_place_the_first_time(rig):
+    rig.harvest()
+    rig.pool.add("a", [story(1, age=1), story(2, age=2)])
+    taken = []
+    for _ in range(3):
+        [request] = rig.pool.take(1, rig.now)
+        rig.pool.abandon([request.lease], rig.now)
+        taken.append(request.url)
+    assert taken == [story(1).url, story(1).url, story(2).url]

@@ -60,12 +60,19 @@ def wrong_fields(stories: Iterable[Story], articles: Iterable[Row]) -> dict[str,
 def differences(one: Iterable[Row], other: Iterable[Row]) -> list[str]:
     """Articles that two exports do not share, leaving aside when and in what order they came."""
 
-    def rows(articles: Iterable[Row]) -> Counter[tuple[str, str]]:
-        aside = {"seq": None, "fetched": None, "duplicate_of": None}
-        return Counter((article["url"], repr(article | aside)) for article in articles)
+    def fields(articles: Iterable[Row]) -> Counter[tuple[str, str, str]]:
+        return Counter(
+            (article["url"], name, repr(value))
+            for article in articles
+            for name, value in article.items()
+            if name not in ("seq", "fetched", "duplicate_of")
+        )
 
-    first, second = rows(one), rows(other)
-    return sorted({url for url, _ in (first - second) + (second - first)})
+    first, second = fields(one), fields(other)
+    unlike: dict[str, list[str]] = {}
+    for url, name, value in (first - second) + (second - first):
+        unlike.setdefault(url, []).append(f"{name}={value[:60]}")
+    return [f"{url} {', '.join(values[:4])}" for url, values in sorted(unlike.items())]
 
 
 def downloaded_twice(log: Iterable[Visit]) -> list[str]:
