@@ -124,4 +124,4 @@ def described_text(tag: str, content: str) -> str:
 
 def text_length(page: PageSource) -> int:
     """How many visible characters a page has, spaces aside."""
-    return sum(map(len, _ANY_TAG.sub("", page.part(0, len(page.markup))).split()))
+    return sum(map(len, _ANY_TAG.sub("", page.text()).split()))

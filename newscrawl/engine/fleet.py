@@ -197,6 +197,5 @@ class Fleet:
 
     def _share_hosts(self) -> None:
         names = [member.name for member in self.serving]
-        ring = Ring(names, _WEIGHTS)
-        self._pool.assign(ring.owner if len(names) != 1 else lambda domain: names[0])
+        self._pool.assign(Ring(names, _WEIGHTS).owner if len(names) != 1 else lambda _: names[0])
         self._on_change()

@@ -67,7 +67,7 @@ def glance(page: PageSource, url: str, fetched: float, timezone: str | None = No
     headline = find_headline(page)
     prose = find_prose(page, headline.end)
     if not prose.paragraphs:
-        runs = text_runs(page.part(0, len(page.markup)))
+        runs = text_runs(page.text())
         fingerprint = _fingerprint([headline.title, *runs])
         return Glance(None, None, fingerprint, _is_shell(page, runs), has_prose=False)
 
@@ -87,7 +87,7 @@ def _story_dates(
     if not _may_be_headline(headline.text or headline.title):
         return []
     stated = _stated_dates(page)
-    head = page.part(headline.end, min(lead, headline.end + _LONGEST_HEAD))
+    head = page.text(headline.end, min(lead, headline.end + _LONGEST_HEAD))
     if stated and _span(stated) <= _DAY:
         # One linked heading may be the author's or the section's.
         teasers = len(_LINKED_HEADING.findall(head))
@@ -96,7 +96,7 @@ def _story_dates(
         return []
     if stated:
         return stated
-    above = page.part(max(headline.start - _LONGEST_KICKER, 0), headline.start)
+    above = page.text(max(headline.start - _LONGEST_KICKER, 0), headline.start)
     above = above[above.rfind("</a>") + 1 :].partition(">")[2]
     return _dateline(head, fetched) or _dated_address(url) or _time_tags(above)
 

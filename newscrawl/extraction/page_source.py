@@ -33,7 +33,8 @@ class PageSource:
         self.rfind: Search = folded.rfind
         self.count: Search = folded.count
 
-    def part(self, start: int, end: int) -> str:
+    def text(self, start: int = 0, end: int | None = None) -> str:
+        """The markup, or a part of it, decoded."""
         return self.markup[start:end].decode(errors="replace")
 
     @cached_property

@@ -18,7 +18,7 @@ _SHORTEST_STORY = 200
 
 _TAG = re.compile(r"<[^<>]*+>")
 _UNSEEN = re.compile(r"<(noscript|svg|title|template)\b", re.IGNORECASE)
-_LOOSE_TEXT = re.compile(rb">([^<>{}]{60,}+)<(?!/a>|/h\d|/title|/option)")
+_LOOSE_TEXT = re.compile(rb">([^<>{}]{%d,}+)<(?!/a>|/h\d|/title|/option)" % _SHORTEST_PARAGRAPH)
 # Between two paragraphs, these mean that each belongs to a teaser of its own.
 _NEXT_ITEM = re.compile(rb"<a\s|</(?:li|article|dd|tr)>|<time")
 _HOME_LINK = re.compile(r"""href=["']?(?:https?://[^/"']+)?/?["'>]""")
@@ -56,7 +56,7 @@ def find_headline(page: PageSource) -> Headline:
     """The heading that <title> repeats, else the first long <h1>, else the title's echo."""
     title, after_title = "", 0
     if span := _content(page, b"title", 0):
-        title, after_title = plain(page.part(*span)), span[1]
+        title, after_title = plain(page.text(*span)), span[1]
     known = _letters(title)
     fallback = None
     for tag in (b"h1", b"h2"):
@@ -64,7 +64,7 @@ def find_headline(page: PageSource) -> Headline:
         for _ in range(_MOST_HEADINGS):
             if not (span := _content(page, tag, position)):
                 break
-            markup, position = page.part(*span), span[1]
+            markup, position = page.text(*span), span[1]
             text = plain(markup)
             key = _letters(text)
             if key in known and (3 * len(key) > len(known) or width(text) > 30):
@@ -85,7 +85,7 @@ def _echo(page: PageSource, title: str, position: int) -> Headline:
             if (at := page.find(opening[0].encode().lower(), position)) < 0:
                 break
             position = max(page.find(b"<", at, at + 600), at + 1)
-            text = plain(page.part(at, position))
+            text = plain(page.text(at, position))
             if page.markup[max(at - 80, 0) : at].rstrip().endswith(b">") and text in title:
                 return Headline(title, text, at, position)
     return Headline(title, "", position, position)
@@ -150,7 +150,7 @@ def _gather(page: PageSource, spans: Spans) -> Prose:
     story_start = None
     stretch_start = stretch_end = stretch_width = stretch_count = 0
     for start, end in spans:
-        markup = page.part(start, end)
+        markup = page.text(start, end)
         text = _TAG.sub("", markup).strip()
         if (size := width(text)) < _SHORTEST_PARAGRAPH or _is_link(markup, text):
             continue

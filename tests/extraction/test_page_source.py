@@ -44,7 +44,7 @@ def test_searches_pass_over_code_and_ignore_case(code):
     page = PageSource(f"<p>a</p>{code}<P>Grüße</P>{code}".encode())
     assert page.count(b"<p>") == 2
     assert page.find(b"<a") == page.find(b"<!") == page.find(b"{") == -1
-    assert page.part(page.rfind(b"<p>"), page.rfind(b"</p>")) == "<P>Grüße"
+    assert page.text(page.rfind(b"<p>"), page.rfind(b"</p>")) == "<P>Grüße"
 
 
 @pytest.mark.parametrize("label", ["", "utf-8", "gbk"])

@@ -37,7 +37,7 @@ def may_be_wall(page: PageSource) -> bool:
         return page.count(b"<a ") < 50
     if paragraphs < 3 or _has(page, b"aptcha", b"turnstile"):
         return True
-    text = unescape(_TAG.sub(" ", page.part(0, len(page.markup))))
+    text = unescape(_TAG.sub(" ", page.text()))
     return phrase_book().says.find(normalise(text)) is not None
 
 
@@ -65,7 +65,7 @@ def _inner_text(page: PageSource, name: bytes) -> str:
         return ""
     start = page.find(b">", opening) + 1
     end = page.find(b"</" + name, start, start + _LONGEST_HEADING)
-    markup = page.part(start, end if end >= 0 else start + _LONGEST_HEADING)
+    markup = page.text(start, end if end >= 0 else start + _LONGEST_HEADING)
     return unescape(_TAG.sub(" ", markup)).strip()
 
 
