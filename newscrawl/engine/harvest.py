@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from newscrawl.engine.capacity import Load, share_cores
+from newscrawl.engine.date_courier import DateCourier
 from newscrawl.engine.extracting import Extraction
 from newscrawl.engine.fleet import Fleet
 from newscrawl.engine.inquiry import answering
@@ -19,6 +20,7 @@ from newscrawl.engine.runtime import LocalRuntime, Runtime
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.limits import fit_open_files
 from newscrawl.pool.explain import Explanation, explain
+from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Harvest, SiteHarvest
@@ -110,6 +112,7 @@ class _Run:
         self._fleet = Fleet(
             pool, store, runtime, settings, sites, ledger.answering_hosts(5), self._changed.set
         )
+        self._dates = DateCourier(LateDates(ledger), store)
         self._extraction = Extraction(store, settings, sites, runtime) if plan.extract else None
         self._pipelines = Pipelines(store, settings) if plan.extract else None
         self._concurrency = fit_open_files(settings.fetch.concurrency)
@@ -124,7 +127,8 @@ class _Run:
     async def complete(self) -> Result:
         try:
             async with asyncio.TaskGroup() as group:
-                chores = [group.create_task(self._tend()), group.create_task(self._journal.keep())]
+                duties = (self._tend(), self._journal.keep(), self._dates.keep())
+                chores = [group.create_task(duty) for duty in duties]
                 processing = group.create_task(self._process())
                 try:
                     ending = await self._download()
@@ -132,6 +136,8 @@ class _Run:
                     self._downloading = False
                     await self._fleet.stop()
                 self._raise_failure()
+                if ending != "signal":
+                    await self._dates.deliver()
                 ending = await self._wind_up(processing, ending)
                 for chore in chores:
                     chore.cancel()

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Rank, Referrer, Seen, Shelf, State
 from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger, newest_first
 from newscrawl.pool.policy import MAX_SITEMAP_DEPTH
 from newscrawl.pool.queues import lane_of
@@ -37,6 +38,7 @@ class Admission:
         ledger: Ledger,
         exploration: Exploration,
         trials: Trials,
+        late_dates: LateDates,
         run: SiteRun,
         source: Entry,
         trust: Trust,
@@ -45,6 +47,7 @@ class Admission:
         self._ledger = ledger
         self._exploration = exploration
         self._trials = trials
+        self._late_dates = late_dates
         self._run = run
         self._source = source
         self._trust = trust
@@ -155,6 +158,7 @@ class Admission:
         else:
             self._note_known_article(link, seen)
             if seen.state is State.DONE or not self._tells_more(link, run, seen):
+                self._late_dates.offer(run, link.url, seen, link.published)
                 return
         entry = self._entry(link, run, run.lane_for(link.date, self._lane))
         entry.kind = Kind.ARTICLE

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from newscrawl.records import Kind, Reason
 
+REDIRECTS = "it redirects to "  # begins the `detail` of such a URL
+
 
 class State(IntEnum):
     """`fetching` is not here: a leased URL stays `queued` on disk, so a crash only frees it."""
@@ -114,6 +116,11 @@ class Seen(Struct, array_like=True, gc=False):
     at: int = 0  # the time of that outcome
     story: bool = False  # its page, or its alias's, is in the store
     stale: bool = False  # its page proved to be old, or no story
+
+    @property
+    def target(self) -> str | None:
+        """Where a URL that is done has led."""
+        return self.detail.removeprefix(REDIRECTS) if self.detail.startswith(REDIRECTS) else None
 
 
 class Hub(Struct, array_like=True, gc=False):

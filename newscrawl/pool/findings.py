@@ -6,8 +6,9 @@ from hashlib import blake2b
 
 from newscrawl.pool import policy
 from newscrawl.pool.admission import Admission, Trust
-from newscrawl.pool.entries import Entry, Hub, Lane, State
+from newscrawl.pool.entries import REDIRECTS, Entry, Hub, Lane, State
 from newscrawl.pool.exploration import Exploration, hub_key
+from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.opening import wake_hubs
 from newscrawl.pool.runs import SiteRun, count
@@ -32,6 +33,7 @@ class Findings:
         self._ledger = ledger
         self._exploration = exploration
         self._trials = trials
+        self._late_dates = LateDates(ledger)
         # Stories repeat their site's menus, and a link that one brought tells nothing on the next.
         self._met: set[int] = set()
         self._previous_page: dict[str, set[int]] = {}  # by next page: what this one listed
@@ -48,7 +50,10 @@ class Findings:
     def admission(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
     ) -> Admission:
-        return Admission(self._ledger, self._exploration, self._trials, run, source, trust, date)
+        return Admission(
+            self._ledger, self._exploration, self._trials, self._late_dates,
+            run, source, trust, date,
+        )  # fmt: skip
 
     def record(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         downloads = run.downloads
@@ -62,6 +67,8 @@ class Findings:
         if entry.kind is Kind.ARTICLE or is_story:
             count(downloads.stories, Reason.STORED if is_story else Reason.NOT_NEWS)
 
+        if outcome.reason is Reason.STORED:
+            self._late_dates.share(run, entry, outcome.story_url or entry.address)
         if is_story:
             self._record_story(run, entry, outcome, now)
         else:
@@ -213,7 +220,7 @@ class Findings:
     def _settle(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
         """Mark the URL as done, and the addresses that are known to give the same page."""
         story = outcome.reason is Reason.STORED
-        detail = f"it redirects to {entry.target}" if entry.target else outcome.detail
+        detail = REDIRECTS + entry.target if entry.target else outcome.detail
         self._ledger.settle(entry, outcome.reason, now, detail=detail, story=story, stale=stale)
         for url in filter(None, (entry.target, outcome.story_url)):
             seen = self._ledger.seen(url)

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Container
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import Entry, State
+from newscrawl.pool.entries import REDIRECTS, Entry, Seen, State
 from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger, key_of
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.setbacks import Setbacks
@@ -30,6 +31,7 @@ class Screening:
         self._exploration = exploration
         self._trials = trials
         self._setbacks = setbacks
+        self._late_dates = LateDates(ledger)
         self._fetching = fetching
         self._banned = banned
 
@@ -41,9 +43,9 @@ class Screening:
             self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
         elif key_of(url) in self._fetching:
             setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
-        elif self._is_alias(entry):
-            story = (seen := self._ledger.seen(url)) is not None and seen.story
-            detail = f"it redirects to {url}"
+        elif seen := self._original(entry):
+            self._late_dates.offer(run, url, seen, self._late_dates.claim(entry))
+            detail, story = REDIRECTS + url, seen.story
             self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
             self._trials.fail(run, entry.referrer, old=0)
         elif entry.start:
@@ -82,14 +84,14 @@ class Screening:
             entry.hopped = self._ledger.meta.harvest
             self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
 
-    def _is_alias(self, entry: Entry) -> bool:
-        """Whether its redirects have led to a stored story, or to a hub that was read tonight."""
+    def _original(self, entry: Entry) -> Seen | None:
+        """The stored story that its redirects have led to, or the hub that was read tonight."""
         if not entry.target or key_of(entry.target) == key_of(entry.url):
-            return False
+            return None
         seen = self._ledger.seen(entry.target)
         if seen is None or seen.state is not State.DONE:
-            return False
+            return None
         if seen.story:
-            return not seen.stale or entry.kind is Kind.ARTICLE
+            return seen if not seen.stale or entry.kind is Kind.ARTICLE else None
         read_tonight = seen.reason in policy.SUCCESSES and seen.ended == self._ledger.meta.harvest
-        return read_tonight and not entry.start
+        return seen if read_tonight and not entry.start else None

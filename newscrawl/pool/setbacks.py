@@ -63,7 +63,7 @@ class Setbacks:
     def _put_back(self, entry: Entry, reason: Reason, detail: str) -> None:
         """Queue it again without spending a try, and last, so that a probe meets another URL.
 
-        One that is not to blame goes first: an alias that overtook it would lack its feed's date.
+        One that is not to blame keeps its place at the front.
         """
         entry.rewind()
         lost_once = reason is Reason.WORKER_FAILED and entry.refusals <= 1

@@ -78,6 +78,9 @@ class Store(Protocol):
         stored one is dropped.
         """
 
+    async def put_hints(self, hints: Mapping[str, str]) -> None:
+        """Give a feed's date to the pages that lack one, by their own or their story's id."""
+
     def pages(self, selection: Selection) -> AsyncIterator[Page]: ...
 
     def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]: ...

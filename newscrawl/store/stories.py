@@ -1,13 +1,13 @@
 """How stored pages make up stories."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from newscrawl.store.backend import Changes, having
+from newscrawl.store.backend import Changes, get, having
 from newscrawl.store.contents import piece_ids
 from newscrawl.store.groups import leave_groups
 from newscrawl.store.ledger import Ledger
 from newscrawl.store.tables import ContentRow, PageRow, StoryRow
-from newscrawl.store.values import instant
+from newscrawl.store.values import instant, storable
 
 
 def by_story(pages: Iterable[PageRow]) -> dict[str, list[PageRow]]:
@@ -56,6 +56,17 @@ async def revise_stories(ledger: Ledger, ids: Collection[str]) -> None:
     await leave_groups(ledger, emptied)
     for story in emptied:
         ledger.remove(story)
+
+
+async def add_hints(ledger: Ledger, hints: Mapping[str, str]) -> None:
+    named = await get(ledger.reader, PageRow, hints)
+    by_story_id = {named[key].story if key in named else key: hint for key, hint in hints.items()}
+    pages = await having(ledger.reader, PageRow, "story", by_story_id)
+    lacking = [page for page in pages if page.codec and page.published_hint is None]
+    for page in lacking:
+        page.published_hint = storable(by_story_id[page.story])
+        ledger.changes.put(page)
+    await revise_stories(ledger, dict.fromkeys(page.story for page in lacking))
 
 
 def _revise(ledger: Ledger, key: str, parts: list[PageRow]) -> None:

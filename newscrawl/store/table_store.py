@@ -24,7 +24,7 @@ from newscrawl.store.pages import PageKeeper
 from newscrawl.store.protocol import Bans, Extracted, PageEntry, Selection, Story, Totals
 from newscrawl.store.results import MOST_ARTICLE_BYTES, article_of, prepare, record_results
 from newscrawl.store.selecting import select_stories, with_articles
-from newscrawl.store.stories import by_story, one_per_part
+from newscrawl.store.stories import add_hints, by_story, one_per_part
 from newscrawl.store.tables import (
     COUNTERS,
     ArticleRow,
@@ -64,6 +64,9 @@ class TableStore:
 
     async def put_pages(self, pages: Sequence[Page]) -> int:
         return await self.keeper.put(pages)
+
+    async def put_hints(self, hints: Mapping[str, str]) -> None:
+        await self.transact(partial(add_hints, hints=hints))
 
     async def pages(self, selection: Selection) -> AsyncIterator[Page]:
         async for rows in self._page_rows(selection):

@@ -1,7 +1,8 @@
 """Small sites of the kinds that have tripped other crawlers, through the real command."""
 
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
@@ -50,6 +51,22 @@ async def test_a_feed_date_in_an_odd_form_is_not_old(site: ScriptedSite, crawler
         f"<link>{site.origin}/n/{n}</link><pubDate>{date}</pubDate>" for n, date in enumerate(dates)
     )
     assert await harvested_titles(crawler, "--since", "2024-05-01") == headlines(0, 1, 2)
+
+
+async def test_a_feed_that_answers_late_still_dates_its_story(
+    site: ScriptedSite, crawler: Crawler
+) -> None:
+    when = datetime.now(UTC).replace(hour=9, minute=0, second=0, microsecond=0) - timedelta(days=1)
+    target = "/news/4821.html"
+    feed = rss([f"<link>{site.origin}{target}</link><pubDate>{format_datetime(when)}</pubDate>"])
+    site.pages = {
+        "/": hub([target], head='<link rel="alternate" type="application/rss+xml" href="/rss">'),
+        "/rss": lambda _: feed if target in site.targets else Reply(status=500),
+        target: story(1, when=when.replace(tzinfo=None)),
+    }
+    await crawler.harvest()
+    assert [row["published"] for row in await crawler.articles()] == [when.isoformat()]
+    assert site.targets.count(target) == 1
 
 
 async def test_a_consent_wall_is_waited_out(site: ScriptedSite, crawler: Crawler) -> None:

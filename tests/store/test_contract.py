@@ -56,6 +56,16 @@ async def test_a_page_fetched_again_keeps_its_feeds_date(store):
     assert await listed(store.pages(ALL)) == [page(A, fetched=LATER, published_hint="2024-05-03")]
 
 
+async def test_a_feeds_date_may_follow_its_page(store):
+    await store.put_pages([page(A), page(B, story_url=C), page(A + "?x", published_hint="2024")])
+    for url in (A, C, A + "?x"):
+        await extract(store, url)
+    await store.put_hints({story_id(url): "2024-05-03" for url in (A, C, A + "?x", A + "?y")})
+    hints = {p.final_url: p.published_hint for p in await listed(store.pages(ALL))}
+    assert hints == {A: "2024-05-03", B: "2024-05-03", A + "?x": "2024"}
+    assert set(await store.unextracted(9)) == {story_id(A), story_id(C)}
+
+
 async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(store):
     pages = [
         page(f"{A}?page=2&b", story_url=A, part=2),

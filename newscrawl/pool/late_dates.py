@@ -1,0 +1,57 @@
+"""Feeds' dates that came too late to travel with their story's request.
+
+Whether a feed or a page names a story first is chance, and must not decide the article's time.
+"""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from newscrawl.pool.disk import Table
+from newscrawl.pool.entries import Dating, Entry, Seen, State
+from newscrawl.pool.ledger import Ledger, key_of
+from newscrawl.pool.runs import SiteRun
+from newscrawl.scope.urls import story_id
+
+
+class LateDates:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._held = Table(ledger.disk, b"d", str)  # by the key of a URL that is not done yet
+        self._due = Table(ledger.disk, b"u", str)  # by story id, until the store has them
+
+    def offer(self, run: SiteRun, url: str, seen: Seen, published: str | None) -> None:
+        """A story from an earlier night is left alone: it would be exported a second time."""
+        if published is None or seen.dating is Dating.PUBLISHED:
+            return
+        if seen.state is State.DONE:
+            if seen.story and seen.ended > run.record.completed:
+                self._due.put(story_id(seen.target or url).encode(), published)
+        elif seen.state is not State.SKIPPED:
+            self._held.put(key_of(url), published)
+
+    def claim(self, entry: Entry) -> str | None:
+        """The date of an entry that is about to be done: its own, or one held for it."""
+        if held := self._held.get(key := key_of(entry.url)):
+            self._held.delete(key)
+        return entry.published or held
+
+    def share(self, run: SiteRun, entry: Entry, story_url: str) -> None:
+        """The entry's page was stored. A date for any of its story's addresses holds for all."""
+        published = self.claim(entry)
+        for url in {entry.address, story_url} - {entry.url}:
+            if (seen := self._ledger.seen(url)) is None:
+                continue
+            if seen.state is State.DONE or seen.place in self._ledger.leased:
+                self.offer(run, url, seen, published)
+            elif waiting := self._ledger.entries.get(seen.place):
+                published = self.claim(waiting) or published
+        if published and not entry.published:
+            self._due.put(story_id(entry.address).encode(), published)
+
+    def due(self, limit: int) -> dict[str, str]:
+        """Dates for the store, by story id."""
+        return {key.decode(): published for key, published in islice(self._due.scan(), limit)}
+
+    def delivered(self, ids: Iterable[str]) -> None:
+        for key in ids:
+            self._due.delete(key.encode())

@@ -1,0 +1,110 @@
+"""A feed's date reaches its story, whichever of the two the harvest meets first."""
+
+import pytest
+
+from newscrawl.pool.late_dates import LateDates
+from newscrawl.records import Kind, Link, Reason
+from newscrawl.scope.urls import story_id
+from tests.support.pools import DAY, START, redirect, stored, story
+
+WHEN = "2027-01-14T09:00:00+01:00"
+STORY = story(1).url
+OTHER = "https://a.example/go/1"
+
+
+def in_feed(rig, url):
+    rig.pool.add("a", [Link(url, Kind.ARTICLE, START - DAY, WHEN)])
+
+
+def on_page(rig, url):
+    rig.pool.add("a", [Link(url, Kind.ARTICLE)])
+
+
+def due(rig):
+    return LateDates(rig.ledger).due(10)
+
+
+def in_flight(rig, url):
+    while (request := rig.pool.take(1, rig.now)[0]).url != url:
+        rig.answer(request)
+    return request
+
+
+def work_off(rig):
+    while requests := rig.pool.take(1, rig.now):
+        rig.answer(requests[0])
+
+
+@pytest.mark.parametrize(
+    ("linked", "listed", "other"),
+    [
+        (STORY, STORY, None),
+        (STORY, OTHER, redirect(STORY)),
+        (OTHER, OTHER, redirect(STORY)),
+        (OTHER, STORY, redirect(STORY)),
+        (STORY, OTHER, stored(story_url=STORY)),
+        (OTHER, STORY, stored(story_url=STORY)),
+    ],
+)
+def test_the_story_is_stored_before_the_feed_is_read(rig, linked, listed, other):
+    rig.web[OTHER] = other
+    rig.open()
+    on_page(rig, linked)
+    work_off(rig)
+    assert due(rig) == {}
+    in_feed(rig, listed)
+    work_off(rig)
+    assert due(rig) == {story_id(STORY): WHEN}
+    assert rig.requested().count(STORY) <= 1
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_the_story_is_on_its_way(rig, crash):
+    rig.open()
+    on_page(rig, STORY)
+    request = in_flight(rig, STORY)
+    in_feed(rig, STORY)
+    assert due(rig) == {}
+    if crash:
+        rig.harvest()
+    else:
+        rig.answer(request)
+    assert due(rig) == {story_id(STORY): WHEN}
+
+
+def test_the_story_waits_for_another_try(rig):
+    rig.web[STORY] = [{"reason": Reason.SERVER_ERROR}, stored()]
+    rig.open()
+    on_page(rig, STORY)
+    rig.answer(in_flight(rig, STORY))
+    in_feed(rig, STORY)
+    rig.run()
+    assert due(rig) == {story_id(STORY): WHEN}
+
+
+def test_an_alias_overtakes_the_feeds_address(rig):
+    rig.web[OTHER] = stored(story_url=STORY)
+    rig.open()
+    on_page(rig, OTHER)
+    request = in_flight(rig, OTHER)
+    in_feed(rig, STORY)
+    rig.answer(request)
+    assert due(rig) == {story_id(OTHER): WHEN}
+
+
+def test_a_date_that_came_in_time_is_not_sent_again(rig):
+    rig.open()
+    in_feed(rig, STORY)
+    assert in_flight(rig, STORY).published == WHEN
+    rig.harvest()
+    in_feed(rig, STORY)
+    assert due(rig) == {}
+
+
+def test_an_earlier_nights_story_is_left_alone(rig):
+    rig.open()
+    on_page(rig, STORY)
+    rig.run()
+    rig.open()
+    in_feed(rig, STORY)
+    assert due(rig) == {}
