@@ -84,6 +84,7 @@ class Entry(Struct, array_like=True, gc=False):
     hops: int = 0
     hopped: int = 0  # the harvest in which it was redirected
     met: int = 0  # as in its Seen, so that finishing it needs no look-up
+    paid: bool = False  # the budget has let it through, and is not asked again until it ends
 
     @property
     def address(self) -> str:

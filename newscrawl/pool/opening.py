@@ -61,7 +61,7 @@ def wake_hubs(ledger: Ledger, run: SiteRun) -> None:
 
 def put_back(ledger: Ledger, run: SiteRun, shelf: Shelf) -> None:
     for entry in ledger.shelved(shelf, run.id):
-        entry.tries = entry.refusals = 0
+        entry.tries, entry.refusals, entry.paid = 0, 0, False
         entry.start = False  # start URLs are queued afresh, so a former one is no longer special
         rank = (
             Rank.SAMPLE if entry.lane is Lane.EXPLORE else newest_first(entry.date or run.started)

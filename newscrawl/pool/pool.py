@@ -260,7 +260,8 @@ class UrlPool:
                 self.setbacks.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
                 continue
             self._ledger.lease(place, entry)
-            if not (entry.hops or entry.tries or entry.refusals):
+            if not entry.paid:
+                entry.paid = True
                 self._exploration.charge(run, entry)
             return entry
         self._unfinished.append(host)

@@ -56,7 +56,7 @@ class Screening:
             setbacks.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
         elif run.is_old(entry.date):
             setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
-        elif not (entry.hops or entry.tries) and (why := self._exploration.refusal(run, entry)):
+        elif not entry.paid and (why := self._exploration.refusal(run, entry)):
             setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
         else:
             return False

@@ -80,7 +80,7 @@ class Setbacks:
                 and seen.state is State.FAILED
                 and (entry := self._ledger.entries.get(seen.place))
             ):
-                entry.tries, entry.nights, entry.refusals = 0, 0, 1
+                entry.tries, entry.nights, entry.refusals, entry.paid = 0, 0, 1, True
                 self._put_back(entry, Reason.BLOCKED, seen.detail)
 
     def fail(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
@@ -124,6 +124,7 @@ class Setbacks:
     ) -> None:
         group = newest_first(entry.date or 0).to_bytes(4) if shelf is Shelf.OLD else b""
         entry.rewind()
+        entry.paid = False
         before = self._ledger.seen(entry.url)
         tried = shelf not in (Shelf.OLD, Shelf.UNEXPLORED)
         self._ledger.shelve(

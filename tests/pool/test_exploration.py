@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from newscrawl.records import Kind, Link, Reason
+from newscrawl.records import Kind, Link, Outcome, Reason
 from tests.support.pools import DAY, START, A, hub, listing, stored, story
 
 FRONT = A.start[0]
@@ -131,3 +131,20 @@ def test_subdomains_do_not_spend_the_budget_before_the_main_hosts_sections(make_
     assert len(rig.requested(Kind.ARTICLE)) == len(sections)
     assert 20 <= sum("town" in url for url in requested) <= 50
     assert rig.ledger.sites_by_name["a"].counts[0] == 0
+
+
+@pytest.mark.parametrize("setback", [Reason.WORKER_FAILED, Reason.RATE_LIMITED, Reason.BLOCKED])
+def test_a_request_that_is_put_back_is_not_refused_for_the_budget(make_rig, setback):
+    rig = make_rig("harvest.explore=3", "fetch.block_pause=1")
+    section = hub("world/")
+    rig.web = {FRONT: listing(section, *(hub(f"{a}x/") for a in "abcde"))}
+    rig.web[section.url] = listing(story(1, age=1))
+    rig.open()
+    for _ in range(2):
+        request = rig.run_until(section.url)
+        if setback is Reason.WORKER_FAILED:
+            rig.pool.abandon([request.lease], rig.now)
+        else:
+            rig.pool.finish(Outcome(request.lease, setback), rig.now)
+    assert story(1).url in rig.run()
+    assert len(rig.requested(Kind.HUB)) == 1 + 3

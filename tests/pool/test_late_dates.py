@@ -24,12 +24,6 @@ def due(rig):
     return LateDates(rig.ledger).due(10)
 
 
-def in_flight(rig, url):
-    while (request := rig.pool.take(1, rig.now)[0]).url != url:
-        rig.answer(request)
-    return request
-
-
 def work_off(rig):
     while requests := rig.pool.take(1, rig.now):
         rig.answer(requests[0])
@@ -62,7 +56,7 @@ def test_the_story_is_stored_before_the_feed_is_read(rig, linked, listed, other)
 def test_the_story_is_on_its_way(rig, crash):
     rig.open()
     on_page(rig, STORY)
-    request = in_flight(rig, STORY)
+    request = rig.run_until(STORY)
     in_feed(rig, STORY)
     assert due(rig) == {}
     if crash:
@@ -76,7 +70,7 @@ def test_the_story_waits_for_another_try(rig):
     rig.web[STORY] = [{"reason": Reason.SERVER_ERROR}, stored()]
     rig.open()
     on_page(rig, STORY)
-    rig.answer(in_flight(rig, STORY))
+    rig.answer(rig.run_until(STORY))
     in_feed(rig, STORY)
     rig.run()
     assert due(rig) == {story_id(STORY): WHEN}
@@ -86,7 +80,7 @@ def test_an_alias_overtakes_the_feeds_address(rig):
     rig.web[OTHER] = stored(story_url=STORY)
     rig.open()
     on_page(rig, OTHER)
-    request = in_flight(rig, OTHER)
+    request = rig.run_until(OTHER)
     in_feed(rig, STORY)
     rig.answer(request)
     assert due(rig) == {story_id(OTHER): WHEN}
@@ -95,7 +89,7 @@ def test_an_alias_overtakes_the_feeds_address(rig):
 def test_a_date_that_came_in_time_is_not_sent_again(rig):
     rig.open()
     in_feed(rig, STORY)
-    assert in_flight(rig, STORY).published == WHEN
+    assert rig.run_until(STORY).published == WHEN
     rig.harvest()
     in_feed(rig, STORY)
     assert due(rig) == {}

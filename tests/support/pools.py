@@ -80,6 +80,18 @@ class Rig:
                 self.now = max(self.now, due)
         raise AssertionError("the harvest does not end")
 
+    def run_until(self, url):
+        """Answer the requests before this one, and return it unanswered."""
+        for _ in range(1000):
+            requests = self.pool.take(1, self.now)
+            if not requests:
+                self.now += 1
+            elif requests[0].url == url:
+                return requests[0]
+            else:
+                self.answer(requests[0])
+        raise AssertionError(f"{url} is not requested")
+
     def harvest(self, sites=(A,), since=7):
         self.now += 1
         self.open(sites, since)
