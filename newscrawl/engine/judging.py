@@ -3,7 +3,8 @@
 import logging
 from datetime import UTC, datetime
 
-from newscrawl.extraction.glance import Glance, glance
+from newscrawl.extraction.cues import day_in_url
+from newscrawl.extraction.glance import Glance, glance, glance_at_prose
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Request
 from newscrawl.scope.classify import link_kind
@@ -22,6 +23,7 @@ _REMEMBERED_SHAPES = 100_000
 class Judge:
     """A glance settles most stories. A doubtful page is worth the whole extractor, unless its
     site's pages of that shape have kept proving to be stories, and its date is not needed.
+    Where a feed or the address gives the day, such a page is not even searched for one.
     """
 
     def __init__(self) -> None:
@@ -32,11 +34,12 @@ class Judge:
     ) -> Glance:
         """`continues`: the page has a next page, which a listing must not lose."""
         try:
+            is_listing = request.lists_stories or path_of(request.url) == "/"
+            if request.kind is Kind.ARTICLE and not is_listing:
+                return self._as_story(request, page, site, now, continues)
             seen = glance(page, request.url, now, site.timezone)
-            if seen.script_shell or request.lists_stories or path_of(request.url) == "/":
+            if seen.script_shell or is_listing:
                 return seen._replace(story=False)
-            if request.kind is Kind.ARTICLE:
-                return self._as_story(request, page, site, seen, continues)
             if not seen.has_prose and link_kind(request.url, "", "loose") is Kind.HUB:
                 return seen._replace(story=False)
             return _examine(request, page, site, seen)
@@ -45,21 +48,33 @@ class Judge:
             return Glance(request.kind is Kind.ARTICLE, None, 0, script_shell=False)
 
     def _as_story(
-        self, request: Request, page: PageSource, site: Site, seen: Glance, continues: bool
+        self, request: Request, page: PageSource, site: Site, now: float, continues: bool
     ) -> Glance:
         if len(self._streaks) >= _REMEMBERED_SHAPES:
             self._streaks.clear()
         shape = (site.name, shape_of(request.url))
         streak = self._streaks.pop(shape, 0)
+        is_usual = streak >= CONVINCING and streak % SPOT_CHECK and not continues
+        seen = _of_a_known_day(request, page) if is_usual else None
+        seen = seen or glance(page, request.url, now, site.timezone)
+        if seen.script_shell:
+            return seen._replace(story=False)
         if not seen.story:
-            is_usual = streak >= CONVINCING and streak % SPOT_CHECK and seen.has_prose
-            if is_usual and not continues and not _needs_date(request):
+            if is_usual and seen.has_prose and not _needs_date(request):
                 seen = seen._replace(story=True)
             else:
                 seen = _examine(request, page, site, seen)
         if seen.story:
             self._streaks[shape] = streak + 1
         return seen
+
+
+def _of_a_known_day(request: Request, page: PageSource) -> Glance | None:
+    if request.published:
+        return glance_at_prose(page, request.published, None)  # the pool goes by the feed's date
+    if (date := date_in_url(request.url)) and (day := day_in_url(request.url)):
+        return glance_at_prose(page, day.isoformat(), date)
+    return None
 
 
 def _needs_date(request: Request) -> bool:

@@ -93,7 +93,7 @@ def _is_unusual(content: bytes) -> bool:
 
 
 def _is_jis(content: bytes) -> bool:
-    return b"\x1b" in content and b"\x1b$B" in content and content.isascii()
+    return content.isascii() and b"\x1b" in content and b"\x1b$B" in content
 
 
 def _decode_by_evidence(content: bytes, content_type: str) -> str:
