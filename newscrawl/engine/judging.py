@@ -3,31 +3,33 @@
 import logging
 from datetime import UTC, datetime
 
-from newscrawl.extraction.cues import day_in_url
-from newscrawl.extraction.glance import Glance, glance, glance_at_prose
+from newscrawl.extraction.glance import Glance, glance
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Request
 from newscrawl.scope.classify import link_kind
-from newscrawl.scope.shapes import date_in_url, shape_of
+from newscrawl.scope.dates import date_in_url, end_of_day_in_url
+from newscrawl.scope.shapes import shape_of
 from newscrawl.scope.site import Site
-from newscrawl.scope.urls import path_of
+from newscrawl.scope.urls import path_of, stem
 from newscrawl.times import DAY
 
 log = logging.getLogger(__name__)
 
 CONVINCING = 2  # stories in a row, after which a site's addresses of that shape are believed
 SPOT_CHECK = 32  # and then, one in so many is still examined
-_REMEMBERED_SHAPES = 100_000
+_REMEMBERED = 100_000  # each of shapes and stems
+_PARAGRAPHS_OF_A_STORY = 5
 
 
 class Judge:
     """A glance settles most stories. A doubtful page is worth the whole extractor, unless its
     site's pages of that shape have kept proving to be stories, and its date is not needed.
-    Where a feed or the address gives the day, such a page is not even searched for one.
+    Where a feed or the address gives the day, a page of such a shape needs no glance either.
     """
 
     def __init__(self) -> None:
         self._streaks: dict[tuple[str, str], int] = {}
+        self._stems: set[int] = set()
 
     def look(
         self, request: Request, page: PageSource, site: Site, now: float, continues: bool
@@ -50,12 +52,12 @@ class Judge:
     def _as_story(
         self, request: Request, page: PageSource, site: Site, now: float, continues: bool
     ) -> Glance:
-        if len(self._streaks) >= _REMEMBERED_SHAPES:
+        if len(self._streaks) >= _REMEMBERED:
             self._streaks.clear()
         shape = (site.name, shape_of(request.url))
         streak = self._streaks.pop(shape, 0)
         is_usual = streak >= CONVINCING and streak % SPOT_CHECK and not continues
-        seen = _of_a_known_day(request, page) if is_usual else None
+        seen = self._on_trust(request, page) if is_usual else None
         seen = seen or glance(page, request.url, now, site.timezone)
         if seen.script_shell:
             return seen._replace(story=False)
@@ -68,13 +70,19 @@ class Judge:
             self._streaks[shape] = streak + 1
         return seen
 
-
-def _of_a_known_day(request: Request, page: PageSource) -> Glance | None:
-    if request.published:
-        return glance_at_prose(page, request.published, None)  # the pool goes by the feed's date
-    if (date := date_in_url(request.url)) and (day := day_in_url(request.url)):
-        return glance_at_prose(page, day.isoformat(), date)
-    return None
+    def _on_trust(self, request: Request, page: PageSource) -> Glance | None:
+        """Not for an address whose stem comes again: its page may be a twin, and the pool needs
+        a fingerprint to tell. The pool goes by a feed's date, where there is one.
+        """
+        day = None if request.published else end_of_day_in_url(request.url)
+        if not (request.published or day) or page.count(b"</p>") < _PARAGRAPHS_OF_A_STORY:
+            return None
+        if (key := hash(stem(request.url))) in self._stems:
+            return None
+        if len(self._stems) >= _REMEMBERED:
+            self._stems.clear()
+        self._stems.add(key)
+        return Glance(True, day, 0, script_shell=False)
 
 
 def _needs_date(request: Request) -> bool:

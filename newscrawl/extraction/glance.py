@@ -80,14 +80,6 @@ def glance(page: PageSource, url: str, fetched: float, timezone: str | None = No
     return Glance(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
 
 
-def glance_at_prose(page: PageSource, day: str, published: float | None) -> Glance | None:
-    """Half the work, for a page that should be a story of that day. None if it has no prose."""
-    headline = find_headline(page)
-    paragraphs = find_prose(page, headline.end).paragraphs
-    fingerprint = _fingerprint([headline.title, headline.text, day, *paragraphs])
-    return Glance(True, published, fingerprint, False) if paragraphs else None
-
-
 def _story_dates(
     page: PageSource, url: str, fetched: float, headline: Headline, lead: int
 ) -> list[Dated]:

@@ -17,7 +17,7 @@ _DD = r"(?P<day>[12]\d|3[01]|0[1-9])"
 _NAME = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}"
 
 _HAS_YEAR = re.compile(r"199\d|20[0-4]\d")
-_IN_PAGE = [
+_DAY_IN_PAGE = [
     re.compile(pattern)
     for pattern in (
         # The last segment of /2024/05/17 may be a story's number as well as a day.
@@ -29,9 +29,12 @@ _IN_PAGE = [
         rf"/{_YEAR}{_MM}{_DD}/[^?]*(?:\d{{4}}|\.s?html?)",
         rf"/{_YEAR}/{_NAME}/{_DD}/",
         rf"/{_DD}{_NAME}{_YEAR}/",
-        rf"/{_YEAR}[/-]{_MM}(?:/|$)",
-        rf"[?&](?:date|day|month)={_YEAR}-{_MM}(?:-{_DD})?(?:&|$)",
     )
+]
+_IN_PAGE = [
+    *_DAY_IN_PAGE,
+    re.compile(rf"/{_YEAR}[/-]{_MM}(?:/|$)"),
+    re.compile(rf"[?&](?:date|day|month)={_YEAR}-{_MM}(?:-{_DD})?(?:&|$)"),
 ]
 _IN_SITEMAP = [
     re.compile(pattern)
@@ -53,6 +56,11 @@ def date_in_url(url: str) -> int | None:
         return None
     is_sitemap = "sitemap" in path and path.partition("?")[0].endswith((".xml", ".gz", ".txt"))
     return _first_date(_IN_SITEMAP if is_sitemap else _IN_PAGE, path)
+
+
+def end_of_day_in_url(url: str) -> int | None:
+    """The same for a page's address, if it names a single day."""
+    return _first_date(_DAY_IN_PAGE, url[url.find("/", 8) :])
 
 
 def date_of_sitemap(url: str) -> int | None:

@@ -13,7 +13,7 @@ from tests.support import scripted
 SITE = Site("harbour", ("https://harbour.example/",))
 URL = "https://harbour.example/news/ferry-fares-rise-again-this-winter"
 PROSE = "".join(f"<p>{text}</p>" for text in Writer("en", 1).paragraphs(5))
-STORY, STORY_2 = scripted.story(1), scripted.story(2)
+STORY = scripted.story(1)
 STANDING_PAGE = scripted.page("Privacy policy", f"<h1>Privacy policy</h1>{PROSE}")
 LINKS_ONLY = scripted.hub(f"/news/{number}.html" for number in range(20))
 
@@ -61,12 +61,27 @@ def test_a_story_is_found_under_a_section_s_address():
     assert not look(Judge(), LINKS_ONLY, url, Kind.HUB).story
 
 
+def convinced_of(folder):
+    judge = Judge()
+    for number in range(CONVINCING):
+        assert look(judge, STORY, f"https://harbour.example/{folder}/{4800 + number}/a").story
+    return judge, f"https://harbour.example/{folder}/4821/a"
+
+
 @pytest.mark.parametrize(("folder", "day"), [("2019/03/17", 18), ("2019/03", 20)])
 def test_a_proven_shape_is_dated_by_its_address_if_that_names_a_day(folder, day):
-    judge, url = Judge(), f"https://harbour.example/{folder}/ferry-fares-rise-again"
-    reply = scripted.story(1, when=datetime(2019, 3, 20, 9, tzinfo=UTC))
-    *_, usual, twin = (look(judge, reply, url) for _ in range(CONVINCING + 2))
-    assert usual.story
-    assert usual.fingerprint == twin.fingerprint != look(judge, STORY_2, url).fingerprint
-    assert datetime.fromtimestamp(usual.published, UTC).day == day
-    assert not look(judge, scripted.page("Ferries", "<h1>Ferries</h1>"), url).story
+    judge, url = convinced_of(folder)
+    seen = look(judge, scripted.story(1, when=datetime(2019, 3, 20, 9, tzinfo=UTC)), url)
+    assert (seen.story, datetime.fromtimestamp(seen.published, UTC).day) == (True, day)
+
+
+def test_a_dated_address_does_not_make_a_story_of_a_page_without_paragraphs():
+    judge, url = convinced_of("2019/03/17")
+    seen = look(judge, scripted.page("Harbour", '<div id="app"></div><script></script>'), url)
+    assert (seen.story, seen.script_shell) == (False, True)
+
+
+def test_one_story_under_many_dated_addresses_gets_its_fingerprint():
+    judge, url = convinced_of("2019/03/17")
+    _, second, third = (look(judge, STORY, url + end).fingerprint for end in "bcd")
+    assert second == third != look(judge, scripted.story(2), url).fingerprint

@@ -168,16 +168,19 @@ async def test_adverts_in_a_feed(server: Server, site: ScriptedSite, crawler: Cr
     assert summary["dropped"]["whitelist"] + summary["outcomes"].get("whitelist", 0) == 2
 
 
-async def test_one_story_under_endless_addresses(site: ScriptedSite, crawler: Crawler) -> None:
+@pytest.mark.parametrize("folder", ["/story", f"{datetime.now(UTC):/%Y/%m/%d}"], ids=["id", "day"])
+async def test_one_story_under_endless_addresses(
+    site: ScriptedSite, crawler: Crawler, folder: str
+) -> None:
     serial = count(1000)
 
     def respond(visit: Visit) -> Reply:
         session = f";jsessionid=A7F3C9D2E1B84F60A7F3C9D2E1B8{next(serial)}"
-        if visit.path.startswith("/story/8841/"):
+        if visit.path.startswith(f"{folder}/8841/"):
             slugs = [f"ferry-fares-rise-again-take-{next(serial)}{session}" for _ in range(2)]
             return story(8841, more="".join(link(slug, headline(8841)) for slug in slugs))
         view = link(f"/?{visit.target.partition('?')[2]}&view=list", "List view")
-        return hub([f"/story/8841/ferry-fares-rise{session}"], more=view)
+        return hub([f"{folder}/8841/ferry-fares-rise{session}"], more=view)
 
     site.pages["/robots.txt"] = Reply(content_type="text/plain")
     site.otherwise = respond
