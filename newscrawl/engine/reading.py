@@ -60,7 +60,7 @@ class Reader:
             return _redirect(outcome, response.location), None
         if request.kind is Kind.ROBOTS:
             return outcome(Reason.READ, robots=decode_robots(content)), None
-        if request.kind is Kind.ARTICLE and (not source.whole or source.whole.isspace()):
+        if request.kind is Kind.ARTICLE and source.find(b"<") < 0 and not source.html.strip():
             return outcome(Reason.TRUNCATED, detail="the page is empty"), None
         return self._read_page(outcome, request, response, source, site, now)
 

@@ -69,6 +69,13 @@ async def test_a_feed_that_answers_late_still_dates_its_story(
     assert site.targets.count(target) == 1
 
 
+async def test_a_page_of_spaces_is_no_story(site: ScriptedSite, crawler: Crawler) -> None:
+    site.pages = {"/": hub(["/news/4821.html"]), "/news/4821.html": Reply("\u3000\xa0".encode())}
+    await crawler.harvest(codes=[0, 3])
+    why = await crawler.why(f"{site.origin}/news/4821.html")
+    assert (why["state"], why["detail"]) == ("failed", "the page is empty")
+
+
 async def test_a_consent_wall_is_waited_out(site: ScriptedSite, crawler: Crawler) -> None:
     targets = [f"/news/{4800 + n}.html" for n in range(5)]
     notice = (
