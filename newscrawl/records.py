@@ -82,6 +82,14 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     next_page: bool = False  # continues the listing or the story that it was found on
 
 
+class Menu(Struct, frozen=True, array_like=True):
+    """The links that the stories of a host repeat. Its addresses may be among their own too."""
+
+    id: int  # the same only for the same links
+    links: list[Link]
+    dropped: dict[Reason, int]
+
+
 class Request(Struct, frozen=True):
     """One download that the pool has leased out. Redirects are never followed within it."""
 
@@ -133,15 +141,20 @@ class Outcome(Struct, frozen=True, array_like=True):
     fingerprint: int = 0
     script_shell: bool = False
     robots: str = ""
+    menu: Menu | None = None  # a story's further links and drops
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickling hundreds of links one by one would cost more than finding them."""
-        fields = structs.astuple(structs.replace(self, links=[]))
-        return _unpickle_outcome, (fields, msgpack.encode(self.links))
+        fields = structs.astuple(structs.replace(self, links=[], menu=None))
+        return _unpickle_outcome, (fields, msgpack.encode((self.links, self.menu)))
 
 
-def _unpickle_outcome(fields: tuple[Any, ...], links: bytes) -> Outcome:
-    return structs.replace(Outcome(*fields), links=msgpack.decode(links, type=list[Link]))
+_links_and_menu = msgpack.Decoder(tuple[list[Link], Menu | None])
+
+
+def _unpickle_outcome(fields: tuple[Any, ...], encoded: bytes) -> Outcome:
+    links, menu = _links_and_menu.decode(encoded)
+    return structs.replace(Outcome(*fields), links=links, menu=menu)
 
 
 class Release(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """Finds the links of a page without building its tree.
 
-What a tag means is remembered per site, so the menus that every page repeats cost one dictionary
-look-up each.
+What a tag means is remembered per site, so a tag that comes again costs one dictionary look-up.
 """
 
 import re
@@ -10,10 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.discovery import markup, tags
+from newscrawl.discovery.meanings import NOTHING, Meaning, Remark, count_refusals, sort_out
 from newscrawl.discovery.memory import Memory
+from newscrawl.discovery.menus import MenuLearner
 from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, turn_page
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.records import Kind, Link, Reason
+from newscrawl.records import Kind, Link, Menu, Reason
 from newscrawl.scope.classify import NO_ANCHOR, is_service_host, link_kind, weigh
 from newscrawl.scope.urls import MAX_URL_LENGTH, clean_url, path_of
 from newscrawl.scope.whitelist import Scope
@@ -29,7 +30,6 @@ _PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+)(?:[/?#]|$)")
 _FROM_ROOT = re.compile(r"/(?![/\\\s])")
 _FROM_ANYWHERE = re.compile(r"/(?![\\\s])|https?://")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
-_PREFERENCE = {Kind.FEED: 0, Kind.SITEMAP: 0, Kind.ARTICLE: 1, Kind.HUB: 2, Kind.OTHER: 3}
 
 
 class Found(Struct):
@@ -40,20 +40,14 @@ class Found(Struct):
     canonical: str | None = None
     refresh: str | None = None  # where a forwarding page leads; not yet checked against the scope
     pager: list[PagerLink] = []
+    menu: Menu | None = None  # further links and drops, where it was to be set apart
 
 
-class _Remark(Struct, frozen=True, gc=False):
-    """What a tag says that is more, or less, than a link."""
+class _Known(dict[int, Meaning]):
+    """What the tags of one host mean, by their hashes: the tags themselves are long."""
 
-    url: str
-    link: Link | None = None
-    refusal: Reason | None = None
-    pager: PagerLink | None = None
-    canonical: bool = False
-
-
-_Meaning = Link | _Remark
-_NOTHING = _Remark("")
+    def __init__(self) -> None:
+        self.menus = MenuLearner()
 
 
 class _Origin(Struct, frozen=True, gc=False):
@@ -69,17 +63,17 @@ class LinkFinder:
 
     def __init__(self, strictness: Strictness = "normal") -> None:
         self._strictness = strictness
-        self._memory: Memory[_Meaning] = Memory(MAX_REMEMBERED)
+        self._memory = Memory(MAX_REMEMBERED, _Known)
 
-    def find(self, page: PageSource, url: str, scope: Scope) -> Found:
+    def find(self, page: PageSource, url: str, scope: Scope, *, menu_apart: bool = False) -> Found:
+        """`menu_apart` is for stories, whose links need no order."""
         link_tags = markup.link_tags(page)
         base = _base_of(page, url)
-        links, remarks = _sort_out(self._meanings(link_tags[:MAX_LINKS], base, scope))
-        found = Found(pager=[remark.pager for remark in remarks if remark.pager])
+        meanings, menu = self._read_all(link_tags[:MAX_LINKS], base, scope, menu_apart)
+        links, remarks = sort_out(meanings)
+        found = Found(dropped=count_refusals(remarks, links), menu=menu)
+        found.pager = [remark.pager for remark in remarks if remark.pager]
         found.canonical = next((remark.url for remark in remarks if remark.canonical), None)
-        for target, reason in {r.url: r.refusal for r in remarks if r.refusal}.items():
-            if target not in links:
-                found.dropped[reason] = found.dropped.get(reason, 0) + 1
         links.pop(url, None)
         if found.pager:
             _follow_pager(url, found.pager, links)
@@ -89,50 +83,62 @@ class LinkFinder:
         found.refresh = _forwarding(page, url, base)
         return found
 
-    def _meanings(self, link_tags: list[bytes], base: str, scope: Scope) -> list[_Meaning]:
+    def _read_all(
+        self, link_tags: list[bytes], base: str, scope: Scope, menu_apart: bool
+    ) -> tuple[list[Meaning], Menu | None]:
         home = _origin_of(base, scope)
         key = (scope.fingerprint, home.prefix)
-        memory = self._memory.take(key)
-        # Hashes stand for the tags, which are long. A relative link means one thing per folder.
+        known = self._memory.take(key)
+        if menu_apart and (own := known.menus.own_tags(link_tags)) is not None:
+            meanings, menu = self._meanings(own, known, base, home, scope), known.menus.menu
+        else:
+            meanings, menu = self._meanings(link_tags, known, base, home, scope), None
+            if menu_apart:
+                known.menus.learn(link_tags, known)
+        self._memory.keep(key, known)
+        return meanings, menu
+
+    def _meanings(
+        self, link_tags: list[bytes], memory: _Known, base: str, home: _Origin, scope: Scope
+    ) -> list[Meaning]:
+        # A relative link means one thing per folder.
         folder = hash(base.partition("?")[0].rpartition("/")[0])
 
-        def learn(raw: bytes) -> _Meaning:
+        def learn(raw: bytes) -> Meaning:
             if meaning := memory.get(hash(raw) ^ folder):
                 return meaning
             tag, href, content = markup.split_link(raw.decode(errors="replace"))
             meaning = self._read(tag, href, content, base, home, scope)
-            if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
+            if meaning is NOTHING or _FROM_ANYWHERE.match(href):
                 memory[hash(raw)] = meaning
             elif not href.startswith("?"):
                 memory[hash(raw) ^ folder] = meaning
             return meaning
 
-        meanings = [memory.get(hash(raw)) or learn(raw) for raw in link_tags]
-        self._memory.keep(key, memory)
-        return meanings
+        return [memory.get(hash(raw)) or learn(raw) for raw in link_tags]
 
     def _read(
         self, tag: str, href: str, content: str, base: str, home: _Origin, scope: Scope
-    ) -> _Meaning:
+    ) -> Meaning:
         if (rel := tags.rel_of(tag)) is None:
-            return _NOTHING
+            return NOTHING
         in_head = tag[0] in "lL"
         if _FROM_ROOT.match(href):
             origin, path = home, tags.read_path(href)
         elif href.startswith(home.prefix + "/"):
             origin, path = home, tags.read_path(href.removeprefix(home.prefix))
         elif not tags.leads_to_a_page(href):
-            return _NOTHING
+            return NOTHING
         elif not in_head and (plain := _PLAIN_HOST.match(href)) and not scope.covers(plain[1]):
-            return _Remark(href, None, Reason.WHITELIST)
+            return Remark(href, None, Reason.WHITELIST)
         elif not tags.is_placeholder(href) and (whole := clean_url(href, base)):
             origin, path = _origin_of(whole, scope), tags.read_path(path_of(whole))
         else:
             origin, path = home, None
         if path is None or len(url := origin.prefix + path.cleaned) > MAX_URL_LENGTH:
-            return _Remark(href, None, Reason.BAD_URL)
+            return Remark(href, None, Reason.BAD_URL)
         if in_head and "canonical" in rel:
-            return _Remark(url, canonical=True)
+            return Remark(url, canonical=True)
 
         anchor = tags.read_anchor(tag, content)
         label = anchor.label
@@ -143,27 +149,9 @@ class LinkFinder:
             signs = anchor.signs if label is None or label is Turn.UNLABELLED else NO_ANCHOR
             kind = weigh(path.signs, signs, origin.is_service, self._strictness)
         if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
-            return _Remark(url, None, refusal)
+            return Remark(url, None, refusal)
         link = Link(url, kind, path.date)
-        return link if label is None else _Remark(url, link, pager=PagerLink(url, label))
-
-
-def _sort_out(meanings: list[_Meaning]) -> tuple[dict[str, Link], list[_Remark]]:
-    """The links by address, in the page's order. Of two to one address, the more telling counts."""
-    links: dict[str, Link] = {}
-    remarks = []
-    for meaning in meanings:
-        if isinstance(meaning, Link):
-            link = meaning
-        else:
-            remarks.append(meaning)
-            if meaning.link is None:
-                continue
-            link = meaning.link
-        known = links.setdefault(link.url, link)
-        if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
-            links[link.url] = link
-    return links, remarks
+        return link if label is None else Remark(url, link, pager=PagerLink(url, label))
 
 
 def _origin_of(url: str, scope: Scope) -> _Origin:

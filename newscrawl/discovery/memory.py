@@ -1,11 +1,11 @@
-"""A dictionary for each host, with a bound on their entries in all."""
+"""A collection for each host, with a bound on their entries in all."""
 
 import time
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sized
 from typing import Generic, TypeVar
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Sized)
 
 IDLE_SECONDS = 8
 
@@ -16,19 +16,20 @@ class Memory(Generic[T]):
     Hosts take turns, so evicting the least recent would always evict the one needed next.
     """
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, empty: Callable[[], T]) -> None:
+        self._empty = empty
         self._room = capacity
-        self._hosts: OrderedDict[Hashable, tuple[dict[int, T], float]] = OrderedDict()
+        self._hosts: OrderedDict[Hashable, tuple[T, float]] = OrderedDict()
 
-    def take(self, host: Hashable) -> dict[int, T]:
+    def take(self, host: Hashable) -> T:
         """What was kept for the host. It is the caller's until `keep`."""
         if host not in self._hosts:
-            return {}
+            return self._empty()
         entries, _ = self._hosts.pop(host)
         self._room += len(entries)
         return entries
 
-    def keep(self, host: Hashable, entries: dict[int, T]) -> None:
+    def keep(self, host: Hashable, entries: T) -> None:
         now = time.monotonic()
         while len(entries) > self._room and self._hosts:
             oldest, (_, used) = next(iter(self._hosts.items()))

@@ -5,6 +5,7 @@ from functools import partial
 from newscrawl.discovery.aliases import place_of
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.listings import read_listing
+from newscrawl.discovery.meanings import set_aside_others
 from newscrawl.engine.judging import Judge
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders
@@ -15,8 +16,6 @@ from newscrawl.scope.urls import clean_url
 from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
 from newscrawl.times import iso
-
-_WANTED = frozenset(Kind) - {Kind.OTHER}
 
 
 class Reader:
@@ -74,18 +73,19 @@ class Reader:
         now: float,
     ) -> tuple[Outcome, Page | None]:
         scope = self._scope(site, request.widened)
-        found = self._finder.find(source, request.url, scope)
+        is_asked_as_story = request.kind is Kind.ARTICLE
+        found = self._finder.find(source, request.url, scope, menu_apart=is_asked_as_story)
         if found.refresh:
             return _redirect(outcome, found.refresh), None
-        links = [link for link in found.links if link.kind in _WANTED]
-        dropped = found.dropped
-        if len(links) < len(found.links):
-            dropped = dropped | {Reason.NOT_NEWS: len(found.links) - len(links)}
-
-        continues = bool(found.pager) and any(link.next_page for link in links)
+        continues = bool(found.pager) and any(
+            link.next_page and link.kind is not Kind.OTHER for link in found.links
+        )
         seen = self._judge.look(request, source, site, now, continues)
+        if found.menu and not seen.story:
+            found = self._finder.find(source, request.url, scope)
+        links, dropped = set_aside_others(found.links, found.dropped)
         outcome = partial(outcome, dropped=dropped, script_shell=seen.script_shell)
-        if not seen.story and request.kind is not Kind.ARTICLE:
+        if not seen.story and not is_asked_as_story:
             return outcome(Reason.READ, found=Kind.HUB, links=links), None
 
         # What was asked for as a story is kept in any case: the extractor has the last word.
@@ -109,6 +109,7 @@ class Reader:
             Reason.STORED,
             found=Kind.ARTICLE,
             links=parts + [link for link in links if not link.next_page],
+            menu=found.menu,
             story_url=place.story_url if place.part == 1 else None,
             published=seen.published,
             fingerprint=seen.fingerprint,

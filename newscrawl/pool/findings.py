@@ -13,7 +13,7 @@ from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.opening import wake_hubs
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
-from newscrawl.records import Kind, Link, Outcome, Reason
+from newscrawl.records import Kind, Link, Menu, Outcome, Reason
 from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import domain_of, host_of, identity, path_of, stem
 from newscrawl.scope.whitelist import is_shared_feed_host
@@ -60,8 +60,9 @@ class Findings:
         downloads.answered += 1
         downloads.unchanged += outcome.reason is Reason.NOT_MODIFIED
         downloads.script_shells += outcome.script_shell
-        for reason, times in outcome.dropped.items():
-            count(downloads.dropped, reason, times)
+        for dropped in (outcome.dropped, outcome.menu.dropped if outcome.menu else {}):
+            for reason, times in dropped.items():
+                count(downloads.dropped, reason, times)
         downloads.stored += outcome.reason is Reason.STORED
         is_story = outcome.found is Kind.ARTICLE
         if entry.kind is Kind.ARTICLE or is_story:
@@ -98,12 +99,7 @@ class Findings:
         date = outcome.published if old or not entry.published else None
         entry.kind = Kind.ARTICLE
         admission = self.admission(run, entry, trust, date)
-        news = [link for link in outcome.links if link.next_page or hash(link.url) not in self._met]
-        if trust is Trust.FULL:
-            if len(self._met) > _REMEMBERED_LINKS:
-                self._met.clear()
-            self._met.update(hash(link.url) for link in news)
-        for link in news:
+        for link in self._unmet(outcome, remember=trust is Trust.FULL):
             if twin and stem(link.url) == stem(entry.address):
                 count(run.downloads.dropped, Reason.ALIAS)
             elif link.next_page:
@@ -111,6 +107,21 @@ class Findings:
             else:
                 admission.add(link, self._owner(run, link) if run.shares_domain else run)
         admission.close()
+
+    def _unmet(self, outcome: Outcome, *, remember: bool) -> list[Link]:
+        """A story's links, less those that a fully trusted story has brought before."""
+        met, links = self._met, outcome.links
+        new_menu = outcome.menu if outcome.menu and outcome.menu.id not in met else None
+        if new_menu:
+            links = _with_menu(links, new_menu)
+        news = [link for link in links if link.next_page or hash(link.url) not in met]
+        if remember:
+            if len(met) > _REMEMBERED_LINKS:
+                met.clear()
+            met.update(hash(link.url) for link in news)
+            if new_menu:
+                met.add(new_menu.id)
+        return news
 
     def _record_hub(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         kind = outcome.found if outcome.found in _LISTINGS else Kind.HUB
@@ -256,6 +267,13 @@ class Findings:
             if other.scope.refusal(link.url, link.kind) is None
         ]
         return max(claims, key=lambda claim: claim[:2])[2] if claims else run
+
+
+def _with_menu(own: list[Link], menu: Menu) -> list[Link]:
+    """Where both name an address, a plain hub gives way: it says the least."""
+    telling = {link.url for link in own if link.next_page or link.kind is not Kind.HUB}
+    further = {link.url: link for link in menu.links if link.url not in telling}
+    return [*further.values(), *(link for link in own if link.url not in further)]
 
 
 def _widen_to_items(run: SiteRun, links: Sequence[Link]) -> None:

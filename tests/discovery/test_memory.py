@@ -3,7 +3,7 @@ from newscrawl.discovery.memory import Memory
 
 
 def test_a_full_memory_keeps_its_hosts_until_they_are_idle(monkeypatch):
-    hosts = Memory(capacity=2)
+    hosts = Memory(capacity=2, empty=dict)
     for host in "abc":
         hosts.keep(host, {1: host})
     assert hosts.take("c") == {}
