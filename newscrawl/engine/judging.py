@@ -3,6 +3,7 @@
 import logging
 from datetime import UTC, datetime
 
+from newscrawl.extraction.article import extract
 from newscrawl.extraction.glance import Glance, glance
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Request
@@ -91,8 +92,6 @@ def _needs_date(request: Request) -> bool:
 
 
 def _examine(request: Request, page: PageSource, site: Site, seen: Glance) -> Glance:
-    from newscrawl.extraction.article import extract  # slow to import, and often not needed
-
     article = extract(page.html, request.url)
     # The site's own rules may find a story where the generic extractor sees none.
     has_rules = request.kind is Kind.ARTICLE and bool(site.templates or site.parser)
