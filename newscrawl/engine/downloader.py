@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT = 1
 _UNSAVED_BYTES = 32 << 20  # no download starts while more than this waits for the store
-_COMMIT_SPACING = 0.05
+_COMMIT_SPACING = 0.025
 _READS_PER_TURN = 16
 _STOP_GRACE = 1.5
 _WITNESSES = 5
