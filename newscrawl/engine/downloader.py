@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT = 1
 _UNSAVED_BYTES = 32 << 20  # no download starts while more than this waits for the store
-_COMMIT_SPACING = 0.025
+_SAVED_WITHIN = 0.15  # seconds, if the store is quick enough: a kill repeats what is not saved
 _READS_PER_TURN = 16
 _STOP_GRACE = 1.5
 _WITNESSES = 5
@@ -184,7 +184,8 @@ class Downloader:
                 self._has_room.set()
             if not self._unsaved:
                 self._all_saved.set()
-            await asyncio.sleep(_COMMIT_SPACING - (time.monotonic() - started))
+            # Large groups are cheaper. The pause leaves time for this commit and a slower next one.
+            await asyncio.sleep(_SAVED_WITHIN - 3 * (time.monotonic() - started))
 
     async def _beat(self) -> None:
         self._channel.send(Report())
