@@ -3,7 +3,7 @@
 python scripts/measure_discovery.py CORPUS
 
 CORPUS holds links.tsv (a header, then url, anchor and label), and folders with a labels.jsonl
-(id, url) and pages/ID.html.gz. Times are CPU times, the best of three runs.
+(id, url) and pages/ID.html.gz. Times are CPU times, mostly the best of three runs.
 """
 
 import argparse
@@ -30,9 +30,9 @@ SITEMAP_ENTRIES = 50_000
 Answer = tuple[bool, bool]  # is an article; was taken for one
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
+def cpu_seconds(work: Callable[[], object], runs: int = 3) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(runs):
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
@@ -79,8 +79,10 @@ def measure_link_finder(corpus: Path) -> None:
     ]
     finder = LinkFinder()
     print(f"pages of {sum(len(page[0].whole) for page in pages) // len(pages) // 1000} KB:")
+    # Paths and anchors are remembered for the whole process, so only the first run finds them new.
+    first = cpu_seconds(lambda: [LinkFinder().find(*page) for page in pages], runs=1)
+    print(f"  links, every tag new: {first / len(pages) * 1e3:.2f} ms a page")
     for name, work in {
-        "links, every tag new": lambda: [LinkFinder().find(*page) for page in pages],
         "links, every tag known": lambda: [finder.find(*page) for page in pages],
         "lexbor, parsing alone": lambda: [bool(LexborHTMLParser(page[0].whole)) for page in pages],
     }.items():
