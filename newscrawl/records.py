@@ -72,6 +72,17 @@ class Reason(StrEnum):
     PURGED = "purged"
 
 
+class Wall(StrEnum):
+    """What a site shows in place of a page that it withholds."""
+
+    CAPTCHA = "captcha"
+    CHALLENGE = "challenge"
+    REGION = "region"
+    CONSENT = "consent"
+    LOGIN = "login"
+    OTHER = "other"  # named by a user's detector
+
+
 class Link(Struct, frozen=True, array_like=True, gc=False):
     """A cleaned address that a page, feed or sitemap names."""
 

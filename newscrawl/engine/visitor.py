@@ -149,7 +149,7 @@ class Visitor:
             return Visit(url, response, listing=listing)
         source = PageSource(response.content, content_type)
         fault = self._downloaders.inspect(request, response, source, self.site)
-        reason, detail = fault or (response.failure, response.detail)
+        reason, detail = fault[:2] if fault else (response.failure, response.detail)
         if reason:
             if reason in (Reason.BLOCKED, Reason.RATE_LIMITED):
                 self._turned_away[host_of(url)] = _described(reason, detail)

@@ -1,6 +1,7 @@
 """Recognises an answer that stands in for the page: a wall, or a "not found" with status 200."""
 
 import re
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from newscrawl.extraction.page_source import PageSource
@@ -9,7 +10,7 @@ from newscrawl.fetch.walls.pages import wall_in
 from newscrawl.fetch.walls.phrases import normalise
 from newscrawl.fetch.walls.redirects import is_account_page, wall_behind
 from newscrawl.fetch.walls.screening import may_be_wall
-from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.records import Kind, Reason, Request, Response, Wall
 
 _WALL_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _NOT_A_PAGE = re.compile(
@@ -18,11 +19,19 @@ _NOT_A_PAGE = re.compile(
 _POLICY_PAGE = re.compile(r"cookie|privac|consent|datenschutz|confidentialit|gdpr|terms|legal")
 
 
-def inspect(request: Request, response: Response, page: PageSource) -> tuple[Reason, str] | None:
+class Fault(NamedTuple):
+    """Why an answer is not the page that was asked for."""
+
+    reason: Reason
+    detail: str
+    wall: Wall | None = None  # set exactly where the reason is BLOCKED
+
+
+def inspect(request: Request, response: Response, page: PageSource) -> Fault | None:
     """BLOCKED with the wall's name, a failure in disguise, or None for what is as it seems."""
     for name in _WALL_HEADERS:
         if (action := response.headers.get(name)) in ("challenge", "captcha"):
-            return Reason.BLOCKED, f"{action} wall (HTTP {response.status})"
+            return Fault(Reason.BLOCKED, f"{action} wall (HTTP {response.status})", Wall(action))
     if response.location:
         return _inspect_redirect(request, response.location)
     if not page.whole or response.status in (404, 410) or _NOT_A_PAGE.match(page.whole):
@@ -34,20 +43,20 @@ def inspect(request: Request, response: Response, page: PageSource) -> tuple[Rea
     if wall is None or _was_asked_for(wall, request, path):
         return None
     if wall == "missing":
-        return (Reason.SOFT_404, 'a "not found" page') if response.status < 400 else None
+        return Fault(Reason.SOFT_404, 'a "not found" page') if response.status < 400 else None
     if wall == "maintenance":
-        return (Reason.SERVER_ERROR, "a maintenance page") if response.status < 400 else None
-    return Reason.BLOCKED, f"{wall} wall (HTTP {response.status})"
+        return Fault(Reason.SERVER_ERROR, "a maintenance page") if response.status < 400 else None
+    return Fault(Reason.BLOCKED, f"{wall} wall (HTTP {response.status})", Wall(wall))
 
 
-def _inspect_redirect(request: Request, location: str) -> tuple[Reason, str] | None:
+def _inspect_redirect(request: Request, location: str) -> Fault | None:
     wall = wall_behind(request, location)
     if wall is None or _was_asked_for(wall, request, ""):
         return None
     target = one_line(location.partition("?")[0])
     if wall == "missing":
-        return Reason.SOFT_404, f"redirects to {target}"
-    return Reason.BLOCKED, f"{wall} wall (redirects to {target})"
+        return Fault(Reason.SOFT_404, f"redirects to {target}")
+    return Fault(Reason.BLOCKED, f"{wall} wall (redirects to {target})", Wall(wall))
 
 
 def _was_asked_for(wall: str, request: Request, path: str) -> bool:

@@ -11,6 +11,7 @@ from yarl import URL
 from newscrawl.errors import UsageError
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch import blocks
+from newscrawl.fetch.blocks import Fault
 from newscrawl.fetch.client import HttpDownloader
 from newscrawl.fetch.connections import tls_context
 from newscrawl.fetch.credentials import check_headers, check_proxy, site_headers
@@ -18,7 +19,7 @@ from newscrawl.fetch.dns import nameserver_address
 from newscrawl.fetch.faults import FetchError, one_line
 from newscrawl.fetch.middleware import Chain, Middleware
 from newscrawl.fetch.robots import Robots
-from newscrawl.records import Reason, Request, Response
+from newscrawl.records import Reason, Request, Response, Wall
 from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
 
@@ -94,16 +95,17 @@ class Downloaders:
 
     def inspect(
         self, request: Request, response: Response, page: PageSource, site: Site
-    ) -> tuple[Reason, str] | None:
+    ) -> Fault | None:
         """BLOCKED or SOFT_404 where something else stands in for the page.
 
         WORKER_FAILED where a detector of the user's raised.
         """
         try:
-            if wall := self._chain(site).detect(request, response, page):
-                return Reason.BLOCKED, one_line(wall)
+            if name := self._chain(site).detect(request, response, page):
+                wall = Wall(name) if name in list(Wall) else Wall.OTHER
+                return Fault(Reason.BLOCKED, one_line(name), wall)
         except FetchError as error:
-            return error.reason, one_line(error.detail)
+            return Fault(error.reason, one_line(error.detail))
         return blocks.inspect(request, response, page)
 
     async def close(self) -> None:

@@ -53,7 +53,7 @@ def verdict(html="", status=200, url=STORY, kind=Kind.ARTICLE, **response):
         Response(url, status, **response),
         PageSource(html.encode(errors="surrogatepass")),
     )
-    return found and ("missing" if found[0] is Reason.SOFT_404 else found[1].split()[0])
+    return found and ("missing" if found.reason is Reason.SOFT_404 else found.wall)
 
 
 WALLS = [
@@ -227,6 +227,7 @@ def test_a_page_that_was_asked_for_does_not_pause_its_host(path, html):
         ("/privacy/cookie-wall.php?return=%2Fnews%2F4821.html", "consent"),
         ("https://consent.vendor.example/v2?id=7", "consent"),
         ("/showcaptcha?k=1", "captcha"),
+        ("https://login.courier.example/captcha", "captcha"),
         ("/cdn-cgi/challenge", "challenge"),
         (f"https://id.group.example/u/login?to={STORY}", "login"),
         ("/geo-blocked.html", "region"),
@@ -278,4 +279,5 @@ def test_a_maintenance_page_is_a_passing_failure(heading, text):
     assert inspect(request, Response(url, 200), PageSource(html.encode())) == (
         Reason.SERVER_ERROR,
         "a maintenance page",
+        None,
     )

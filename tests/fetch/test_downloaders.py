@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from newscrawl.errors import UsageError
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import check_downloaders
-from newscrawl.records import Kind, Reason, Request, Response
+from newscrawl.records import Kind, Reason, Request, Response, Wall
 from newscrawl.scope.site import Site
 from newscrawl.settings import BrowserSettings, FetchSettings, Settings
 from tests.support.wire import PAGE, answer, client, serve
@@ -63,8 +63,8 @@ async def test_a_site_adds_a_detector():
             crawler.downloaders.inspect(request, response, PageSource(html.encode()), crawler.site)
             for html in ("queue", "<h1>Are you a robot?</h1>queue", "neither")
         )
-    assert own == (Reason.BLOCKED, "waiting room")
-    assert (built_in[0], raised[0]) == (Reason.BLOCKED, Reason.WORKER_FAILED)
+    assert own == (Reason.BLOCKED, "waiting room", Wall.OTHER)
+    assert (built_in.wall, raised.reason) == (Wall.CAPTCHA, Reason.WORKER_FAILED)
 
 
 @pytest.mark.parametrize(
