@@ -11,12 +11,12 @@ from weakref import WeakSet
 
 from msgspec.structs import asdict
 
-from newscrawl.errors import redact
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
 from newscrawl.store.filters import Moment, Names, selection_of
 from newscrawl.store.protocol import Store
+from newscrawl.store.urls import public_url
 
 T = TypeVar("T")
 
@@ -89,7 +89,8 @@ class Archive:
         self.close()
 
     def __repr__(self) -> str:
-        return f"newscrawl.open({redact(self._place).partition('?')[0]!r})"
+        url = self._settings.store.url
+        return f"newscrawl.open({public_url(url) if url else self._place!r})"
 
     def _iterate(self, read: Callable[[Store], AsyncIterator[T]]) -> Iterator[T]:
         iterator = _synchronously(_read_in_batches(self._settings, read))

@@ -63,6 +63,6 @@ def _article_writer(format: str) -> ArticleWriter:
         try:
             from newscrawl.output.export_parquet import write_parquet
         except ImportError:
-            raise UsageError("Parquet needs an extra: pip install 'newscrawl[parquet]'") from None
+            raise UsageError("Parquet needs pyarrow: pip install pyarrow") from None
         return write_parquet
     return write_csv if format == "csv" else write_jsonl

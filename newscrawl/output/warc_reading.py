@@ -16,6 +16,7 @@ from warcio.statusandheaders import StatusAndHeadersParser
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch import codings, sniffing
 from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.headers import safe_headers
 from newscrawl.output.warc_fields import SITE
 from newscrawl.scope.urls import clean_url
 from newscrawl.store.compression import zstd
@@ -126,11 +127,7 @@ def _response_head(block: BytesIO) -> tuple[int, dict[str, str]]:
         status = int(head.get_statuscode())
     except (EOFError, ValueError):
         raise _NoPageError("not HTTP") from None
-    headers: dict[str, str] = {}
-    for name, value in head.headers:
-        name = name.lower()
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return status, headers
+    return status, safe_headers(head.headers)
 
 
 def _content(block: BytesIO, headers: dict[str, str], limit: int) -> bytes:

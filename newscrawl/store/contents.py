@@ -13,12 +13,21 @@ PIECE_BYTES = 8 << 20  # MongoDB refuses a document over 16 MB
 
 def payload_of(page: Page) -> bytes:
     """The headers lead the content, as they too repeat from page to page."""
-    return b"\n".join((json.dumps(page.headers, separators=(",", ":")).encode(), page.content))
+    headers = json.dumps(_without_cookies(page.headers), separators=(",", ":"))
+    return b"\n".join((headers.encode(), page.content))
 
 
 def split_payload(payload: bytes) -> tuple[dict[str, str], bytes]:
     headers, _, content = payload.partition(b"\n")
-    return json.loads(headers), content
+    # Pages that version 0.1.0 imported were stored with their cookies.
+    return _without_cookies(json.loads(headers)), content
+
+
+def _without_cookies(headers: dict[str, str]) -> dict[str, str]:
+    """Archives also keep them under names such as `x-archive-orig-set-cookie`."""
+    return {
+        name: value for name, value in headers.items() if not name.endswith(("cookie", "cookie2"))
+    }
 
 
 def new_content_id(page_id: str) -> str:

@@ -14,6 +14,7 @@ from newscrawl.errors import NewscrawlError, StoreUnavailableError, UsageError
 from newscrawl.store.backend import Changes, Index, R, Reader, Span, Where
 from newscrawl.store.mongo_journal import DURABLE, Journal, document_of
 from newscrawl.store.tables import TABLES, ContentRow, Row
+from newscrawl.store.urls import HIDDEN, public_url
 
 T = TypeVar("T")
 
@@ -28,6 +29,10 @@ DEFAULT_OPTIONS = {
 }
 # Shutting down, stepping down, interrupted, out of disk space, over quota.
 PASSING_FAULTS = {6, 7, 28, 50, 89, 91, 189, 262, 9001, 10107, 11600, 11602, 12501, 14031}
+URL_ADVICE = (
+    "write the URL as mongodb://user:password@host/database?option=value, "
+    "and percent-escape the user name, the password and the values"
+)
 
 
 class MongoReader:
@@ -84,10 +89,8 @@ class MongoReader:
 
 class MongoBackend:
     def __init__(self, url: str) -> None:
-        scheme, _, rest = url.partition("://")
-        address, _, query = rest.rpartition("@")[2].partition("?")
-        self.name = f"{scheme}://{address}"  # options can hold secrets too
-        given = {option.lower() for option in parse_qs(query)}
+        self.name = public_url(url)
+        given = {option.lower() for option in parse_qs(url.partition("?")[2])}
         options: dict[str, Any] = {
             name: value for name, value in DEFAULT_OPTIONS.items() if name.lower() not in given
         }
@@ -99,8 +102,7 @@ class MongoBackend:
                 write_concern=WriteConcern(w=1),
             )
         except (errors.PyMongoError, ValueError) as error:
-            # The driver's complaint can quote a piece of a password that was not escaped.
-            cause = "percent-escape its user name and password" if "@" in rest else error
+            cause = self._cause(error)
             raise UsageError(f"cannot use the store's URL, {self.name}: {cause}") from None
         self._reader = MongoReader(self._database)
         self._journal = Journal(self._database)
@@ -143,12 +145,18 @@ class MongoBackend:
         try:
             yield
         except errors.PyMongoError as error:
-            cause = str(error).partition(", full error")[0].partition(" (configured timeouts")[0]
+            cause = self._cause(error)
             if _may_pass(error):
                 raise StoreUnavailableError(
-                    f"the store {self.name} is unavailable: {cause[:300]}"
+                    f"the store {self.name} is unavailable: {cause}"
                 ) from None
-            raise NewscrawlError(f"cannot use the store {self.name}: {cause[:300]}") from None
+            raise NewscrawlError(f"cannot use the store {self.name}: {cause}") from None
+
+    def _cause(self, error: Exception) -> str:
+        # The driver quotes what it took for the host or the database, which may be a secret.
+        if self.name == HIDDEN:
+            return f"{type(error).__name__}; {URL_ADVICE}"
+        return str(error).partition(", full error")[0].partition(" (configured timeouts")[0][:300]
 
 
 def _may_pass(error: errors.PyMongoError) -> bool:

@@ -14,6 +14,8 @@ from newscrawl.output.warc_import import Placer, import_warc
 from newscrawl.output.warc_reading import BrokenWarcError, read_warc
 from newscrawl.scope.site import Site
 from newscrawl.store import open_store
+from newscrawl.store.compression import decompress
+from newscrawl.store.tables import ContentRow
 from tests.support.stores import ALL, listed, page, settings_for
 
 URL = "https://news.harbour.example/2024/05/03/ferry-fares-rise-4821.html"
@@ -96,6 +98,13 @@ async def test_archives_from_elsewhere(store, data):
     [one] = await listed(store.pages(ALL))
     assert (one.url, one.site, one.content) == (URL, "harbour.example", HTML)
     assert one.fetched == "2024-05-10T02:00:00+00:00"
+
+
+async def test_cookies_are_not_imported(store):
+    cookies = "Set-Cookie: a=SECRET\r\nSet-Cookie2: b=SECRET\r\nX-Archive-Orig-Set-Cookie: c=SECRET"
+    await load(store, record(http=f"Content-Type: text/html\r\n{cookies}"))
+    [row] = await store.backend.read(lambda reader: reader.find(ContentRow, {}))
+    assert decompress(row.data) == b'{"content-type":"text/html"}\n' + HTML
 
 
 async def test_what_is_no_whole_page_is_counted(store):
