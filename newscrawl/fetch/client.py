@@ -16,7 +16,7 @@ from newscrawl.fetch.budget import Budget
 from newscrawl.fetch.codings import ACCEPT_ENCODING
 from newscrawl.fetch.connections import Answer, StaleConnectionError, drop_idle, open_session
 from newscrawl.fetch.cookies import CookieJar, Target
-from newscrawl.fetch.credentials import is_own, site_headers, user_agent
+from newscrawl.fetch.credentials import sends_secrets, site_cookies, site_headers, user_agent
 from newscrawl.fetch.dns import Resolver
 from newscrawl.fetch.faults import FetchError, explain, one_line, reason_for_status
 from newscrawl.fetch.guard import Guard, is_localhost, literal_address
@@ -171,9 +171,7 @@ class HttpDownloader:
             headers["If-None-Match"] = request.etag
         if request.last_modified and request.last_modified.isprintable():
             headers["If-Modified-Since"] = request.last_modified
-        cookies = self.cookies.cookies_for(target, time.time())
-        if site.cookies and is_own(request.url, site):
-            cookies = {**site.cookies, **cookies}
+        cookies = site_cookies(request.url, site) | self.cookies.cookies_for(target, time.time())
         if cookies:
             pairs = [headers["Cookie"]] if "Cookie" in headers else []
             headers["Cookie"] = "; ".join(pairs + [f"{k}={v}" for k, v in cookies.items()])
@@ -210,8 +208,15 @@ class HttpDownloader:
 
 
 def cookie_target(url: URL, site: Site) -> Target:
-    domain = domain_of(host_of(str(url)))
-    return Target(site.name, domain, url.raw_host or "", url.raw_path, url.scheme == "https")
+    address = str(url)
+    return Target(
+        site.name,
+        domain_of(host_of(address)),
+        url.raw_host or "",
+        url.raw_path,
+        secure=url.scheme == "https",
+        signed_in=sends_secrets(address, site),
+    )
 
 
 def _read_head(request: Request, answer: aiohttp.ClientResponse) -> Response:

@@ -22,6 +22,7 @@ class Target(NamedTuple):
     hostname: str
     path: str
     secure: bool
+    signed_in: bool = False  # it carries the site's secrets, and so may the cookies that it earns
 
 
 class _Cookie(NamedTuple):
@@ -49,11 +50,11 @@ class CookieJar:
     """Cookies by RFC 6265, kept apart by site and domain. The least recently used go first."""
 
     def __init__(self, max_bytes: int = MAX_JAR_BYTES) -> None:
-        self._shelves: OrderedDict[tuple[str, str], list[_Cookie]] = OrderedDict()
+        self._shelves: OrderedDict[tuple[str, str, bool], list[_Cookie]] = OrderedDict()
         self._room = max_bytes
 
     def cookies_for(self, target: Target, now: float) -> dict[str, str]:
-        key = target.site, target.domain
+        key = target.site, target.domain, target.signed_in
         if key not in self._shelves:
             return {}
         self._shelves.move_to_end(key)
@@ -62,7 +63,7 @@ class CookieJar:
         return {cookie.name: cookie.value for cookie in shelf if cookie.goes_to(target, now)}
 
     def remember(self, target: Target, set_cookies: list[str], now: float) -> None:
-        key = target.site, target.domain
+        key = target.site, target.domain, target.signed_in
         old = self._shelves.pop(key, [])
         cookies: dict[tuple[str, str, str], _Cookie] = {}
         for cookie in (*old, *(_parse(line, target, now) for line in set_cookies[-MAX_COOKIES:])):

@@ -11,9 +11,10 @@ from newscrawl.errors import UsageError
 from newscrawl.fetch.headers import HEADER_NAME
 from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.scope.site import Site
-from newscrawl.scope.urls import domain_of, host_of
+from newscrawl.scope.urls import domain_of, host_of, hostname_of, identity
 
 _VISIBLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
+_PUBLIC_HEADERS = frozenset({"accept", "accept-language", "user-agent"})  # any other may be a key
 
 
 def user_agent(contact: str) -> str:
@@ -23,12 +24,14 @@ def user_agent(contact: str) -> str:
 
 
 def is_own(url: str, site: Site) -> bool:
-    """Whether the URL lies on one of the site's domains, which alone get its secrets."""
+    """Whether the URL lies on one of the site's domains."""
     host = host_of(url)
+    if "@" in host:  # what comes before it only looks like a host
+        return False
     hosts, domains = _own_places(site.start, site.domains)
     if host in hosts or domain_of(host) in domains:
         return True
-    name = "." + host.partition(":")[0]
+    name = "." + hostname_of(host)
     return any(name.endswith("." + domain) for domain in site.domains)
 
 
@@ -40,11 +43,55 @@ def _own_places(
     return hosts, frozenset(domains or map(domain_of, hosts))
 
 
+def sends_secrets(url: str, site: Site) -> bool:
+    """Whether a request for the URL carries cookies or secret headers from the site file.
+
+    Plain HTTP and unusual ports get them only where the user has named such an address.
+    """
+    if not (_has_secrets(site) and is_own(url, site)):
+        return False
+    if origin_of(url) in map(origin_of, site.start):
+        return True
+    if url.startswith("http:") and any(start.startswith("https:") for start in site.start):
+        return False
+    host = host_of(url)
+    return host in site.domains or _port_of(host) in ("", *map(_port_of, map(host_of, site.start)))
+
+
+def https_upgrade(url: str, site: Site) -> str | None:
+    """For an `http:` URL that must go without the site's secrets, the one that can have them."""
+    if not (url.startswith("http:") and _has_secrets(site)) or sends_secrets(url, site):
+        return None
+    secure = url.replace("http:", "https:", 1)
+    # Only a host that was typed with `https:` is known to speak it.
+    known = {identity(origin_of(start)) for start in site.start if start not in site.bare}
+    return secure if identity(origin_of(url)) in known and not _port_of(host_of(url)) else None
+
+
 def site_headers(url: str, site: Site) -> dict[str, str]:
     """The site's configured headers for this URL, with their names in lower case."""
     if not site.headers or not is_own(url, site):
         return {}
-    return {name.lower(): value for name, value in site.headers.items()}
+    headers = {name.lower(): value for name, value in site.headers.items()}
+    if sends_secrets(url, site):
+        return headers
+    return {name: value for name, value in headers.items() if name in _PUBLIC_HEADERS}
+
+
+def site_cookies(url: str, site: Site) -> dict[str, str]:
+    return site.cookies if sends_secrets(url, site) else {}
+
+
+def origin_of(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
+def _port_of(host: str) -> str:
+    return host.removeprefix(hostname_of(host))
+
+
+def _has_secrets(site: Site) -> bool:
+    return bool(site.cookies) or any(name.lower() not in _PUBLIC_HEADERS for name in site.headers)
 
 
 def check_headers(headers: Mapping[str, str], where: str) -> None:

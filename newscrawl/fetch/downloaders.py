@@ -14,7 +14,7 @@ from newscrawl.fetch import blocks
 from newscrawl.fetch.blocks import Fault
 from newscrawl.fetch.client import HttpDownloader
 from newscrawl.fetch.connections import tls_context
-from newscrawl.fetch.credentials import check_headers, check_proxy, site_headers
+from newscrawl.fetch.credentials import check_headers, check_proxy, https_upgrade, site_headers
 from newscrawl.fetch.dns import nameserver_address
 from newscrawl.fetch.faults import FetchError, one_line
 from newscrawl.fetch.middleware import Chain, Middleware
@@ -78,6 +78,15 @@ class Downloaders:
 
     async def fetch(self, request: Request, site: Site) -> Response:
         """One request. A fault of the server's or of a middleware's comes back as a value."""
+        if secure := https_upgrade(request.url, site):
+            # Without its secrets a site would answer with a teaser, or not at all.
+            response = await self._fetch(replace(request, url=secure), site)
+            if response.location != request.url:
+                return replace(response, url=request.url)
+            await asyncio.sleep(self._settings.fetch.delay)
+        return await self._fetch(request, site)
+
+    async def _fetch(self, request: Request, site: Site) -> Response:
         chain = self._chain(site)
         headers = site_headers(request.url, site)
         try:

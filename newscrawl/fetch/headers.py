@@ -20,6 +20,7 @@ _SECONDS = re.compile(r"[0-9]+(?:\.[0-9]*)?")
 _REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
 _FRAMING = re.compile(rb"\r\n(content-length|transfer-encoding):[ \t]*([^\r\n]*)", re.I)
 _NO_HEADER = re.compile(rb"\r\n(?![ \t]|%s:)[^\r\n]+" % HEADER_NAME.pattern.encode())
+_USERINFO = re.compile(r"^(https?://)[^/]*@")
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
 
 
@@ -74,9 +75,10 @@ def redirect_target(url: str, location: str) -> str | None:
     """The absolute address in `Location`, with exactly the bytes that the server sent escaped."""
     raw = location.strip(" \t").encode(errors="surrogateescape")
     try:
-        return join_url(url, quote_from_bytes(raw, _VISIBLE_ASCII)) if raw else None
+        target = join_url(url, quote_from_bytes(raw, _VISIBLE_ASCII))
     except ValueError:
         return None
+    return _USERINFO.sub(r"\1", target) if raw else None
 
 
 def refresh_target(url: str, refresh: str) -> str | None:

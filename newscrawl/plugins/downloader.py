@@ -11,7 +11,7 @@ from yarl import URL
 
 from newscrawl.fetch.client import cookie_target
 from newscrawl.fetch.cookies import CookieJar
-from newscrawl.fetch.credentials import is_own, user_agent
+from newscrawl.fetch.credentials import site_cookies, user_agent
 from newscrawl.fetch.faults import one_line, reason_for_status
 from newscrawl.fetch.headers import REDIRECTS, redirect_target, retry_after, safe_headers
 from newscrawl.fetch.robots import PRODUCT_TOKEN
@@ -94,9 +94,7 @@ class ProgramDownloader:
         if PRODUCT_TOKEN not in headers["user-agent"]:
             headers["user-agent"] += f" {self._user_agent}"
         target = cookie_target(URL(request.url, encoded=True), site)
-        cookies = self._cookies.cookies_for(target, time.time())
-        if is_own(request.url, site):
-            cookies = site.cookies | cookies
+        cookies = site_cookies(request.url, site) | self._cookies.cookies_for(target, time.time())
         pairs = [headers.get("cookie"), *(f"{name}={value}" for name, value in cookies.items())]
         optional = {
             "cookie": "; ".join(filter(None, pairs)),

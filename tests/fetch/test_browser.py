@@ -13,7 +13,7 @@ from newscrawl.fetch.browser.chromium import find_chromium
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import BrowserSettings
 from tests.support.processes import is_running, until
-from tests.support.wire import answer, client, serve
+from tests.support.wire import answer, client, serve, server_tls
 
 pytest.importorskip("playwright")
 pytestmark = pytest.mark.skipif(not find_chromium(BrowserSettings()), reason="needs Chromium")
@@ -96,6 +96,22 @@ async def test_navigations_and_faults_go_back_to_the_pool():
     assert not any(target.startswith("/new") for target in server.targets)
     assert server.heard[-1].headers["cookie"] == "seen=1"
     assert half.failure is Reason.SERVER_ERROR and "/api" in half.detail
+
+
+async def test_no_secret_reaches_plain_http_through_a_page(authority, ca_file):
+    script = '<script>fetch("/api", {headers: {"X-Token": document.cookie}})</script>'
+    site = BROWSER | {"cookies": {"member": "s3cret"}, "headers": {"X-Key": "s3cret"}}
+    async with (
+        serve({"/1": html(TEXT + script), "/api": answer(b"{}")}) as plain,
+        serve({"/1": html(TEXT + script)}, tls=server_tls(authority, "a.localhost")) as secure,
+    ):
+        start, old = f"https://a.localhost:{secure.port}", f"http://a.localhost:{plain.port}"
+        secure.routes["/api"] = answer(b"", f"Location: {old}/api".encode(), status=307)
+        async with client(start, site, ca_file=ca_file, allow_private=True) as crawler:
+            for origin in (start, old):
+                assert TEXT in (await crawler.get(f"{origin}/1")).content.decode()
+    assert secure.heard[-1].headers["x-token"] == "member=s3cret"
+    assert plain.targets == ["/1", "/robots.txt", "/api"] and "s3cret" not in repr(plain.heard)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

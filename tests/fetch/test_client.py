@@ -3,15 +3,13 @@
 import asyncio
 import json
 import socket
-import ssl
 
 import bson
 import pytest
-import trustme
 
 from newscrawl.records import Kind, Reason
 from tests.support.processes import until
-from tests.support.wire import PAGE, answer, client, fetch_one, reset, serve
+from tests.support.wire import PAGE, answer, client, fetch_one, reset, serve, server_tls, tunnel
 
 
 async def test_a_page_comes_whole_from_one_request_that_names_us():
@@ -209,11 +207,8 @@ async def test_a_silent_server_times_out():
     assert (await fetch_one(script, timeout=0.1)).failure is Reason.TIMEOUT
 
 
-async def test_tls_is_verified(tmp_path, monkeypatch):
-    authority, ca_file = trustme.CA(), str(tmp_path / "ca.pem")
-    authority.cert_pem.write_to_path(ca_file)
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
+async def test_tls_is_verified(authority, ca_file, monkeypatch):
+    tls = server_tls(authority)
 
     async def outcome(url, **settings):
         async with client(server.url, **settings) as crawler:
@@ -228,17 +223,9 @@ async def test_tls_is_verified(tmp_path, monkeypatch):
         assert await outcome(server.url) is None
 
 
-async def test_https_through_a_proxy_tells_neither_side_the_others_secrets(tmp_path):
-    authority, ca_file = trustme.CA(), str(tmp_path / "ca.pem")
-    authority.cert_pem.write_to_path(ca_file)
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("localhost").configure_cert(tls)
-
-    async def tunnel(heard, writer):
-        writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
-        await writer.start_tls(tls)
-
-    async with serve({"localhost:1": tunnel, "*": answer()}) as proxy:
+async def test_https_through_a_proxy_tells_neither_side_the_others_secrets(authority, ca_file):
+    tls = server_tls(authority, "localhost")
+    async with serve({"localhost:1": tunnel(tls), "*": answer()}) as proxy:
         site = {"proxy": proxy.url.replace("//", "//desk:s3cret@"), "headers": {"X-Key": "k"}}
         async with client("https://localhost:1", site, ca_file=ca_file) as crawler:
             for _ in range(2):

@@ -10,6 +10,8 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import trustme
+
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.records import Kind, Request, Response
 from newscrawl.scope.site import Site
@@ -106,6 +108,23 @@ async def serve(
         for task in server.tasks:
             task.cancel()
         await asyncio.gather(*server.tasks, return_exceptions=True)
+
+
+def server_tls(issuer: trustme.CA, *names: str) -> ssl.SSLContext:
+    """For a server on 127.0.0.1, or with these names."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    issuer.issue_cert(*(names or ["127.0.0.1"])).configure_cert(context)
+    return context
+
+
+def tunnel(tls: ssl.SSLContext) -> Script:
+    """A proxy's answer to CONNECT, after which it plays the site itself."""
+
+    async def script(heard: Heard, writer: asyncio.StreamWriter) -> None:
+        writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+        await writer.start_tls(tls)
+
+    return script
 
 
 class NameServer(asyncio.DatagramProtocol):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from newscrawl.fetch.browser.pacing import Pacer
 from newscrawl.fetch.client import Call, HttpDownloader
-from newscrawl.fetch.credentials import is_own, site_headers
+from newscrawl.fetch.credentials import is_own, origin_of, site_headers
 from newscrawl.fetch.robots import Robots, decode_robots
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.scope.site import Site
@@ -99,9 +99,12 @@ class Gateway:
                 )
             if not response.location:
                 return response
+            if url.startswith("https:") and response.location.startswith("http:"):
+                # Mixed content, which browsers refuse: a script's headers and body may be secret.
+                return Response(url, failure=Reason.BAD_REDIRECT, detail="to plain HTTP")
             if response.status not in (307, 308):
                 call = Call()
-            if host_of(response.location) != host_of(url):
+            if origin_of(response.location) != origin_of(url):
                 own = {name: value for name, value in own.items() if name != "authorization"}
             url = response.location.partition("#")[0]
         return Response(url, failure=Reason.REDIRECT_LOOP)

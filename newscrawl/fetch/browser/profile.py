@@ -8,7 +8,7 @@ from yarl import URL
 
 from newscrawl.fetch.client import cookie_target
 from newscrawl.fetch.cookies import CookieJar
-from newscrawl.fetch.credentials import is_own
+from newscrawl.fetch.credentials import site_cookies
 from newscrawl.scope.site import Site
 
 
@@ -18,7 +18,7 @@ class CookieBridge:
         self._jar = jar
         self._url = URL(url, encoded=True)
         self._target = cookie_target(self._url, site)
-        self._configured = site.cookies if is_own(url, site) else {}
+        self._configured = site_cookies(url, site)
         self._in_step: dict[str, str] = {}
 
     async def to_browser(self) -> None:
