@@ -81,7 +81,8 @@ async def _drop(store: TableStore, before: float, sites: Sequence[str], dry_run:
     dropped = await drop_old_html(store, before, sites, dry_run=dry_run)
     if dropped.waiting:
         log.warning(
-            "Old stories that are not extracted yet keep their HTML (%s): run `newscrawl extract`",
+            "Old stories that are not extracted yet, or failed, keep their HTML (%s): "
+            "run `newscrawl extract`",
             f"{dropped.waiting:,}",
         )
     return (

@@ -2,11 +2,11 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from newscrawl.records import Page
 from newscrawl.store.backend import Reader, get
-from newscrawl.store.tables import ContentRow
+from newscrawl.store.tables import ContentRow, DictionaryRow, PageRow
 
 PIECE_BYTES = 8 << 20  # MongoDB refuses a document over 16 MB
 
@@ -55,3 +55,12 @@ async def read_frames(reader: Reader, sizes: Mapping[str, int]) -> dict[str, byt
         for content_id, ids in wanted.items()
         if all(piece in found for piece in ids)
     }
+
+
+async def orphans_among(reader: Reader, pieces: Collection[str]) -> list[str]:
+    """The pieces that no page or dictionary refers to: their commit failed, or is yet to come."""
+    frames = {piece: piece.rpartition(".")[0] for piece in pieces}
+    pages = await get(reader, PageRow, (frame.rpartition(".")[0] for frame in frames.values()))
+    unowned = set(frames.values()).difference(page.content for page in pages.values())
+    unowned.difference_update(await get(reader, DictionaryRow, unowned))
+    return [piece for piece, frame in frames.items() if frame in unowned]

@@ -12,7 +12,8 @@ from pymongo import IndexModel, ReadPreference, WriteConcern, errors
 
 from newscrawl.errors import NewscrawlError, StoreUnavailableError, UsageError
 from newscrawl.store.backend import Changes, Index, R, Reader, Span, Where
-from newscrawl.store.mongo_journal import DURABLE, Journal, document_of
+from newscrawl.store.contents import orphans_among
+from newscrawl.store.mongo_journal import DURABLE, TOMBSTONE, Journal, document_of
 from newscrawl.store.tables import TABLES, ContentRow, Row
 from newscrawl.store.urls import HIDDEN, public_url
 
@@ -52,7 +53,7 @@ class MongoReader:
         if limit == 0:  # which MongoDB takes for no limit
             return []
         cursor = self._database[table.table].find(
-            _filter(where),
+            _filter(table, where),
             sort=[(_key(order), -1 if descending else 1)] if order else None,
             limit=limit or 0,
             hint=_index_name(index) if index else None,
@@ -66,11 +67,11 @@ class MongoReader:
         ]
 
     async def count(self, table: type[Row], where: Where) -> int:
-        return await self._database[table.table].count_documents(_filter(where))
+        return await self._database[table.table].count_documents(_filter(table, where))
 
     async def ids(self, table: type[Row], where: Where, limit: int) -> list[str]:
         cursor = self._database[table.table].find(
-            _filter(where), {"_id": 1}, sort=[("_id", 1)], limit=limit, batch_size=limit
+            _filter(table, where), {"_id": 1}, sort=[("_id", 1)], limit=limit, batch_size=limit
         )
         return [document["_id"] for document in await cursor.to_list(None)]
 
@@ -79,7 +80,7 @@ class MongoReader:
     ) -> tuple[int, int] | None:
         ends = {"_id": None, "least": {"$min": f"${field}"}, "greatest": {"$max": f"${field}"}}
         cursor = self._database[table.table].aggregate(
-            [{"$match": _filter(where)}, {"$group": ends}], hint=_index_name(index)
+            [{"$match": _filter(table, where)}, {"$group": ends}], hint=_index_name(index)
         )
         found = await cursor.to_list(None)
         if not found or found[0]["least"] is None:
@@ -105,7 +106,9 @@ class MongoBackend:
             cause = self._cause(error)
             raise UsageError(f"cannot use the store's URL, {self.name}: {cause}") from None
         self._reader = MongoReader(self._database)
+        self._contents = self._database.get_collection(ContentRow.table, write_concern=DURABLE)
         self._journal = Journal(self._database)
+        self._possible_orphans: set[str] = set()  # the contents of writes that failed
 
     async def prepare(self) -> None:
         with self._explained():
@@ -127,12 +130,26 @@ class MongoBackend:
     async def write(
         self, work: Callable[[Reader, Changes], Awaitable[T]], contents: Sequence[ContentRow] = ()
     ) -> T:
+        ids = [row.id for row in contents]
+        leftovers = self._possible_orphans.difference(ids)
+
+        async def transaction(changes: Changes) -> T:
+            if ids and await self._reader.count(ContentRow, {"id": ids}) < len(ids):
+                raise StoreUnavailableError(f"a purge of {self.name} overtook a write: try again")
+            changes.delete(ContentRow, await orphans_among(self._reader, leftovers))
+            return await work(self._reader, changes)
+
         with self._explained():
-            # The bulk goes ahead, so that many writers can send theirs at once.
-            if contents:
-                collection = self._database.get_collection(ContentRow.table, write_concern=DURABLE)
-                await collection.insert_many(map(document_of, contents))
-            return await self._journal.transact(lambda changes: work(self._reader, changes))
+            try:
+                # The bulk goes ahead, so that many writers can send theirs at once.
+                if contents:
+                    await self._contents.insert_many(map(document_of, contents))
+                result = await self._journal.transact(transaction)
+            except BaseException:
+                self._possible_orphans.update(ids)
+                raise
+        self._possible_orphans -= leftovers
+        return result
 
     async def compact(self) -> None:
         """Nothing to do: the server reuses freed space by itself."""
@@ -171,8 +188,10 @@ def _key(field: str) -> str:
     return "_id" if field == "id" else field
 
 
-def _filter(where: Where) -> dict[str, Any]:
-    terms: dict[str, Any] = {}
+def _filter(table: type[Row], where: Where) -> dict[str, Any]:
+    # A tombstone has a key alone, so any other term leaves it out, and an index can still answer.
+    finds_tombstones = table is not ContentRow and where.keys() <= {"id"}
+    terms: dict[str, Any] = {TOMBSTONE: {"$exists": False}} if finds_tombstones else {}
     for field, wanted in where.items():
         if isinstance(wanted, Span):
             bounds = {"$gte": wanted.low, "$lt": wanted.high}

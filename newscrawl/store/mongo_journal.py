@@ -3,8 +3,9 @@
 One document holds the writers' turn and the journal. A writer takes the next turn, reads, and
 commits by saving all of its changes in that document, provided that the turn is still its own.
 Then it applies them. Whoever finds a journal left behind applies it first. Each written row
-carries its turn, so applying a journal twice, or late, changes nothing. The turn's expiry
-therefore only decides how long others wait for a writer that died, never what is correct.
+carries its turn, and a deleted row leaves a tombstone with its key and its turn, so applying a
+journal twice, or late, changes nothing. The turn's expiry therefore only decides how long others
+wait for a writer that died, never what is correct.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from motor.motor_asyncio import AsyncIOMotorCollection, AsyncIOMotorDatabase
-from pymongo import DeleteMany, ReturnDocument, UpdateOne, WriteConcern, errors
+from pymongo import DeleteMany, ReturnDocument, UpdateMany, UpdateOne, WriteConcern, errors
 
 from newscrawl.errors import StoreUnavailableError
 from newscrawl.store.backend import Changes
@@ -27,6 +28,7 @@ from newscrawl.store.tables import (
     TABLES,
     AnchorRow,
     ArticleRow,
+    ContentRow,
     PageRow,
     Row,
     StoryRow,
@@ -44,6 +46,7 @@ EXPIRED = {"$expr": {"$lte": ["$until", "$$NOW"]}}
 NEW_EXPIRY = {"$add": ["$$NOW", int(TURN_SECONDS * 1000)]}
 DURABLE = WriteConcern(w="majority", j=True, wtimeout=int(LOCK_WAIT * 1000))
 MOSTLY_NEW = {table.table for table in (PageRow, ArticleRow, AnchorRow)}
+TOMBSTONE = "_deleted"
 UNAUTHORIZED = 13
 DUPLICATE_KEY = 11000
 
@@ -131,7 +134,7 @@ class Journal:
             puts: list[Document] = [document | {"_turn": turn} for document in step.puts]
             if step.collection in MOSTLY_NEW and puts:
                 puts = await _insert_the_new(collection, puts)
-            operations: list[UpdateOne | DeleteMany] = [
+            operations: list[UpdateOne | UpdateMany | DeleteMany] = [
                 _update(document["_id"], turn, {"$literal": document}) for document in puts
             ]
             for site, amounts in step.counts.items():
@@ -141,8 +144,7 @@ class Journal:
                 }
                 operations.append(_update(site, turn, {"_id": "$_id", "_turn": turn, **sums}))
             if step.deletes:
-                older = {"_id": {"$in": step.deletes}, "_turn": {"$not": {"$gt": turn}}}
-                operations.append(DeleteMany(older))
+                operations.append(_deletion(step, turn))
             if operations:
                 await collection.bulk_write(operations)
 
@@ -169,6 +171,14 @@ def document_of(row: Row) -> Document:
 def _update(key: str, turn: int, document: Document) -> UpdateOne:
     unless_done = {"$cond": [{"$lt": ["$_turn", turn]}, document, "$$ROOT"]}
     return UpdateOne({"_id": key}, [{"$replaceWith": unless_done}], upsert=True)
+
+
+def _deletion(step: Step, turn: int) -> UpdateMany | DeleteMany:
+    rows = {"_id": {"$in": step.deletes}}
+    if step.collection == ContentRow.table:  # no journal writes these, so none brings them back
+        return DeleteMany(rows)
+    tombstone = {"_id": "$_id", "_turn": turn, TOMBSTONE: True}
+    return UpdateMany(rows | {"_turn": {"$lte": turn}}, [{"$replaceWith": tombstone}])
 
 
 def _steps(changes: Changes) -> list[Step]:

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.store import sql
@@ -21,6 +21,7 @@ T = TypeVar("T")
 FILE_NAME = "store.sqlite"
 APPLICATION_ID = 0x4E435257  # "NCRW"
 LOCK_WAIT = 5.0
+MOST_REOPENINGS = 10
 PASSING_FAULTS = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_LOCKED,
@@ -31,6 +32,23 @@ PASSING_FAULTS = {
 DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
+class FileState(NamedTuple):
+    """What any writer changes."""
+
+    size: int
+    modified: int
+    has_log: bool
+
+    @classmethod
+    def of(cls, path: Path) -> "FileState":
+        has_log = Path(f"{path}-wal").exists()
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise NewscrawlError(f"cannot use the store {path}: {error.strerror}") from None
+        return cls(status.st_size, status.st_mtime_ns, has_log)
+
+
 class Session:
     """A connection and the one thread that uses it."""
 
@@ -38,6 +56,7 @@ class Session:
         self._path = path
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
         self._connection: sqlite3.Connection | None = None
+        self._opened_at: FileState | None = None
 
     async def run(self, job: Callable[[sqlite3.Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, job)
@@ -49,11 +68,35 @@ class Session:
         self._thread.shutdown(wait=False)
 
     def _run(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        try:
-            self._connection = self._connection or _connect(self._path)
-            return job(self._connection)
-        except sqlite3.Error as error:
-            raise _explained(error, self._path) from error
+        for _ in range(MOST_REOPENINGS):
+            try:
+                result = job(self._connected())
+            except Exception as error:
+                if not self._is_stale():
+                    if isinstance(error, sqlite3.Error):
+                        raise _explained(error, self._path) from error
+                    raise
+            else:
+                if not self._is_stale():
+                    return result
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+        raise StoreUnavailableError(f"the store {self._path} keeps changing while it is read")
+
+    def _connected(self) -> sqlite3.Connection:
+        if self._connection is None:
+            # WAL mode wants to write beside the file, unless a writer has the log open already.
+            state = None if os.access(self._path.parent, os.W_OK) else FileState.of(self._path)
+            self._opened_at = state
+            self._connection = _connect(self._path, immutable=bool(state and not state.has_log))
+        return self._connection
+
+    def _is_stale(self) -> bool:
+        """An immutable connection takes no locks, so what it read beside a writer may be wrong."""
+        if self._opened_at is None or (self._opened_at.has_log and self._connection):
+            return False
+        return FileState.of(self._path) != self._opened_at
 
 
 class SqliteBackend:
@@ -111,11 +154,9 @@ class SqliteBackend:
             )
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    # WAL mode wants to write beside the file, which a backup on a read-only medium forbids.
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+def _connect(path: Path, *, immutable: bool) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path.as_uri() + ("?immutable=1" if frozen else ""),
+        path.as_uri() + ("?immutable=1" if immutable else ""),
         uri=True,
         timeout=LOCK_WAIT,
         isolation_level=None,
