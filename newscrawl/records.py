@@ -91,6 +91,8 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     date: int | None = None  # the latest Unix time at which it can have been published
     published: str | None = None  # a feed's or news sitemap's publication time, ISO 8601
     next_page: bool = False  # continues the listing or the story that it was found on
+    headline: int = 0  # a checksum of the title that a feed or news sitemap gives it
+    guess: bool = False  # nothing names this address, so its absence is no fault
 
 
 class Menu(Struct, frozen=True, array_like=True):
@@ -221,6 +223,7 @@ class Article:
 Verdict = Literal[
     "healthy",
     "quiet",
+    "incomplete",
     "behind",
     "unreachable",
     "blocked",
@@ -229,6 +232,23 @@ Verdict = Literal[
     "yield_dropped",
     "drifted",
 ]
+
+
+class Gap(Struct, frozen=True):
+    """A period, in Unix time, whose stories may never have been seen."""
+
+    start: float
+    end: float
+    listing: str | None = None  # the feed or page that scrolled past it; None: `--since` left it
+
+
+class Missing(Struct, frozen=True):
+    """A story that its site lists for the window, and that is not exported."""
+
+    url: str
+    reason: str  # a Reason, or "queued" where it has not had its turn
+    detail: str = ""
+    harvests: int = 0  # in which it was asked for in vain
 
 
 class Downloads(Struct, kw_only=True):
@@ -252,6 +272,11 @@ class Downloads(Struct, kw_only=True):
     stories: dict[str, int] = {}  # article URLs that ended in this harvest, by Reason
     front: dict[str, dict[str, int]] = {}  # per start URL read: "articles", and drops by Reason
     urls: dict[str, int] = {}  # the site's URLs by state, over all harvests
+    listed: int = 0  # stories that its feeds, sitemaps and start pages list for the window
+    missing: dict[str, int] = {}  # those of them that are not exported, by `Missing.reason`
+    missing_examples: list[Missing] = []  # the first few, those tried most often first
+    gaps: list[Gap] = []
+    unread: list[str] = []  # feeds, sitemaps and sections that used to answer, and failed
 
 
 class Extractions(Struct, kw_only=True):
