@@ -1,9 +1,7 @@
 """The extractor's entry points: pages in, an article out."""
 
-import gc
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,8 +10,8 @@ import msgspec
 
 from newscrawl.extraction.body import read_body
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.genre import is_story
 from newscrawl.extraction.metadata import read_metadata
+from newscrawl.extraction.page_type import PageType, page_type
 from newscrawl.extraction.parts import Part, join_parts
 from newscrawl.extraction.paywall import is_cut_short
 from newscrawl.records import Article, Page
@@ -21,7 +19,7 @@ from newscrawl.scope.site import Site, Template
 from newscrawl.scope.urls import clean_url, story_id
 
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
-VERSION = "1"
+VERSION = "2"
 
 _INHERITED = ("title", "source", "authors", "language", "description", "image", "section")
 
@@ -44,9 +42,16 @@ class _Circumstances(NamedTuple):
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
     """Give the best reading of any page. `is_article` says whether it is a story at all."""
-    cleaned = clean_url(url) if url else None
-    with _collector_paused():
-        return _read(Document(html), _Circumstances(cleaned)).article
+    return _read(Document(html), _Circumstances(clean_url(url) if url else None))[0].article
+
+
+def examine(
+    html: str, url: str, *, listed: str | None = None, timezone: str | None = None
+) -> tuple[Article, PageType]:
+    """Read a page, and say what kind it is. `listed` is the date that a feed gave for it."""
+    known = _Circumstances(clean_url(url), timezone=timezone, hint=listed)
+    reading, kind = _read(Document(html), known)
+    return reading.article, kind
 
 
 def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
@@ -54,13 +59,12 @@ def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
     pages = sorted(pages, key=lambda page: page.part)
     readings, parts = [], []
     for page in pages:
-        with _collector_paused():
-            document = Document(page.content, page.headers.get("content-type", ""))
-            readings.append(_read(document, _circumstances(page, site)))
-            if len(pages) > 1:
-                texts = frozenset(block.text for block in document.blocks)
-                parts.append(Part(readings[-1].article.body.split("\n\n"), texts))
-            del document
+        document = Document(page.content, page.headers.get("content-type", ""))
+        readings.append(_read(document, _circumstances(page, site))[0])
+        if len(pages) > 1:
+            texts = frozenset(block.text for block in document.blocks)
+            parts.append(Part(readings[-1].article.body.split("\n\n"), texts))
+        del document
 
     first = pages[0]
     article = replace(
@@ -98,11 +102,12 @@ def _circumstances(page: Page, site: Site | None) -> _Circumstances:
     )
 
 
-def _read(document: Document, known: _Circumstances) -> Reading:
+def _read(document: Document, known: _Circumstances) -> tuple[Reading, PageType]:
     metadata = read_metadata(
         document, url=known.url, fetched=known.fetched, timezone=known.timezone, hint=known.hint
     )
     body = read_body(document, metadata)
+    kind = page_type(document, metadata, body, known.url, listed=known.hint is not None)
     article = Article(
         id=known.url and story_id(known.url),
         url=known.url,
@@ -117,16 +122,19 @@ def _read(document: Document, known: _Circumstances) -> Reading:
         description=metadata.description,
         image=metadata.image,
         section=metadata.section,
-        is_article=is_story(document, metadata, body, known.url),
+        is_article=kind is PageType.STORY,
         paywalled=is_cut_short(document, metadata, body),
     )
     if known.template is None:
-        return Reading(article, [], [])
+        return Reading(article, [], []), kind
     from newscrawl.extraction.templates import apply_template
 
-    return Reading(
-        *apply_template(known.template, document, article, known.fetched, known.timezone)
+    article, hits, misses = apply_template(
+        known.template, document, article, known.fetched, known.timezone
     )
+    if kind is PageType.ERROR:  # a rule for the body also matches a message in the body's place
+        article = replace(article, is_article=False)
+    return Reading(article, hits, misses), PageType.STORY if article.is_article else kind
 
 
 def _merged(articles: list[Article], parts: list[Part]) -> Article:
@@ -148,15 +156,3 @@ def _merged(articles: list[Article], parts: list[Part]) -> Article:
         is_article=any(article.is_article for article in articles),
         paywalled=any(article.paywalled for article in articles),
     )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A page's thousands of objects form no cycles, and looking for some takes a fifth longer."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from newscrawl.extraction.body_edges import CLUE, tidy
 from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
@@ -11,12 +13,15 @@ from newscrawl.extraction.body_model import BodyModel, shipped_model
 from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
 from newscrawl.extraction.body_wording import Claims
 from newscrawl.extraction.document import Document
+from newscrawl.extraction.forest import Floats
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.extraction.regions import Region, Regions
 
 THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
+_SURE = 0.9
 _WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
 
@@ -59,10 +64,33 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     if survey is None:
         return Body([], [], 0)
     chances = model.chances(survey)
-    best = float(chances.max())
-    likely = survey.layout.candidates[chances >= min(THRESHOLD, best * _NEAR_THE_BEST)].tolist()
+    likely, best = _likely(survey.layout, chances, Regions(document, metadata.headline))
     chosen = tidy(likely, document.blocks, metadata)
     return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best)
+
+
+def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int], float]:
+    """The blocks that the model picks, and the chance of the best of them.
+
+    It picks something on any page. Beside a brief or on an empty page that may be a footer or a
+    comment, so only a whole story is believed to lie in the site's frame.
+    """
+    places = layout.candidates
+    sure = places[chances >= _SURE].tolist()
+    is_whole = (
+        layout.size[[n for n in sure if regions.of(n) is not Region.COMMENTS]].sum() >= _BRIEF
+    )
+    allowed = {Region.CONTENT, Region.FRAME} if is_whole else {Region.CONTENT}
+    likely: list[int] = []
+    best = 0.0
+    for number in np.argsort(-chances).tolist():
+        chance, index = float(chances[number]), int(places[number])
+        if chance < min(THRESHOLD, best * _NEAR_THE_BEST):
+            break
+        if regions.of(index) in allowed:
+            likely.append(index)
+            best = max(best, chance)
+    return sorted(likely), best
 
 
 def _declared_body(metadata: Metadata) -> str:

@@ -7,6 +7,7 @@ from newscrawl.extraction.body_markup import MARK, marks_of
 from newscrawl.extraction.body_wording import has_cue
 from newscrawl.extraction.dates import find_dates
 from newscrawl.extraction.document import HEADINGS, Block, Element
+from newscrawl.extraction.error_messages import is_php_warning
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.parts import is_pager
 from newscrawl.extraction.paywall import is_prompt
@@ -25,6 +26,7 @@ _TRAILER = re.compile(
 def tidy(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
     chosen = _with_plain_neighbours(_without_hidden_copies(chosen, blocks), blocks, metadata)
     chosen = [index for index in chosen if not _repeats_headline(blocks[index], blocks, metadata)]
+    chosen = [index for index in chosen if not _is_stray_warning(blocks[index])]
     start, end = 0, len(chosen)
     while end - start > 1 and _is_dateline(blocks[chosen[start]], metadata):
         start += 1
@@ -104,6 +106,11 @@ def _repeats_headline(block: Block, blocks: list[Block], metadata: Metadata) -> 
         return False
     headline = blocks[metadata.headline]
     return block.element is headline.element or block.text == headline.text
+
+
+def _is_stray_warning(block: Block) -> bool:
+    """PHP sets the kind, the file and the line in bold. A story that quotes it does not."""
+    return len(block.pieces) > 3 and block.element.tag != "pre" and is_php_warning(block.text)
 
 
 def _is_dateline(block: Block, metadata: Metadata) -> bool:

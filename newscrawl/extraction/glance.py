@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
+from newscrawl.extraction.error_messages import is_error_message
 from newscrawl.extraction.moments import Moment, zone_named
 from newscrawl.extraction.outlets import title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
@@ -75,7 +76,7 @@ def glance(page: PageSource, url: str, fetched: float, timezone: str | None = No
     # A daily bulletin may differ from yesterday's in nothing but its date.
     days = [dated.moment.iso() for dated in dates if dated.end]
     fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
-    if not dates:
+    if not dates or is_error_message(map(plain, prose.paragraphs)):
         return Glance(None, None, fingerprint, False)
     return Glance(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
 

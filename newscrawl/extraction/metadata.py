@@ -31,6 +31,7 @@ class Metadata:
     headline: int | None  # the index of the headline's block
     published: str | None
     published_from: str | None
+    has_own_date: bool  # the page gives a time of publication, not only its address or a feed
     authors: list[str]
     source: str | None
     language: str | None
@@ -88,7 +89,8 @@ def read_metadata(
     """`fetched` is a Unix time, `timezone` the site's, and `hint` a feed's or sitemap's date."""
     page = Evidence(document, url)
     data, title = page.data, page.title
-    published = choose_published(page.dates(fetched, timezone, hint), zone_named(timezone))
+    dates = page.dates(fetched, timezone, hint)
+    published = choose_published(dates, zone_named(timezone))
     authors = choose_authors(page.bylines())
     source = credited_outlet(page.around, data, page.language)
     return Metadata(
@@ -96,6 +98,10 @@ def read_metadata(
         headline=title.blocks.start if title.blocks else None,
         published=published.iso,
         published_from=published.origin,
+        has_own_date=published.origin != "updated"
+        and any(
+            one.origin not in ("url", "feed") and "updated" not in one.features for one in dates
+        ),
         authors=authors,
         source=source or choose_publisher(page.publishers()),
         language=page.language,

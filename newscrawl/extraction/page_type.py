@@ -5,13 +5,16 @@ story that is left out is a worse loss than a stray page in the export.
 """
 
 import re
+from enum import StrEnum
 from itertools import islice
 
 from newscrawl.extraction.body import Body
 from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.error_messages import is_diagnostic, is_error_message, tells_of_failure
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
+from newscrawl.extraction.regions import Region, Regions
 from newscrawl.scope.classify import classify
 from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import clean_url, host_of
@@ -24,6 +27,9 @@ _TEASER_LINES = 4  # from a teaser's link to its text
 _LONGEST_TEASER = 900
 _MOST_LINKS = 400
 _LISTING = 6  # points against a page of teasers
+_LISTED = 2  # points for a page that a feed names
+_FEWEST_LINKS = 3  # of a page in its site's frame
+_MOST_BLOCKS = 2000
 _NO_HOST = "https://host.invalid/"
 
 _STORY_TYPE = re.compile(r"NewsArticle|BlogPosting|Reportage")
@@ -45,16 +51,81 @@ _OWN_AFFAIRS = re.compile(
 )
 
 
-def is_story(document: Document, metadata: Metadata, body: Body, url: str | None) -> bool:
-    size = body.size
-    if size < _SHORTEST_STORY:
-        return False
+class PageType(StrEnum):
+    STORY = "story"
+    LISTING = "listing"
+    OTHER = "other"  # sound, but no story: About, an attachment, a password stub, comments
+    ERROR = "error"  # an error, maintenance or "busy" message
+    EMPTY = "empty"  # the site's frame with nothing in it
+
+
+def page_type(
+    document: Document, metadata: Metadata, body: Body, url: str | None, *, listed: bool
+) -> PageType:
+    """`listed`: a feed or a news sitemap names the page."""
+    if (
+        body.size >= _FULL_STORY
+        and _is_reported(metadata)
+        and not is_diagnostic(body.paragraphs[0])
+    ):
+        return _weighed(document, metadata, body, url, listed)
+    regions = Regions(document, metadata.headline)
+    content = [
+        block
+        for index, block in enumerate(document.blocks[:_MOST_BLOCKS])
+        if index != metadata.headline and regions.of(index) is Region.CONTENT
+    ]
+    if _is_error(document, metadata, body, content):
+        return PageType.ERROR
+    if body.size < _SHORTEST_STORY:
+        return _without_text(metadata, content, url)
+    return _weighed(document, metadata, body, url, listed)
+
+
+def _is_reported(metadata: Metadata) -> bool:
+    return metadata.has_own_date or bool(metadata.authors)
+
+
+def _is_error(document: Document, metadata: Metadata, body: Body, content: list[Block]) -> bool:
     title = metadata.title or ""
-    if size < _FULL_STORY and names_error(title):
+    # The model leaves out what does not read like a story, and then takes whatever else there is.
+    shown = [block.text for block in content if block.link_share < 0.5]
+    has_text = body.size >= _SHORTEST_STORY and (_is_reported(metadata) or body.confidence > 0.8)
+    if is_error_message(body.paragraphs) or (not has_text and is_error_message(shown)):
+        return True
+    # A framework's debugging page is long, and headed by the exception.
+    if not _is_reported(metadata) and is_diagnostic(title):
+        return True
+    if body.size >= _FULL_STORY:
         return False
+    text = " ".join((body.paragraphs or shown)[:12])
+    if names_error(title):
+        return not _is_reported(metadata) or not body.paragraphs or tells_of_failure(text)
+    is_bare = sum(element.tag == "a" for element in document.elements) < _FEWEST_LINKS
+    is_headed = metadata.headline is not None and text_size(title) >= _HEADLINE
+    may_be_story = _is_reported(metadata) or (is_headed and not is_bare)
+    return not may_be_story and tells_of_failure(f"{title}. {text}")
+
+
+def _without_text(metadata: Metadata, content: list[Block], url: str | None) -> PageType:
+    title = metadata.title or ""
+    if names_standing_page(title, metadata.source or ""):
+        return PageType.OTHER
+    is_story_frame = metadata.has_own_date and url is not None and classify(url) == "article"
+    links = (block for block in content if block.linked >= _HEADLINE)
+    if names_listing(title) or (not is_story_frame and any(links)):
+        return PageType.LISTING
+    return PageType.EMPTY
+
+
+def _weighed(
+    document: Document, metadata: Metadata, body: Body, url: str | None, listed: bool
+) -> PageType:
+    size, title = body.size, metadata.title or ""
     declared = _declared_points(document, metadata)
-    dated = metadata.published_from not in (None, "updated", "url")
+    dated = metadata.has_own_date or listed
     points = 1 + declared + 1.5 * dated + bool(metadata.authors) + _address_points(url, title)
+    points += _LISTED * listed
 
     if names_standing_page(title, metadata.source or ""):
         points -= 8
@@ -71,9 +142,12 @@ def is_story(document: Document, metadata: Metadata, body: Body, url: str | None
     if 0 < points <= (1.5 if dated else 3.75) and declared < 2:
         opening = " ".join(body.paragraphs[:12])[:3000].lower()
         points -= min(len(set(_OWN_AFFAIRS.findall(opening))), 3) * (0.5 if dated else 1.25)
-    if 0 < points <= _LISTING:
-        points -= _listing_points(document, metadata, body, url or _NO_HOST)
-    return points > 0
+    if points > _LISTING:
+        return PageType.STORY
+    as_listing = _listing_points(document, metadata, body, url or _NO_HOST)
+    if points > as_listing:
+        return PageType.STORY
+    return PageType.LISTING if as_listing or names_listing(title) else PageType.OTHER
 
 
 def _declared_points(document: Document, metadata: Metadata) -> float:

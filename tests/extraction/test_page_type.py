@@ -1,6 +1,9 @@
 import pytest
 
-from newscrawl.extraction.article import extract
+from newscrawl.extraction.article import examine, extract
+from newscrawl.extraction.glance import glance
+from newscrawl.extraction.page_source import PageSource
+from newscrawl.extraction.page_type import PageType
 from tests.support.small_story import (
     CHINESE_STORY,
     HEAD,
@@ -142,3 +145,95 @@ def test_a_headline_may_link_to_its_own_story(url: str | None) -> None:
 def test_pages_with_nothing_to_tell(heading: str, content: str, path: str) -> None:
     assert not extract(page(heading, content), SITE + path).is_article
     assert not extract(page(heading, content)).is_article
+
+
+FOOTER = (
+    "<footer><p>The Courier is published by the Harbour Trust, a charity that puts every cent of"
+    " its profit back into reporting on the town and on all of its islands.</p></footer>"
+)
+SIDEBAR = f"<aside><h2>Latest</h2>{teaser_links(5)}</aside>"
+LISTED = "2024-05-03T07:15:00+00:00"
+DIAGNOSTICS = [
+    "<b>Fatal error</b>: Uncaught PDOException: Too many connections",
+    "<br><b>Warning</b>: mysqli_connect(): (HY000/1040) in <b>/srv/db.php</b> on line <b>4</b>",
+    '<pre>Traceback (most recent call last):\n  File "/srv/app.py", line 9, in story\n'
+    "OperationalError: database is locked</pre>",
+    "<pre>java.lang.NullPointerException\n"
+    + "\tat org.courier.Stories.render(Stories.java:41)\n" * 30
+    + "</pre>",
+    "<pre>TypeError: Cannot read properties of undefined\n at show (/srv/app.js:10:5)</pre>",
+    "<p>Microsoft OLE DB Provider for ODBC Drivers error '80004005'</p><p>/news.asp, line 12</p>",
+    "<p>SQLSTATE[HY000] [2002] Connection refused</p>",
+    "<p>An error occurred. Please try again later.</p>",
+]
+NOTICES = [
+    ("Error establishing a database connection", ""),
+    ("Busy", "Our servers are very busy just now. Please try again in a few minutes."),
+    ("We'll be back soon", "The site is down for scheduled maintenance until this evening."),
+    ("Wartungsarbeiten", "Wegen Wartung ist die Seite zurzeit leider nicht erreichbar."),
+    ("Site en maintenance", "Le site est indisponible. Veuillez réessayer plus tard."),
+    ("Технические работы", "Сайт временно недоступен. Приносим извинения за неудобства."),
+    ("系统繁忙", "当前访问人数过多，系统繁忙，请稍后再试。"),
+    ("メンテナンス中", "ただいまサイトのメンテナンスを行っております。"),
+    ("Access denied", "You do not have permission to access this page on this server."),
+]
+
+
+def framed(content: str, title: str = "Courier") -> str:
+    return f'<title>{title}</title>{MENU}<div class="main">{content}</div>{SIDEBAR}{FOOTER}'
+
+
+def type_of(html: str, url: str = LIKE_A_STORY, listed: str | None = None) -> PageType:
+    """Also checks that the article and a glance agree."""
+    article, kind = examine(html, url, listed=listed)
+    assert article.is_article == (kind is PageType.STORY)
+    assert article.is_article or not glance(PageSource(html.encode()), url, 2e9).story
+    return kind
+
+
+@pytest.mark.parametrize("listed", [None, LISTED])
+@pytest.mark.parametrize("message", DIAGNOSTICS, ids=range(len(DIAGNOSTICS)))
+def test_a_programs_message_is_an_error_wherever_it_stands(message, listed):
+    assert type_of(message, listed=listed) is PageType.ERROR
+    assert type_of(framed(message), listed=listed) is PageType.ERROR
+    assert type_of(framed(HEAD + DATE + message), listed=listed) is PageType.ERROR
+
+
+@pytest.mark.parametrize("listed", [None, LISTED])
+@pytest.mark.parametrize(("heading", "text"), NOTICES)
+def test_a_notice_to_the_reader_is_an_error(heading, text, listed):
+    notice = f"<h1>{heading}</h1><p>{text}</p>"
+    assert type_of(notice, listed=listed) is PageType.ERROR
+    assert type_of(framed(notice), listed=listed) is PageType.ERROR
+
+
+@pytest.mark.parametrize("listed", [None, LISTED])
+@pytest.mark.parametrize("content", ["", HEAD, HEAD + DATE, "<p>Loading…</p>"])
+def test_a_frame_with_nothing_in_it_is_empty(content, listed):
+    assert type_of(framed(content), listed=listed) is PageType.EMPTY
+
+
+@pytest.mark.parametrize(
+    ("heading", "text"),
+    [
+        ("Access denied", "Wheelchair users were turned away from the hall. The lift is broken."),
+        ("Gone", "The last lighthouse keeper left the island today. Nobody will replace him."),
+        ("Site down", "The council's website is down for maintenance. It is due back on Friday."),
+        ("Bridge shut", "It is closed for maintenance. Drivers are told to try again on Friday."),
+        ("Fatal error", "A signaller's mistake caused the crash, the inquest heard on Monday."),
+        ("Ticket site fails", f"{STORY[0]}</p><pre>SQLSTATE[HY000] Refused</pre><p>{STORY[1]}"),
+    ],
+)
+def test_a_dated_story_may_sound_like_an_error(heading, text):
+    html = framed(f"<h1>{heading}</h1>{DATE}<p>{text}</p>", f"{heading} | Courier")
+    assert type_of(html) is type_of(html, listed=LISTED) is PageType.STORY
+
+
+def test_a_warning_above_a_whole_story_does_not_spoil_it():
+    article, kind = examine(DIAGNOSTICS[1] + framed(HEAD + TEXT), LIKE_A_STORY)
+    assert (kind, article.body.split("\n\n")) == (PageType.STORY, STORY)
+
+
+def test_listings_and_standing_pages_are_told_apart():
+    assert type_of(framed("<h1>World</h1>" + teaser_links(9)), f"{SITE}/world/") is PageType.LISTING
+    assert type_of(framed("<h1>About us</h1>" + OWN_AFFAIRS), f"{SITE}/about") is PageType.OTHER

@@ -1,0 +1,69 @@
+"""The parts of a page that its markup sets apart from the content."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from newscrawl.extraction.document import Document, Element
+
+
+class Region(Enum):
+    CONTENT = auto()
+    FRAME = auto()  # menus, sidebars and footers
+    COMMENTS = auto()
+
+
+_FRAME_TAGS = frozenset({"aside", "footer", "nav"})
+_FRAME_ROLES = frozenset({"complementary", "contentinfo", "navigation"})
+# Whole names only: a box named "has-sidebar" or "comments-open" may hold the story.
+_FRAME_NAME = re.compile(
+    r"(?:(?:site|page|main|global|left|right)[-_]?)?(?:footer|sidebar)(?:[-_]?\d)?|widget-area"
+)
+_COMMENTS_NAME = re.compile(
+    r"(?:wp-block-)?(?:post-)?comments?[-_]?(?:area|list|section|respond|template|form)"
+    r"|(?:wp-block-)?(?:post-)?comments|respond|disqus_thread"
+)
+
+
+class Regions:
+    """Where each block lies. A box that holds the headline is content, whatever it is called."""
+
+    def __init__(self, document: Document, headline: int | None) -> None:
+        self._blocks = document.blocks
+        self._headline = -1
+        if headline is not None:
+            # On a page with no headline, a sidebar's heading is the best that there is.
+            block = document.blocks[headline]
+            if block.element.tag == "h1" or block.text[:20].lower() in document.title.lower():
+                self._headline = headline
+        self._known: dict[Element, Region] = {}
+
+    def of(self, index: int) -> Region:
+        path = []
+        element = self._blocks[index].holder
+        while element not in self._known:
+            if element.parent is None or element.start <= self._headline < element.end:
+                self._known[element] = Region.CONTENT
+            else:
+                path.append(element)
+                element = element.parent
+        region = self._known[element]
+        for element in reversed(path):
+            if region is not Region.COMMENTS and (own := _region_of(element)):
+                region = own
+            self._known[element] = region
+        return region
+
+
+def _region_of(element: Element) -> Region | None:
+    if element.attrs and element.tag != "body" and (named := _named(element.names[:200])):
+        return named
+    is_frame = element.tag in _FRAME_TAGS or element.attrs.get("role") in _FRAME_ROLES
+    return Region.FRAME if is_frame else None
+
+
+@lru_cache(maxsize=4096)
+def _named(names: str) -> Region | None:
+    if any(map(_COMMENTS_NAME.fullmatch, names.split())):
+        return Region.COMMENTS
+    return Region.FRAME if any(map(_FRAME_NAME.fullmatch, names.split())) else None
