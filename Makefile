@@ -6,17 +6,21 @@ EXTRAS := dev,parquet,browser,cluster
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint format mongo mongo-stop bench bench-pool completeness clean
+.PHONY: help demo test test-wordpress lint format mongod mongo mongo-stop bench bench-pool completeness clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
 
 demo: .venv/.core ## Set up, and harvest a simulated news web into ./demo-data
 	@PATH="$(CURDIR)/$(BIN):$$PATH" newscrawl demo --data demo-data
 	@echo "(Run '. $(BIN)/activate' first, to have newscrawl on your PATH.)"
 
-test: .venv/.dev ## Set up, and run the tests
+test: mongod .venv/.dev ## Set up, and run the tests
 	$(BIN)/pytest -q -n 3 --dist worksteal
+
+test-wordpress: .venv/.dev ## Install WordPress (on Debian), and test two nights on it
+	scripts/publishers.sh wordpress
+	$(BIN)/pytest -q tests/publishers/test_wordpress.py
 
 lint: .venv/.dev ## Check the code with ruff and strict mypy
 	$(BIN)/ruff check .
@@ -26,6 +30,9 @@ lint: .venv/.dev ## Check the code with ruff and strict mypy
 format: .venv/.dev ## Format the code
 	$(BIN)/ruff check --fix --quiet .
 	$(BIN)/ruff format .
+
+mongod:
+	@scripts/mongo.sh install
 
 mongo: ## Install a local mongod, and start it on loopback
 	scripts/mongo.sh start
@@ -40,7 +47,8 @@ bench: .venv/.bench ## Measure a harvest beside Scrapy; needs CORPUS=folder of s
 bench-pool: .venv/.core ## Measure a pool of 30 million URLs (an hour, 4 GB of disk)
 	$(BIN)/python -m scripts.bench_pool
 
-completeness: .venv/.dev ## Run the full-size scenarios of nights, faults, kills and outages
+completeness: mongod .venv/.dev ## Install real publishing systems (on Debian), and run every scenario
+	PYTHON=$(PYTHON) scripts/publishers.sh
 	$(BIN)/python -m scripts.completeness
 
 clean: ## Remove the environment, the caches and the demo's data

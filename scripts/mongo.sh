@@ -9,7 +9,11 @@ home="$(cd "$(dirname "$0")/.." && pwd)/.mongo"
 port="${MONGO_PORT:-27017}"
 
 find_mongod() {
-    if [ -x "$home/env/bin/mongod" ]; then echo "$home/env/bin/mongod"; else command -v mongod; fi
+    if [ -x "$home/env/bin/mongod" ]; then
+        echo "$home/env/bin/mongod"
+    else
+        command -v "${NEWSCRAWL_TEST_MONGOD:-mongod}"
+    fi
 }
 
 install() {
@@ -17,7 +21,7 @@ install() {
     if ! command -v micromamba >/dev/null; then
         echo "Neither mongod nor micromamba is on the PATH. Install MongoDB 5 or later, or" >&2
         echo "micromamba (https://mamba.readthedocs.io), and run this again." >&2
-        echo "Without MongoDB, newscrawl uses SQLite and the MongoDB tests are skipped." >&2
+        echo "The tests need it. newscrawl itself does not: its default store is SQLite." >&2
         exit 1
     fi
     echo "Installing MongoDB from conda-forge into $home/env" >&2

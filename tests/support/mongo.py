@@ -16,11 +16,13 @@ START_WAIT = 90
 
 
 def find_mongod() -> str:
-    """The program's path. Without one, the calling test is skipped."""
+    """The program's path. Without one, the calling test fails."""
     for candidate in (os.environ.get("NEWSCRAWL_TEST_MONGOD"), str(INSTALLED), "mongod"):
         if candidate and (path := shutil.which(candidate)):
             return path
-    pytest.skip("no mongod: run `make mongo` to get the MongoDB tests")
+    pytest.fail(
+        "no mongod: `scripts/mongo.sh install` gets one, as `make test` does", pytrace=False
+    )
 
 
 class Mongod:
