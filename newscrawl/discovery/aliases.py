@@ -23,6 +23,7 @@ class Place(NamedTuple):
     story_url: str
     part: int
     parts: list[str]  # the story's other parts, as far as this page names them
+    canonical: str | None = None  # a plausible claim to another address, yet to be checked
 
 
 class _Page(NamedTuple):
@@ -41,8 +42,8 @@ def place_of(url: str, found: Found, scope: Scope) -> Place:
     paged = split_page(canonical) if place.part > 1 else None
     if paged and paged.number in (place.part, place.part - 1) and _is_story(paged.first):
         canonical = paged.first  # each part names itself
-    if names_same_story(canonical, place.story_url):
-        return place._replace(story_url=canonical)
+    if canonical != place.story_url and names_same_story(canonical, place.story_url):
+        return place._replace(canonical=canonical)
     return place
 
 

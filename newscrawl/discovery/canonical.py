@@ -7,7 +7,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from newscrawl.discovery.markup import attribute
+from newscrawl.discovery.markup import attribute, tags_named
+from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.urls import clean_url, domain_of, host_of, identity, path_of
@@ -44,9 +45,21 @@ def claimed_canonical(content: bytes, url: str) -> str | None:
     return claim if claim and domain_of(host_of(claim)) == domain_of(host_of(url)) else None
 
 
+def is_language_version(page: PageSource, url: str) -> bool:
+    """Whether the page lists itself among a story's languages, and so is no copy of another."""
+    if page.find(b"hreflang") < 0:
+        return False
+    tags = (tag.decode(errors="replace") for tag in tags_named(page, b"link"))
+    versions = (tag for tag in tags if attribute(tag, "hreflang").lower() not in ("", "x-default"))
+    addresses = (clean_url(attribute(tag, "href"), url) for tag in versions)
+    return any(address and identity(address) == identity(url) for address in addresses)
+
+
 def names_same_story(canonical: str, url: str) -> bool:
     if identity(canonical) == identity(url):
         return True
+    if _has_host_in_path(canonical) and not _has_host_in_path(url):
+        return False
     own, other = _name_of(url), _name_of(canonical)
     if (own.plain, own.query) == (other.plain, other.query):
         return bool(own.plain or own.query) or host_of(url) == host_of(canonical)
@@ -71,6 +84,15 @@ def names_same_story(canonical: str, url: str) -> bool:
     if len(own.slug) > 1 and len(other.slug) > 1:
         return own.slug == other.slug
     return own.slug == other.slug or not siblings or bool(own.ids and len(other.slug) > 2)
+
+
+def _has_host_in_path(url: str) -> bool:
+    """What a link without a scheme resolves to."""
+    domain = domain_of(host_of(url))
+    return any(
+        segment == domain or segment.endswith(f".{domain}") or segment.startswith("www.")
+        for segment in path_of(url).lower().split("/")
+    )
 
 
 def _name_of(url: str) -> _Name:

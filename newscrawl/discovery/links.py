@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.discovery import markup, tags
+from newscrawl.discovery.canonical import is_language_version
 from newscrawl.discovery.meanings import NOTHING, Meaning, Remark, count_refusals, sort_out
 from newscrawl.discovery.memory import Memory
 from newscrawl.discovery.menus import MenuLearner
@@ -74,6 +75,8 @@ class LinkFinder:
         found = Found(dropped=count_refusals(remarks, links), menu=menu)
         found.pager = [remark.pager for remark in remarks if remark.pager]
         found.canonical = next((remark.url for remark in remarks if remark.canonical), None)
+        if found.canonical not in (None, url) and is_language_version(page, url):
+            found.canonical = None
         links.pop(url, None)
         if found.pager:
             _follow_pager(url, found.pager, links)

@@ -13,10 +13,11 @@ from newscrawl.engine.folder import hold_pool
 from newscrawl.errors import NewscrawlError
 from newscrawl.pool import upkeep
 from newscrawl.pool.disk import REBUILD_HINT
+from newscrawl.pool.entries import State
 from newscrawl.pool.ledger import Ledger
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
-from newscrawl.store.protocol import Selection, Store
+from newscrawl.store.protocol import IMPORTED, Selection, Store
 
 _WAIT_FOR_WHY = 120
 
@@ -37,8 +38,11 @@ async def open_pool(folder: Path, store: Store) -> AsyncIterator[Ledger]:
                 f"the store is older than the pool in {path}, as after a restore from a backup; "
                 f"{REBUILD_HINT}"
             )
-        if not ledger.meta.harvest:
-            await _remember_pages(ledger, store)  # imported ones
+        if (imported := await store.note(IMPORTED)) or not ledger.meta.harvest:
+            await _remember_pages(ledger, store)
+        if imported:
+            ledger.commit(sync=True)
+            await store.put_note(IMPORTED, "")
         ledger.meta.harvest = max(ledger.meta.harvest, latest)
         yield ledger
 
@@ -95,8 +99,17 @@ def _opened(folder: Path, identity: str | None) -> Iterator[Ledger]:
 
 
 async def _remember_pages(ledger: Ledger, store: Store) -> int:
+    """A page that is no story may be a section, which has to be read again and again."""
     pages, now = 0, time.time()
     async for page in store.page_entries(Selection()):
-        upkeep.remember_stored(ledger, page.site, (page.url, page.final_url), now)
         pages += 1
+        if page.state in ("exported", "unextracted"):
+            urls = [page.url, page.final_url, *([page.story_url] if page.part == 1 else [])]
+            unsettled = [url for url in urls if not _is_queued_or_done(ledger, url)]
+            upkeep.remember_stored(ledger, page.site, unsettled, now)
     return pages
+
+
+def _is_queued_or_done(ledger: Ledger, url: str) -> bool:
+    seen = ledger.seen(url)
+    return seen is not None and seen.state in (State.QUEUED, State.DONE)

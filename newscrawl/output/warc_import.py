@@ -20,7 +20,7 @@ from newscrawl.scope.urls import clean_url, domain_of, host_of
 from newscrawl.scope.whitelist import Scope, in_channel
 from newscrawl.store.backend import batches_by_weight
 from newscrawl.store.pages import BATCH_BYTES, BATCH_PAGES
-from newscrawl.store.protocol import Store
+from newscrawl.store.protocol import IMPORTED, Store
 from newscrawl.store.values import period
 
 
@@ -93,6 +93,7 @@ async def import_warc(
 
     batches = iter(batches_by_weight(pages(), lambda p: len(p.content), BATCH_BYTES, BATCH_PAGES))
     while batch := await asyncio.to_thread(next, batches, None):
+        await store.put_note(IMPORTED, "yes")
         stored = await store.put_pages(batch)
         imported.stored += stored
         imported.known += len(batch) - stored

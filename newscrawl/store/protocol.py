@@ -1,11 +1,15 @@
 """What every store offers. Writes are durable upserts; an outage raises StoreUnavailableError."""
 
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from newscrawl.records import Article, Harvest, Page, SiteHarvest
+
+StoryState = Literal["exported", "unextracted", "not_news", "failed"]
+
+IMPORTED = "imported"  # a note: the store has pages that the pool has yet to hear of
 
 
 class Selection(Struct, frozen=True, kw_only=True):
@@ -40,6 +44,13 @@ class Extracted(Struct, frozen=True):
     canonical: str | None = None  # the page's own claim, which equal content may bear out
 
 
+class Held(Struct, frozen=True):
+    """What became of a stored address."""
+
+    state: StoryState
+    story: str  # the id of the row that exports it, else its own
+
+
 class PageEntry(Struct, frozen=True):
     """A page without its content. It outlives a purge, so that the pool can be rebuilt."""
 
@@ -48,6 +59,8 @@ class PageEntry(Struct, frozen=True):
     story_url: str
     site: str
     fetched: str
+    part: int
+    state: StoryState
 
 
 class Totals(Struct, frozen=True):
@@ -84,6 +97,9 @@ class Store(Protocol):
     def pages(self, selection: Selection) -> AsyncIterator[Page]: ...
 
     def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]: ...
+
+    async def look_up(self, urls: Collection[str]) -> dict[str, Held]:
+        """Those of the addresses that are a stored page's final one, or a story's."""
 
     async def unextracted(self, limit: int, without: Collection[str] = ()) -> list[str]:
         """Ids of stories with pages newer than their result, oldest first, less `without`."""

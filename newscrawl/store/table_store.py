@@ -19,9 +19,10 @@ from newscrawl.store.backend import (
     scan,
 )
 from newscrawl.store.history import harvest_rows, latest_harvests, site_history
+from newscrawl.store.holdings import look_up, states_of
 from newscrawl.store.ledger import Ledger
 from newscrawl.store.pages import PageKeeper
-from newscrawl.store.protocol import Bans, Extracted, PageEntry, Selection, Story, Totals
+from newscrawl.store.protocol import Bans, Extracted, Held, PageEntry, Selection, Story, Totals
 from newscrawl.store.results import MOST_ARTICLE_BYTES, article_of, prepare, record_results
 from newscrawl.store.selecting import select_stories, with_articles
 from newscrawl.store.stories import add_hints, by_story, one_per_part
@@ -75,9 +76,15 @@ class TableStore:
                     yield page
 
     async def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]:
-        async for rows in self._page_rows(selection):
-            for row in rows:
-                yield PageEntry(row.url, row.final_url, row.story_url, row.site, row.fetched)
+        async for stories in self._selected(selection):
+            pages = await self._pages_by_story(stories)
+            held = await self.backend.read(partial(states_of, stories=stories))
+            for row in (page for story in stories for page in pages.get(story.id, ())):
+                addresses = row.url, row.final_url, row.story_url
+                yield PageEntry(*addresses, row.site, row.fetched, row.part, held[row.story].state)
+
+    async def look_up(self, urls: Collection[str]) -> dict[str, Held]:
+        return await self.backend.read(partial(look_up, urls=urls))
 
     async def unextracted(self, limit: int, without: Collection[str] = ()) -> list[str]:
         taken = set(without)

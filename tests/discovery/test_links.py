@@ -27,8 +27,9 @@ def kinds(found: Found) -> dict[str, Kind]:
 
 
 def place(path: str, html: str) -> Place:
-    story, part, parts = place_of(SITE + path, find(html, path), SCOPE)
-    return Place(story.removeprefix(SITE), part, [url.removeprefix(SITE) for url in parts])
+    story, part, parts, canonical = place_of(SITE + path, find(html, path), SCOPE)
+    parts = [url.removeprefix(SITE) for url in parts]
+    return Place(story.removeprefix(SITE), part, parts, canonical and canonical.removeprefix(SITE))
 
 
 def test_a_bad_link_costs_only_itself_and_the_base_holds() -> None:
@@ -154,7 +155,22 @@ def test_only_a_forwarding_page_forwards(content: str, text: str, target: str | 
 )
 def test_canonical(path: str, canonical: str, trusted: bool) -> None:
     html = f'<link rel="canonical" href="{canonical}">'
-    assert place(path, html) == Place(canonical if trusted else path, 1, [])
+    assert place(path, html) == Place(path, 1, [], canonical if trusted else None)
+
+
+def test_a_canonical_link_without_a_scheme_is_no_claim() -> None:
+    path = "/business/ferry-fares-rise.html"
+    html = f'<link rel="canonical" href="{SITE.partition("://")[2]}{path}">'
+    assert place(path, html).canonical is None
+
+
+def test_a_translation_is_no_copy_of_its_original() -> None:
+    english, german = "/business/ferry-deal-4826.html", "/de/business/ferry-deal-4826.html"
+    html = f"""<link rel="canonical" href="{english}">
+        <link rel="alternate" hreflang="en" href="{english}">
+        <link rel="alternate" hreflang="de" href="{german}">"""
+    assert place(german, html).canonical is None
+    assert place(f"/amp{english}", html).canonical == english
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from newscrawl.records import Downloads, Harvest, SiteHarvest
 from newscrawl.scope.urls import story_id
 from newscrawl.store import open_store
-from newscrawl.store.protocol import Extracted, Selection
+from newscrawl.store.protocol import Extracted, Held, Selection
 from newscrawl.store.values import instant
 from tests.support.stores import (
     ALL,
@@ -193,6 +193,30 @@ async def test_one_story_under_two_addresses_is_exported_once(store):
     assert (await store.totals())["harbour.example"].articles == 1
     await extract(store, third, body=prose("after all, another story"))
     assert await exported(store) == [first, third]
+
+
+async def test_looking_up_what_became_of_addresses(store):
+    first, double = (f"https://harbour.example/story/8841/{slug}" for slug in "ab")
+    waiting, amp = "https://harbour.example/news/1.html", "https://harbour.example/amp/1.html"
+    await store.put_pages([page(f"{A}?page=2", story_url=A, part=2), page(C)])
+    await store.put_pages([page(amp, story_url=waiting)])
+    for url in (first, double):
+        await publish(store, url, body=prose("same"))
+    await publish(store, A)
+    await publish(store, B, is_article=False)
+    await store.put_extracted(
+        [Extracted(story_id(C), (await result(store, C)).revision, "1", None, "it hung")]
+    )
+    expected = {
+        A: Held("exported", story_id(A)),
+        f"{A}?page=2": Held("exported", story_id(A)),
+        B: Held("not_news", story_id(B)),
+        C: Held("failed", story_id(C)),
+        double: Held("exported", story_id(first)),
+        amp: Held("unextracted", story_id(waiting)),
+        waiting: Held("unextracted", story_id(waiting)),
+    }
+    assert await store.look_up([*expected, "https://harbour.example/unknown"]) == expected
 
 
 async def test_history_and_notes(store):
