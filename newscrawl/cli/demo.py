@@ -1,5 +1,6 @@
 """`newscrawl demo`"""
 
+import os
 import shlex
 import sys
 
@@ -26,6 +27,7 @@ async def _demonstrate(settings: Settings) -> int:
 
     # The simulated sites are our own, so they need no pause between requests.
     settings = replace(settings, fetch=replace(settings.fetch, delay=0, proxy=""))
+    os.environ["no_proxy"] = "*"  # a proxy cannot reach this machine's loopback
     async with demo_web() as web:
         code = await harvest_and_report(settings, lambda: Loaded(web.sites, []), Plan(()))
         example = web.stories[0].url

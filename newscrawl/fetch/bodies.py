@@ -132,4 +132,6 @@ class Body:
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:
-            raise FetchError(Reason.TOO_LARGE, f"the body is larger than {self._limit >> 20} MB")
+            raise FetchError(
+                Reason.TOO_LARGE, f"the body is larger than {self._limit / 2**20:.3g} MB"
+            )

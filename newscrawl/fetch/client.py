@@ -1,10 +1,10 @@
 """The HTTP downloader: one request in, one Response out."""
 
 import asyncio
+import itertools
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from typing import NamedTuple, cast
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
@@ -27,24 +27,33 @@ from newscrawl.fetch.headers import (
     retry_after,
     safe_headers,
 )
+from newscrawl.fetch.proxies import Proxies
 from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.fetch.sniffing import is_cut_html
+from newscrawl.fetch.tls import IncompleteChainError, tls_context
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.scope.site import Site
-from newscrawl.scope.urls import domain_of, host_of
+from newscrawl.scope.urls import clean_url, domain_of, host_of
 from newscrawl.settings import Settings
+
+if TYPE_CHECKING:
+    from newscrawl.fetch.intermediates import Intermediates
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _ERROR_PAGE_SECONDS = 5
 _FORWARDING_PAGE_BYTES = 1024
+_MAX_CERTIFICATE_BYTES = 64 << 10
+_MAX_CERTIFICATE_REDIRECTS = 3
+_MAX_COMPLETED_CHAINS = 10_000
 _FAULTS = (FetchError, aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 
 class Call(NamedTuple):
-    """A request that a rendered page makes. Its answer is a script or data, of any type."""
+    """A request for something of any type: a rendered page's script or data, or a certificate."""
 
     method: str = "GET"
     body: bytes | None = None
+    max_bytes: int | None = None
 
 
 class _Plan(NamedTuple):
@@ -54,6 +63,7 @@ class _Plan(NamedTuple):
     headers: Mapping[str, str]
     proxy: str | None
     call: Call | None
+    intermediates: tuple[bytes, ...] = ()
 
 
 class HttpDownloader:
@@ -63,10 +73,13 @@ class HttpDownloader:
         self._settings = settings.fetch
         self.user_agent = user_agent(settings.fetch.contact)
         self.cookies = CookieJar()
+        self.proxies = Proxies(settings.fetch)
         self._guard = Guard(settings.fetch.allow_private, (u for s in sites for u in s.start))
         self._resolver = Resolver(settings.fetch)
         self._budget = Budget()
         self._sessions: dict[bool, aiohttp.ClientSession] = {}  # by whether a proxy is used
+        self._intermediates: Intermediates | None = None
+        self._completed_chains: dict[str, tuple[bytes, ...]] = {}  # by host
 
     async def fetch(
         self,
@@ -76,23 +89,9 @@ class HttpDownloader:
         call: Call | None = None,
     ) -> Response:
         """Download `request.url`. `headers`, in lower case, stand in for the site's own."""
-        proxy = site.proxy or self._settings.proxy or None
         if headers is None:
             headers = site_headers(request.url, site)
-        try:
-            url = URL(request.url, encoded=True)
-            plan = _Plan(request, site, url, headers, proxy, call)
-            await self.check_address(url, resolve=proxy is not None)
-            try:
-                return await self._exchange(plan)
-            except StaleConnectionError as stale:
-                # The server may have seen the request. Repeating the last gap keeps its pace.
-                await asyncio.sleep(max(stale.idle, self._settings.delay))
-                drop_idle(self._session(proxy), url)
-                return await self._exchange(plan)
-        except _FAULTS as error:
-            reason, detail = explain(error, proxied=proxy is not None)
-            return Response(request.url, failure=reason, detail=detail)
+        return await self._fetch(request, site, headers, call, self._exchange_completing_chain)
 
     async def check_address(self, url: URL, *, resolve: bool) -> None:
         """Raise where the guard refuses the URL's host.
@@ -106,13 +105,12 @@ class HttpDownloader:
         if literal_address(hostname) or is_localhost(hostname):
             self._guard.permitted(hostname, await self._resolver.addresses(hostname))
         elif resolve:
-            addresses: tuple[str, ...] = ()
-            with suppress(FetchError):
-                addresses = await self._resolver.addresses(hostname)
-            for address in addresses:  # the other side may pick any
-                self._guard.permitted(hostname, [address])
+            for address in await self._resolver.addresses_if_any(hostname):
+                self._guard.permitted(hostname, [address])  # the other side may pick any
 
     async def close(self) -> None:
+        if self._intermediates:
+            self._intermediates.close()
         while self._sessions:
             await self._sessions.popitem()[1].close()
         await self._resolver.close()
@@ -124,17 +122,81 @@ class HttpDownloader:
             self._sessions[proxied] = open_session(self._settings, self._resolver, guard)
         return self._sessions[proxied]
 
+    async def _fetch(
+        self,
+        request: Request,
+        site: Site,
+        headers: Mapping[str, str],
+        call: Call | None,
+        exchange: Callable[[_Plan], Awaitable[Response]],
+    ) -> Response:
+        proxy = None
+        try:
+            proxy = self.proxies.choose(request.url, site)
+            url = URL(request.url, encoded=True)
+            plan = _Plan(request, site, url, headers, proxy, call)
+            await self.check_address(url, resolve=proxy is not None)
+            try:
+                return await exchange(plan)
+            except StaleConnectionError as stale:
+                # The server may have seen the request. Repeating the last gap keeps its pace.
+                await asyncio.sleep(max(stale.idle, self._settings.delay))
+                drop_idle(self._session(proxy), url)
+                return await exchange(plan)
+        except _FAULTS as error:
+            reason, detail = explain(error, proxied=proxy is not None)
+            return Response(request.url, failure=reason, detail=detail)
+
+    async def _exchange_completing_chain(self, plan: _Plan) -> Response:
+        """A handshake that fails for want of a certificate is repeated. It sent no request."""
+        host = host_of(plan.request.url)
+        intermediates, missing = self._completed_chains.get(host, ()), itertools.count(1)
+        while True:
+            try:
+                return await self._exchange(plan._replace(intermediates=intermediates))
+            except aiohttp.ClientConnectorCertificateError as error:
+                if not isinstance(error.certificate_error, IncompleteChainError):
+                    raise
+                sent = error.certificate_error.sent
+            if self._intermediates is None:
+                from newscrawl.fetch.intermediates import Intermediates  # slow, and seldom needed
+
+                self._intermediates = Intermediates(self._download_certificate)
+            intermediates = await self._intermediates.missing_from(sent, next(missing), plan.site)
+            self._completed_chains[host] = intermediates
+            if len(self._completed_chains) > _MAX_COMPLETED_CHAINS:
+                del self._completed_chains[next(iter(self._completed_chains))]
+
+    async def _download_certificate(self, address: str, site: Site) -> Response:
+        """Anybody can name this address: it passes the guard, and gets nothing of the site's."""
+        without_secrets = Site("", (), proxy=site.proxy)
+        for _ in range(_MAX_CERTIFICATE_REDIRECTS + 1):
+            request = Request(0, address, "", Kind.OTHER, address)
+            call = Call(max_bytes=_MAX_CERTIFICATE_BYTES)
+            response = await self._fetch(request, without_secrets, {}, call, self._exchange)
+            if not (response.location and (target := clean_url(response.location))):
+                return replace(response, content=b"") if response.failure else response
+            address = target
+        return Response(address, failure=Reason.REDIRECT_LOOP, detail="too many redirects")
+
     async def _exchange(self, plan: _Plan) -> Response:
-        request, site, url, extra, proxy, call = plan
-        method, data = call or ("GET", None)
+        request, site, url, extra, proxy, call, intermediates = plan
+        method, data, _ = call or Call()
         target = cookie_target(url, site)
         headers = self._headers(request, site, target, extra)
+        tls = tls_context(self._settings.ca_file, intermediates) if intermediates else True
         head = None
         try:
             async with (
                 asyncio.timeout(self._settings.timeout) as deadline,
                 self._session(proxy).request(
-                    method, url, data=data, headers=headers, proxy=proxy, allow_redirects=False
+                    method,
+                    url,
+                    data=data,
+                    headers=headers,
+                    proxy=proxy,
+                    ssl=tls,
+                    allow_redirects=False,
                 ) as answer,
             ):
                 if cookies := answer.headers.getall("Set-Cookie", None):
@@ -179,7 +241,7 @@ class HttpDownloader:
 
     async def _read_body(self, plan: _Plan, answer: Answer, head: Response) -> Response:
         request = plan.request
-        limit = self._settings.max_body_mb << 20
+        limit = (plan.call and plan.call.max_bytes) or self._settings.max_body_mb << 20
         body = Body(answer, request.kind, limit, any_type=plan.call is not None)
         if head.status >= 400:
             return replace(head, content=await body.read_error_page())
@@ -223,7 +285,9 @@ def _read_head(request: Request, answer: aiohttp.ClientResponse) -> Response:
     """All that the status and the headers decide."""
     status = answer.status
     headers = safe_headers(answer.headers.items())
-    head = Response(request.url, status, headers)
+    head = Response(
+        request.url, status, headers, retry_after=retry_after(status, headers, time.time())
+    )
     if status == 206 and not _is_whole_range(headers.get("content-range", "")):
         return replace(head, failure=Reason.TRUNCATED, detail="HTTP 206: a part of the page")
     if 200 <= status < 300 or (status == 304 and (request.etag or request.last_modified)):
@@ -238,7 +302,6 @@ def _read_head(request: Request, answer: aiohttp.ClientResponse) -> Response:
         head,
         failure=reason_for_status(status),
         detail=one_line(f"HTTP {status} {answer.reason or ''}"),
-        retry_after=retry_after(headers, time.time()),
     )
 
 

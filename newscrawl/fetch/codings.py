@@ -1,8 +1,10 @@
 """Undoes content codings, never making much more than a given number of bytes. Pure."""
 
+import struct
 import sys
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 import brotli
@@ -75,11 +77,26 @@ def _members(data: Buffer, limit: int, coding: str) -> Decoded:
             pieces.append(decoder.decompress(b"", limit))
             limit -= len(pieces[-1])
         if not decoder.eof or limit <= 0:
-            return Decoded(b"".join(pieces), whole=False)
+            whole = coding == "gzip" and limit > 0 and _lacks_only_trailer(data, pieces[-2:])
+            return Decoded(b"".join(pieces), whole)
         data = decoder.unused_data
         if not data or not (GZIP_MAGIC if coding == "gzip" else _ZSTD_MAGIC).startswith(data[:2]):
             return Decoded(b"".join(pieces), whole=True)
     raise FetchError(Reason.BAD_ENCODING, f"more than {_MAX_MEMBERS} {coding} streams in a body")
+
+
+def _lacks_only_trailer(member: Buffer, pieces: list[bytes]) -> bool:
+    """Whether a gzip stream ends once it is given the checksum and size of what came out of it."""
+    content = b"".join(pieces)
+    trailer = struct.pack("<II", zlib.crc32(content), len(content))
+    for present in range(len(trailer)):
+        if member.endswith(trailer[:present]):
+            decoder = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
+            with suppress(*_DAMAGED):
+                again = decoder.decompress(bytes(member) + trailer[present:], len(content) + 1)
+                if decoder.eof and len(again) == len(content):
+                    return True
+    return False
 
 
 def _gzip(data: Buffer, limit: int) -> Decoded:

@@ -1,13 +1,10 @@
 """aiohttp, fitted to a crawl of thousands of hosts. Every use of its internals is in this file."""
 
 import asyncio
-import os
 import socket
-import ssl
 import time
 from collections.abc import Sequence
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -17,12 +14,13 @@ from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from newscrawl.errors import UsageError
 from newscrawl.fetch.dns import Resolver
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.guard import Guard
-from newscrawl.fetch.headers import mend
+from newscrawl.fetch.headers import HeadReader
 from newscrawl.fetch.limits import CONNECTIONS_PER_DOWNLOAD
+from newscrawl.fetch.outage import has_route
+from newscrawl.fetch.tls import tls_context
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
 
@@ -50,6 +48,7 @@ class Wire(ResponseHandler):
         self._idle = idle
         self._idle_since: float | None = None
         self._in_body = False
+        self._head = HeadReader()
         self.header_bytes = 0
         self.was_reset = False
         self.overran = False  # more came than the announced length
@@ -62,7 +61,7 @@ class Wire(ResponseHandler):
 
     def rest(self) -> None:
         self._idle[self] = self._idle_since = time.monotonic()
-        self.header_bytes, self._in_body = 0, False
+        self._head, self.header_bytes, self._in_body = HeadReader(), 0, False
 
     def wake(self) -> float | None:
         """Returns how long it has rested, or None for a new connection."""
@@ -73,11 +72,9 @@ class Wire(ResponseHandler):
         if self._in_body:
             super().data_received(data)
             return
-        data, surplus = (data, b"") if self.header_bytes else mend(data)
         self.header_bytes += len(data)
-        super().data_received(data)
-        if surplus:
-            super().data_received(surplus)
+        for piece in self._head.feed(data):
+            super().data_received(piece)
         self._in_body = self._payload is not None and not self._payload.is_eof()
         if self.header_bytes > MAX_HEADER_BYTES and not (self._in_body or self._buffer):
             detail = f"more than {MAX_HEADER_BYTES >> 10} KB of headers"
@@ -174,6 +171,9 @@ class _GuardedResolver(AbstractResolver):
                 addresses = await self._resolver.addresses(host)
             except FetchError as error:
                 raise FetchError(Reason.PROXY_FAILED, f"the proxy {error.detail}") from None
+        if len(addresses) > 1:
+            # aiohttp raises only the last error, and "no route for IPv6" would hide the real one.
+            addresses = [a for a in addresses if ":" not in a or has_route(a)] or addresses
         return [
             ResolveResult(
                 hostname=host,
@@ -213,22 +213,3 @@ def drop_idle(session: aiohttp.ClientSession, url: URL) -> None:
     """Close the connections that wait for this host, so that its next request gets a new one."""
     if isinstance(session.connector, _Connector):
         session.connector.drop_idle(url)
-
-
-def tls_context(ca_file: str) -> ssl.SSLContext:
-    """Trusts the system's authorities (or those of SSL_CERT_FILE), and those in `ca_file`."""
-    return _tls_context(ca_file, os.environ.get("SSL_CERT_FILE"))
-
-
-@cache
-def _tls_context(ca_file: str, _system_file: str | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.set_alpn_protocols(["http/1.1"])
-    # Python 3.13 turned this on, and it refuses certificates that browsers take.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if ca_file:
-        try:
-            context.load_verify_locations(Path(ca_file).expanduser())
-        except (OSError, ValueError) as error:
-            raise UsageError(f"fetch.ca_file: cannot load {ca_file}: {error}") from None
-    return context

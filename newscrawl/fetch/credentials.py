@@ -1,11 +1,9 @@
-"""What a request says about us: the User-Agent, and a site's own headers, cookies and proxy."""
+"""What a request says about us: the User-Agent, and a site's own headers and cookies."""
 
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.metadata import version
 from urllib.parse import quote
-
-from yarl import URL
 
 from newscrawl.errors import UsageError
 from newscrawl.fetch.headers import HEADER_NAME
@@ -101,13 +99,3 @@ def check_headers(headers: Mapping[str, str], where: str) -> None:
             raise UsageError(f"{where}: {name!r} is not a valid name")
         if not isinstance(value, str) or not value.replace("\t", " ").isprintable():
             raise UsageError(f"{where}: the value of {name!r} must be one line of text")
-
-
-def check_proxy(proxy: str, where: str) -> None:
-    try:
-        url = URL(proxy)
-        usable = url.scheme in ("http", "https") and bool(url.host)
-    except ValueError:
-        usable = False
-    if not usable:
-        raise UsageError(f"{where}: expected http://[user:password@]host:port, or https://")

@@ -20,6 +20,7 @@ MAX_ADDRESSES = 8
 MIN_TTL, MAX_TTL = 60, 3600
 MAX_LOOKUP_SECONDS = 10
 
+_UNRESOLVED_SECONDS = 300
 _NO_SUCH_NAME = frozenset({ARES_ENOTFOUND, ARES_ENODATA, ARES_EBADNAME})
 
 
@@ -46,6 +47,7 @@ class Resolver:
         # Give up before the request does, so that the outcome names DNS.
         self._timeout = min(MAX_LOOKUP_SECONDS, settings.timeout * 0.8)
         self._cache: OrderedDict[str, tuple[float, tuple[str, ...]]] = OrderedDict()
+        self._unresolved: dict[str, float] = {}  # until when
         self._channel: aiodns.DNSResolver | None = None
 
     async def addresses(self, hostname: str) -> tuple[str, ...]:
@@ -62,6 +64,19 @@ class Resolver:
         if len(self._cache) > MAX_CACHED_NAMES:
             self._cache.popitem(last=False)
         return addresses
+
+    async def addresses_if_any(self, hostname: str) -> tuple[str, ...]:
+        """For a name that a proxy resolves. Ours may be silent on all, so failures are kept."""
+        if self._unresolved.get(hostname, 0) > time.monotonic():
+            return ()
+        try:
+            return await self.addresses(hostname)
+        except FetchError as error:
+            if error.reason is Reason.DNS_FAILED:
+                self._unresolved[hostname] = time.monotonic() + _UNRESOLVED_SECONDS
+            if len(self._unresolved) > MAX_CACHED_NAMES:
+                del self._unresolved[next(iter(self._unresolved))]
+            return ()
 
     async def answers(self) -> bool:
         """Whether the name servers answer at all. Asks about the root, which is nobody's site."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,14 +14,16 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch import blocks
 from newscrawl.fetch.blocks import Fault
 from newscrawl.fetch.client import HttpDownloader
-from newscrawl.fetch.connections import tls_context
-from newscrawl.fetch.credentials import check_headers, check_proxy, https_upgrade, site_headers
+from newscrawl.fetch.credentials import check_headers, https_upgrade, site_headers
 from newscrawl.fetch.dns import nameserver_address
 from newscrawl.fetch.faults import FetchError, one_line
 from newscrawl.fetch.middleware import Chain, Middleware
+from newscrawl.fetch.proxies import Proxies, check_proxy
 from newscrawl.fetch.robots import Robots
+from newscrawl.fetch.tls import tls_context
 from newscrawl.records import Reason, Request, Response, Wall
 from newscrawl.scope.site import Site
+from newscrawl.scope.urls import host_of
 from newscrawl.settings import Settings
 
 if TYPE_CHECKING:
@@ -40,11 +43,11 @@ def check_downloaders(settings: Settings, sites: Iterable[Site]) -> None:
         tls_context(fetch.ca_file)
     if fetch.proxy:
         check_proxy(fetch.proxy, "fetch.proxy")
+    proxies = Proxies(fetch)
     for site in sites:
         check_headers(site.headers, f"site {site.name}: headers")
         check_headers(site.cookies, f"site {site.name}: cookies")
-        if site.proxy:
-            check_proxy(site.proxy, f"site {site.name}: proxy")
+        proxies.check(site)
         for path in site.middleware:
             load(path)
         if site.downloader == "browser":
@@ -101,6 +104,13 @@ class Downloaders:
             return Response(request.url, failure=error.reason, detail=one_line(error.detail))
         except TimeoutError:
             return Response(request.url, failure=Reason.WORKER_FAILED, detail="a middleware hung")
+
+    def first_hop(self, url: str, site: Site) -> str:
+        """The host that this machine connects to for the URL: its proxy's, or its own."""
+        with suppress(FetchError):
+            if proxy := self._http.proxies.choose(url, site):
+                return URL(proxy).host_subcomponent or ""
+        return host_of(url)
 
     def inspect(
         self, request: Request, response: Response, page: PageSource, site: Site

@@ -8,17 +8,8 @@ import aiohttp
 from newscrawl.errors import redact
 from newscrawl.records import Reason
 
-_LOCAL_ERRORS = frozenset(
-    {
-        errno.ENETDOWN,
-        errno.ENETUNREACH,
-        errno.EADDRNOTAVAIL,
-        errno.EMFILE,
-        errno.ENFILE,
-        errno.ENOBUFS,
-        errno.ENOMEM,
-    }
-)
+# "No route" is not among them: a machine without IPv6 says that of any IPv6 address.
+_LOCAL_ERRORS = frozenset({errno.ENETDOWN, errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM})
 _STATUSES = {
     401: Reason.FORBIDDEN,
     403: Reason.FORBIDDEN,
@@ -26,6 +17,8 @@ _STATUSES = {
     407: Reason.PROXY_FAILED,
     408: Reason.TIMEOUT,
     410: Reason.NOT_FOUND,
+    421: Reason.SERVER_ERROR,  # this and the next ask for another try
+    425: Reason.SERVER_ERROR,
     429: Reason.RATE_LIMITED,
     451: Reason.FORBIDDEN,
 }

@@ -9,6 +9,7 @@ from urllib.parse import quote_from_bytes
 from ada_url import join_url
 
 MAX_RETRY_AFTER = 86_400
+MAX_WAIT_FOR_REDIRECT = 60  # it is asked for one page, and holds up the whole host
 MAX_KEPT_VALUE = 4096
 
 REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
@@ -20,21 +21,51 @@ _SECONDS = re.compile(r"[0-9]+(?:\.[0-9]*)?")
 _REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
 _FRAMING = re.compile(rb"\r\n(content-length|transfer-encoding):[ \t]*([^\r\n]*)", re.I)
 _NO_HEADER = re.compile(rb"\r\n(?![ \t]|%s:)[^\r\n]+" % HEADER_NAME.pattern.encode())
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_INTERIM = re.compile(rb"HTTP/\S+ +1(?!01)\d\d")
 _USERINFO = re.compile(r"^(https?://)[^/]*@")
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
 
 
-def mend(data: bytes) -> tuple[bytes, bytes]:
-    """Rid a response's first bytes of what browsers overlook and aiohttp refuses.
+class HeadReader:
+    """Holds the start of a response back until its head is whole, so that it can be mended."""
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+        self._done = False
+
+    def feed(self, data: bytes) -> list[bytes]:
+        """What may go on to the parser now, in pieces that must reach it one by one."""
+        if self._done:
+            return [data]
+        held, searched = self._held, max(len(self._held) - 3, 0)
+        held += data if held else data.lstrip(b"\r\n")
+        while b"HTTP/".startswith(held[:5]):
+            if not (end := _END_OF_HEAD.search(held, searched)):
+                return []
+            if not _INTERIM.match(held):
+                break
+            held[:], searched = held[end.end() :].lstrip(b"\r\n"), 0
+        self._done, data = True, bytes(held)
+        held.clear()
+        return [piece for piece in _mend(data) if piece]
+
+
+def _mend(data: bytes) -> tuple[bytes, bytes]:
+    """Rid a response's head of what browsers overlook and aiohttp refuses.
 
     That is a line that is no header, a repeated length or transfer coding, and a length beside a
     transfer coding. Bytes beyond the announced length come back apart.
     """
-    end = data.find(b"\r\n\r\n")
-    if end < 0:
+    blank = _END_OF_HEAD.search(data)
+    if not blank or not data.startswith(b"\r\n\r\n", end := blank.start() - 1):
         return data, b""
-    found = _FRAMING.findall(data, 0, end)
-    framing = {(name.lower(), value.strip()) for name, value in found}
+    found = [
+        (name.lower(), value.strip())
+        for name, values in _FRAMING.findall(data, 0, end)
+        for value in (values.split(b",") if name.lower() == b"content-length" else [values])
+    ]
+    framing = set(found)
     if len(found) > 1 or _NO_HEADER.search(data, 0, end):
         framing = {pair for pair in framing if pair[0] == b"transfer-encoding"} or framing
         head = _FRAMING.sub(b"", _NO_HEADER.sub(b"", data[:end]))
@@ -96,11 +127,17 @@ def parse_http_date(text: str) -> float | None:
         return None
 
 
-def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+def retry_after(status: int, headers: Mapping[str, str], now: float) -> float | None:
     """The seconds that the server asks for. A date counts from the server's own clock."""
+    if status in REDIRECTS:
+        longest = MAX_WAIT_FOR_REDIRECT
+    elif status == 429 or status >= 500:
+        longest = MAX_RETRY_AFTER
+    else:
+        return None  # servers add the header to any error page, and mean nothing by it
     value = headers.get("retry-after", "").strip()
     if _SECONDS.fullmatch(value):
-        return min(float(value), MAX_RETRY_AFTER)
+        return min(float(value), longest)
     if (until := parse_http_date(value)) is None:
         return None
-    return min(max(until - (parse_http_date(headers.get("date", "")) or now), 0), MAX_RETRY_AFTER)
+    return min(max(until - (parse_http_date(headers.get("date", "")) or now), 0), longest)

@@ -20,23 +20,22 @@ async def network_is_down(
 
     It is, where none of the hosts that answered earlier still has an address and a route. Without
     such hosts, it is where the name servers are silent. `failed_host` makes the answer exact: a
-    literal address needs no resolver, and says nothing about one.
+    literal address needs no resolver, and says nothing about one. All hosts are those that this
+    machine connects to, so a proxy stands for the sites behind it.
     """
-    if settings.fetch.proxy:
-        known_good_hosts, failed_host = [urlsplit(settings.fetch.proxy).netloc], None
     witnesses = list(dict.fromkeys(map(_hostname, known_good_hosts)))
-    if failed_host is not None:
-        failed = _hostname(failed_host)
-        if _needs_dns(failed):
-            witnesses = [hostname for hostname in witnesses if _needs_dns(hostname)]
-        else:
-            witnesses.insert(0, failed)
+    failed = failed_host and _hostname(failed_host)
+    if failed and _needs_dns(failed):
+        witnesses = [hostname for hostname in witnesses if _needs_dns(hostname)]
+    elif failed:
+        witnesses.insert(0, failed)
     resolver = Resolver(settings.fetch)  # a new one has no cache to hide the outage
     try:
-        if not witnesses:
-            return not await resolver.answers()
         checks = (_is_within_reach(resolver, hostname) for hostname in witnesses[:_WITNESSES])
-        return not any(await asyncio.gather(*checks))
+        if any(await asyncio.gather(*checks)) if witnesses else await resolver.answers():
+            return False
+        # Behind a proxy, its name may be the only one that our resolver knows.
+        return not (failed and await _is_within_reach(resolver, failed))
     finally:
         await resolver.close()
 
@@ -51,12 +50,12 @@ def _needs_dns(hostname: str) -> bool:
 
 async def _is_within_reach(resolver: Resolver, hostname: str) -> bool:
     try:
-        return any(map(_has_route, await resolver.addresses(hostname)))
+        return any(map(has_route, await resolver.addresses(hostname)))
     except FetchError:
         return False
 
 
-def _has_route(address: str) -> bool:
+def has_route(address: str) -> bool:
     """Connecting a datagram socket looks up the route and sends nothing."""
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:

@@ -14,6 +14,7 @@ from newscrawl.fetch.cookies import CookieJar
 from newscrawl.fetch.credentials import site_cookies, user_agent
 from newscrawl.fetch.faults import one_line, reason_for_status
 from newscrawl.fetch.headers import REDIRECTS, redirect_target, retry_after, safe_headers
+from newscrawl.fetch.proxies import Proxies
 from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.plugins.process import Record
 from newscrawl.plugins.supervisor import RecordFailed, Supervisor
@@ -58,6 +59,7 @@ class ProgramDownloader:
         self._program = Supervisor("downloader", name, program, pause=settings.fetch.delay)
         self._user_agent = user_agent(settings.fetch.contact)
         self._cookies = CookieJar()
+        self._proxies = Proxies(settings.fetch)
         self._ids = itertools.count(1)
 
     async def fetch(self, request: Request, site: Site) -> Response:
@@ -72,7 +74,7 @@ class ProgramDownloader:
                 "site": site.name,
                 "kind": request.kind.name.lower(),
                 "headers": self._headers(request, site),
-                "proxy": site.proxy or self._settings.proxy or None,
+                "proxy": self._proxies.choose(request.url, site),
                 "timeout": self._settings.timeout,
                 "max_bytes": self._most_bytes(request),
             },
@@ -123,7 +125,9 @@ class ProgramDownloader:
         if cookies := [value for name, value in pairs if name == "set-cookie"]:
             target = cookie_target(URL(request.url, encoded=True), site)
             self._cookies.remember(target, cookies, time.time())
-        head = Response(request.url, answer.status, safe_headers(pairs))
+        headers = safe_headers(pairs)
+        wait = retry_after(answer.status, headers, time.time())
+        head = Response(request.url, answer.status, headers, retry_after=wait)
         return _judge(request, head, answer.content or b"", self._most_bytes(request))
 
 
@@ -138,7 +142,6 @@ def _judge(request: Request, head: Response, content: bytes, most_bytes: int) ->
             content=content[:most_bytes],
             failure=reason_for_status(status),
             detail=f"HTTP {status}",
-            retry_after=retry_after(head.headers, time.time()),
         )
     if len(content) > most_bytes:
         return amend(failure=Reason.TOO_LARGE, detail=f"over {most_bytes >> 20} MB")

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from newscrawl.fetch import codings
 from newscrawl.fetch.budget import FREE_BYTES, Budget, Claim
+from newscrawl.fetch.codings import decode
 from newscrawl.fetch.faults import FetchError
 from newscrawl.records import Kind, Reason
 from tests.support.wire import PAGE, answer, client, fetch_one, reset, serve
@@ -59,7 +60,7 @@ async def test_every_coding_is_read_and_never_whole_when_cut_or_a_bomb(name, enc
         "/whole": answer(packed, header),
         "/closed": answer(packed, header, framed=False),
         "/half": answer(packed[: len(packed) // 2], header),
-        "/nearly": answer(packed[:-1], header, framed=False),
+        "/nearly": answer(packed[:-9], header, framed=False),
         "/bomb": answer(encode(b"<html>" + b" " * (3 << 20)), header),
     }
     async with serve(routes) as server, client(server.url, max_body_mb=1) as crawler:
@@ -76,6 +77,19 @@ async def test_every_coding_is_read_and_never_whole_when_cut_or_a_bomb(name, enc
 @pytest.mark.parametrize("name", [b"gzip", b"deflate", b"br", b"zstd", b"utf-8"])
 async def test_a_plain_page_under_a_coding_is_read(name):
     assert (await fetch_one(answer(PAGE, b"Content-Encoding: " + name))).content == PAGE
+
+
+def test_gzip_is_whole_without_its_trailer_and_cut_without_more():
+    for content in (PAGE, PAGE[:700], random.Random(1).randbytes(3000)):
+        packed = gzip.compress(b"<html>") + gzip.compress(content)
+        decoded = [decode(packed[:-cut], ["gzip"], 1 << 20) for cut in range(1, 100)]
+        assert decoded[:8] == [(b"<html>" + content, True)] * 8
+        assert not any(whole for _, whole in decoded[8:])
+
+
+async def test_a_gzip_page_without_its_trailer_is_read():
+    reply = answer(gzip.compress(PAGE)[:-8], b"Content-Encoding: gzip")
+    assert (await fetch_one(reply)).content == PAGE
 
 
 async def test_a_damaged_stream_is_refused():

@@ -1,6 +1,7 @@
 """What goes out in a request, and how statuses, redirects and connections are handled."""
 
 import asyncio
+import errno
 import json
 import socket
 
@@ -40,6 +41,8 @@ async def test_304_is_an_answer_only_to_a_conditional_request():
         (403, Reason.FORBIDDEN),
         (404, Reason.NOT_FOUND),
         (410, Reason.NOT_FOUND),
+        (421, Reason.SERVER_ERROR),
+        (425, Reason.SERVER_ERROR),
         (429, Reason.RATE_LIMITED),
         (503, Reason.SERVER_ERROR),
         (999, Reason.SERVER_ERROR),
@@ -66,6 +69,15 @@ async def test_retry_after_counts_from_the_servers_clock(value, seconds):
     date = b"Date: Fri, 03 May 2024 08:00:00 GMT"
     response = await fetch_one(answer(b"", date, b"Retry-After: " + value, status=429))
     assert response.retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    ("status", "seconds"),
+    [(200, None), (302, 60), (403, None), (404, None), (413, None), (429, 900), (503, 900)],
+)
+async def test_retry_after_counts_only_where_it_has_a_meaning(status, seconds):
+    reply = answer(PAGE, b"Retry-After: 900", b"Location: /2", status=status)
+    assert (await fetch_one(reply, Kind.ROBOTS)).retry_after == seconds
 
 
 @pytest.mark.parametrize(
@@ -99,8 +111,9 @@ async def test_a_redirect_comes_back_with_exactly_its_bytes(location, path):
         (answer(b""), Reason.BAD_RESPONSE),
         (answer(PAGE, b"Content-Range: bytes 0-99/900000", status=206), Reason.TRUNCATED),
         (answer(PAGE[:5000]) + PAGE[5000:], Reason.TRUNCATED),
+        (answer().replace(b"Length: ", b"Length: 7, "), Reason.BAD_RESPONSE),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 async def test_a_malformed_answer_has_a_named_outcome(reply, reason):
     assert (await fetch_one(reply)).failure is reason
@@ -124,11 +137,21 @@ CHUNKS = b"%x\r\n%s\r\n0\r\n\r\n" % (len(PAGE), PAGE)
         b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n" + answer(),
         answer() + b"\r\n",
         answer() + b"<!-- served in 0.3 s -->",
+        answer().replace(b"%d" % len(PAGE), b"%d, %d" % (len(PAGE), len(PAGE)), 1),
+        b"HTTP/1.1 103 Early Hints\r\n\r\n" * 2 + answer(PAGE, b"content-length: %d" % len(PAGE)),
+        b"\r\n" + answer(),
     ],
-    ids=range(12),
+    ids=range(15),
 )
-async def test_sloppy_answers_that_browsers_read(reply):
-    response = await fetch_one(reply)
+@pytest.mark.parametrize("packet", [3, 41, 1 << 20])
+async def test_sloppy_answers_that_browsers_read(reply, packet):
+    async def script(heard, writer):
+        for start in range(0, 123, packet):
+            writer.write(reply[start : start + packet])
+            await asyncio.sleep(0.001)
+        writer.write(reply[start + packet :])
+
+    response = await fetch_one(script)
     assert (response.failure, response.content) == (None, PAGE)
 
 
@@ -198,6 +221,25 @@ async def test_a_refused_connection():
         url = f"http://127.0.0.1:{ours.getsockname()[1]}"
         async with client(url) as crawler:
             assert (await crawler.get(f"{url}/")).failure is Reason.CONNECT_FAILED
+
+
+@pytest.mark.parametrize("code", [errno.ENETUNREACH, errno.EADDRNOTAVAIL])
+async def test_a_machine_without_ipv6_blames_the_site_and_names_its_real_fault(monkeypatch, code):
+    async def connect(addr_infos, **_):
+        if any(info[0] == socket.AF_INET for info in addr_infos):
+            raise OSError(errno.ECONNREFUSED, "refused")
+        raise OSError(code, "no IPv6")
+
+    async def addresses(self, hostname):
+        return ("127.0.0.1", "::1", "::2") if hostname == "both.test" else ("::1", "::2")
+
+    monkeypatch.setattr("aiohappyeyeballs.start_connection", connect)
+    monkeypatch.setattr("newscrawl.fetch.dns.Resolver.addresses", addresses)
+    monkeypatch.setattr("newscrawl.fetch.connections.has_route", lambda address: False)
+    async with client("http://both.test", allow_private=True) as crawler:
+        both, only = [await crawler.get(f"http://{name}.test/") for name in ("both", "only")]
+    assert both.failure is only.failure is Reason.CONNECT_FAILED
+    assert "refused" in both.detail and "no IPv6" in only.detail
 
 
 async def test_a_silent_server_times_out():
