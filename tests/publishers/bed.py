@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -36,7 +36,7 @@ class Bed:
     def __init__(self, folder: Path, clock: Clock, sites: list[Site], checkout: Path) -> None:
         self.folder, self.clock, self.sites = folder, clock, sites
         self.crawler = Crawler(folder / "crawler")
-        self.environment = clock.environment | {"PYTHONPATH": str(checkout.resolve())}
+        self.checkout = checkout.resolve()
         self.audits = {site: Audit(site.states_offset) for site in sites}
         self.expected: dict[Site, list[Story]] = {site: [] for site in sites}
         self.verdicts: dict[Site, list[str]] = {site: [] for site in sites}
@@ -56,12 +56,14 @@ class Bed:
             self.requests[site] -= site.requests()
         listed = "".join(f"{site.plan.name},{site.start}\n" for site in self.sites)
         (self.crawler.folder / "sites.csv").write_text(f"name,url\n{listed}")
-        with patch.dict(os.environ, self.environment):
+        with patch.dict(os.environ, self.clock.for_python(self.checkout)):
             arguments = ("--sites", "sites.csv", "--json", *arguments)
             result = await self.crawler.harvest(*arguments, codes=(0, SITES_NEED_A_PERSON))
             rows = await self.crawler.articles()
         self._keep(f"night-{self.night}.json", result.json())
         self._keep(f"export-{self.night}.json", rows)
+        started = datetime.fromisoformat(result.json()["started"])
+        assert self.clock.now() - timedelta(hours=6) < started <= self.clock.now()
         assert {row["site"] for row in rows} <= {site.plan.name for site in self.sites}
 
         summaries = {summary["name"]: summary for summary in result.json()["sites"]}

@@ -1,4 +1,4 @@
-"""Days that pass at once, for the crawler and the publishing systems alike, through libfaketime."""
+"""Days that pass at once, for the publishing systems and the crawler alike."""
 
 import os
 import time
@@ -12,17 +12,24 @@ class Clock:
     """Starts some days ago, so that a scenario can end today."""
 
     def __init__(self, folder: Path, days_ago: int) -> None:
-        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+        library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"), None)
         if not library:
             raise NotInstalled("libfaketime")
         self._file = folder / "clock"
         self._set(days_ago)
-        self.environment = os.environ | {
-            "LD_PRELOAD": str(library),
-            "FAKETIME_TIMESTAMP_FILE": str(self._file),
-            "FAKETIME_CACHE_DURATION": "1",
-            "NO_FAKE_STAT": "1",
-        }
+        self.prefix = [  # of a command that is to run by this clock
+            "env",
+            f"LD_PRELOAD={library}",
+            f"FAKETIME_TIMESTAMP_FILE={self._file}",
+            "FAKETIME_CACHE_DURATION=1",
+            "FAKETIME_DONT_FAKE_MONOTONIC=1",
+            "NO_FAKE_STAT=1",
+        ]
+
+    def for_python(self, path: Path) -> dict[str, str]:
+        """The crawler's environment. Under libfaketime, Python's timed waits hang or fail."""
+        folders = [str(path), str(Path(__file__).with_name("shifted"))]
+        return {"PYTHONPATH": os.pathsep.join(folders), "DAYS_AGO": str(self._days_ago)}
 
     def now(self) -> datetime:
         return datetime.now(UTC).replace(microsecond=0) - timedelta(days=self._days_ago)

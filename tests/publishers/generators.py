@@ -68,8 +68,8 @@ class Generated(Site):
         os.utime(file, (moment, moment))
 
     def run(self, *command: object) -> None:
-        environment = self.clock.environment | {"TZ": self.plan.zone, "LC_ALL": "C.UTF-8"}
-        run(*command, cwd=self.source, env=environment)
+        environment = os.environ | {"TZ": self.plan.zone, "LC_ALL": "C.UTF-8"}
+        run(*self.clock.prefix, *command, cwd=self.source, env=environment)
 
     @abstractmethod
     def generate(self, permalinks: str) -> None:

@@ -1,6 +1,7 @@
 """Finds and runs what scripts/publishers.sh has installed."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -37,6 +38,7 @@ def running(
     log: Path,
     ready: Callable[[], bool],
     environment: Mapping[str, str] | None = None,
+    stop: int = signal.SIGTERM,
 ) -> Iterator[None]:
     """A server that lives as long as the block, and dies with a test run that is killed."""
     tied = ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
@@ -50,7 +52,7 @@ def running(
             time.sleep(0.05)
         yield
     finally:
-        process.terminate()
+        process.send_signal(stop)
         process.wait()
 
 

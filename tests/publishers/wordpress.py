@@ -2,6 +2,8 @@
 
 import getpass
 import json
+import os
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -71,9 +73,9 @@ class WordPress(Site):
         self._running.close()
 
     def serve(self):
-        command = ["php", "-S", f"127.0.0.1:{self.port}", "-t", self.core, PHP / "router.php"]
-        ready = partial(listening, self.port)
-        return running(command, self.folder / "php.log", ready, self._environment())
+        php = [*self.clock.prefix, "php", "-S", f"127.0.0.1:{self.port}", "-t", self.core]
+        log, ready = self.folder / "php.log", partial(listening, self.port)
+        return running([*php, PHP / "router.php"], log, ready, self._environment(), signal.SIGINT)
 
     def build(self) -> dict[Story, list[str]]:
         stories = self.newsroom.stories
@@ -125,7 +127,7 @@ class WordPress(Site):
         }
 
     def _environment(self) -> dict[str, str]:
-        return self.clock.environment | {
+        return os.environ | {
             "WORDPRESS_CONFIG": str(PHP / "config.php"),
             "WORDPRESS_CORE": str(self.core),
             "WORDPRESS_FOLDER": str(self.folder),
@@ -137,4 +139,4 @@ class WordPress(Site):
 
     def _call(self, action: str, **order: object):
         options = {"input": json.dumps(order), "env": self._environment()}
-        return json.loads(run("php", PHP / "editor.php", action, **options))
+        return json.loads(run(*self.clock.prefix, "php", PHP / "editor.php", action, **options))
