@@ -32,8 +32,8 @@ class Archive:
     """Each iterator has a connection of its own, which ends with it.
 
     Filters: `site` and `language` take one name or several. `since` and `until` take an age
-    ("2d"), a date or a time, and go by publication, else by the fetch time. All of the `words`
-    must occur in the title or the body. `after` takes a `seq`.
+    ("2d"), a date or a time, and go by publication, else by the fetch time. `words` takes a
+    query on the title and the body, such as `ferry OR "fare rise"`. `after` takes a `seq`.
     """
 
     def __init__(self, place: str | os.PathLike[str]) -> None:

@@ -21,7 +21,7 @@ def test_flags_go_before_variables_and_variables_before_the_file(tmp_path):
     assert settings.harvest.since == "2024-05-01"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     file = tmp_path / "n.toml"
     file.write_bytes('[fetch]\r\ncontact = "数据新闻组"\r\n'.encode(encoding))

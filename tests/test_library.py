@@ -30,12 +30,17 @@ async def test_filters_inside_a_running_loop(archive):
         ({"since": datetime(2024, 5, 3, 10)}, [B]),
         ({"until": date(2024, 5, 3)}, [A]),
         ({"words": 'ferry "tide tables"'}, [A]),
+        ({"words": "tide OR ferry"}, [A, B]),
+        ({"words": ["tide OR ferry", "NOT tables"]}, [B]),
+        ({"words": '"rise tide"'}, []),
         ({"after": 1, "since": "2024-05-01"}, [B]),
     ]:
         assert [article.url for article in archive.articles(**filters)] == urls
         assert [one.url for one in archive.pages(**filters)] == urls
     with pytest.raises(UsageError, match="not a time"):
         archive.articles(since="last spring")
+    with pytest.raises(UsageError, match="a word is missing"):
+        archive.articles(words="ferry OR")
 
 
 def test_data_frames(archive):

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from newscrawl.cli.options import run, with_settings
-from newscrawl.output.export import FORMATS, format_of, write_articles, write_pages
+from newscrawl.engine.recipes import recipes_for
+from newscrawl.output.export import FORMATS, format_of, time_zones, write_articles, write_pages
 from newscrawl.records import Article
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--language", metavar="CODE", multiple=True, help="Such as en or zh; may be repeated."
 )
-@click.option("--words", metavar="TEXT", multiple=True, help="All must be in the title or body.")
+@click.option("--words", metavar="QUERY", multiple=True, help='Words, "phrases", OR, NOT and ( ).')
 @click.option("--after", type=click.IntRange(0), metavar="SEQ", help="New or changed after SEQ.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Add .gz or .zst to compress.")
 @with_settings
@@ -65,7 +66,8 @@ async def _export(settings: Settings, selection: Selection, path: Path | None, f
         if format == "warc":
             written = counted(await write_pages(store.pages(selection), path), "page")
         else:
-            written = counted(await write_articles(articles(), path, format), "article")
+            zones = time_zones(await recipes_for(store, (), remember=False))
+            written = counted(await write_articles(articles(), path, format, zones), "article")
     finally:
         await store.close()
     if path:

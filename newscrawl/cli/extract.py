@@ -20,7 +20,7 @@ from newscrawl.engine.recipes import recipes_for
 from newscrawl.engine.reextraction import Reextraction
 from newscrawl.engine.runtime import LocalRuntime, Runtime
 from newscrawl.errors import NewscrawlError, UsageError
-from newscrawl.output.export import format_of, write_articles
+from newscrawl.output.export import format_of, time_zones, write_articles
 from newscrawl.plugins.checking import check_parsers
 from newscrawl.scope.loading import load_sites
 from newscrawl.scope.site import Site
@@ -124,7 +124,7 @@ async def _extract(
             log.info("Everything is up to date; --all extracts it again")
         progress = asyncio.create_task(show_progress(job, total, settings.log, not options.streams))
         try:
-            diff = await _carry_out(job, options)
+            diff = await _carry_out(job, recipes, options)
         finally:
             progress.cancel()
             await asyncio.wait([progress])
@@ -136,7 +136,7 @@ async def _extract(
                 log.warning("%s", note)
 
 
-async def _carry_out(job: Reextraction, options: Options) -> Diff | None:
+async def _carry_out(job: Reextraction, sites: list[Site], options: Options) -> Diff | None:
     if options.diff:
         diff = Diff(options.as_json)
         async with aclosing(job.pairs()) as pairs:
@@ -146,7 +146,7 @@ async def _carry_out(job: Reextraction, options: Options) -> Diff | None:
     if options.output:
         path = None if options.output == STDOUT else options.output
         async with aclosing(job.articles()) as articles:
-            written = await write_articles(articles, path)
+            written = await write_articles(articles, path, zones=time_zones(sites))
         log.info("Wrote %s to %s", counted(written, "article"), path or "stdout")
     else:
         await job.commit()

@@ -1,13 +1,17 @@
 """Streams articles or pages to a file, in the format that its name asks for."""
 
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
+from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from newscrawl.errors import UsageError
+from newscrawl.extraction.moments import zone_named
 from newscrawl.output.export_files import COMPRESSIONS, destination
 from newscrawl.output.export_text import write_csv, write_jsonl
 from newscrawl.records import Article, Page
+from newscrawl.scope.site import Site
 
 FORMATS = ("jsonl", "csv", "parquet", "warc")
 _EXTENSIONS = {f".{name}": name for name in FORMATS} | {
@@ -36,12 +40,19 @@ def format_of(path: Path | None, format: str | None = None) -> str:
     return chosen
 
 
+def time_zones(sites: Iterable[Site]) -> dict[str, tzinfo]:
+    return {site.name: zone for site in sites if (zone := zone_named(site.timezone))}
+
+
 async def write_articles(
-    articles: AsyncIterable[Article], path: Path | None, format: str | None = None
+    articles: AsyncIterable[Article],
+    path: Path | None,
+    format: str | None = None,
+    zones: Mapping[str, tzinfo] | None = None,
 ) -> int:
     """Write to the file, whole or not at all, or else to stdout. Returns how many."""
     format = format_of(path, format)
-    write = _article_writer(format)
+    write = _article_writer(format, zones or {})
     with destination(path, binary=format == "parquet") as file:
         return await write(articles, file)
 
@@ -56,7 +67,7 @@ async def write_pages(pages: AsyncIterable[Page], path: Path | None) -> int:
         return await write_warc(pages, file, gzipped=gzipped)
 
 
-def _article_writer(format: str) -> ArticleWriter:
+def _article_writer(format: str, zones: Mapping[str, tzinfo]) -> ArticleWriter:
     if format == "warc":
         raise UsageError("WARC holds pages, not articles: choose .jsonl, .csv or .parquet")
     if format == "parquet":
@@ -64,5 +75,5 @@ def _article_writer(format: str) -> ArticleWriter:
             from newscrawl.output.export_parquet import write_parquet
         except ImportError:
             raise UsageError("Parquet needs pyarrow: pip install pyarrow") from None
-        return write_parquet
+        return partial(write_parquet, zones=zones)
     return write_csv if format == "csv" else write_jsonl

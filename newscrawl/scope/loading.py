@@ -12,6 +12,7 @@ from newscrawl.scope.lists.documents import json_rows, opml_entries
 from newscrawl.scope.lists.grouping import sites_of
 from newscrawl.scope.lists.rows import Entry, entries_of
 from newscrawl.scope.lists.tables import table_rows
+from newscrawl.scope.lists.workbooks import workbook_sheets
 from newscrawl.scope.site import Site
 from newscrawl.scope.site_file import basic_authorization, read_site_file
 from newscrawl.scope.urls import identity
@@ -20,8 +21,10 @@ from newscrawl.text import printable, read_text
 
 DEFAULT_FOLDER = Path("sites")
 ON_REQUEST = ("catalogue", "examples")
-SUFFIXES = (".toml", ".txt", ".list", ".csv", ".tsv", ".tab", ".opml", ".xml", ".json", ".jsonl")
-WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+TEXTS = (".toml", ".txt", ".list", ".csv", ".tsv", ".tab", ".opml", ".xml", ".json", ".jsonl")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = TEXTS + WORKBOOKS
+APPLE_NUMBERS = ".numbers"
 
 _JSON = re.compile(r'\s*(?:\{|\[\s*["{\[\]])')
 _NO_SITES = (
@@ -131,23 +134,35 @@ def _files_in(folder: Path, problems: list[str]) -> Iterator[Path]:
                 yield from _files_in(path, problems)
         elif path.suffix.lower() in SUFFIXES:
             yield path
-        elif path.suffix.lower() in WORKBOOKS:
-            problems.append(_save_as_csv(path))
+        elif path.suffix.lower() == APPLE_NUMBERS:
+            problems.append(_export_first(path))
 
 
-def _save_as_csv(path: Path) -> str:
-    return f"{path} is a workbook, which is not read; save it as CSV"
+def _export_first(path: Path) -> str:
+    return f"{path} is a Numbers file, which is not read; export it to Excel or CSV"
 
 
 def _read_list(path: Path, problems: list[str]) -> list[Entry]:
+    if path.suffix.lower() == APPLE_NUMBERS:
+        raise UsageError(_export_first(path))
     if path.suffix.lower() in WORKBOOKS:
-        raise UsageError(_save_as_csv(path))
+        return list(_workbook_entries(path, problems))
     text = read_text(path)
     if re.search(r"<(?:opml|outline)\b", text, re.IGNORECASE):
         return list(opml_entries(text, str(path), problems))
     is_json = _JSON.match(text) or path.suffix.lower() in (".json", ".jsonl")
     rows = json_rows(text, str(path)) if is_json else table_rows(text)
     return list(entries_of(rows, str(path), problems))
+
+
+def _workbook_entries(path: Path, problems: list[str]) -> Iterator[Entry]:
+    for name, rows in workbook_sheets(path):
+        sheet, own_problems = f"{path}, sheet {name}", list[str]()
+        if entries := list(entries_of(rows, sheet, own_problems)):
+            problems += own_problems
+            yield from entries
+        else:
+            problems.append(f"{sheet}: no address")
 
 
 def _combined(defined: list[Site], entries: list[Entry]) -> list[Site]:

@@ -1,18 +1,16 @@
 """Filters as users give them, to a command or to the library."""
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 
 from newscrawl.errors import UsageError
 from newscrawl.store.protocol import Selection
+from newscrawl.store.query import compile_queries
 from newscrawl.store.values import storable
 from newscrawl.times import parse_since, parse_until
 
 Names = str | Iterable[str] | None
 Moment = str | date | timedelta | None
-
-_PHRASE_OR_WORD = re.compile(r'"([^"]*)"|([^\s,"]+)')
 
 
 def selection_of(
@@ -24,16 +22,14 @@ def selection_of(
     after: int | None,
     now: float,
 ) -> Selection:
+    queries = _names(words)
+    compile_queries(queries)  # a bad one should fail here, not at the first article
     return Selection(
         sites=_names(site),
         since=_time(since, now, parse_since),
         until=_time(until, now, parse_until),
         languages=tuple(tag for name in _names(language) for tag in name.replace(",", " ").split()),
-        words=tuple(
-            phrase or word
-            for text in _names(words)
-            for phrase, word in _PHRASE_OR_WORD.findall(text)
-        ),
+        words=queries,
         after=None if after is None else int(after),  # a DataFrame gives NumPy's integers
     )
 

@@ -1,19 +1,19 @@
 """Finding the stories of a Selection through indexes, a batch at a time."""
 
-import re
-import unicodedata
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
+from datetime import datetime
 from typing import Literal
 
 from newscrawl.store.backend import Backend, Span, fetch, scan
 from newscrawl.store.protocol import Selection
+from newscrawl.store.query import compile_queries
 from newscrawl.store.tables import ArticleRow, StoryRow
+from newscrawl.store.values import DAY
 
 BY_TIME = ("time", "site", "number", "seq")
 STORIES_PER_BATCH = 200
 LARGEST_SEQ = 2**63 - 2
-# Letters of the scripts that set words apart, and do not glue particles on to them.
-_SPACED_LETTER = "[0-9a-z\u00df-\u00f6\u00f8-\u058f\u1e00-\u1fff]"
+WESTERNMOST_OFFSET = 12 * 3600
 
 
 async def select_stories(
@@ -26,8 +26,12 @@ async def select_stories(
     span = Span(1)
     if selection.after is not None:
         order, span = "seq", Span(min(selection.after, LARGEST_SEQ) + 1)
-    if selection.since is not None or selection.until is not None:
-        where["time"] = Span(selection.since, selection.until)
+    since = selection.since
+    # A date is compared with dates as they are written. Any other moment may fall within what
+    # a date, or a time without an offset, can mean, and the index has those as if in UTC.
+    margin = DAY + WESTERNMOST_OFFSET if since and since % DAY else 0
+    if since is not None or selection.until is not None:
+        where["time"] = Span(since and since - margin, selection.until)
         if selection.after is None:
             extent = await backend.read(lambda r: r.extent(StoryRow, order, where, BY_TIME))
             if extent is None:
@@ -38,41 +42,42 @@ async def select_stories(
     async for stories in scan(
         backend, StoryRow, where | {order: span}, order=order, index=index, size=STORIES_PER_BATCH
     ):
+        if since and margin:
+            stories = await _possibly_since(backend, stories, since)
         yield [story for story in stories if not languages or _speaks(story, languages)]
 
 
 async def with_articles(
     backend: Backend, stories: Sequence[StoryRow], words: Sequence[str] = ()
 ) -> list[tuple[StoryRow, ArticleRow]]:
-    """Those of the stories that have an article with all of the words."""
+    """Those of the stories that have an article which satisfies the queries in `words`."""
     rows = await fetch(backend, ArticleRow, [story.id for story in stories])
-    mentions = _word_test(words)
-    return [(s, rows[s.id]) for s in stories if s.id in rows and mentions(rows[s.id])]
+    found = [(story, rows[story.id]) for story in stories if story.id in rows]
+    if not words:
+        return found
+    matches = compile_queries(words)
+    # No phrase runs on from the title into the body.
+    return [(s, a) for s, a in found if matches(f"{a.fields['title'] or ''}\0{a.fields['body']}")]
+
+
+async def _possibly_since(
+    backend: Backend, stories: list[StoryRow], since: float
+) -> list[StoryRow]:
+    doubtful = {
+        story.id
+        for story in stories
+        if story.published_by is not None
+        and story.time < since <= min(story.published_by + WESTERNMOST_OFFSET, story.fetched)
+    }
+    zoneless = {
+        key
+        for key, row in (await fetch(backend, ArticleRow, doubtful)).items()
+        if (published := row.fields["published"]) and not datetime.fromisoformat(published).tzinfo
+    }
+    return [story for story in stories if story.time >= since or story.id in zoneless]
 
 
 def _speaks(story: StoryRow, languages: set[str]) -> bool:
     """`zh` takes in `zh-TW` as well."""
     tag = (story.language or "").lower().replace("_", "-")
     return tag in languages or tag.partition("-")[0] in languages
-
-
-def _word_test(words: Sequence[str]) -> Callable[[ArticleRow], bool]:
-    patterns = [_pattern(folded) for word in words if (folded := _folded(word).strip())]
-
-    def mentions(row: ArticleRow) -> bool:
-        text = _folded(f"{row.fields['title'] or ''}\n{row.fields['body']}")
-        return all(pattern.search(text) for pattern in patterns)
-
-    return mentions if patterns else lambda row: True
-
-
-def _pattern(phrase: str) -> re.Pattern[str]:
-    """A whole word or phrase; a `*` at either end lets the word go on there."""
-    core = phrase.strip("*")
-    start = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, phrase[0]) else ""
-    end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, phrase[-1]) else ""
-    return re.compile(start + r"\s+".join(map(re.escape, core.split())) + end)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()

@@ -1,5 +1,6 @@
 """export, import, copy and purge, as a user runs them."""
 
+import asyncio
 import json
 
 import pytest
@@ -7,7 +8,9 @@ from click.testing import CliRunner
 
 from newscrawl.cli import newscrawl
 from newscrawl.engine.folder import hold
+from newscrawl.engine.recipes import recipes_for
 from newscrawl.errors import BusyError, NewscrawlError, UsageError
+from newscrawl.scope.site import Site
 from newscrawl.store import open_store
 from tests.support.stores import publish, settings_for
 
@@ -39,6 +42,21 @@ def test_export_filters():
     assert urls("--until 2024-05-03") == urls("--site harbour.example") == [A]
     assert urls("--after 1") == urls("--words 大桥") == urls("--since 2024-05-04") == [B]
     assert "did you mean valley.example?" in run("export --site valey.example").stderr
+
+
+async def test_parquet_reads_a_time_without_an_offset_in_its_sites_zone_or_not_at_all(data):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    store = await open_store(settings_for(data))
+    await recipes_for(store, [Site("cn.example", (), timezone="Asia/Shanghai")], remember=True)
+    await publish(store, "https://cn.example/1", published="2024-05-03T13:00:00")
+    await publish(store, "https://cn.example/2", published="2024-05-03")
+    await publish(store, "https://cn.example/3", published="2024-05-03T13:00:00+09:00")
+    await publish(store, "https://other.example/1", published="2024-05-03T13:00:00")
+    await store.close()
+    await asyncio.to_thread(run, "export -o out.parquet")
+    times = parquet.read_table("out.parquet")["published_utc"].to_pylist()
+    expected = ["03 23:00", None, "03 05:00", "02 16:00", "03 04:00", None]
+    assert [time and f"{time:%d %H:%M}" for time in times] == expected
 
 
 def test_import_goes_on_after_a_bad_file_and_fails_at_the_end(tmp_path):

@@ -118,6 +118,47 @@ def test_columns_set_name_timezone_priority_and_channels(tmp_path: Path, encodin
     assert (site.channels, site.bare) == (("/a/", "/b/"), ("https://a.example/",))
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("朝日新聞", "shift_jis"),
+        ("聯合報", "big5"),
+        ("조선일보", "euc-kr"),
+        ("Известия", "cp1251"),
+        ("Le Télégramme", "cp1252"),
+    ],
+)
+def test_a_list_in_a_legacy_encoding(tmp_path: Path, name: str, encoding: str) -> None:
+    (site,) = load(tmp_path / "list.csv", f"name,url\n{name},a.example\n", encoding).sites
+    assert site.name == name
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_a_workbook_is_read_sheet_by_sheet(suffix: str) -> None:
+    path = Path(__file__).parent / "workbooks" / f"sites.{suffix}"
+    loaded = load_sites(None, [str(path)])
+    assert starts(loaded) == BOTH
+    assert [(site.name, site.priority, site.timezone) for site in loaded.sites] == [
+        ("朝日新聞", 8, "Asia/Tokyo"),
+        ("1843", 5, None),
+    ]
+    assert loaded.problems == [
+        f"{path}, sheet Notes: no address",
+        f"{path}, sheet Papers, row 6: 'http:// x.example' is not a web address",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "advice"),
+    [("list.xlsx", "utf-8", "as a workbook"), ("list.csv", "utf-16-le", "save it as UTF-8")],
+)
+def test_a_file_that_is_not_what_its_name_says(
+    tmp_path: Path, name: str, encoding: str, advice: str
+) -> None:
+    with pytest.raises(UsageError, match=advice):
+        load(tmp_path / name, "a.example", encoding)
+
+
 def test_a_bad_row_is_named_and_costs_only_itself(tmp_path: Path) -> None:
     rows = ["name,url,priority", "A,a.example,high", "X,http:// x.example,", "Y,,", "B,b.example,"]
     loaded = load(tmp_path / "list.csv", "\n".join(rows))

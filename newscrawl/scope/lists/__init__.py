@@ -1,1 +1,1 @@
-"""Site lists as people keep them: text, CSV, TSV, OPML and JSON."""
+"""Site lists as people keep them: text, CSV, TSV, workbooks, OPML and JSON."""

@@ -1,4 +1,4 @@
-"""Reads text, CSV and TSV into rows, whatever the delimiter and whatever stands above them."""
+"""Reads text, CSV, TSV and sheets into rows, whatever the delimiter and the rows above them."""
 
 import csv
 import re
@@ -17,21 +17,31 @@ Record = tuple[int, list[str]]  # a line number and its cells
 
 
 def table_rows(text: str) -> list[Row]:
-    lines = text.replace("\0", "").split("\n")
+    lines = text.split("\n")
     sample = [line for line in lines if line.strip() and not _COMMENT.match(line)][:SAMPLE_LINES]
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(sample, delimiter))
-    records = list(_records(lines, delimiter))
+    return _rows(list(_records(lines, delimiter)), "line")
+
+
+def sheet_rows(sheet: list[list[str]]) -> list[Row]:
+    records = [record for record in enumerate(sheet, 1) if _has_content(record[1])]
+    if all(not any(cells[1:]) for _, cells in records):  # lines of text, pasted into one column
+        return table_rows("\n".join(" ".join(cells[:1]) for cells in sheet))
+    return _rows(records, "row")
+
+
+def _rows(records: list[Record], unit: str) -> list[Row]:
     first = next((i for i, (_, cells) in enumerate(records) if _has_address(cells)), len(records))
     position = _header_position(records[: first + 1], first)
     if position is None:
-        return _without_header(records)
+        return _without_header(records, unit)
     header = records[position][1]
     headings = [
         cell if cell and cell not in header[:i] else f"column {i + 1}"
         for i, cell in enumerate(header)
     ]
     return [
-        Row(f"line {number}", _by_heading(headings, cells))
+        Row(f"{unit} {number}", _by_heading(headings, cells))
         for number, cells in records[position + 1 :]
         if cells != header and not _is_comment(cells)
     ]
@@ -60,7 +70,7 @@ def _records(lines: list[str], delimiter: str) -> Iterator[Record]:
     position = 0
     while position < len(lines):
         cells, length = _record_at(lines, position, delimiter)
-        if any(cells) and not all(set(cell) <= set("-=:") for cell in cells):
+        if _has_content(cells):
             yield position + 1, cells
         position += length
 
@@ -76,6 +86,10 @@ def _record_at(lines: list[str], position: int, delimiter: str) -> tuple[list[st
         except csv.Error:
             pass
     return [cell.strip().strip('"') for cell in line.split(delimiter)], 1
+
+
+def _has_content(cells: list[str]) -> bool:
+    return any(cell.strip("-=:") for cell in cells)
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -98,7 +112,7 @@ def _header_position(records: list[Record], first: int) -> int | None:
     return max(merits, key=merits.__getitem__, default=None)
 
 
-def _without_header(records: list[Record]) -> list[Row]:
+def _without_header(records: list[Record], unit: str) -> list[Row]:
     """Each row's addresses, wherever they stand in it."""
     rows: list[Row] = []
     for number, cells in records:
@@ -112,7 +126,7 @@ def _without_header(records: list[Record]) -> list[Row]:
             found = {piece: found[piece] for piece in (whole or list(found))[:1]}
         if not found and not rows and _is_title(cells):
             continue
-        rows += [Row(f"line {number}", {"url": text}) for text in found or [" ".join(cells)]]
+        rows += [Row(f"{unit} {number}", {"url": text}) for text in found or [" ".join(cells)]]
     return rows
 
 
