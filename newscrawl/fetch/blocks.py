@@ -33,13 +33,13 @@ def inspect(request: Request, response: Response, page: PageSource) -> Fault | N
         if (action := response.headers.get(name)) in ("challenge", "captcha"):
             return Fault(Reason.BLOCKED, f"{action} wall (HTTP {response.status})", Wall(action))
     if response.location:
-        return _inspect_redirect(request, response.location)
+        return _inspect_redirect(request, response.status, response.location)
     if not page.whole or response.status in (404, 410) or _NOT_A_PAGE.match(page.whole):
         return None
     if response.status < 400 and not may_be_wall(page):
         return None
     path = normalise(unquote(urlsplit(request.origin).path))
-    wall = wall_in(page.html, path, refused=response.status >= 400)
+    wall = wall_in(page.html, path, refused=response.status >= 400, listed=bool(request.published))
     if wall is None or _was_asked_for(wall, request, path):
         return None
     if wall == "missing":
@@ -49,13 +49,15 @@ def inspect(request: Request, response: Response, page: PageSource) -> Fault | N
     return Fault(Reason.BLOCKED, f"{wall} wall (HTTP {response.status})", Wall(wall))
 
 
-def _inspect_redirect(request: Request, location: str) -> Fault | None:
+def _inspect_redirect(request: Request, status: int, location: str) -> Fault | None:
     wall = wall_behind(request, location)
     if wall is None or _was_asked_for(wall, request, ""):
         return None
     target = one_line(location.partition("?")[0])
     if wall == "missing":
         return Fault(Reason.SOFT_404, f"redirects to {target}")
+    if request.published and status in (301, 308) and "?" not in location:
+        return None  # a story's own address may end in `/captcha`: the page will tell
     return Fault(Reason.BLOCKED, f"{wall} wall (redirects to {target})", Wall(wall))
 
 

@@ -15,6 +15,8 @@ STORY = f"{SITE}/news/4821.html"
 MENU = "<nav>" + "".join(f'<a href="/s{n}/">Section {n}</a>' for n in range(9)) + "</nav>"
 FOOTER = "<footer><p>© 2024 Harbour Courier. All rights reserved, in every town.</p></footer>"
 DATELINE = '<p class="byline">By Ann Reed, <time>3 May 2024</time></p>'
+LISTED = "2024-05-03T09:00:00+00:00"
+METADATA = f'<meta property="article:published_time" content="{LISTED}">'
 BANNER = """<div id="banner"><h2>We value your privacy</h2><p>We and our partners use cookies to
 measure what you read and to show you advertising.</p><button>Accept all</button></div>"""
 COMMENT_FORM = """<form><textarea></textarea><p>Please confirm that you are not a robot.</p>
@@ -47,9 +49,9 @@ def page(heading, *paragraphs, title=None, before="", under="", after=""):
     )
 
 
-def verdict(html="", status=200, url=STORY, kind=Kind.ARTICLE, **response):
+def verdict(html="", status=200, url=STORY, kind=Kind.ARTICLE, published=None, **response):
     found = inspect(
-        Request(1, url, "courier", kind, url),
+        Request(1, url, "courier", kind, url, published=published),
         Response(url, status, **response),
         PageSource(html.encode(errors="surrogatepass")),
     )
@@ -88,6 +90,8 @@ WALLS = [
 @pytest.mark.parametrize("status", [200, 403, 429, 503])
 def test_walls_without_any_vendors_mark(wall, heading, text, status):
     assert verdict(page(heading, text), status) == wall
+    kept = page(heading, text, before=METADATA)  # of the story that it hides
+    assert verdict(kept, status, published=LISTED) == verdict(kept, status)
 
 
 @pytest.mark.parametrize(
@@ -137,11 +141,14 @@ def test_a_challenge_named_by_its_header():
     ids=range(6),
 )
 def test_soft_404s(html):
-    assert verdict(html) == "missing"
+    assert verdict(html) == verdict(html, published=LISTED) == "missing"
     assert verdict(html, 404) is None
 
 
 HEADLINES = [
+    "Access denied",
+    "Sign in",
+    "Down for maintenance",
     "Are you a robot?",
     "Verify you are human",
     "Just a moment",
@@ -160,6 +167,54 @@ def test_a_story_about_walls_is_a_story(headline):
     assert verdict(page(headline, REPORT[1], under=DATELINE)) is None
     assert verdict(page(headline, *REPORT, before=BANNER, after=COMMENT_FORM)) is None
     assert verdict(page(headline, "2024-05-03 09:15", *REPORT[:2], before=BANNER)) is None
+
+
+@pytest.mark.parametrize("headline", HEADLINES)
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ("The lift is broken again.", {"under": DATELINE}),
+        (BRIEF, {"before": METADATA}),
+        (
+            "If you use a wheelchair, you cannot get into our town hall. We asked the mayor why.",
+            {"under": "<p>3 May 2024</p>"},
+        ),
+        (
+            "Page not found is what residents saw on the council's site. The clerk apologised.",
+            {"under": DATELINE},
+        ),
+    ],
+    ids=range(4),
+)
+def test_a_dated_brief_that_a_feed_lists_is_a_story_under_any_headline(headline, text, date):
+    assert verdict(page(headline, text, after=BANNER, **date), published=LISTED) is None
+
+
+@pytest.mark.parametrize(
+    ("wall", "heading", "text", "parts"),
+    [
+        ("missing", "Page not found", "This article has been removed.", {"under": DATELINE}),
+        ("missing", "Page not found", "", {"under": DATELINE, "before": METADATA}),
+        ("missing", "404", "Try the search.", {"before": f"<header>{DATELINE}</header>"}),
+        ("missing", "404", "Try the search.", {"after": TEASERS + "<p>3 May 2024</p>"}),
+        ("challenge", "Just a moment", "Please wait.", {"under": "<p>2024-05-03 09:15</p>"}),
+        ("captcha", "Captcha", "Verify you are human to read on.", {"under": DATELINE}),
+        (
+            "captcha",
+            "Are you a robot?",
+            "One more step.",
+            {"under": DATELINE, "after": '<div class="h-captcha"></div>'},
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_feed_and_a_date_do_not_make_a_story_of_a_wall(wall, heading, text, parts):
+    assert verdict(page(heading, text, **parts), published=LISTED) == wall
+
+
+def test_a_listed_story_may_move_for_good_to_a_slug_that_sounds_like_a_wall():
+    moved = {"url": f"{SITE}/?p=7", "location": f"{SITE}/blocked/", "published": LISTED}
+    assert (verdict(status=301, **moved), verdict(status=302, **moved)) == (None, "challenge")
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,19 @@ page is a wall where it speaks like one and has no story of its own to tell.
 """
 
 import re
+from itertools import takewhile
 
 from newscrawl.fetch.walls.outline import BANNER, outline_of
 from newscrawl.fetch.walls.phrases import WALLS, normalise, phrase_book, weight
 from newscrawl.fetch.walls.screening import names_a_wall, title_parts
-from newscrawl.fetch.walls.voices import SENTENCE, Voice, read_prose
+from newscrawl.fetch.walls.voices import SENTENCE, Voice, addresses_reader, is_dateline, read_prose
 
 _BRIEF = 3 * SENTENCE
 _STORY = 10 * SENTENCE
 
 _HUB_LINKS = 5
 
+_SENTENCE_END = re.compile(r"(?<!\.)[.。।؟?!][\"”»’」]?$")
 _CHALLENGE_CODE = re.compile(
     r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha|Incapsula_Resource\?[CS]W"
     r"|awsWafCookieDomainList|sucuri_cloudproxy_js|/\.well-known/ddos-guard|anubis_challenge"
@@ -23,16 +25,18 @@ _CHALLENGE_CODE = re.compile(
 )
 
 
-def wall_in(html: str, named_by_url: str, *, refused: bool) -> str | None:
+def wall_in(html: str, named_by_url: str, *, refused: bool, listed: bool) -> str | None:
     """The name of the wall that the page is, `missing` for a "not found" page, or None.
 
     `named_by_url` is the normalised path that was asked for: a page with its own address for a
     heading is about that, like a tag page on cookies. `refused` says that it came with an error
-    status, so that it needs less proof.
+    status, so that it needs less proof. `listed` says that a feed gives it as a story.
     """
     page = _Evidence(html)
     if refused and (wall := page.spoken()):
         return wall
+    if not refused and page.is_dated_brief(listed=listed):
+        return None
     announced = page.announced(named_by_url)
     return page.confirmed(announced) if announced else page.unannounced()
 
@@ -68,6 +72,29 @@ class _Evidence:
         if self._prose.reported > 2 * _STORY or self._outline.other_form:
             return None
         return next((w for w in ("captcha", "challenge", "region") if self._prose.said[w]), None)
+
+    def is_dated_brief(self, *, listed: bool) -> bool:
+        """Whether a date and a few words of its own make it a story, whatever its heading says.
+
+        Error pages carry dates too, so each sign of one needs a second sign, or more text.
+        """
+        outline, prose = self._outline, self._prose
+        if (outline.captcha and not outline.other_form) or _CHALLENGE_CODE.search(self._html):
+            return False
+        opening = self._opening()
+        sentences = [block for block, _ in opening if _SENTENCE_END.search(block)]
+        length = sum(map(weight, sentences))
+        reports = length >= 2 * SENTENCE and not any(map(addresses_reader, sentences))
+        signs = sum((outline.byline, prose.dated, outline.published, listed))
+        if any(voice in (Voice.WALL, Voice.SMALL_PRINT) for _, voice in opening):
+            return listed and signs > 2 and reports
+        if prose.said.keys() - {"consent"} or outline.password:
+            return False
+        if prose.dated and outline.byline and sentences:
+            return signs > 2 or length >= 2 * SENTENCE
+        if prose.dated and listed and length >= 2 * SENTENCE and not self._is_hub:
+            return True
+        return listed and signs > 1 and reports
 
     def announced(self, named_by_url: str) -> str | None:
         """The wall that a heading or the title names."""
@@ -159,6 +186,13 @@ class _Evidence:
             and prose.said.keys() == {"consent"}
             and prose.amount[Voice.NARRATIVE] + prose.personal < prose.wall_like
         )
+
+    def _opening(self) -> list[tuple[str, Voice]]:
+        """The blocks under the first heading, up to a banner, without the dates."""
+        start = min(self._outline.leads, default=len(self._outline.blocks))
+        blocks = zip(self._outline.blocks[start:], self._prose.voices[start:], strict=False)
+        opening = takewhile(lambda pair: pair[0] != BANNER, blocks)
+        return [(b, v) for b, v in opening if v is not Voice.LABEL or not is_dateline(b)]
 
     def _lead_at(self, index: int) -> Voice:
         blocks = zip(self._outline.blocks[index:], self._prose.voices[index:], strict=False)

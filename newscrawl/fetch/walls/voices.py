@@ -52,7 +52,7 @@ def read_prose(blocks: list[str], first_under_heading: int) -> Prose:
     for index, block in enumerate(blocks[:_MAX_BLOCKS]):
         size = weight(block)
         voice, wall = _voice_of(block, size)
-        if not wall and size < 1.5 * SENTENCE and _DATE.search(block):
+        if not wall and is_dateline(block):
             voice = Voice.LABEL
             # One above the heading is the masthead's.
             prose.dated |= index >= first_under_heading and not prose.reported and "©" not in block
@@ -63,9 +63,21 @@ def read_prose(blocks: list[str], first_under_heading: int) -> Prose:
     return prose
 
 
+def is_dateline(block: str) -> bool:
+    return weight(block) < 1.5 * SENTENCE and _DATE.search(block) is not None
+
+
+def addresses_reader(block: str) -> bool:
+    return phrase_book().personal.find(_unquoted(block)) is not None
+
+
+def _unquoted(block: str) -> str:
+    return normalise(_QUOTED.sub(" ", block[:1000]))
+
+
 def _voice_of(block: str, size: int) -> tuple[Voice, str | None]:
     book = phrase_book()
-    text = normalise(_QUOTED.sub(" ", block[:1000]))
+    text = _unquoted(block)
     personal = book.personal.find(text) is not None
     hit = book.says.find(text)
     # A report has the phrase somewhere within a sentence about other people.
