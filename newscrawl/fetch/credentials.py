@@ -46,7 +46,7 @@ def sends_secrets(url: str, site: Site) -> bool:
 
     Plain HTTP and unusual ports get them only where the user has named such an address.
     """
-    if not (_has_secrets(site) and is_own(url, site)):
+    if not (has_secrets(site) and is_own(url, site)):
         return False
     if origin_of(url) in map(origin_of, site.start):
         return True
@@ -58,7 +58,7 @@ def sends_secrets(url: str, site: Site) -> bool:
 
 def https_upgrade(url: str, site: Site) -> str | None:
     """For an `http:` URL that must go without the site's secrets, the one that can have them."""
-    if not (url.startswith("http:") and _has_secrets(site)) or sends_secrets(url, site):
+    if not (url.startswith("http:") and has_secrets(site)) or sends_secrets(url, site):
         return None
     secure = url.replace("http:", "https:", 1)
     # Only a host that was typed with `https:` is known to speak it.
@@ -88,7 +88,7 @@ def _port_of(host: str) -> str:
     return host.removeprefix(hostname_of(host))
 
 
-def _has_secrets(site: Site) -> bool:
+def has_secrets(site: Site) -> bool:
     return bool(site.cookies) or any(name.lower() not in _PUBLIC_HEADERS for name in site.headers)
 
 

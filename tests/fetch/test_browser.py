@@ -1,6 +1,7 @@
 """The browser downloader, with a real Chromium. Starting one is slow, so the tests are few."""
 
 import asyncio
+import json
 import os
 import signal
 import sys
@@ -96,6 +97,39 @@ async def test_navigations_and_faults_go_back_to_the_pool():
     assert not any(target.startswith("/new") for target in server.targets)
     assert server.heard[-1].headers["cookie"] == "seen=1"
     assert half.failure is Reason.SERVER_ERROR and "/api" in half.detail
+
+
+async def test_a_page_that_stays_empty_gets_its_scripts_from_another_domain():
+    app = answer(f"document.querySelector('main').append({json.dumps(TEXT)})".encode())
+    async with serve({"/app.js": app}, host="127.0.0.2") as cdn, serve({}) as server:
+        menu = "<nav>" + '<a href="/sport">Sport</a>' * 9 + "</nav>"
+        server.routes["/1"] = html(f'{menu}<main></main><script src="{cdn.url}/app.js"></script>')
+
+        async def story(**site):
+            async with client(server.url, BROWSER | site, allow_private=True) as crawler:
+                return (await crawler.get(f"{server.url}/1")).content.decode()
+
+        assert TEXT not in await story(cookies={"member": "s3cret"})
+        assert TEXT not in await story(domains=(f"127.0.0.1:{server.port}",))
+        assert not cdn.tasks
+        assert TEXT in await story()
+    assert cdn.targets == ["/robots.txt", "/app.js"]
+
+
+async def test_shadow_dom_is_stored_as_it_is_shown_and_comes_through_the_proxy(monkeypatch):
+    page = html("""<x-story><h1 slot="head">Ferry</h1></x-story><script src="/app.js"></script>""")
+    app = f"""customElements.define("x-story", class extends HTMLElement {{
+        constructor() {{
+            super().attachShadow({{mode: "closed"}}).innerHTML =
+                '<slot name="head"></slot><p>' + {json.dumps(TEXT)} + '</p>';
+        }}
+    }})"""
+    routes = {"http://localhost:1/1": page, "http://localhost:1/app.js": answer(app.encode())}
+    async with serve(routes) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        async with client("http://localhost:1", BROWSER) as crawler:
+            content = (await crawler.get("http://localhost:1/1")).content.decode()
+    assert f'<x-story><h1 slot="head">Ferry</h1><p>{TEXT}</p></x-story>' in content
 
 
 async def test_no_secret_reaches_plain_http_through_a_page(authority, ca_file):

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from newscrawl.fetch.browser.chromium import Chromium
-from newscrawl.fetch.browser.gateway import Gateway
+from newscrawl.fetch.browser.gateway import Asker, Gateway
 from newscrawl.fetch.browser.profile import CookieBridge
 from newscrawl.fetch.browser.rendering import Rendering
 from newscrawl.fetch.client import HttpDownloader
+from newscrawl.fetch.credentials import has_secrets
 from newscrawl.fetch.faults import one_line
 from newscrawl.fetch.robots import Robots
 from newscrawl.fetch.sniffing import HEAD_BYTES, is_listing
@@ -40,10 +41,11 @@ class BrowserDownloader:
         if document.failure or document.location or not _is_html(document.content):
             return document
         try:
-            async with self._chromium.context() as context:
-                cookies = CookieBridge(context, self._jar, request.url, site)
-                page = Rendering(request, site, document, self._gateway, cookies, self._settings)
-                return await page.run(context)
+            response, needs_more = await self._render(request, site, document, any_domain=False)
+            # `domains` is the user's last word, and a stranger's script could read the secrets.
+            if needs_more and not site.domains and not has_secrets(site):
+                response, _ = await self._render(request, site, document, any_domain=True)
+            return response
         except TimeoutError:
             detail = f"the page did not finish rendering within {self._settings.timeout:g} s"
             return Response(request.url, failure=Reason.TIMEOUT, detail=detail)
@@ -54,6 +56,16 @@ class BrowserDownloader:
     async def close(self) -> None:
         self._gateway.close()
         await self._chromium.close()
+
+    async def _render(
+        self, request: Request, site: Site, document: Response, *, any_domain: bool
+    ) -> tuple[Response, bool]:
+        """The page, and whether it stayed empty for want of another domain's scripts or data."""
+        async with self._chromium.context() as context:
+            cookies = CookieBridge(context, self._jar, request.url, site)
+            asker = Asker(request, site, any_domain)
+            page = Rendering(asker, document, self._gateway, cookies, self._settings)
+            return await page.run(context), page.needs_other_domains
 
 
 def _is_html(content: bytes) -> bool:

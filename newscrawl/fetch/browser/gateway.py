@@ -5,6 +5,7 @@ import re
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from newscrawl.fetch.browser.pacing import Pacer
 from newscrawl.fetch.client import Call, HttpDownloader
@@ -42,6 +43,14 @@ LASTING = frozenset(
 _ALLOW_ALL = Robots("")
 
 
+class Asker(NamedTuple):
+    """The page that makes a request."""
+
+    page: Request
+    site: Site
+    any_domain: bool  # it may load scripts and data from outside the site
+
+
 class Gateway:
     def __init__(
         self,
@@ -63,14 +72,16 @@ class Gateway:
         async with self._pacer.turn(host, self._delay_of(self._robots_of_pool(host))):
             return await self._http.fetch(request, site, headers)
 
-    async def script(self, url: str, page: Request, site: Site, own: dict[str, str]) -> Response:
+    async def script(self, url: str, asker: Asker, own: dict[str, str]) -> Response:
         """A site's pages share their scripts, and each request costs a turn: so keep them."""
-        key = site.name, url
+        if reason := _refusal(url, asker):  # though another page may have been given it
+            return Response(url, failure=reason)
+        key = asker.site.name, url
         expires, response = self._scripts.get(key, (0.0, None))
         if response and expires > time.monotonic():
             self._scripts.move_to_end(key)
             return response
-        response = await self.resource(url, page, site, own, Call())
+        response = await self.resource(url, asker, own, Call())
         if not response.failure and "no-store" not in response.headers.get("cache-control", ""):
             if old := self._scripts.pop(key, None):
                 self._script_bytes -= _weight(old[1])
@@ -80,14 +91,13 @@ class Gateway:
                 self._script_bytes -= _weight(self._scripts.popitem(last=False)[1][1])
         return response
 
-    async def resource(
-        self, url: str, page: Request, site: Site, own: dict[str, str], call: Call
-    ) -> Response:
+    async def resource(self, url: str, asker: Asker, own: dict[str, str], call: Call) -> Response:
         """What a page asks for, with its `own` headers. Every hop of a redirect is checked."""
+        page, site, _ = asker
         for _ in range(MAX_REDIRECTS + 1):
-            if reason := _refusal(url, page, site):
+            if reason := _refusal(url, asker):
                 return Response(url, failure=reason)
-            robots = await self._robots_for(url, page, site)
+            robots = await self._robots_for(url, asker)
             if robots is None:
                 return Response(url, failure=Reason.ROBOTS_UNREACHABLE)
             if not robots.allows(url):
@@ -116,7 +126,7 @@ class Gateway:
     def _delay_of(self, robots: Robots | None) -> float:
         return max(self._delay, (robots and robots.delay) or 0)
 
-    async def _robots_for(self, url: str, page: Request, site: Site) -> Robots | None:
+    async def _robots_for(self, url: str, asker: Asker) -> Robots | None:
         """None where the file cannot be had, which bars the host for now."""
         host = host_of(url)
         if robots := self._robots_of_pool(host):
@@ -124,7 +134,7 @@ class Gateway:
         expires, download = self._robots.get(host, (0.0, None))
         if download is None or expires < time.monotonic():
             address = f"{url.partition(':')[0]}://{host}/robots.txt"
-            download = asyncio.create_task(self._download_robots(address, page, site))
+            download = asyncio.create_task(self._download_robots(address, asker))
             self._robots[host] = time.monotonic() + CACHE_SECONDS, download
             if len(self._robots) > MAX_CACHED_ROBOTS:
                 self._robots.popitem(last=False)
@@ -133,7 +143,8 @@ class Gateway:
             self._robots.pop(host, None)
         return robots
 
-    async def _download_robots(self, url: str, page: Request, site: Site) -> Robots | None:
+    async def _download_robots(self, url: str, asker: Asker) -> Robots | None:
+        page, site, _ = asker
         for _ in range(MAX_REDIRECTS + 1):
             request = Request(page.lease, url, site.name, Kind.ROBOTS, url)
             response = await self.leased(request, site, site_headers(url, site))
@@ -142,18 +153,19 @@ class Gateway:
             if not response.location:
                 return Robots(decode_robots(response.content))
             url = response.location
-            if _refusal(url, page, site) is Reason.WHITELIST:
+            if _refusal(url, asker) is Reason.WHITELIST:
                 break
         return _ALLOW_ALL
 
 
-def _refusal(url: str, page: Request, site: Site) -> Reason | None:
+def _refusal(url: str, asker: Asker) -> Reason | None:
     """Channels name where the stories are. Their scripts and data lie elsewhere on the site."""
     if not url.startswith(("http://", "https://")):
         return Reason.WHITELIST
+    page, site, any_domain = asker
     # The pool may have widened the site to the page's own domain.
     beside_page = not site.domains and domain_of(host_of(url)) == domain_of(host_of(page.url))
-    if not (beside_page or is_own(url, site)):
+    if not (any_domain or beside_page or is_own(url, site)):
         return Reason.WHITELIST
     return Reason.EXCLUDED if any(re.search(pattern, url) for pattern in site.exclude) else None
 

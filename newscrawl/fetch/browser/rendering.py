@@ -13,12 +13,11 @@ from msgspec.structs import replace
 from playwright.async_api import BrowserContext, Error, Page, Route
 from playwright.async_api import Request as PageRequest
 
-from newscrawl.fetch.browser.gateway import LASTING, Gateway
+from newscrawl.fetch.browser.gateway import LASTING, Asker, Gateway
 from newscrawl.fetch.browser.profile import CookieBridge
 from newscrawl.fetch.client import Call
 from newscrawl.fetch.faults import one_line
-from newscrawl.records import Reason, Request, Response
-from newscrawl.scope.site import Site
+from newscrawl.records import Reason, Response
 from newscrawl.settings import FetchSettings
 
 log = logging.getLogger(__name__)
@@ -52,15 +51,16 @@ class _State(Struct, frozen=True):
 class Rendering:
     def __init__(
         self,
-        request: Request,
-        site: Site,
+        asker: Asker,
         document: Response,
         gateway: Gateway,
         cookies: CookieBridge,
         settings: FetchSettings,
     ) -> None:
-        self._request = request
-        self._site = site
+        self.needs_other_domains = False  # it stayed empty, and was refused something from there
+        self._was_refused = False
+        self._asker = asker
+        self._request = asker.page
         self._document = document
         self._gateway = gateway
         self._cookies = cookies
@@ -85,6 +85,7 @@ class Rendering:
                 await self._cookies.from_browser()
                 if self._leaving_for:
                     return replace(self._document, content=b"", location=self._leaving_for)
+                self.needs_other_domains = state.thin and self._was_refused
                 # What is missing may be the story, or a widget that is always broken.
                 first_try = self._request.tries == 0 and self._settings.retries > 0
                 if self._missing and (state.thin or first_try):
@@ -92,7 +93,8 @@ class Rendering:
                     return replace(
                         self._missing, url=self._request.url, content=b"", detail=one_line(detail)
                     )
-                return self._rendered(await page.content())
+                flattened = await page.evaluate("window.__newscrawlFlattened?.()")
+                return self._rendered(flattened or await page.content())
         finally:
             self._requests_left = 0
             for download in self._loading:
@@ -187,6 +189,7 @@ class Rendering:
         response = download.result()
         if response.failure:
             log.debug("%s did not get %s: %s", self._request.url, response.url, response.failure)
+            self._was_refused |= response.failure is Reason.WHITELIST
             if response.failure not in LASTING:
                 self._missing = response
         if response.failure and response.status < 400:
@@ -198,10 +201,10 @@ class Rendering:
     async def _download(self, asked: PageRequest) -> Response:
         own = {k: v for k, v in asked.headers.items() if k not in _OUR_HEADERS and k[:4] != "sec-"}
         if asked.resource_type == "script":
-            return await self._gateway.script(asked.url, self._request, self._site, own)
+            return await self._gateway.script(asked.url, self._asker, own)
         await self._cookies.from_browser()
         call = Call(asked.method, asked.post_data_buffer)
-        response = await self._gateway.resource(asked.url, self._request, self._site, own, call)
+        response = await self._gateway.resource(asked.url, self._asker, own, call)
         await self._cookies.to_browser()
         return response
 
