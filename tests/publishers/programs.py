@@ -1,7 +1,6 @@
 """Finds and runs what scripts/publishers.sh has installed."""
 
 import os
-import signal
 import socket
 import subprocess
 import time
@@ -25,11 +24,20 @@ def installed(name: str) -> Path:
     return (HOME / name).resolve()
 
 
-def run(*command: object, **options) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    if done.returncode:
-        raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
-    return done.stdout
+def run(*command: object, stdin: str = "", **options) -> str:
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(list(map(str, command)), text=True, **pipes, **options) as process:
+        out, err = process.communicate(stdin)
+    tidy_after(process)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed:\n{out[-2000:]}\n{err[-2000:]}")
+    return out
+
+
+def tidy_after(process: subprocess.Popen) -> None:
+    """In PHP, libfaketime leaves its shared memory behind."""
+    for name in ("faketime_shm", "sem.faketime_sem"):
+        Path(f"/dev/shm/{name}_{process.pid}").unlink(missing_ok=True)
 
 
 @contextmanager
@@ -38,7 +46,6 @@ def running(
     log: Path,
     ready: Callable[[], bool],
     environment: Mapping[str, str] | None = None,
-    stop: int = signal.SIGTERM,
 ) -> Iterator[None]:
     """A server that lives as long as the block, and dies with a test run that is killed."""
     tied = ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
@@ -52,8 +59,9 @@ def running(
             time.sleep(0.05)
         yield
     finally:
-        process.send_signal(stop)
+        process.terminate()
         process.wait()
+        tidy_after(process)
 
 
 def free_port() -> int:

@@ -46,7 +46,10 @@ async def missed_nights(folder: Path, plans: list[Plan], options: Options) -> Sc
     daily = 2 if options.small else 11
     with running_sites(folder, plans, 10, options) as bed:
         for site in bed.sites:
-            bed.expected[site] += bed.write(site, FEED_LENGTH, days=1)
+            # The first harvest has no gap: even a feed that is not paged reaches an old story.
+            bed.write(site, 20, days=200, until=9)
+            first = FEED_LENGTH if site.plan.paged else FEED_LENGTH // 2
+            bed.expected[site] += bed.write(site, first, days=6)
         await bed.harvest()
         bed.clock.advance(days=10)
         for site in bed.sites:

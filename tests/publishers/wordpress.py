@@ -3,7 +3,6 @@
 import getpass
 import json
 import os
-import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -75,7 +74,7 @@ class WordPress(Site):
     def serve(self):
         php = [*self.clock.prefix, "php", "-S", f"127.0.0.1:{self.port}", "-t", self.core]
         log, ready = self.folder / "php.log", partial(listening, self.port)
-        return running([*php, PHP / "router.php"], log, ready, self._environment(), signal.SIGINT)
+        return running([*php, PHP / "router.php"], log, ready, self._environment())
 
     def build(self) -> dict[Story, list[str]]:
         stories = self.newsroom.stories
@@ -138,5 +137,5 @@ class WordPress(Site):
         }
 
     def _call(self, action: str, **order: object):
-        options = {"input": json.dumps(order), "env": self._environment()}
+        options = {"stdin": json.dumps(order), "env": self._environment()}
         return json.loads(run(*self.clock.prefix, "php", PHP / "editor.php", action, **options))
