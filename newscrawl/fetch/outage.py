@@ -27,16 +27,22 @@ async def network_is_down(
     failed = failed_host and _hostname(failed_host)
     if failed and _needs_dns(failed):
         witnesses = [hostname for hostname in witnesses if _needs_dns(hostname)]
-    elif failed:
-        witnesses.insert(0, failed)
     resolver = Resolver(settings.fetch)  # a new one has no cache to hide the outage
+    signs = [_is_within_reach(resolver, hostname) for hostname in witnesses[:_WITNESSES]]
+    if not witnesses and (not failed or _needs_dns(failed)):
+        signs.append(resolver.answers())
+    if failed:  # behind a proxy, its name may be the only one that our resolver knows
+        signs.append(_is_within_reach(resolver, failed))
+    checks = [asyncio.create_task(sign) for sign in signs]
     try:
-        checks = (_is_within_reach(resolver, hostname) for hostname in witnesses[:_WITNESSES])
-        if any(await asyncio.gather(*checks)) if witnesses else await resolver.answers():
-            return False
-        # Behind a proxy, its name may be the only one that our resolver knows.
-        return not (failed and await _is_within_reach(resolver, failed))
+        for check in asyncio.as_completed(checks):
+            if await check:
+                return False
+        return True
     finally:
+        for task in checks:
+            task.cancel()
+        await asyncio.gather(*checks, return_exceptions=True)
         await resolver.close()
 
 
