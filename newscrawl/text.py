@@ -1,6 +1,8 @@
 """Text at the edges: files as people save them, and strings bound for a terminal."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from w3lib.encoding import html_to_unicode
@@ -16,8 +18,14 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def itemised(counts: Mapping[str, int]) -> str:
+    """`7 not news, 2 failed`: the largest first, and none that is zero."""
+    ranked = Counter(counts).most_common()
+    return ", ".join(f"{count:,} {label}" for label, count in ranked if count)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -10,9 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from newscrawl.cli.extract_diff import Diff
-from newscrawl.cli.extract_summary import show_progress, stories, summary_json, summary_lines
+from newscrawl.cli.extract_summary import (
+    breakdown_line,
+    show_progress,
+    stories,
+    summary_json,
+    summary_lines,
+)
 from newscrawl.cli.options import run, with_settings
 from newscrawl.config import nearest
 from newscrawl.engine.pipelines import Pipelines
@@ -26,6 +33,7 @@ from newscrawl.scope.loading import load_sites
 from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
+from newscrawl.store.breakdown import Breakdown, break_down
 from newscrawl.store.filters import selection_of
 from newscrawl.store.protocol import Selection, Store
 from newscrawl.text import counted
@@ -128,7 +136,8 @@ async def _extract(
         finally:
             progress.cancel()
             await asyncio.wait([progress])
-        _summarise(job, diff, options)
+        held = await break_down(store.backend, selection) if options.commits else None
+        _summarise(job, diff, held, options, filtered=selection != Selection())
         if pipelines:
             pipelines.finish()
             await pipelines.run()
@@ -148,19 +157,33 @@ async def _carry_out(job: Reextraction, sites: list[Site], options: Options) -> 
         async with aclosing(job.articles()) as articles:
             written = await write_articles(articles, path, zones=time_zones(sites))
         log.info("Wrote %s to %s", counted(written, "article"), path or "stdout")
+        if duplicates := sum(site.articles for site in job.tally.sites.values()) - written:
+            log.info("Left out %s: the same story as one that was written", f"{duplicates:,}")
     else:
         await job.commit()
     return None
 
 
-def _summarise(job: Reextraction, diff: Diff | None, options: Options) -> None:
+def _summarise(
+    job: Reextraction,
+    diff: Diff | None,
+    held: Breakdown | None,
+    options: Options,
+    *,
+    filtered: bool,
+) -> None:
     out = sys.stderr if options.output == STDOUT else sys.stdout
     if not options.as_json:
         print(*summary_lines(job.tally), *(diff.totals() if diff else ()), sep="\n", file=out)
+        if held:
+            print(breakdown_line(held, filtered=filtered), file=out)
     elif diff:
         diff.finish_json(summary_json(job.tally))
     else:
-        print(json.dumps(summary_json(job.tally)), file=out)
+        print(
+            json.dumps(summary_json(job.tally) | ({"store": asdict(held)} if held else {})),
+            file=out,
+        )
 
 
 async def _warn_of_strangers(store: Store, named: Collection[str], sites: list[Site]) -> None:

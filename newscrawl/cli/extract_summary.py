@@ -9,7 +9,8 @@ from typing import Any
 from newscrawl.engine.extractor_tally import Tally
 from newscrawl.engine.reextraction import Reextraction
 from newscrawl.settings import LogSettings
-from newscrawl.text import printable
+from newscrawl.store.breakdown import Breakdown
+from newscrawl.text import counted, itemised, printable
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ async def show_progress(job: Reextraction, total: int, settings: LogSettings, ba
 
 
 def stories(count: int) -> str:
-    return f"{count:,} {'story' if count == 1 else 'stories'}"
+    return counted(count, "story", "stories")
 
 
 def summary_json(tally: Tally) -> dict[str, Any]:
@@ -55,6 +56,22 @@ def summary_json(tally: Tally) -> dict[str, Any]:
             for name, site in sorted(tally.sites.items())
         ],
     }
+
+
+def breakdown_line(held: Breakdown, *, filtered: bool) -> str:
+    left_out = itemised(
+        {
+            "not news": held.not_news,
+            "the same story as an exported one": held.duplicates,
+            "failed": held.failed,
+            "not extracted yet": held.unextracted,
+        }
+    )
+    return (
+        f"The store holds {stories(held.stories)}{' within these filters' if filtered else ''}, "
+        f"and `export` gives {counted(held.exported, 'article')}"
+        f"{f'; left out: {left_out}' if left_out else ''}."
+    )
 
 
 def summary_lines(tally: Tally) -> Iterator[str]:

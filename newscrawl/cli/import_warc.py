@@ -13,7 +13,7 @@ from newscrawl.output.warc_import import Imported, Placer, import_warc
 from newscrawl.scope.loading import load_sites
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
-from newscrawl.text import counted, printable
+from newscrawl.text import counted, itemised, printable
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,10 @@ def command(
 
     A page that is already stored is passed over, so an import can be repeated.
     """
-    placer = Placer(load_sites(sites, required=False).sites, site)
+    known, problems = load_sites(sites, required=False)
+    for problem in problems:
+        log.warning("%s", problem)
+    placer = Placer(known, site)
     if not settings.store.url:
         folder.create(settings.folder)
     if broken := run(_import(settings, files, placer)):
@@ -43,27 +46,37 @@ async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> i
     store = await open_store(settings, create=True)
     pulse = Pulse[Imported](lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far")
     limit = settings.fetch.max_body_mb << 20
-    stored = broken = 0
+    broken = 0
     try:
         for name in files:
             with open(sys.stdin.fileno() if name == "-" else name, "rb") as file:  # noqa: PTH123
                 imported = await import_warc(store, file, placer, limit, pulse)
             click.echo(printable(f"{name}: {_summary(imported)}"))
-            stored += imported.stored
             if imported.problem:
                 log.error("cannot read all of %s: %s", name, imported.problem)
                 broken += 1
+        totals = (await store.totals()).values()
     finally:
         await store.close()
-    if stored:
-        log.info("Next, `newscrawl extract` turns the new pages into articles.")
+    click.echo(f"The store holds {counted(sum(site.pages for site in totals), 'page')}.")
+    if waiting := sum(site.unextracted for site in totals):
+        log.info("Next, `newscrawl extract` has %s to read.", counted(waiting, "story", "stories"))
     return broken
 
 
 def _summary(imported: Imported) -> str:
-    parts = [f"stored {counted(imported.stored, 'page')}"]
-    if imported.known:
-        parts.append(f"passed over {imported.known:,} already stored, outdated or erased")
-    if reasons := [f"{count:,} {reason}" for reason, count in imported.skipped.most_common()]:
-        parts.append(f"skipped {', '.join(reasons)}")
+    stored = f"stored {counted(imported.stored, 'page')}"
+    if imported.further:
+        stored += f" ({imported.further:,} of them later parts or other addresses of a story)"
+    parts = [f"{counted(imported.captures, 'capture')}: {stored}"]
+    if imported.replaced:
+        parts.append(f"replaced {counted(imported.replaced, 'page')} with a later capture")
+    passed_over = {
+        "already stored": imported.known,
+        "older than the stored page": imported.outdated,
+        "erased for good": imported.erased,
+    }
+    for verb, counts in ("passed over", passed_over), ("skipped", imported.skipped):
+        if reasons := itemised(counts):
+            parts.append(f"{verb} {reasons}")
     return "; ".join(parts)

@@ -16,19 +16,32 @@ from newscrawl.output import warc_fields
 from newscrawl.output.warc_reading import BrokenWarcError, Capture, read_warc
 from newscrawl.records import Kind, Page
 from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url, domain_of, host_of
+from newscrawl.scope.urls import clean_url, domain_of, host_of, story_id
 from newscrawl.scope.whitelist import Scope, in_channel
-from newscrawl.store.backend import batches_by_weight
+from newscrawl.store.backend import batches_by_weight, fetch
 from newscrawl.store.pages import BATCH_BYTES, BATCH_PAGES
-from newscrawl.store.protocol import IMPORTED, Store
-from newscrawl.store.values import period
+from newscrawl.store.protocol import IMPORTED
+from newscrawl.store.table_store import TableStore
+from newscrawl.store.tables import PageRow, StoryRow
+from newscrawl.store.values import instant, period
 
 
 class Imported(Struct):
-    stored: int = 0
-    known: int = 0  # already there, older than the stored page, or erased for good
+    """Each capture is counted once: as stored, replaced, known, outdated, erased or skipped."""
+
+    stored: int = 0  # pages that the store did not have
+    further: int = 0  # of those, the later parts and other addresses of a story
+    replaced: int = 0
+    known: int = 0
+    outdated: int = 0
+    erased: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     problem: str | None = None  # what ended the reading early
+
+    @property
+    def captures(self) -> int:
+        passed_over = self.known + self.outdated + self.erased
+        return self.stored + self.replaced + passed_over + self.skipped.total()
 
 
 class Placer:
@@ -76,7 +89,7 @@ class Placer:
 
 
 async def import_warc(
-    store: Store,
+    store: TableStore,
     file: BufferedReader,
     placer: Placer,
     limit: int,
@@ -94,11 +107,33 @@ async def import_warc(
     batches = iter(batches_by_weight(pages(), lambda p: len(p.content), BATCH_BYTES, BATCH_PAGES))
     while batch := await asyncio.to_thread(next, batches, None):
         await store.put_note(IMPORTED, "yes")
-        stored = await store.put_pages(batch)
-        imported.stored += stored
-        imported.known += len(batch) - stored
+        await _store_and_count(store, batch, imported)
         report(imported)
     return imported
+
+
+async def _store_and_count(store: TableStore, pages: list[Page], imported: Imported) -> None:
+    keys = [story_id(page.final_url) for page in pages]
+    before = await fetch(store.backend, PageRow, keys)
+    stories = set(await fetch(store.backend, StoryRow, [story_id(p.story_url) for p in pages]))
+    await store.put_pages(pages)
+    after = await fetch(store.backend, PageRow, keys)
+    for key, page in zip(keys, pages, strict=True):
+        old, row = before.get(key), after.get(key)
+        if row is None:
+            imported.erased += 1
+        elif instant(page.fetched) < instant(row.fetched):
+            imported.outdated += 1
+        elif row == old:
+            imported.known += 1
+        elif old and old.codec:
+            imported.replaced += 1
+            before[key] = row
+        else:
+            imported.stored += 1
+            imported.further += old is None and row.story in stories
+            stories.add(row.story)
+            before[key] = row
 
 
 @lru_cache(1024)

@@ -1,4 +1,4 @@
-"""The whole HTML responses in a WARC file, in constant memory."""
+"""The whole HTML pages in a WARC file, in constant memory."""
 
 import gzip
 import re
@@ -14,18 +14,24 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from newscrawl.errors import NewscrawlError
-from newscrawl.fetch import codings, sniffing
+from newscrawl.extraction.page_source import PageSource
+from newscrawl.fetch import blocks, codings, sniffing
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.headers import safe_headers
 from newscrawl.output.warc_fields import SITE
+from newscrawl.records import Kind, Request, Response
 from newscrawl.scope.urls import clean_url
 from newscrawl.store.compression import zstd
 from newscrawl.store.values import instant
 from newscrawl.times import iso
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ZSTD_SKIPPABLE = b"\x2a\x4d\x18"  # the magic of a frame that holds no data, less its first byte
+ZSTD_DICTIONARY_FRAME = b"\x5d" + ZSTD_SKIPPABLE
+LARGEST_DICTIONARY = 32 << 20
 LONGEST_GAP = 8 << 20  # bytes of headers, or of anything else, between two records' blocks
 CUT_SHORT = "cut short"
+WITHOUT_HTML = {"revisit": "unchanged (revisit records)", "conversion": "text only"}
 
 _MARKUP = re.compile(rb"<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 
@@ -44,18 +50,20 @@ class BrokenWarcError(NewscrawlError):
 
 
 class _NoPageError(Exception):
-    """A response is not a whole HTML page; the argument says why."""
+    """A capture is not a whole HTML page; the argument says why."""
 
 
 def read_warc(file: BufferedReader, limit: int, skipped: Counter[str]) -> Iterator[Capture]:
-    """Count the responses that are not pages in `skipped`, by reason."""
+    """Count the captures that are not pages in `skipped`, by reason."""
     source = _Source(file)
     try:
         for record in WARCIterator(source, no_record_parse=True):
             if record.length is None:
                 raise BrokenWarcError("it breaks off in the middle of a record")
             source.allowance = record.length + LONGEST_GAP
-            if record.rec_type == "response":
+            if record.rec_type in WITHOUT_HTML:
+                skipped[WITHOUT_HTML[record.rec_type]] += 1
+            elif record.rec_type == "response" or _is_web_resource(record):
                 try:
                     yield _capture(record, limit)
                 except _NoPageError as reason:
@@ -73,7 +81,9 @@ class _Source:
         self._stream: BufferedIOBase = file
         if magic.startswith(codings.GZIP_MAGIC):
             self._stream = gzip.GzipFile(fileobj=file)
-        elif magic == ZSTD_MAGIC:
+        elif magic == ZSTD_DICTIONARY_FRAME:
+            self._stream = zstd.ZstdFile(file, zstd_dict=_zstd_dictionary(file))
+        elif magic == ZSTD_MAGIC or magic[1:] == ZSTD_SKIPPABLE:
             self._stream = zstd.ZstdFile(file)
         self.allowance = LONGEST_GAP  # warcio would hold a line of any length in memory
 
@@ -88,6 +98,26 @@ class _Source:
         if self.allowance < 0:
             raise ArchiveLoadFailed("no record in sight")
         return data
+
+
+def _zstd_dictionary(file: BufferedReader) -> zstd.ZstdDict:
+    """Read the frame that may lead a `.warc.zst`. Its dictionary may be compressed itself."""
+    size = int.from_bytes(file.read(8)[4:], "little")
+    content = file.read(min(size, LARGEST_DICTIONARY))
+    try:
+        if content.startswith(ZSTD_MAGIC):
+            content = zstd.ZstdDecompressor().decompress(content, LARGEST_DICTIONARY)
+        dictionary = zstd.ZstdDict(content)
+        zstd.ZstdDecompressor(dictionary)  # which is what checks it
+    except (ValueError, zstd.ZstdError):
+        raise BrokenWarcError("its zstd dictionary is damaged") from None
+    return dictionary
+
+
+def _is_web_resource(record: Any) -> bool:
+    """A page without its HTTP head. Archivers keep their logs in such records too."""
+    address = record.rec_headers.get_header("WARC-Target-URI", "")
+    return bool(record.rec_type == "resource" and clean_url(address))
 
 
 def _read_to_end(record: Any) -> None:
@@ -112,22 +142,28 @@ def _capture(record: Any, limit: int) -> Capture:
         raise _NoPageError("larger than fetch.max_body_mb")
     block = BytesIO(record.raw_stream.read())
     _read_to_end(record)
-    status, headers = _response_head(block)
+    if record.rec_type == "resource":
+        status, headers = 200, safe_headers([("content-type", fields.get("content-type", ""))])
+    else:
+        status, headers = _response_head(block)
     if not 200 <= status < 300 or status == 206:
         raise _NoPageError(f"status {status}")
     content = _content(block, headers, limit)
-    if SITE.lower() not in fields and not _is_html(content, headers.get("content-type", "")):
-        raise _NoPageError("not HTML")
+    if SITE.lower() not in fields:  # a harvest has checked the others
+        _require_page(Response(url, status, headers, content))
     return Capture(url, fetched, status, headers, content, fields)
 
 
 def _response_head(block: BytesIO) -> tuple[int, dict[str, str]]:
-    try:
-        head = StatusAndHeadersParser([], verify=False).parse(block)
-        status = int(head.get_statuscode())
-    except (EOFError, ValueError):
-        raise _NoPageError("not HTTP") from None
-    return status, safe_headers(head.headers)
+    """The final head, after interim ones such as 103 Early Hints."""
+    while True:
+        try:
+            head = StatusAndHeadersParser([], verify=False).parse(block)
+            status = int(head.get_statuscode())
+        except (EOFError, ValueError):
+            raise _NoPageError("not HTTP") from None
+        if not 100 <= status < 200 or status == 101:
+            return status, safe_headers(head.headers)
 
 
 def _content(block: BytesIO, headers: dict[str, str], limit: int) -> bytes:
@@ -151,6 +187,16 @@ def _content(block: BytesIO, headers: dict[str, str], limit: int) -> bytes:
     if not ended or not (whole or b"</html>" in content[-2048:].lower()):
         raise _NoPageError(CUT_SHORT)
     return content
+
+
+def _require_page(response: Response) -> None:
+    """A captcha that was captured later must not take the place of the story."""
+    content_type = response.headers.get("content-type", "")
+    if not _is_html(response.content, content_type):
+        raise _NoPageError("not HTML")
+    request = Request(0, response.url, "", Kind.ARTICLE, response.url)
+    if blocks.inspect(request, response, PageSource(response.content, content_type)):
+        raise _NoPageError("blocked or error page with status 200")
 
 
 def _is_html(content: bytes, content_type: str) -> bool:

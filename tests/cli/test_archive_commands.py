@@ -64,7 +64,10 @@ def test_import_goes_on_after_a_bad_file_and_fails_at_the_end(tmp_path):
     (tmp_path / "notes.txt").write_text("not an archive\n")
     with pytest.raises(NewscrawlError, match="1 file could not be read"):
         run("import notes.txt pages.warc.gz --data new")
-    assert "stored 0 pages; passed over 2" in run("import pages.warc.gz --data new").stdout
+    assert run("import pages.warc.gz --data new").stdout.splitlines() == [
+        "pages.warc.gz: 2 captures: stored 0 pages; passed over 2 already stored",
+        "The store holds 2 pages.",
+    ]
 
 
 def test_copy_keeps_the_articles_and_waits_for_no_harvest(data):

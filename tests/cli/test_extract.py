@@ -1,11 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from newscrawl.store import open_store
 from tests.support.command import Crawler
 from tests.support.programs import answered, moody, story_page
-from tests.support.stores import ALL, listed, settings_for
+from tests.support.stores import ALL, listed, page, settings_for
 
 TEMPLATE = """
 [[template]]
@@ -83,6 +84,22 @@ async def test_what_a_parser_failed_on_is_named_and_tried_again(store, tmp_path)
     extras = [item["value"]["extra"] for item in answered(tmp_path / "sent")]
     assert sorted(extras, key=len) == [{}, {"mood": "fine"}, {"mood": "fine"}]
     assert "1 story" in (await crawler.run("extract", *sites)).stdout
+
+
+async def test_the_counts_add_up_to_what_export_gives(store, tmp_path):
+    story = story_page(1)
+    addresses = (f"https://courier.example/story/8841/{slug}" for slug in ("x", "y"))
+    doubles = [replace(story_page(7), url=u, final_url=u, story_url=u) for u in addresses]
+    about = page("https://courier.example/about", content=b"<h1>About</h1>", site=story.site)
+    await store.put_pages([*doubles, about])
+    crawler = Crawler(tmp_path)
+    assert (await crawler.run("extract")).stdout.splitlines() == [
+        "Extracted 6 stories: 5 news, 1 not news, 0 failed.",
+        "The store holds 6 stories, and `export` gives 4 articles; "
+        "left out: 1 not news, 1 the same story as an exported one.",
+    ]
+    assert len(await listed(store.articles(ALL))) == 4
+    assert "Left out 1: the same story" in (await crawler.run("extract", "-o", "a.csv")).stderr
 
 
 async def test_without_a_store_nothing_is_made(tmp_path):

@@ -10,26 +10,43 @@ from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
 from newscrawl.output.export import write_pages
-from newscrawl.output.warc_import import Placer, import_warc
+from newscrawl.output.warc_import import Imported, Placer, import_warc
 from newscrawl.output.warc_reading import BrokenWarcError, read_warc
 from newscrawl.scope.site import Site
-from newscrawl.store import open_store
-from newscrawl.store.compression import decompress
+from newscrawl.store.compression import decompress, zstd
+from newscrawl.store.erasing import erase, plan_erasure
 from newscrawl.store.tables import ContentRow
-from tests.support.stores import ALL, listed, page, settings_for
+from tests.support.stores import ALL, listed, page, settings_for, store
+
+__all__ = ["store"]
 
 URL = "https://news.harbour.example/2024/05/03/ferry-fares-rise-4821.html"
 HTML = b"<html><h1>Ferry fares rise</h1>" + b"<p>The vote was close.</p>" * 9 + b"</html>"
 LIMIT = 1 << 20
 
 
-def record(body=HTML, http="", *, url=URL, kind="response", status="200 OK", more=""):
+def record(body=HTML, http="", *, status="200 OK", **fields):
     block = f"HTTP/1.1 {status}\r\n{http or 'Content-Type: text/html'}\r\n\r\n".encode() + body
+    return warc_record(block, **fields)
+
+
+def resource(body, url=URL):
+    return warc_record(body, url, "resource", "Content-Type: text/html\r\n")
+
+
+def warc_record(block, url=URL, kind="response", more="", day=10):
     head = (
         f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\n{more}"
-        f"WARC-Date: 2024-05-10T02:00:00.25Z\r\nContent-Length: {len(block)}\r\n\r\n"
+        f"WARC-Date: 2024-05-{day}T02:00:00.25Z\r\nContent-Length: {len(block)}\r\n\r\n"
     )
     return head.encode() + block + b"\r\n\r\n"
+
+
+def skippable(number, content):
+    return bytes([number, 0x2A, 0x4D, 0x18]) + len(content).to_bytes(4, "little") + content
+
+
+DICTIONARY = zstd.train_dict([record(url=f"{URL}?id={number}") for number in range(50)], 1024)
 
 
 def chunked(body):
@@ -37,10 +54,9 @@ def chunked(body):
 
 
 @pytest.fixture
-async def store(tmp_path):
-    opened = await open_store(settings_for(tmp_path / "data"), create=True)
-    yield opened
-    await opened.close()
+def store_settings(request, tmp_path):
+    on_mongo = getattr(request, "param", "") == "mongo"
+    return settings_for(tmp_path / "data", request.getfixturevalue("mongo_url") if on_mongo else "")
 
 
 async def load(store, data, sites=()):
@@ -88,9 +104,28 @@ async def test_a_header_cannot_forge_another(store, tmp_path):
         ),
         record(HTML, "Content-Encoding: gzip\r\nTransfer-Encoding: chunked"),
         record(HTML, "Content-Length: 99999"),
-        gzip.compress(record(kind="request") + record() + record(b"", kind="revisit")),
+        gzip.compress(record(kind="request") + record()),
+        record(status="103 Early Hints\r\nLink: </a.css>\r\n\r\nHTTP/1.1 200 OK"),
+        resource(HTML) + resource(b"a log", "metadata://gnu.org/wget.log"),
+        skippable(0x50, b"an index") + zstd.compress(record()),
+        skippable(0x5D, DICTIONARY.dict_content) + zstd.compress(record(), zstd_dict=DICTIONARY),
+        skippable(0x5D, zstd.compress(DICTIONARY.dict_content))
+        + zstd.compress(record(kind="request"), zstd_dict=DICTIONARY)
+        + zstd.compress(record(), zstd_dict=DICTIONARY),
     ],
-    ids=["brackets", "gzip", "chunks", "undone", "old length", "one member"],
+    ids=[
+        "brackets",
+        "gzip",
+        "chunks",
+        "undone",
+        "old length",
+        "one member",
+        "early hints",
+        "resource",
+        "skippable frame",
+        "dictionary",
+        "compressed dictionary",
+    ],
 )
 async def test_archives_from_elsewhere(store, data):
     imported = await load(store, data)
@@ -113,6 +148,8 @@ async def test_what_is_no_whole_page_is_counted(store):
         record(b"\x89PNG....", "Content-Type: image/png"),
         record(b"<rss><channel/></rss>"),
         record(url="dns:harbour.example"),
+        record(b"", kind="revisit"),
+        record(b"<html><title>Page not found</title><h1>Page not found</h1></html>"),
         record(more="WARC-Truncated: length\r\n"),
         record(HTML[:90], "Content-Length: 500"),
         record(chunked(HTML)[:90], "Transfer-Encoding: chunked"),
@@ -124,6 +161,8 @@ async def test_what_is_no_whole_page_is_counted(store):
     assert imported.skipped == {
         "status 404": 1,
         "not HTML": 2,
+        "unchanged (revisit records)": 1,
+        "blocked or error page with status 200": 1,
         "not a web address": 1,
         "cut short": 4,
         "larger than fetch.max_body_mb": 1,
@@ -139,13 +178,42 @@ async def test_a_file_that_breaks_off_gives_its_whole_pages(store, pack, kept):
     assert "breaks off" in imported.problem
 
 
+@pytest.mark.parametrize("content", [b"", b"noise" * 9, DICTIONARY.dict_content[:40]])
+async def test_a_damaged_dictionary_is_named(store, content):
+    assert "dictionary is damaged" in (await load(store, skippable(0x5D, content))).problem
+
+
+@pytest.mark.parametrize("store_settings", ["sqlite", "mongo"], indirect=True)
+async def test_every_capture_is_counted_once(store):
+    other, erased = (URL.replace("4821", number) for number in ("4822", "4823"))
+    await erase(store, await plan_erasure(store, [], [erased]))
+    await load(store, record() + record(url=other))
+    new = URL.replace("4821", "4824")
+    records = [
+        record(day=11),
+        record(url=other),
+        record(url=erased),
+        record(url=new),
+        record(url=new, day=11),
+        record(url=new, day=11),
+        record(url=f"{new}?p=2", more=f"Newscrawl-Site: a\r\nNewscrawl-Story-URI: {new}\r\n"),
+        record(status="404 Not Found"),
+    ]
+    imported = await load(store, b"".join(records))
+    assert imported == Imported(
+        stored=2, further=1, replaced=1, known=2, outdated=1, erased=1, skipped={"status 404": 1}
+    )
+    assert imported.captures == len(records)
+    assert len(await listed(store.pages(ALL))) == 2 + imported.stored
+
+
 async def test_pages_get_their_site_and_their_story(store):
     sites = [
         Site(name=town, start=(f"https://papers.example/{town}/",)) for town in ("ayr", "oban")
     ]
     url = "https://papers.example/oban/2024/05/03/ferry-fares-rise-4821.html"
     canonical = f'<link rel="canonical" href="{url}">'.encode() + HTML
-    await load(store, record(canonical, url=f"{url}?print=yes"), sites)
+    await load(store, record(canonical, url=f"{url}?page=2"), sites)
     assert [(p.site, p.story_url) for p in await listed(store.pages(ALL))] == [("oban", url)]
 
 

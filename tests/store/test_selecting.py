@@ -1,5 +1,7 @@
+from newscrawl.store.breakdown import Breakdown, break_down
+from newscrawl.store.protocol import Extracted, Selection
 from newscrawl.store.values import instant
-from tests.support.stores import exported, publish
+from tests.support.stores import exported, page, prose, publish, result
 
 
 async def test_nightly_exports_of_a_day_miss_no_date_that_lacks_a_zone(store):
@@ -26,3 +28,17 @@ async def test_a_date_is_compared_with_dates_as_written(store):
         await publish(store, f"https://harbour.example/{published}", published=published)
     since = instant("2024-05-09")
     assert await exported(store, since=since) == ["https://harbour.example/2024-05-09"]
+
+
+async def test_the_breakdown_accounts_for_every_story(store):
+    home = "https://harbour.example"
+    for slug in ("x", "y"):
+        await publish(store, f"{home}/story/8841/{slug}", body=prose("one story"))
+    await publish(store, f"{home}/about", is_article=False)
+    await publish(store, "https://valley.example/news/1")
+    await store.put_pages([page(f"{home}/news/2"), page(f"{home}/news/3")])
+    failing = await result(store, f"{home}/news/3")
+    await store.put_extracted([Extracted(failing.story, failing.revision, "1", None, "timed out")])
+    assert await break_down(store.backend, Selection(sites=("harbour.example",))) == Breakdown(
+        5, exported=1, duplicates=1, not_news=1, failed=1, unextracted=1
+    )
