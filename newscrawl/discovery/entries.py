@@ -1,17 +1,25 @@
 """What feeds and sitemaps have in common: entries, and XML that need not be well-formed."""
 
 import re
-from html import escape
+import unicodedata
+import zlib
+from html import escape, unescape
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from newscrawl.discovery.collisions import query_of, told_apart
 from newscrawl.discovery.markup import resolve_entities
+from newscrawl.discovery.stamps import read_stamp
 from newscrawl.records import Kind, Link, Reason
+from newscrawl.scope.dates import date_in_url
 from newscrawl.scope.urls import clean_url
 
 MAX_ENTRIES = 500_000
 
 _COMMENT_OR_CDATA = re.compile(r"<!(?:--.*?(?:-->|\Z)|\[CDATA\[(.*?)(?:\]\]>|\Z))", re.DOTALL)
+_NOT_OF_WORDS = re.compile(r"</?[a-z][^<>]*+>|[\W_]")
 
 
 class Listing(Struct):
@@ -25,30 +33,84 @@ class Listing(Struct):
 class Collector:
     """Builds a listing of distinct links, and counts what it has to leave out."""
 
-    def __init__(self, kind: Kind, base: str) -> None:
-        self.listing = Listing(kind)
-        self._base = base
-        self._seen: set[str] = set()
+    def __init__(self, kind: Kind, url: str) -> None:
+        self._listing = Listing(kind)
+        self._url = url
+        self._entries: list[tuple[Link, str]] = []  # each with its address as it was written
+
+    @property
+    def has_links(self) -> bool:
+        return bool(self._entries)
 
     def admit(self, address: str, base: str | None = None) -> str | None:
-        """The cleaned address, if it is good, new and within the limit."""
-        if len(self._seen) >= MAX_ENTRIES:
+        """The cleaned address, if it is good and within the limit."""
+        if len(self._entries) >= MAX_ENTRIES:
             self.drop(Reason.TOO_MANY_LINKS)
             return None
         is_placeholder = address.lower() in ("", "none", "null", "undefined")
-        url = None if is_placeholder else clean_url(address, base or self._base)
+        url = None if is_placeholder else clean_url(address, base or self._url)
         if url is None:
             self.drop(Reason.BAD_URL)
-        elif url not in self._seen:
-            self._seen.add(url)
-            return url
-        return None
+        return url
 
-    def add(self, link: Link) -> None:
-        self.listing.links.append(link)
+    def add(self, link: Link, address: str) -> None:
+        self._entries.append((link, address))
+
+    def add_story(
+        self, address: str, title: str, published: str, updated: str = "", base: str | None = None
+    ) -> None:
+        """What a feed or a news sitemap lists is a story, whatever its address looks like."""
+        if url := self.admit(address, base):
+            first = read_stamp(published)
+            stamp = first or read_stamp(updated)
+            date, iso = stamp.latest if stamp else date_in_url(url), first.iso if first else None
+            self.add(Link(url, Kind.ARTICLE, date, iso, headline=checksum(title)), address)
+
+    def add_next_page(self, address: str, *, guess: bool = False) -> None:
+        if address and (url := self.admit(address)) and url != self._url:
+            self.add(Link(url, Kind.FEED, next_page=True, guess=guess), url)
 
     def drop(self, reason: Reason) -> None:
-        self.listing.dropped[reason] = self.listing.dropped.get(reason, 0) + 1
+        self._listing.dropped[reason] = self._listing.dropped.get(reason, 0) + 1
+
+    def finish(self) -> Listing:
+        """The links in the order of their entries, each address once."""
+        restored = self._restored()
+        links: dict[str, tuple[Link, str]] = {}
+        for link, address in self._entries:
+            if link.url in restored:
+                kind = Kind.ARTICLE if link.kind is Kind.HUB else link.kind
+                link = replace(link, url=restored[link.url][query_of(address)], kind=kind)
+            _, first = links.setdefault(link.url, (link, address))
+            if first.partition("#")[2] != address.partition("#")[2]:
+                self.drop(Reason.BAD_URL)  # a server never sees what tells these two apart
+        self._listing.links = [link for link, _ in links.values()]
+        return self._listing
+
+    def _restored(self) -> dict[str, dict[str, str]]:
+        """Entries that cleaning made one are several stories, unless they share a headline."""
+        headlines: dict[str, dict[str, int]] = {}
+        for link, address in self._entries:
+            if "?" in address:
+                headlines.setdefault(link.url, {})[query_of(address)] = link.headline
+        return {
+            url: told_apart(url, by_query)
+            for url, by_query in headlines.items()
+            if len(by_query) > 1 and len({own or query for query, own in by_query.items()}) > 1
+        }
+
+
+def checksum(title: str) -> int:
+    """The same for a title in any feed's markup, case and punctuation. 0 where there is none."""
+    text = unicodedata.normalize("NFKC", unescape(title)).casefold()
+    letters = _NOT_OF_WORDS.sub("", text)
+    return (zlib.crc32(letters.encode()) or 1) if letters else 0
+
+
+def field(record: Any, key: str) -> str:
+    """The text under a key of a JSON object, whatever the record proves to be."""
+    value = record.get(key) if isinstance(record, dict) else None
+    return value.strip() if isinstance(value, str) else ""
 
 
 def only_tags(xml: str) -> str:

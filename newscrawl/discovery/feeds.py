@@ -2,93 +2,165 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
-from newscrawl.discovery.entries import Collector, Listing, element, only_tags, plain, text_of
-from newscrawl.discovery.markup import attribute
-from newscrawl.discovery.stamps import read_stamp
-from newscrawl.records import Kind, Link
-from newscrawl.scope.dates import date_in_url
+from newscrawl.discovery import wordpress
+from newscrawl.discovery.elements import Element, read_elements
+from newscrawl.discovery.entries import Collector, Listing, field, only_tags
+from newscrawl.records import Kind, Reason
+from newscrawl.scope.paging import with_number
 from newscrawl.scope.urls import clean_url
 
-_ITEM = re.compile(r"<(?=(?:\w{1,20}:)?(?:item|entry)[\s>])", re.IGNORECASE)
-_ITEM_END = re.compile(r"</(?:\w{1,20}:)?(?:item|entry)\s*>", re.IGNORECASE)
-# These hold the addresses and dates of other things than the item.
-_ASIDE = re.compile(
-    r"<((?:\w{1,20}:)?(?:description|content|encoded|summary|source|image|author))"
-    r"(?:\s[^<>]*+(?<!/))?>.*?(?:</\1\s*>|\Z)",
-    re.DOTALL,
-)
-_LINK_TAG = re.compile(r"<(?:\w{1,20}:)?(link\s[^<>]*+)>")
-_ORIGINAL = element("feedburner:origLink|pheedo:origLink")
-_LINK = element("link|rss:link")
-_GUID = re.compile(r"<(guid(?:\s[^<>]*+)?|(?:atom:)?id)>([^<]*+)</", re.IGNORECASE)
-_PUBLISHED = element(r"pubDate|(?:\w{1,20}:)?(?:published|issued)|dc:date")
-_UPDATED = element(r"(?:\w{1,20}:)?(?:updated|modified)")
-_ABOUT = re.compile(r"""\A[^<>]*?\srdf:about=["'](http[^"'<>]*)["']""")
-_BASE = re.compile(r"""\sxml:base\s*=\s*["']([^"'<>]*)""")
-_JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
+_ITEMS = ("item", "entry")
+_ORIGINAL = re.compile(r"(?:feedburner|pheedo):origlink")
+_LINK = re.compile(r"(?:rss:)?link")
+_GUID = re.compile(r"guid|(?:atom:)?id")
+_TITLE = re.compile(r"(?!media:|itunes:)(?:\w+:)?title")
+_PUBLISHED = re.compile(r"pubdate|(?:\w+:)?(?:published|issued)|dc:date")
+_UPDATED = re.compile(r"(?:\w+:)?(?:updated|modified)")
+_FIRST_INDEX = re.compile(r"opensearch:startindex")
+_TOTAL = re.compile(r"opensearch:totalresults")
+_REGISTERED_RELATION = "http://www.iana.org/assignments/relation/"
+_COMMENT = re.compile(r"#comment-\d+$")
+_JSON_ITEMS = re.compile(r'\A\s*\[|"items"\s*:\s*\[')
 _JSON_GAP = re.compile(r"[\s,]*")
 
 
-def read_xml_feed(xml: str, url: str) -> Listing:
-    head, *items = _ITEM.split(only_tags(xml))
-    base = _rebased(head, url)
-    feed = Collector(Kind.FEED, base)
-    for piece in items:
-        item = _ASIDE.sub("", _ITEM_END.split(piece, 1)[0])
-        if address := _address_of(item):
-            published, updated = text_of(_PUBLISHED, item), text_of(_UPDATED, item)
-            _add_item(feed, feed.admit(address, _rebased(item, base)), published, updated)
-    tail = _ITEM_END.split(items[-1], 1)[1:] if items else []
-    for tag in _LINK_TAG.findall(head + "".join(tail)):
-        if attribute(tag, "rel") in ("next", "prev-archive"):
-            _add_next_page(feed, attribute(tag, "href"), url)
-            break
-    return feed.listing
+def read_xml_feed(text: str, url: str) -> Listing:
+    xml = only_tags(text)
+    feed = Collector(Kind.FEED, url)
+    outermost, is_whole = read_elements(xml)
+    if not is_whole:
+        feed.drop(Reason.TOO_LARGE)
+    items, about = [], []
+    for element, base in _outside_items(outermost, url):
+        if element.local_name in _ITEMS:
+            items.append(element)
+            _add_item(feed, element, xml, base)
+        else:
+            about.append((element, base))
+    for element, base in about:
+        if element.local_name == "link" and _relation(element) in ("next", "prev-archive"):
+            feed.add_next_page(_resolved(element.get("href"), base))
+            return feed.finish()
+    if feed.has_links:
+        head = xml[: items[0].start]
+        following = wordpress.next_feed_page(head, url) or _next_by_index(
+            [element for element, _ in about], len(items), xml, url
+        )
+        feed.add_next_page(following or "", guess=True)
+    return feed.finish()
 
 
-def _rebased(xml: str, base: str) -> str:
-    found = _BASE.search(xml) if "xml:base" in xml else None
-    return (found and clean_url(plain(found[1]), base)) or base
+def _outside_items(outermost: list[Element], url: str) -> Iterator[tuple[Element, str]]:
+    """The items, and all elements that are in none, each with its base address."""
+    levels = [(_with_items_closed(outermost), url)]
+    while levels:
+        siblings, outer = levels.pop()
+        if (element := next(siblings, None)) is None:
+            continue
+        base = _rebased(element, outer)
+        # In a feed that was cut off, the elements of an unclosed root follow it as its siblings.
+        levels.append((siblings, base if element.end is None else outer))
+        yield element, base
+        if element.children and element.local_name not in _ITEMS:
+            levels.append((_with_items_closed(element.children), base))
 
 
-def _address_of(item: str) -> str:
+def _with_items_closed(siblings: Sequence[Element]) -> Iterator[Element]:
+    """An item without an end tag holds what follows it, up to the next item."""
+    position = 0
+    while position < len(siblings):
+        element = siblings[position]
+        position += 1
+        if element.end is None and element.local_name in _ITEMS:
+            rest = (siblings[index] for index in range(position, len(siblings)))
+            element.children = list(takewhile(lambda other: other.local_name not in _ITEMS, rest))
+            element.end = element.start
+            position += len(element.children)
+        yield element
+
+
+def _add_item(feed: Collector, item: Element, xml: str, base: str) -> None:
+    address = _address_of(item, xml, base)
+    if _COMMENT.search(address) or xml.find(wordpress.PASSWORD_FORM, item.start, item.end) >= 0:
+        feed.drop(Reason.NOT_NEWS)
+    else:
+        names = (_TITLE, _PUBLISHED, _UPDATED)
+        title, published, updated = (_text(item.children, name, xml) for name in names)
+        feed.add_story(address, title, published, updated, base)
+
+
+def _address_of(item: Element, xml: str, base: str) -> str:
     """The item's own address, not its enclosure's, its comments' or its source's."""
-    if address := text_of(_ORIGINAL, item) or text_of(_LINK, item):
+    if address := _text(item.children, _ORIGINAL, xml) or _text(item.children, _LINK, xml):
         return address
-    alternates = [
-        tag for tag in _LINK_TAG.findall(item) if attribute(tag, "rel") in ("", "alternate")
-    ]
-    for tag in sorted(alternates, key=lambda tag: "html" not in (attribute(tag, "type") or "html")):
-        if address := attribute(tag, "href"):
+    links = [child for child in item.children if child.local_name == "link"]
+    for link in sorted(links, key=lambda link: "html" not in (link.get("type") or "html")):
+        if _relation(link) in ("", "alternate") and (address := link.get("href")):
+            own_base = _rebased(link, base)
+            return address if own_base == base else _resolved(address, own_base)
+    for child in item.children:
+        is_permalink = _GUID.fullmatch(child.name) and child.get("isPermaLink").lower() != "false"
+        if is_permalink and (address := child.text(xml)).startswith(("http://", "https://", "/")):
             return address
-    for tag, text in _GUID.findall(item):
-        is_permalink = attribute(tag, "isPermaLink").lower() != "false"
-        if is_permalink and plain(text).startswith(("http://", "https://", "/")):
-            return plain(text)
-    return text_of(_ABOUT, item)
+    return about if (about := item.get("rdf:about")).startswith("http") else ""
+
+
+def _text(elements: Sequence[Element], name: re.Pattern[str], xml: str) -> str:
+    """The first text that an element of this name has."""
+    texts = (element.text(xml) for element in elements if name.fullmatch(element.name))
+    return next(filter(None, texts), "")
+
+
+def _relation(link: Element) -> str:
+    return link.get("rel").lower().removeprefix(_REGISTERED_RELATION)
+
+
+def _rebased(element: Element, base: str) -> str:
+    if "xml:base" not in element.attributes:
+        return base
+    return clean_url(element.get("xml:base"), base) or base
+
+
+def _resolved(address: str, base: str) -> str:
+    return (address and clean_url(address, base)) or ""
+
+
+def _next_by_index(about: list[Element], items: int, xml: str, url: str) -> str | None:
+    """Blogger's RSS names no next page, but says how many items there are in all."""
+    try:
+        first, total = (int(_text(about, name, xml)) for name in (_FIRST_INDEX, _TOTAL))
+    except ValueError:
+        return None
+    return with_number(url, "start-index", first + items) if first + items <= total else None
 
 
 def read_json_feed(text: str, url: str) -> Listing | None:
     try:
         document = json.loads(text, strict=False)
     except (ValueError, RecursionError):
-        document = {"items": list(_whole_items(text))}
+        whole = list(_whole_items(text))
+        if not whole and text.lstrip().startswith("["):
+            return None
+        document = whole if text.lstrip().startswith("[") else {"items": whole}
+    if isinstance(document, list):
+        return wordpress.read_posts(document, url)
     items = document.get("items") if isinstance(document, dict) else None
     if not isinstance(items, list):
         return None
     feed = Collector(Kind.FEED, url)
     for item in items:
-        permalink = _string(item, "id") if _string(item, "id").startswith("http") else ""
-        if address := _string(item, "url") or permalink or _string(item, "external_url"):
-            published, updated = _string(item, "date_published"), _string(item, "date_modified")
-            _add_item(feed, feed.admit(address), published, updated)
-    if not feed.listing.links and "jsonfeed.org" not in text:
+        permalink = field(item, "id") if field(item, "id").startswith("http") else ""
+        address = field(item, "url") or permalink or field(item, "external_url")
+        published, updated = field(item, "date_published"), field(item, "date_modified")
+        feed.add_story(address, field(item, "title"), published, updated)
+    if not feed.has_links and "jsonfeed.org" not in text:
         return None
-    _add_next_page(feed, _string(document, "next_url"), url)
-    return feed.listing
+    feed.add_next_page(field(document, "next_url"))
+    return feed.finish()
 
 
 def _whole_items(text: str) -> Iterator[Any]:
@@ -102,21 +174,3 @@ def _whole_items(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError):
             return
         yield item
-
-
-def _string(record: Any, key: str) -> str:
-    value = record.get(key) if isinstance(record, dict) else None
-    return value.strip() if isinstance(value, str) else ""
-
-
-def _add_item(feed: Collector, url: str | None, published: str, updated: str) -> None:
-    if url:
-        first = read_stamp(published)
-        stamp = first or read_stamp(updated)
-        date = stamp.latest if stamp else date_in_url(url)
-        feed.add(Link(url, Kind.ARTICLE, date, first.iso if first else None))
-
-
-def _add_next_page(feed: Collector, address: str, own_url: str) -> None:
-    if address and (url := feed.admit(address)) and url != own_url:
-        feed.add(Link(url, Kind.FEED, next_page=True))

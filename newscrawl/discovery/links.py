@@ -8,15 +8,16 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from newscrawl.discovery import markup, tags
+from newscrawl.discovery import markup, tags, wordpress
 from newscrawl.discovery.canonical import is_language_version
+from newscrawl.discovery.collisions import query_of, told_apart
 from newscrawl.discovery.meanings import NOTHING, Meaning, Remark, count_refusals, sort_out
 from newscrawl.discovery.memory import Memory
 from newscrawl.discovery.menus import MenuLearner
 from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, turn_page
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Link, Menu, Reason
-from newscrawl.scope.classify import NO_ANCHOR, is_service_host, link_kind, weigh
+from newscrawl.scope.classify import NO_ANCHOR, is_service_host, is_story_headline, link_kind, weigh
 from newscrawl.scope.urls import MAX_URL_LENGTH, clean_url, path_of
 from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
@@ -30,6 +31,8 @@ MAX_FORWARDING_TEXT = 400
 _PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+)(?:[/?#]|$)")
 _FROM_ROOT = re.compile(r"/(?![/\\\s])")
 _FROM_ANYWHERE = re.compile(r"/(?![\\\s])|https?://")
+_FORMAT = re.compile(r"(?:\b(?:alt|type|format)=)?\b(?:rss2?|atom|rdf|json|xml)\b|\W")
+_SHORTLINK = re.compile(rb"shortlink[^<>]{0,300}\?p=\d")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 
 
@@ -77,7 +80,9 @@ class LinkFinder:
         found.canonical = next((remark.url for remark in remarks if remark.canonical), None)
         if found.canonical not in (None, url) and is_language_version(page, url):
             found.canonical = None
+        links = _with_stories_apart(links, remarks)
         links.pop(url, None)
+        _drop_needless_feeds(page, url, links, remarks)
         if found.pager:
             _follow_pager(url, found.pager, links)
         found.links = list(links.values())
@@ -131,7 +136,7 @@ class LinkFinder:
         elif href.startswith(home.prefix + "/"):
             origin, path = home, tags.read_path(href.removeprefix(home.prefix))
         elif not tags.leads_to_a_page(href):
-            return NOTHING
+            return Remark(href, None, Reason.BAD_URL) if tags.is_route(href) else NOTHING
         elif not in_head and (plain := _PLAIN_HOST.match(href)) and not scope.covers(plain[1]):
             return Remark(href, None, Reason.WHITELIST)
         elif not tags.is_placeholder(href) and (whole := clean_url(href, base)):
@@ -142,19 +147,86 @@ class LinkFinder:
             return Remark(href, None, Reason.BAD_URL)
         if in_head and "canonical" in rel:
             return Remark(url, canonical=True)
+        if in_head and rel == wordpress.API_RELATION:
+            return _declared(Link(wordpress.posts_listing(url), Kind.FEED, guess=True), "", scope)
 
         anchor = tags.read_anchor(tag, content)
         label = anchor.label
         if label is None:
             label = (rel and label_by_rel(rel, anchor.text)) or path.label
-        kind = tags.listing_kind(path, anchor.text, in_head and "alternate" in rel)
-        if kind is None:
+        is_declared = in_head and "alternate" in rel
+        kind = tags.listing_kind(path, anchor.text, is_declared)
+        if is_declared and kind is Kind.FEED:
+            return _declared(Link(url, kind, path.date), markup.attribute(tag, "type"), scope)
+        if kind is None and path.is_file:
+            kind = Kind.ARTICLE if is_story_headline(markup.shown_text(content)) else Kind.OTHER
+        elif kind is None and _is_auxiliary(path, rel, content):
+            kind, label = Kind.OTHER, None
+        elif kind is None:
             signs = anchor.signs if label is None or label is Turn.UNLABELLED else NO_ANCHOR
             kind = weigh(path.signs, signs, origin.is_service, self._strictness)
         if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
             return Remark(url, None, refusal)
         link = Link(url, kind, path.date)
-        return link if label is None else Remark(url, link, pager=PagerLink(url, label))
+        if tags.is_route(href):
+            return Remark(href, link, Reason.BAD_URL)
+        if label is not None:
+            return Remark(url, link, pager=PagerLink(url, label))
+        if "?" in href and href.count("=") > url.count("=") and kind is not Kind.OTHER:
+            headline = hash(anchor.text) if anchor.signs.points > 1 else 0
+            return Remark(url, link, query=query_of(href), headline=headline)
+        return link
+
+
+def _is_auxiliary(path: tags.Path, rel: str, content: str) -> bool:
+    is_marked = "attachment" in rel or "shortlink" in rel
+    return is_marked or path.signs.auxiliary or tags.shows_attachment(path, content)
+
+
+def _declared(feed: Link, feed_type: str, scope: Scope) -> Remark:
+    """A site may keep its feed on another domain. Whether to go there is the pool's decision."""
+    refusal = scope.refusal(feed.url, Kind.FEED)
+    if refusal and refusal is not Reason.WHITELIST:
+        return Remark(feed.url, None, refusal)
+    return Remark(feed.url, feed, feed_type=feed_type)
+
+
+def _drop_needless_feeds(
+    page: PageSource, url: str, links: dict[str, Link], remarks: list[Remark]
+) -> None:
+    """Those that repeat another in a second format, and that of the comments on this page."""
+    formats: dict[str, Remark] = {}
+    for feed in remarks:
+        if feed.feed_type:
+            first = formats.setdefault(_FORMAT.sub("", feed.url), feed)
+            if first.feed_type != feed.feed_type and first.url != feed.url:
+                links.pop(feed.url, None)
+    # /ferry/feed/ looks like a section's feed, but only a single post has a shortlink.
+    for own in (f"{url}feed/", f"{url}/feed") if formats else ():
+        if own in links and _SHORTLINK.search(page.markup):
+            links[own] = replace(links[own], kind=Kind.OTHER)
+
+
+def _with_stories_apart(links: dict[str, Link], remarks: list[Remark]) -> dict[str, Link]:
+    """Links that cleaning made one are several stories if they show several headlines."""
+    headlines: dict[str, dict[str, int]] = {}
+    for remark in remarks:
+        if remark.query:
+            by_query = headlines.setdefault(remark.url, {})
+            by_query[remark.query] = by_query.get(remark.query) or remark.headline
+    restored = {}
+    for url, by_query in headlines.items():
+        several = len(set(by_query.values()) - {0})
+        # A headline, a teaser and a caption may all lead to one story, each with its own tag.
+        if several > 3 or (several > 1 and link_kind(url, "", "strict") is not Kind.ARTICLE):
+            restored[url] = told_apart(url, by_query).values()
+    if not restored:
+        return links
+    return {
+        own: replace(link, url=own, kind=Kind.ARTICLE) if url in restored else link
+        for url, link in links.items()
+        for own in restored.get(url, (url,))
+    }
 
 
 def _origin_of(url: str, scope: Scope) -> _Origin:

@@ -29,6 +29,7 @@ _FIRST_ELEMENT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _TEXT_SITEMAP = re.compile(r"(?:\s*+#.*+)*+\s*+https?://[^\s<>]++[ \t]*+(?:[\r\n]|\Z)", re.I)
+_JSON = re.compile(r"\{|\[\s*+[{\]]")
 _DECLARED = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w-]{1,30})""")
 
 
@@ -45,7 +46,7 @@ def read_listing(
     head = first[: PIECE // 4].decode(codec, "replace").lstrip("\ufeff \t\r\n")
     pieces = chain([first], pieces)
     listing: Listing | None = None
-    if head.startswith("{"):
+    if _JSON.match(head):
         body.limit = MAX_FEED_BYTES
         listing = read_json_feed(decode(b"".join(pieces), content_type), url)
     elif _TEXT_SITEMAP.match(head):

@@ -18,6 +18,9 @@ class Remark(Struct, frozen=True, gc=False):
     refusal: Reason | None = None
     pager: PagerLink | None = None
     canonical: bool = False
+    feed_type: str = ""  # of a feed that the head declares
+    query: str = ""  # as it was written, where cleaning took something from it
+    headline: int = 0  # with `query`: a hash of the anchor, if that is long enough for one
 
 
 Meaning = Link | Remark

@@ -34,7 +34,7 @@ class Pages(NamedTuple):
     numbered: set[str]
 
 
-_ARROWS = " <>«»‹›←→⟵⟶▶►◀◄.…[]()|-"
+_ARROWS = " <>«»‹›⟨⟩〈〉←→⟵⟶▶►◀◄.…[]()|-"
 _LABELS = re.compile(
     r"""(?:(?:page|seite|p[aá]gina|страница|第)\ ?)?(?P<number>[0-9]{1,5})(?:\ ?[页頁])?
     |(?P<NEXT_PAGE>next\ page|older(?:\ \w+)?|(?:load|show|view|see)\ more(?:\ \w+)?
@@ -71,7 +71,7 @@ def label_by_text(anchor: str) -> int | Turn | None:
         text = anchor.strip(_ARROWS).lower()
         if found := _LABELS.fullmatch(text):
             return int(found["number"]) if found["number"] else Turn[str(found.lastgroup)]
-        if not text and anchor.endswith((">", "»", "›", "→")):
+        if not text and anchor.endswith((">", "»", "›", "⟩", "〉", "→")):
             return Turn.NEXT
     return None
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from newscrawl.discovery.entries import Collector, Listing, element, only_tags, plain, text_of
 from newscrawl.discovery.stamps import read_stamp
 from newscrawl.records import Kind, Link
+from newscrawl.scope.attachments import attachment_type
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.dates import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.settings import Strictness
@@ -13,6 +14,7 @@ from newscrawl.settings import Strictness
 MAX_ENTRY_LENGTH = 1 << 20
 
 _PUBLISHED = element(r"(?!video:)(?:\w{1,20}:)?publication_date")
+_TITLE = element(r"(?!video:|image:)(?:\w{1,20}:)?title")
 _IS_NEWS = re.compile(r"<(?:\w{1,20}:)?news[\s>]")
 _WITHOUT_LOC = re.compile(r"([^<]*+)</")
 _NESTED_SITEMAP = re.compile(r"sitemap[^/]*\.(?:xml|txt)|\.xml\.gz$|sitemaps?/[^?]*\.xml$")
@@ -29,19 +31,17 @@ def read_xml_sitemap(
     sitemap = Collector(Kind.SITEMAP, url)
     for name, entry in _entries(pieces, opening):
         found = location.search(entry) or _WITHOUT_LOC.match(entry)
-        if not found or not (address := sitemap.admit(plain(found[1]))):
-            continue
-        lastmod = modified.search(entry)
-        changed = read_stamp(lastmod[1]) if lastmod else None
-        latest = changed.latest if changed else None
+        address = plain(found[1]) if found else ""
+        changed = text_of(modified, entry)
         if "news" in entry and _IS_NEWS.search(entry):
-            stamp = read_stamp(text_of(_PUBLISHED, entry))
-            date = stamp.latest if stamp else latest or date_in_url(address)
-            sitemap.add(Link(address, Kind.ARTICLE, date, stamp.iso if stamp else None))
-        else:
-            sitemap.add(_link(address, name.lower() == "sitemap", latest, strictness))
-    _date_yearly_sitemaps(sitemap.listing.links)
-    return sitemap.listing
+            sitemap.add_story(address, text_of(_TITLE, entry), text_of(_PUBLISHED, entry), changed)
+        elif cleaned := sitemap.admit(address):
+            stamp = read_stamp(changed) if changed else None
+            latest = stamp.latest if stamp else None
+            sitemap.add(_link(cleaned, name.lower() == "sitemap", latest, strictness), address)
+    listing = sitemap.finish()
+    _date_yearly_sitemaps(listing.links)
+    return listing
 
 
 def read_text_sitemap(pieces: Iterable[str], url: str, strictness: Strictness) -> Listing:
@@ -51,9 +51,9 @@ def read_text_sitemap(pieces: Iterable[str], url: str, strictness: Strictness) -
         *lines, unfinished = (unfinished[:MAX_ENTRY_LENGTH] + piece).replace("\r", "\n").split("\n")
         for line in filter(None, map(str.strip, lines)):
             is_absolute = line[:8].lower().startswith(("http://", "https://"))
-            if line[0] != "#" and (address := sitemap.admit(line if is_absolute else "")):
-                sitemap.add(_link(address, False, None, strictness))
-    return sitemap.listing
+            if line[0] != "#" and (cleaned := sitemap.admit(line if is_absolute else "")):
+                sitemap.add(_link(cleaned, False, None, strictness), line)
+    return sitemap.finish()
 
 
 def _entries(pieces: Iterable[str], opening: re.Pattern[str]) -> Iterator[tuple[str, str]]:
@@ -86,6 +86,8 @@ def _before_open_section(text: str) -> tuple[str, str]:
 def _link(url: str, in_index: bool, changed: int | None, strictness: Strictness) -> Link:
     if in_index or (("sitemap" in url or url.endswith(".gz")) and _NESTED_SITEMAP.search(url)):
         kind, named = Kind.SITEMAP, date_of_sitemap(url)
+    elif attachment_type(url):
+        kind, named = Kind.OTHER, None
     else:
         kind, named = link_kind(url, "", strictness), date_in_url(url)
     # Many sites stamp every entry with the time of the last rebuild.

@@ -8,12 +8,13 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from newscrawl.discovery import markup
+from newscrawl.discovery import markup, wordpress
 from newscrawl.discovery.pagers import Turn, label_by_address, label_by_text
 from newscrawl.records import Kind
 from newscrawl.scope.attachments import attachment_type
 from newscrawl.scope.classify import AnchorSigns, PathSigns, anchor_signs, link_kind, path_signs
 from newscrawl.scope.dates import date_in_url
+from newscrawl.scope.evidence import STRONG
 from newscrawl.scope.urls import clean_url
 
 REMEMBERED = 25_000  # each of paths, anchors and labels
@@ -22,7 +23,8 @@ _LONGEST_LABEL = 24  # "Sport" and "Next" recur in other markup and on other sit
 
 _ANY_ORIGIN = "http://a.invalid"
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
-_TURNS = re.compile(r"""rel\s*=\s*["']?[\w ]{0,30}?(?:next|prev)""")
+_TELLING_REL = re.compile(r"""rel\s*=\s*["']?[\w ]{0,30}?(?:next|prev|attachment|shortlink)""")
+_HEAD_RELS = frozenset({"canonical", "next", "prev", "sitemap", wordpress.API_RELATION})
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json|(?:text|application)/xml")
 _FEED_HINT = re.compile(r"feed|rss|atom|\.xml|\.rdf")
 _FEED_PATH = re.compile(
@@ -31,7 +33,12 @@ _FEED_PATH = re.compile(
 )
 _FEED_ANCHOR = re.compile(r"(?:\w+ )?(?:rss|atom|xml)(?:[ -]?\w+)?|feeds?", re.IGNORECASE)
 _SITEMAP_PATH = re.compile(r"sitemap[^?]*\.xml(?:\.gz)?(?:\?|$)")
-_COMMENT_FEED = re.compile(r"comments\b|comments?[_-](?:feed|rss)|oembed|wp-json")
+_COMMENT_FEED = re.compile(
+    r"comments\b|comments?[_-](?:feed|rss)|oembed|wp-json|/attachment/"
+    r"|\?(?=(?:.*&)?feed=)(?:.*&)?(?:p|page_id|attachment_id|name|pagename)="
+)
+_ROUTE = re.compile(r"#!?/\w|#!\w")
+_UPLOAD = re.compile(r"wp-image-\d|attachment-(?:thumbnail|medium|large|full)")
 
 
 class Path(Struct, frozen=True, gc=False):
@@ -75,6 +82,26 @@ def leads_to_a_page(href: str) -> bool:
     return bool(href) and href[0] != "#" and not _OTHER_SCHEME.match(href)
 
 
+def is_route(href: str) -> bool:
+    """Whether a fragment names the page, as in `#!/story/1`, which only a script can follow."""
+    return "#" in href and _ROUTE.search(href) is not None
+
+
+def shows_attachment(path: Path, content: str) -> bool:
+    """Whether a link is a picture in a story, and leads to that picture's page below the story."""
+    if (start := content.find("<img")) < 0 or "?" in path.cleaned:
+        return False
+    story, _, name = path.cleaned.rstrip("/").rpartition("/")
+    picture = content[start:].lower()
+    is_named_after = f"/{name}." in picture or f"/{name}-" in picture
+    is_upload = _UPLOAD.search(picture) and "wp-post-image" not in picture
+    is_short = name.count("-") < 3 and not name.isdigit()
+    if bool(is_upload) + is_named_after + is_short < 2 or markup.shown_text(content):
+        return False
+    above = read_path(f"{story}/")
+    return above is not None and above.signs.points >= (0 if is_upload else STRONG)
+
+
 def is_placeholder(href: str) -> bool:
     """Templates that a script is meant to fill in."""
     return "{" in href and ("{{" in href or "${" in href or "{%" in href)
@@ -83,11 +110,12 @@ def is_placeholder(href: str) -> bool:
 def rel_of(tag: str) -> str | None:
     """The `rel` where it matters. None for a <link> that names a style, icon or translation."""
     if tag[0] not in "lL":
-        return markup.attribute(tag, "rel").lower() if "rel" in tag and _TURNS.search(tag) else ""
+        tells = "rel" in tag and _TELLING_REL.search(tag)
+        return markup.attribute(tag, "rel").lower() if tells else ""
     rel = markup.attribute(tag, "rel").lower()
     if "alternate" in rel:
         return rel if _FEED_TYPE.search(markup.attribute(tag, "type").lower()) else None
-    return None if {"canonical", "next", "prev", "sitemap"}.isdisjoint(rel.split()) else rel
+    return None if _HEAD_RELS.isdisjoint(rel.split()) else rel
 
 
 def listing_kind(path: Path, anchor: str, declared: bool) -> Kind | None:

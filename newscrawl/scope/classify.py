@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from newscrawl.records import Kind
 from newscrawl.scope import words
-from newscrawl.scope.attachments import attachment_type
-from newscrawl.scope.evidence import SURE, Clues, anchor_points
+from newscrawl.scope.attachments import attachment_type, may_be_slug
+from newscrawl.scope.evidence import STRONG, SURE, Clues, anchor_points
 from newscrawl.scope.urls import clean_url, host_of
 from newscrawl.settings import Strictness
 
@@ -21,16 +21,29 @@ Label = Literal["article", "hub", "other"]
 # The points that make a link an article, and those that make it one among service pages.
 _THRESHOLDS = {"strict": (2.0, 4.5), "normal": (0.0, 3.5), "loose": (-1.5, 2.0)}
 _LABELS: dict[Kind, Label] = {Kind.ARTICLE: "article", Kind.HUB: "hub", Kind.OTHER: "other"}
-_ACTION = re.compile(
-    r"(?:^|&)(?:replytocom|add-to-cart|redirect_to|action=(?:edit|login|register|logout))\b"
+_ACTION = re.compile(r"(?:^|&)(?:add-to-cart|redirect_to|action=(?:edit|login|register|logout))\b")
+# Comments, attachment pages and the machinery of a publishing system.
+_AUXILIARY_PATH = re.compile(
+    r"/(?:comment-page-\d+|trackback|xmlrpc|wp-(?:login|signup|trackback|comments-post))$"
+    r"|/wp-(?:admin|json)(?:/|$)"
+)
+_AUXILIARY_QUERY = re.compile(r"(?:^|&)(?:replytocom|attachment_id|rest_route)=")
+# These say so only beside a story's address: `cpage` is also a listing's current page.
+_BELOW_STORY = re.compile(r"/(?:attachment/[^/]+|embed)$")
+_BESIDE_STORY = re.compile(r"(?:^|&)(?:cpage=\d+|attachment=[^&]+|tb=1|embed=true)(?=&|$)")
+_POST_ID = re.compile(r"&?(?:p|page_id)=\d+(?:&page=\d+)?")
+_DESCRIBES_FILE = re.compile(
+    r"[(\[] ?(?:pdf|docx?|xlsx?|zip|mp[34])\b|\d ?[km]i?b\b|^download", re.I
 )
 
 
 def classify(url: str, anchor: str = "") -> Label:
     """Whether a link leads to one story, to a list of stories, or to neither."""
     cleaned = clean_url(url, "https://host.invalid/")
-    if cleaned is None or attachment_type(cleaned):
+    if cleaned is None:
         return "other"
+    if attachment_type(cleaned):
+        return "article" if may_be_slug(cleaned) and is_story_headline(anchor) else "other"
     return _LABELS[link_kind(cleaned, " ".join(anchor.split()), "normal")]
 
 
@@ -43,6 +56,7 @@ class PathSigns(Struct, frozen=True, gc=False):
     may_be_cut: bool  # though its words may be what is left of a headline
     listed: bool  # it lies under a tag or the like, where no service page does
     among_service: bool | None  # None where the host decides
+    auxiliary: bool  # it serves another page, and no strictness or anchor makes it news
 
 
 class AnchorSigns(Struct, frozen=True, gc=False):
@@ -64,6 +78,8 @@ def link_kind(url: str, anchor: str, strictness: Strictness) -> Kind:
 
 
 def weigh(path: PathSigns, anchor: AnchorSigns, service_host: bool, strictness: Strictness) -> Kind:
+    if path.auxiliary:
+        return Kind.OTHER
     if path.service and not (path.may_be_cut and anchor.headline):
         return Kind.HUB if strictness == "loose" else Kind.OTHER
     points = path.points
@@ -89,6 +105,7 @@ def path_signs(url: str) -> PathSigns:
         not acts and "-" in clues.name,
         not words.LISTED.isdisjoint(clues.folders),
         _among_service(clues),
+        _is_auxiliary(clues),
     )
 
 
@@ -97,6 +114,25 @@ def anchor_signs(anchor: str) -> AnchorSigns:
         return NO_ANCHOR
     points, points_with_slug = anchor_points(anchor)
     return AnchorSigns(points, points_with_slug, anchor.count(" ") >= 5, _names_service(anchor))
+
+
+def is_story_headline(anchor: str) -> bool:
+    """Whether a link to what looks like a file shows a headline, not a file's type or size."""
+    return anchor_points(anchor)[0] > 1 and not _DESCRIBES_FILE.search(anchor)
+
+
+def _is_auxiliary(clues: Clues) -> bool:
+    path, query = clues.path, clues.query
+    if _AUXILIARY_PATH.search(path) and words.LISTED.isdisjoint(clues.folders[-1:]):
+        return True
+    if below := _BELOW_STORY.search(path):
+        return Clues(f"http://{clues.host}{path[: below.start()]}/").points() >= 0
+    if not query or _AUXILIARY_QUERY.search(query):
+        return bool(query)
+    rest, times = _BESIDE_STORY.subn("", query)
+    if not times or clues.is_file:
+        return False
+    return bool(_POST_ID.fullmatch(rest)) if rest else clues.points() >= STRONG
 
 
 def _is_service_page(clues: Clues) -> bool:

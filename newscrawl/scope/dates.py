@@ -44,9 +44,11 @@ _IN_SITEMAP = [
         rf"(?<!\d){_YEAR}{_MM}(?!\d)",
         rf"(?<!\d){_YEAR}[/_-]{_NAME}\b",
         rf"\b(?:year|yyyy|y)={_YEAR}&(?:month|mm|m)={_MONTH}(?:&(?:day|dd|d)={_DD})?(?!\d)",
-        rf"(?:\byear=|/){_YEAR}(?:/|$)",
     )
 ]
+_YEAR_OF_SITEMAP = re.compile(rf"(?:\byear=|/){_YEAR}(?:/|$)")
+_OPEN_ENDED = re.compile(r"(?<![a-z])(?:from|since|after|start)[a-z_]{0,5}[=/_-]?\0[^\0]*$")
+_LONG_NUMBER = re.compile(r"\d{5}")
 
 
 def date_in_url(url: str) -> int | None:
@@ -55,7 +57,7 @@ def date_in_url(url: str) -> int | None:
     if not _HAS_YEAR.search(path):
         return None
     is_sitemap = "sitemap" in path and path.partition("?")[0].endswith((".xml", ".gz", ".txt"))
-    return _first_date(_IN_SITEMAP if is_sitemap else _IN_PAGE, path)
+    return date_of_sitemap(url) if is_sitemap else _first_date(_IN_PAGE, path)
 
 
 def end_of_day_in_url(url: str) -> int | None:
@@ -64,8 +66,22 @@ def end_of_day_in_url(url: str) -> int | None:
 
 
 def date_of_sitemap(url: str) -> int | None:
-    """The same for an address that is known to be a sitemap's, whatever it is called."""
-    return _first_date(_IN_SITEMAP, url[url.find("/", 8) :])
+    """The same for an address that is known to be a sitemap's. A range ends with its last date."""
+    rest = url[url.find("/", 8) :].lower()
+    dates: list[re.Match[str]] = []
+    for pattern in _IN_SITEMAP:
+        dates += pattern.finditer(rest)
+        rest = pattern.sub("\0", rest)
+    dates = dates or list(_YEAR_OF_SITEMAP.finditer(rest))
+    if not dates or _OPEN_ENDED.search(rest):
+        return None
+    # 200001 is no month beside 250000, and 2020-01 is not the end of 2020-01-2026.
+    if _LONG_NUMBER.search(rest) and any(date[0].isdigit() for date in dates):
+        return None
+    if max(_HAS_YEAR.findall(rest), default="") > max(date["year"] for date in dates):
+        return None
+    ends = [_end_of_match(date) for date in dates]
+    return None if None in ends else max(filter(None, ends))
 
 
 def end_of_year(year: int) -> int | None:
@@ -76,9 +92,13 @@ def _first_date(patterns: list[re.Pattern[str]], path: str) -> int | None:
     path = path.lower()
     for pattern in patterns:
         if found := pattern.search(path):
-            parts = found.groupdict()
-            return _end_of(parts["year"], parts.get("month"), parts.get("day"))
+            return _end_of_match(found)
     return None
+
+
+def _end_of_match(found: re.Match[str]) -> int | None:
+    parts = found.groupdict()
+    return _end_of(parts["year"], parts.get("month"), parts.get("day"))
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,9 @@ _ALREADY_CLEAN = re.compile(
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SESSION_IN_PATH = re.compile(
-    r";(?:jsessionid|phpsessid|session_?id|sid)=[^/;]*|/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)", re.I
+    r";(?:jsessionid=|phpsessid=|(?:session_?id|sid)=(?=[^/;]{16}))[^/;]*"
+    r"|/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)",
+    re.I,
 )
 _ADDRESS = re.compile(r"(?:\[.*\]|[\d.]+|localhost)(?::\d+)?")
 _ID_PARAMETER = re.compile(r"(?:\w*id|p|no|nr|num|\w*(?:article|story|news|item|post)\w*)=.", re.I)
@@ -34,10 +36,11 @@ _ID_SEGMENT = re.compile(r".*/(?:[a-z]{0,3}\d+|(?=[a-f-]*\d)[0-9a-f-]{8,})(?=/|$
 _ID_BESIDE_SLUG = re.compile(r"(\d{3,})[-_][^\d]|.*[^\d][-_,](\d{4,})(?:\.\w+)?$")
 
 
-def clean_url(url: str, base: str | None = None) -> str | None:
+def clean_url(url: str, base: str | None = None, *, keep: Container[str] = ()) -> str | None:
     """The address as a browser would request it, without fragment, credentials and tracking.
 
     None where it is not a valid HTTP or HTTPS address, or is longer than MAX_URL_LENGTH.
+    Parameters whose names are in `keep` stay in any case.
     """
     if len(url) <= MAX_URL_LENGTH and _ALREADY_CLEAN.fullmatch(url):
         return url
@@ -52,7 +55,7 @@ def clean_url(url: str, base: str | None = None) -> str | None:
         return None
     if ";" in cleaned or "(" in cleaned:
         cleaned = _without_session(cleaned)
-    if query and (query := without_tracking(query, path_of(cleaned))):
+    if query and (query := without_tracking(query, path_of(cleaned), keep)):
         cleaned = f"{cleaned}?{query}"
     return cleaned if len(cleaned) <= MAX_URL_LENGTH else None
 

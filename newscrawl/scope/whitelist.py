@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.attachments import attachment_type
+from newscrawl.scope.attachments import attachment_type, may_be_slug
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import domain_of, host_of, hostname_of, identity, is_address, path_of
 
@@ -105,7 +105,7 @@ class Scope:
         if kind not in _LISTINGS:
             if self._subdomains and kind is not Kind.ARTICLE and not self._explores(host):
                 return Reason.WHITELIST
-            if attachment_type(url):
+            if attachment_type(url) and not (kind is Kind.ARTICLE and may_be_slug(url)):
                 return Reason.ATTACHMENT
             channels = self.site.channels
             if channels and not any(in_channel(url, channel) for channel in channels):

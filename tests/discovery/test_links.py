@@ -70,6 +70,83 @@ def test_feeds_but_not_comment_feeds() -> None:
     assert feeds == ["/latest", "/world.rss", "/feeds/all"]
 
 
+def feed_link(href: str, form: str = "rss+xml") -> str:
+    return f'<link rel="alternate" type="application/{form}" href="{href}">'
+
+
+def test_a_listing_in_several_formats_is_one_feed() -> None:
+    html = feed_link("/feed/") + feed_link("/feed/atom/", "atom+xml") + feed_link("/sport/feed/")
+    html += feed_link("/feed/json", "feed+json") + feed_link("/local.atom", "atom+xml")
+    assert list(kinds(find(html))) == ["/feed/", "/sport/feed/", "/local.atom"]
+
+
+def test_a_feed_on_another_domain_counts_only_where_the_head_declares_it() -> None:
+    found = find(
+        feed_link("https://cdn.example/a") + anchors({"https://rival.example/feed": "RSS"})
+    )
+    assert kinds(found) == {"https://cdn.example/a": Kind.FEED}
+    assert found.dropped == {Reason.WHITELIST: 1}
+
+
+def test_comment_feeds_in_any_permalink_style() -> None:
+    html = "".join(map(feed_link, ["/?feed=rss2&amp;p=7", "/?feed=comments-rss2", "/ferry/feed/"]))
+    post = find(f'{html}<link rel="shortlink" href="/?p=7">', "/ferry/")
+    assert list(kinds(post).values()) == [Kind.OTHER] * 3
+    assert kinds(find(html, "/ferry/"))["/ferry/feed/"] is Kind.FEED
+
+
+@pytest.mark.parametrize(
+    ("root", "listing"),
+    [
+        ("/blog/wp-json/", "/blog/wp-json/wp/v2/posts?per_page=100&"),
+        ("/index.php?rest_route=/", "/index.php?rest_route=/wp/v2/posts&per_page=100&"),
+    ],
+)
+def test_the_api_of_wordpress_leads_to_its_posts(root: str, listing: str) -> None:
+    (link,) = find(f'<link rel="https://api.w.org/" href="{root}">').links
+    assert link.kind is Kind.FEED
+    assert link.url.startswith(SITE + listing)
+
+
+@pytest.mark.parametrize(
+    ("path", "rel", "picture", "kind"),
+    [
+        ("/2024/05/ferry/boat/", "", 'src="/up/1.png" class="wp-image-4"', Kind.OTHER),
+        ("/2024/05/ferry/boat/", "", 'src="/up/Boat-300x200.png"', Kind.OTHER),
+        ("/the-boat-at-dawn/", "attachment wp-att-4", 'src="/up/1.png"', Kind.OTHER),
+        ("/2024/05/03/ferry/", "", 'src="/up/ferry.png" class="wp-image-4"', Kind.ARTICLE),
+        ("/story/88412/ferry", "", 'src="/up/1.png"', Kind.ARTICLE),
+    ],
+)
+def test_the_page_of_a_picture_is_no_story(path: str, rel: str, picture: str, kind: Kind) -> None:
+    assert kinds(find(f'<a href="{path}" rel="{rel}"><img {picture}></a>')) == {path: kind}
+
+
+def test_a_headline_makes_a_story_of_what_ends_like_a_file() -> None:
+    labels = {
+        "/tech/the-trouble-with.pdf": "The trouble with the world's dullest format",
+        "/council/minutes-of-the-meeting.pdf": "Minutes of the meeting of 3 May (PDF, 2 MB)",
+        "/council/agenda-for-the-meeting.pdf": "Agenda",
+        "/report.pdf": "The harbour board's report on the ferries",
+    }
+    found = find(anchors(labels))
+    assert kinds(found) == {"/tech/the-trouble-with.pdf": Kind.ARTICLE}
+    assert found.dropped == {Reason.ATTACHMENT: 3}
+
+
+def test_different_headlines_show_that_a_removed_parameter_matters() -> None:
+    texts = ["Ferry fares will rise in May", "The library is to close for good", "Fog"]
+    stories = {f"/read?utm_source=home&spm={n}": text for n, text in enumerate(texts)}
+    assert kinds(find(anchors(stories))) == {f"/read?spm={n}": Kind.ARTICLE for n in range(3)}
+    one_story = {f"/2024/05/ferry?spm={n}": text for n, text in enumerate(texts)}
+    assert list(kinds(find(anchors(one_story)))) == ["/2024/05/ferry"]
+
+
+def test_stories_that_only_a_fragment_names_are_counted() -> None:
+    found = find(anchors({"#!/story/1": "", "/app#/story/2": "", "#top": "", "/app#!": ""}))
+    assert (list(kinds(found)), found.dropped) == (["/app"], {Reason.BAD_URL: 2})
+
+
 def test_what_is_remembered_holds_only_where_it_is_true(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(links, "MAX_REMEMBERED", 8)
     finder, html = LinkFinder(), anchors({"/a/1": "", "/w/": "", "2.html": "", "?id=3": ""})
@@ -98,6 +175,9 @@ def test_links_beyond_the_limit_are_counted(monkeypatch: pytest.MonkeyPatch) -> 
         ("/w/", {"/w/?offset=20": "Older stories"}, "/w/?offset=20"),
         ("/w/", {"/w/?after=abc": "»"}, "/w/?after=abc"),
         ("/w/", {"/w/page/2": "More"}, "/w/page/2"),
+        ("/", {"/index4.html": "&Rang;", "/index2.html": "&rang;"}, "/index2.html"),
+        ("/index2.html", {"/index.html": "&lang;", "/index3.html": "&rang;"}, "/index3.html"),
+        ("/tag/ferry.html", {"/tag/ferry2.html": "&rang;"}, "/tag/ferry2.html"),
         ("/a/17", {"/a/18": "Next"}, None),
         ("/news/17", {"/news/18": "Next"}, None),
         ("/2024/05/03/ferry", {"/news/": "More news"}, None),

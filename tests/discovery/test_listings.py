@@ -54,6 +54,112 @@ def test_a_broken_feed_gives_each_whole_item_its_own_address() -> None:
     assert (feed.kind, following.kind, following.next_page) == (Kind.FEED, Kind.FEED, True)
 
 
+@pytest.mark.parametrize(
+    "item",
+    [
+        '<item><link title="World > Asia" href="/a"/></item>',
+        '<item><media:content url="x" alt="a > b"/><link>/a</link></item>',
+        '<item><yandex:related><link url="/no">Other</link></yandex:related><link>/a</link></item>',
+        "<item><related><item><link>/old</link></item></related><link>/a</link></item>",
+        '<entry xml:base="/no/where/"><link xml:base="../" href="../a"/></entry>',
+        '<entry><link rel="http://www.iana.org/assignments/relation/alternate" href="/a"/></entry>',
+        "<item><description>a<br>b&nbsp;<p>c</description><link>/a</link></item>",
+        '<item><enclosure url="/no"><title>1 < 2<link>/a</link></item>',
+        "<item><link>/a</link>",
+    ],
+)
+def test_an_awkward_item_and_its_neighbour_keep_their_addresses(item: str) -> None:
+    feed = read(f"<rss><channel>{item}<item><link>/b</link></item></channel></rss>")
+    assert (paths(feed), feed.dropped) == (["/a", "/b"], {})
+
+
+def rss(*items: str, head: str = "") -> str:
+    return (
+        f"<rss><channel>{head}{''.join(f'<item>{item}</item>' for item in items)}</channel></rss>"
+    )
+
+
+def test_items_that_give_no_link_are_counted() -> None:
+    feed = read(
+        rss(
+            *("<title>No address</title>", "<link>/#!/a/1</link>", "<link>/#!/a/2</link>"),
+            "<link>/a/3#comment-9</link>",
+            "<link>/a/4</link><content:encoded>wp-login.php?action=postpass</content:encoded>",
+        )
+    )
+    assert (paths(feed), feed.dropped) == (["/"], {Reason.BAD_URL: 2, Reason.NOT_NEWS: 2})
+
+
+def test_a_headline_has_one_checksum_in_every_format() -> None:
+    post = {"link": "/a", "date": "2024-05-03", "title": {"rendered": "Q &amp; A: it&#8217;s up"}}
+    same = [
+        rss("<media:title>No</media:title><title>Q & A: it's UP</title><link>/a</link>"),
+        rss("<title><![CDATA[Q &amp; A: <b>it&#8217;s</b> up]]></title><link>/a</link>"),
+        "<urlset><url><loc>/a</loc><image:title>No</image:title>"
+        "<news:news><news:title>Q &amp; A: it's up</news:title></news:news></url>",
+        json.dumps([post]),
+    ]
+    (headline,) = {read(text).links[0].headline for text in same}
+    other, none = read(rss("<title>Q & B</title><link>/a</link>", "<link>/b</link>")).links
+    assert none.headline == 0
+    assert len({0, headline, other.headline}) == 3
+
+
+def test_entries_that_cleaning_would_merge_keep_what_tells_them_apart() -> None:
+    def item(title: str, query: str) -> str:
+        return f"<title>{title}</title><link>/read?utm_source=rss&amp;{query}</link>"
+
+    apart = ["/read?spm=1", "/read?spm=2"]
+    assert paths(read(rss(item("Ferry", "spm=1"), item("Library", "spm=2")))) == apart
+    assert paths(read(rss(item("Ferry", "spm=1"), item("Ferry", "spm=2")))) == ["/read"]
+    assert paths(read("\n".join(SITE + path for path in apart))) == apart
+
+
+WORDPRESS = "<generator>https://wordpress.org/?v=6.1</generator>"
+SEARCH = "<openSearch:totalResults>3</openSearch:totalResults>"
+SEARCH += "<openSearch:startIndex>{}</openSearch:startIndex>"
+
+
+@pytest.mark.parametrize(
+    ("head", "path", "following"),
+    [
+        (WORDPRESS, "/feed/", ["/feed/?paged=2"]),
+        (WORDPRESS, "/?paged=2&feed=rss2", ["/?feed=rss2&paged=3"]),
+        (SEARCH.format(1), "/posts?alt=rss", ["/posts?alt=rss&start-index=3"]),
+        (SEARCH.format(2), "/posts?start-index=2", []),
+        ("<title>All about WordPress</title>", "/feed/", []),
+    ],
+)
+def test_a_feed_is_paged_as_its_system_pages(head: str, path: str, following: list[str]) -> None:
+    text = rss("<link>/a/2</link>", "<link>/a/1</link>", head=head)
+    feed = read_listing(text.encode(), SITE + path)
+    assert feed
+    assert paths(feed) == ["/a/2", "/a/1", *following]
+    assert all(link.next_page and link.guess for link in feed.links[2:])
+    assert not read(rss(head=head)).links
+
+
+def test_the_rest_listing_of_wordpress() -> None:
+    dates = {"date": "2024-05-03T23:40:00", "date_gmt": "2024-05-04T06:40:00"}
+    posts = [
+        {"link": "/a/1", **dates, "content": {"protected": False}},
+        {"link": "/a/2", **dates, "content": {"protected": True}},
+        {"link": "/a/3", **dates, "date_gmt": None, "title": 7},
+    ]
+    path = "/wp-json/wp/v2/posts?per_page=3"
+    full, last, empty = (
+        read_listing(json.dumps(page).encode(), SITE + path) for page in (posts, posts[:1], [])
+    )
+    assert full
+    assert paths(full) == ["/a/1", "/a/3", f"{path}&page=2"]
+    assert [link.published for link in full.links[:2]] == [f"{dates['date']}-07:00", dates["date"]]
+    assert (full.kind, full.dropped, full.links[2].guess) == (Kind.FEED, {Reason.NOT_NEWS: 1}, True)
+    assert last
+    assert paths(last) == ["/a/1"]
+    assert empty == Listing(Kind.FEED)
+    assert paths(read(json.dumps(posts)[:-9])) == ["/a/1"]
+
+
 def test_an_update_bounds_the_date_but_is_no_publication() -> None:
     (link,) = read(ATOM).links
     assert (link.url, link.published) == (f"{SITE}/world/ferry", None)
@@ -131,7 +237,14 @@ def test_declared_entities_are_never_expanded() -> None:
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"<!DOCTYPE html><rss>", b"<!-- <rss> --><div><feed>", b'{"items": []}', b"\x1f\x8bno"],
+    [
+        b"",
+        b"<!DOCTYPE html><rss>",
+        b"<!-- <rss> --><div><feed>",
+        b'{"items": []}',
+        b'[{"a": 1}]',
+        b"\x1f\x8bno",
+    ],
 )
 def test_other_content_is_no_listing(content: bytes) -> None:
     assert read_listing(content, f"{SITE}/feed.xml", "application/rss+xml") is None

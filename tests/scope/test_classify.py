@@ -24,21 +24,33 @@ ARTICLES = [
     ),
     *("/ferry-fares-rise-again", "/world/ferry-fares-rise", "/news/渡轮票价明春上涨"),
     *("/council-privacy-row-deepens", "/about-face-on-ferry-fares", "/2024/05/privacy"),
+    *("/view.php?no=12&cpage=1", "/psychology/attachment/why-we-cling-to-our-parents"),
+    *("/tech/domains-ending-in-.zip", "/?p=12&page=2"),
     *("/category/world/2024/05/03/ferry", "/ferry-fares-rise-again?page=2"),
 ]
 ENDLESS = [
-    *("/tag/ferry-fares-and-other-costs", "/tags/12345", "/tag/privacy", "/author/ann-lee/page/2"),
+    *(
+        "/tag/ferry-fares-and-other-costs",
+        "/tags/12345",
+        "/tag/privacy",
+        "/tag/trackback",
+        "/author/ann-lee/page/2",
+    ),
     *("/calendar/2031/05/14", "/events?month=2031-05", "/calendar?id=7", "/events/20310514"),
     *("/2024/", "/2024/05/", "/archive/2024/05/03/", "/search?q=ferry", "/?s=ferry"),
 ]
 HUBS = [
     *("/", "/index.html", "/world/", "/news/local-news/", "/world/page/2", "/world/?page=2"),
     *("/world/?p=2", "/world/index_2.html", "/list_12.html", "/category/12", "/list.php?id=3"),
+    "/world/?cpage=2",
 ]
 OTHERS = [
     *("/about", "/en/about-us/", "/privacy-policy.html", "/terms-of-use", "/impressum", "/login"),
     *("/account/orders", "/wp-login.php", "/mentions-legales", "/files/report.pdf?v=2"),
-    "/2024/05/ferry/?replytocom=7",
+    *("/2024/05/ferry/?replytocom=7", "/2024/05/ferry/comment-page-1/", "/?p=12&cpage=2"),
+    *("/region/ferry-fares-rise/comment-page-2/", "/2024/05/ferry/?cpage=2", "/?attachment_id=7"),
+    *("/archives/12/attachment/boat", "/ferry/trackback/", "/?p=12&tb=1", "/2024/05/ferry/embed/"),
+    *("/wp-json/wp/v2/posts/4821", "/?rest_route=/wp/v2/posts/4821", "/wp-admin/post.php?post=12"),
 ]
 
 
@@ -104,6 +116,13 @@ def test_shapes(first: str, second: str, alike: bool) -> None:
         ("/sitemap-2019-05.xml", "2019-06-01"),
         *[(path, None) for path in ("/a/20190503", "/a/2019", "/2024/02/31/x", "/best-of-2019-05")],
         *[(path, None) for path in ("/sitemap-2019.xml", "/sitemap-2019-1.xml")],
+        ("/sitemap-2020-01-01-2026-12-31.xml", "2027-01-01"),
+        ("/sitemap.xml?from=2024-01-01&to=2024-05-03", "2024-05-04"),
+        ("/sitemap_201905.xml", "2019-06-01"),
+        ("/sitemap_201905_201906.xml", "2019-07-01"),
+        ("/2019/sitemap-2019-05.xml", "2019-06-01"),
+        *[(f"/sitemap.xml?{q}", None) for q in ("from=200001&to=250000", "from=2026-12-01")],
+        *[(f"/sitemap_{name}.xml", None) for name in ("201001_202000", "2020-01-2026")],
     ],
 )
 def test_a_date_is_the_end_of_its_period_in_the_last_zone(path: str, day_after: str | None) -> None:
@@ -127,5 +146,5 @@ def test_any_address_can_be_judged(pieces: list[str], anchor: str) -> None:
     assert classify(url, anchor) in ("article", "hub", "other")
     assert shape_of(url).startswith("/")
     assert stem(url).startswith("news.example")
-    assert is_endless(url) in (True, False)
+    assert not (is_endless(url) and link_kind(url, "", "normal") is Kind.ARTICLE)
     assert (date_in_url(url) or 1) > 0

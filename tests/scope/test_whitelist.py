@@ -18,6 +18,12 @@ FRONT = ("https://www.courier.example/",)
         ("https://courier.example/get.php?lang=en&file=report.docx", Reason.ATTACHMENT),
         ("https://courier.example/show?id=7&picture=a.jpg", None),
         ("https://courier.example/why-we-all-left-node.js", None),
+        ("https://courier.example/tech/leaving-node.js", None),
+        ("https://courier.example/tech/the-trouble-with.pdf", None),
+        ("https://courier.example/?story=the-end-of.mov", None),
+        ("https://courier.example/files/minutes-of-the-meeting.pdf", Reason.ATTACHMENT),
+        ("https://courier.example/get.php?file=minutes-of-the-meeting.pdf", Reason.ATTACHMENT),
+        ("https://courier.example/2024/05/ferry-in-the-harbour.jpg", Reason.ATTACHMENT),
     ],
 )
 def test_refusals(url: str, reason: Reason | None) -> None:
