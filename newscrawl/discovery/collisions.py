@@ -1,13 +1,22 @@
 """Gives back a removed parameter where a site shows that it tells stories apart."""
 
+import re
 from collections.abc import Collection
 
 from newscrawl.scope.urls import clean_url
+
+_NUMBER_OR_SLUG = re.compile(r"=.*(?:\d|-[^-]+-)")
 
 
 def query_of(address: str) -> str:
     """The query as the site wrote it."""
     return address.partition("#")[0].partition("?")[2]
+
+
+def may_have_lost_id(address: str, url: str) -> bool:
+    """Whether cleaning took a number or a slug. Buttons such as `?share=email` have neither."""
+    removed = set(query_of(address).split("&")).difference(query_of(url).split("&"))
+    return any(map(_NUMBER_OR_SLUG.search, removed))
 
 
 def told_apart(url: str, queries: Collection[str]) -> dict[str, str]:

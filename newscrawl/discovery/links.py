@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from newscrawl.discovery import markup, tags, wordpress
 from newscrawl.discovery.canonical import is_language_version
-from newscrawl.discovery.collisions import query_of, told_apart
+from newscrawl.discovery.collisions import may_have_lost_id, query_of, told_apart
 from newscrawl.discovery.meanings import NOTHING, Meaning, Remark, count_refusals, sort_out
 from newscrawl.discovery.memory import Memory
 from newscrawl.discovery.menus import MenuLearner
@@ -172,7 +172,7 @@ class LinkFinder:
             return Remark(href, link, Reason.BAD_URL)
         if label is not None:
             return Remark(url, link, pager=PagerLink(url, label))
-        if "?" in href and href.count("=") > url.count("=") and kind is not Kind.OTHER:
+        if "?" in href and kind is not Kind.OTHER and may_have_lost_id(href, url):
             headline = hash(anchor.text) if anchor.signs.points > 1 else 0
             return Remark(url, link, query=query_of(href), headline=headline)
         return link

@@ -19,7 +19,7 @@ class Remark(Struct, frozen=True, gc=False):
     pager: PagerLink | None = None
     canonical: bool = False
     feed_type: str = ""  # of a feed that the head declares
-    query: str = ""  # as it was written, where cleaning took something from it
+    query: str = ""  # as it was written, where cleaning may have taken an id from it
     headline: int = 0  # with `query`: a hash of the anchor, if that is long enough for one
 
 

@@ -64,6 +64,7 @@ _MAY_NAME_A_STORY = re.compile(r"\d{5}|(?:-[^-/]+){3}|\d(?:\.s?html?|/)?$")
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|do|action)$")
 _WORDS = re.compile(r"(?:[a-zA-Z_.:+-]\d?)*")
 _LABEL = re.compile(r"[a-z]*(?:[-_.:][a-z]+)?")
+_ADDRESS = re.compile(r"https?(?::|%3[aA])")
 _LONG_NUMBER = re.compile(r"\d{5,12}")
 _RANDOM = re.compile(r"[\w%.-]{16,}")
 _HASH = re.compile(r"[0-9a-f]{32}")
@@ -106,7 +107,7 @@ class _Address:
         return _ALWAYS.fullmatch(name) is not None
 
     def _is_campaign(self, value: str) -> bool:
-        if not value or _PLACEMENT.fullmatch(value):
+        if not value or _PLACEMENT.fullmatch(value) or _ADDRESS.match(value):
             return True
         if _LABEL.fullmatch(value):
             return not _SCRIPT.search(self._path) or self._has_id()

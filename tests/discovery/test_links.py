@@ -140,6 +140,8 @@ def test_different_headlines_show_that_a_removed_parameter_matters() -> None:
     assert kinds(find(anchors(stories))) == {f"/read?spm={n}": Kind.ARTICLE for n in range(3)}
     one_story = {f"/2024/05/ferry?spm={n}": text for n, text in enumerate(texts)}
     assert list(kinds(find(anchors(one_story)))) == ["/2024/05/ferry"]
+    buttons = {f"/ferry/?share={to}": f"Click here to share this by {to}" for to in ("mail", "tw")}
+    assert list(kinds(find(anchors(buttons)))) == ["/ferry/"]
 
 
 def test_stories_that_only_a_fragment_names_are_counted() -> None:

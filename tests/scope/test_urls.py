@@ -35,6 +35,7 @@ addresses = st.builds(
         ("/(S(lit3py55t21z5v55vlm25s55))/read.aspx?id=7", "/read.aspx?id=7"),
         ("/2024/05/ferry?ref=top_stories&sid=f3a9&from=timeline", "/2024/05/ferry"),
         ("/world/?from=rss", "/world/"),
+        ("/world/?referrer=https%3A%2F%2Fnews.example%2Fa%2F17", "/world/"),
         ("/world/?icid=top_nav&sessionid=0123456789abcdef0123", "/world/"),
         (
             "/news/ferry-fares-rise-again?ncid=txtlnkus00000618&ito=1490",
