@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
+from newscrawl.extraction.zones import offset_named
 from newscrawl.scope.dates import MONTHS, ZONE_SLACK
 from newscrawl.times import DAY
 
@@ -25,10 +26,6 @@ _FORMS = [
     )
 ]
 _OFFSET = re.compile(r"(?:GMT|UTC)?([+-])(\d\d?):?(\d\d)?(?: \(.*)?", re.ASCII)
-# CST, IST and BST each name several zones, so they are left unknown.
-_ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7}
-_ZONES |= {"MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "MET": 1, "MEST": 2, "MEZ": 1}
-_ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10}
 
 
 class Stamp(NamedTuple):
@@ -71,18 +68,17 @@ def _stamp_of(found: re.Match[str]) -> Stamp | None:
     hour = int(found["hour"])
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"] == "PM")
-    zone = _zone(found["zone"])
     moment = day.replace(hour=hour, minute=int(found["minute"]), second=int(found["second"] or 0))
+    zone = _zone(found["zone"], moment.replace(tzinfo=None))
     if zone is None:
         return Stamp(int(moment.timestamp()) + ZONE_SLACK, moment.replace(tzinfo=None).isoformat())
     moment = moment.replace(tzinfo=zone)
     return Stamp(int(moment.timestamp()), moment.isoformat())
 
 
-@lru_cache(maxsize=256)
-def _zone(text: str) -> timezone | None:
-    if text in _ZONES:
-        return timezone(timedelta(hours=_ZONES[text]))
+def _zone(text: str, wall: datetime) -> timezone | None:
+    if (minutes := offset_named(text, wall)) is not None:
+        return timezone(timedelta(minutes=minutes))
     if (found := _OFFSET.fullmatch(text)) and int(found[2]) <= 14:
         offset = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
         return timezone(-offset if found[1] == "-" else offset)

@@ -9,18 +9,21 @@ import numpy as np
 from newscrawl.extraction.body_edges import CLUE, tidy
 from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
+from newscrawl.extraction.body_markup import MARK, marks_of
 from newscrawl.extraction.body_model import BodyModel, shipped_model
 from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
-from newscrawl.extraction.body_wording import Claims
-from newscrawl.extraction.document import Document
+from newscrawl.extraction.body_wording import Claims, has_cue
+from newscrawl.extraction.document import HEADINGS, Document, Element
 from newscrawl.extraction.forest import Floats
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
-from newscrawl.extraction.regions import Region, Regions
+from newscrawl.extraction.regions import Region, Regions, entry_content
+from newscrawl.extraction.surroundings import is_prose
 
 THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
+_SHORTEST_CAPTION = 25
 _SURE = 0.9
 _WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
@@ -31,6 +34,7 @@ class Body:
     paragraphs: list[str]
     blocks: list[int]  # their places in the document; none where they came from a script
     confidence: float  # the chance of the likeliest block
+    box: Element | None = None  # of a brief, where the markup names one
 
     @cached_property
     def size(self) -> int:
@@ -40,6 +44,8 @@ class Body:
 def read_body(document: Document, metadata: Metadata, model: BodyModel | None = None) -> Body:
     shown = _shown_body(document, metadata, model or shipped_model())
     scripted = _scripted_body(document, metadata, shown)
+    if scripted is None and shown.size < _SHORTEST_CAPTION:
+        scripted = _video_description(document, metadata)
     if scripted is None:
         return shown
     return Body([text for text in scripted if text != metadata.title], [], 1)
@@ -64,9 +70,14 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     if survey is None:
         return Body([], [], 0)
     chances = model.chances(survey)
+    chances[survey.layout.candidates >= metadata.end] = 0
     likely, best = _likely(survey.layout, chances, Regions(document, metadata.headline))
-    chosen = tidy(likely, document.blocks, metadata)
-    return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best)
+    box = None
+    if survey.layout.size[likely].sum() < _BRIEF:
+        box = entry_content(document, metadata.headline)
+        likely = _within(box, likely, document) if box else likely
+    chosen = tidy(likely, document.blocks[: metadata.end], metadata)
+    return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best, box)
 
 
 def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int], float]:
@@ -85,7 +96,7 @@ def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int
     best = 0.0
     for number in np.argsort(-chances).tolist():
         chance, index = float(chances[number]), int(places[number])
-        if chance < min(THRESHOLD, best * _NEAR_THE_BEST):
+        if not chance or chance < min(THRESHOLD, best * _NEAR_THE_BEST):
             break
         if regions.of(index) in allowed:
             likely.append(index)
@@ -93,9 +104,35 @@ def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int
     return sorted(likely), best
 
 
+def _within(box: Element, likely: list[int], document: Document) -> list[int]:
+    """A brief is the paragraphs of its box, however short. Outside it, only sentences count."""
+    blocks = document.blocks
+    own = [
+        index
+        for index in range(box.start, box.end)
+        if blocks[index].element.parent is box
+        and blocks[index].element.tag in ("p", *HEADINGS)
+        and not marks_of(blocks[index].element) & ~MARK["text"]
+        and not (blocks[index].holder.hidden or has_cue(blocks[index].text))
+    ]
+    inside = [index for index in likely if box.start <= index < box.end]
+    if own and not any(is_prose(blocks[index]) for index in inside):
+        inside = own
+    sentences = (n for n in likely if is_prose(blocks[n]) or blocks[n].text.endswith((".", "。")))
+    return sorted({*own, *inside, *sentences})
+
+
 def _declared_body(metadata: Metadata) -> str:
     bodies = (item.get("articleBody") for item in metadata.objects)
     return next((body for body in bodies if body and isinstance(body, str)), "")
+
+
+def _video_description(document: Document, metadata: Metadata) -> list[str] | None:
+    """The page of a video may have no other text."""
+    kinds = [str(item.get("@type")) for item in metadata.objects]
+    is_video = "VideoObject" in kinds or document.meta("og:type").startswith("video")
+    is_video = is_video or "/video/" in document.meta("og:url")
+    return [metadata.description] if is_video and metadata.description else None
 
 
 def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[str] | None:

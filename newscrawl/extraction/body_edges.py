@@ -1,8 +1,9 @@
 """Rules that tidy the model's choice of blocks, where a page leaves no room for doubt."""
 
 import re
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
+from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.body_markup import MARK, marks_of
 from newscrawl.extraction.body_wording import has_cue
 from newscrawl.extraction.dates import find_dates
@@ -11,11 +12,16 @@ from newscrawl.extraction.error_messages import is_php_warning
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.parts import is_pager
 from newscrawl.extraction.paywall import is_prompt
+from newscrawl.extraction.surroundings import is_prose
 
 CLUE = 30  # characters that identify a passage
 _LONGEST_LINE = 100
 _DEEPEST_PLAIN = 6
 _LONGEST_GAP = 400
+_SHORTEST_COPY = 60
+_MANY_LINES = 50
+_POST = re.compile(r"tweet|twitter|instagram|tiktok|bluesky|mastodon|text-post|fb-xfbml")
+_CREDIT = re.compile(r"^[—–]|\(@[\w.]+\)|^.{0,30}Instagram.{0,12}$")
 _STOPS = tuple('.!?。！？"”»“’」।؟')
 _HARMLESS = sum(MARK[f"{name}_tag"] for name in ("list", "table", "quote", "bold"))
 _TRAILER = re.compile(
@@ -27,8 +33,10 @@ def tidy(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int
     chosen = _with_plain_neighbours(_without_hidden_copies(chosen, blocks), blocks, metadata)
     chosen = [index for index in chosen if not _repeats_headline(blocks[index], blocks, metadata)]
     chosen = [index for index in chosen if not _is_stray_warning(blocks[index])]
+    chosen = _without_copies(_with_quoted_posts(chosen, blocks), blocks)
+    chosen = _without_chatter(chosen, blocks)
     start, end = 0, len(chosen)
-    while end - start > 1 and _is_dateline(blocks[chosen[start]], metadata):
+    while end > start and _is_dateline(blocks[chosen[start]], metadata):
         start += 1
     while end - start > 1 and _is_trailer(blocks[chosen[end - 1]]):
         end -= 1
@@ -47,6 +55,71 @@ def _without_hidden_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
         return any(text[at : at + CLUE] in openings for at in range(min(len(text), 1000)))
 
     return [index for index in chosen if index not in hidden or not is_copy(blocks[index].text)]
+
+
+def _without_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Drop the paragraphs that repeat those just before them in a box for another screen size."""
+    texts = [blocks[index].text for index in chosen]
+    sizes = [0, *accumulate(map(text_size, texts))]
+    first: dict[str, int] = {}
+    copies: set[int] = set()
+    done = 0
+    for place, text in enumerate(texts):
+        gap = place - first.setdefault(text, place)
+        if not gap or place < done or sizes[place + 1] - sizes[place] < _SHORTEST_COPY:
+            continue
+        one, other = blocks[chosen[place - gap]].element, blocks[chosen[place]].element
+        if other.tag in ("td", "th") or (one.parent is other.parent and one.names == other.names):
+            continue
+        start = end = place
+        while start > max(gap, done) and texts[start - 1] == texts[start - 1 - gap]:
+            start -= 1
+        while end < len(texts) and texts[end] == texts[end - gap]:
+            end += 1
+        done = end
+        # A list of products or events may repeat a notice under each.
+        if 3 * (sizes[end] - sizes[start]) > sizes[start] - sizes[start - gap]:
+            copies.update(range(start, end))
+    return [index for place, index in enumerate(chosen) if place not in copies]
+
+
+def _without_chatter(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Unmarked comments weigh as much as a story: a long run of short lines after its last."""
+    last = next((index for index in reversed(chosen) if is_prose(blocks[index])), None)
+    if last is None:
+        return chosen
+    lines = [index for index in chosen if index > last and blocks[index].element.tag == "p"]
+    box = blocks[last].element.parent
+    if box is not None and sum(index >= box.end for index in lines) > _MANY_LINES:
+        return [index for index in chosen if index < box.end]
+    if len(lines) > 10 * _MANY_LINES:
+        return [index for index in chosen if index <= last]
+    return chosen
+
+
+def _with_quoted_posts(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Add the words of a quotation that follows a paragraph, whatever widget holds it."""
+    added = set(chosen)
+    for index in chosen:
+        is_announced = blocks[index].text.endswith((":", "："))
+        for at in range(index + 1, min(index + _LONGEST_GAP, len(blocks))):
+            block = blocks[at]
+            quote = None if at in added else _quotation_around(block)
+            if quote is None or not (is_announced or _POST.search(quote.names)):
+                break
+            is_credit = _CREDIT.search(block.text) or block.link_share > 0.8
+            if not is_credit and not block.holder.hidden:
+                added.add(at)
+    return sorted(added)
+
+
+def _quotation_around(block: Block) -> Element | None:
+    element: Element | None = block.element
+    for _ in range(_DEEPEST_PLAIN):
+        if element is None or element.tag == "blockquote":
+            return element
+        element = element.parent
+    return None
 
 
 def _with_plain_neighbours(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
@@ -118,7 +191,7 @@ def _is_dateline(block: Block, metadata: Metadata) -> bool:
     rest = text = block.text
     if len(text) > _LONGEST_LINE:
         return False
-    for dated in reversed(list(find_dates(text))):
+    for dated in reversed(list(find_dates(text, metadata.language))):
         rest = rest[: dated.start] + rest[dated.end :]
     for name in filter(None, (*metadata.authors, metadata.source)):
         rest = rest.replace(name, "")

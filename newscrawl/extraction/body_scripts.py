@@ -11,6 +11,7 @@ from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.body_markup import MARK, marks_of
 from newscrawl.extraction.document import Block, Document
 from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.extraction.structured import visible
 
 _SHORTEST_SCRIPT = 100
 _MOST_ATTEMPTS = 20  # at reading data from one script
@@ -179,7 +180,7 @@ def _split(text: str) -> list[str]:
     if _MARKUP.search(text):
         blocks = Document(f"<body>{text}").blocks
         return paragraphs_of(block for block in blocks if not _is_clutter(block))
-    return [line for raw in unescape(text).splitlines() if (line := " ".join(raw.split()))]
+    return [line for raw in unescape(text).splitlines() if (line := visible(raw))]
 
 
 def _is_clutter(block: Block) -> bool:

@@ -42,6 +42,15 @@ _IN_LEAD = re.compile(
 _BEFORE_TITLE = re.compile(
     r"(?<!\w)((?![本该该]|\w*[报報社网])[^\W\d]{2,4})\s(?:\w{0,3}기자|특파원|記者)(?![\w:：]|\s[\u3400-\u9fff])"
 )
+_KOREAN_JOB = re.compile(r"\s?(?:선임|전문|수습|인턴|객원|사진)?(?:기자|특파원|통신원)")
+# (부산=항구통신) 김도윤 박서린 기자 = …, or [항구일보 김도윤 기자] …
+_OPENS_KOREAN_LEAD = re.compile(
+    r"(?:[(\[【][^)\]】]{2,30}[)\]】]\s?|[(\[【][^)\]】\s]{2,20}(?:\s?[=|/]\s?|\s)|[(\[【])?"
+    rf"((?:[가-힣]{{2,4}}(?:{_KOREAN_JOB.pattern})?[\s,·ㆍ]{{1,2}}){{0,5}}[가-힣]{{2,4}}"
+    rf"(?:{_KOREAN_JOB.pattern}))\s?[=|)\]】]"
+)
+_OPENS_JAPANESE_LEAD = re.compile(r"【[^】=＝]{2,20}[=＝]([^】]{2,24})】")
+_OPENS_LEAD = re.compile(r"(?:By|BY|Von|Par|Por) ([^.:|—–\d]{5,70}?)(?: ?[|—–]| - )")
 
 
 class Byline(NamedTuple):
@@ -214,6 +223,9 @@ def _written(
             continue
         names = _reporters(block) if language in ("zh", "ja", "ko") else []
         features = {"cued"}
+        if not names and index <= around.lead and (opening := _OPENS_LEAD.match(block.text)):
+            names = [name for name in clean_names(opening[1], language) if is_person(name)]
+            names = names if is_prose(block) and not _NO_SURNAME.search(opening[1]) else []
         if not names and width(block.text) <= _LONGEST_LINE:
             names = _after_cue(block, blocks[index + 1 : index + 2], language)
             if not names and 0 <= index - around.headline.stop < 4:
@@ -227,6 +239,10 @@ def _reporters(block: Block) -> list[str]:
     edges = block.text if len(block.text) < 120 else f"{block.text[:60]} {block.text[-60:]}"
     if found := _IN_LEAD.search(edges):
         return clean_names(found[1] or found[2])
+    if found := _OPENS_KOREAN_LEAD.match(block.text):
+        return distinct(re.findall(r"\w+", _KOREAN_JOB.sub("", found[1])))
+    if found := _OPENS_JAPANESE_LEAD.match(block.text):
+        return clean_names(found[1], "ja")
     return [] if is_prose(block) else distinct(_BEFORE_TITLE.findall(edges))
 
 

@@ -1,44 +1,10 @@
 """The time of day and the zone that stand next to a date."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, tzinfo
 from typing import NamedTuple
 
-from newscrawl.extraction.moments import zone_named
-
-_ABBREVIATIONS = {
-    -600: "HST",
-    -540: "AKST",
-    -480: "PST AKDT",
-    -420: "PDT MST",
-    -360: "MDT",
-    -300: "EST CDT",
-    -240: "EDT",
-    -180: "ADT BRT ART",
-    0: "Z UT UTC GMT WET",
-    60: "CET MEZ MET BST WEST WAT",
-    120: "CEST MESZ MEST EET SAST CAT",
-    180: "EEST MSK МСК EAT TRT IDT TSİ",
-    300: "PKT",
-    420: "WIB ICT",
-    480: "HKT SGT MYT PHT WITA AWST",
-    540: "JST KST WIT",
-    570: "ACST",
-    600: "AEST",
-    630: "ACDT",
-    660: "AEDT",
-    720: "NZST",
-    780: "NZDT",
-}
-_OFFSETS = {name: minutes for minutes, names in _ABBREVIATIONS.items() for name in names.split()}
-_SEASONAL = {
-    "ET": "America/New_York",
-    "CT": "America/Chicago",
-    "MT": "America/Denver",
-    "PT": "America/Los_Angeles",
-}
-# CST is also China's and IST also Ireland's and Israel's: the page's language decides.
-_BY_LANGUAGE = {("CST", "en"): -360, ("CST", "es"): -360, ("CST", "zh"): 480, ("IST", "hi"): 330}
+from newscrawl.extraction.zones import offset_named
 
 _MORNING = r"上午|凌晨|早上|午前|오전"
 _AFTERNOON = r"下午|晚上|晚间|中午|午後|오후"
@@ -69,21 +35,23 @@ class Clock(NamedTuple):
     end: int
 
 
-def clock_after(text: str, position: int, day: date, language: str | None) -> Clock | None:
+def clock_after(
+    text: str, position: int, day: date, language: str | None, zone: tzinfo | None
+) -> Clock | None:
     found = _CLOCK.search(text, position, position + _LONGEST_GAP + _LONGEST_CLOCK)
     if found and _is_gap(text[position : found.start()]):
-        return _read(found, day, language)
+        return _read(found, day, language, zone)
     return None
 
 
 def clock_before(
-    text: str, start: int, position: int, day: date, language: str | None
+    text: str, start: int, position: int, day: date, language: str | None, zone: tzinfo | None
 ) -> Clock | None:
     """The time in `text[start:position]` that leads up to the date at `position`."""
     start = max(start, position - _LONGEST_GAP - _LONGEST_CLOCK)
     for found in _CLOCK.finditer(text, start, position):
         if _is_gap(text[found.end() : position]):
-            return _read(found, day, language)
+            return _read(found, day, language, zone)
     return None
 
 
@@ -91,7 +59,9 @@ def _is_gap(text: str) -> bool:
     return len(text) <= _LONGEST_GAP and bool(_GAP.fullmatch(text)) and not _NOT_A_GAP.search(text)
 
 
-def _read(found: re.Match[str], day: date, language: str | None) -> Clock | None:
+def _read(
+    found: re.Match[str], day: date, language: str | None, zone: tzinfo | None
+) -> Clock | None:
     if found["dot"] and found.string.startswith(" min", found.end()):
         return None
     hour = int(found["hour"])
@@ -103,19 +73,20 @@ def _read(found: re.Match[str], day: date, language: str | None) -> Clock | None
         clock = time(hour, int(found["minute"] or 0), int(found["second"] or 0))
     except ValueError:
         return None
-    return Clock(clock, _offset(found, datetime.combine(day, clock), language), *found.span())
+    offset = _offset(found, datetime.combine(day, clock), language, zone)
+    return Clock(clock, offset, *found.span())
 
 
-def _offset(found: re.Match[str], wall: datetime, language: str | None) -> int | None:
+def _offset(
+    found: re.Match[str], wall: datetime, language: str | None, zone: tzinfo | None
+) -> int | None:
     name = (found["zone"] or "").upper()
     # Without seconds or a zone, "10:00-12:00" is a span of time.
     if found["sign"] and (name or found["second"] or found["sign"] == "+" or _is_iso(found)):
         minutes = int(found["hours"]) * 60 + int(found["minutes"] or 0)
         if minutes <= 14 * 60:
             return minutes if found["sign"] == "+" else -minutes
-    if (zone := zone_named(_SEASONAL.get(name))) and (offset := zone.utcoffset(wall)):
-        return int(offset.total_seconds() / 60)
-    return _OFFSETS.get(name, _BY_LANGUAGE.get((name, language or "")))
+    return offset_named(name, wall, language, zone)
 
 
 def _is_iso(found: re.Match[str]) -> bool:

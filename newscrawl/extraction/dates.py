@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
+from newscrawl.extraction import cues
 from newscrawl.extraction.clocks import clock_after, clock_before
 from newscrawl.extraction.moments import FIRST_YEAR, LAST_YEAR, Moment, moment_at, zone_named
 from newscrawl.extraction.months import BUDDHIST_ERA, ERAS, MONTHS, PERSIAN_MONTHS, from_persian
@@ -24,6 +25,10 @@ _YEAR_FIRST = re.compile(
     r"(?P<year>\d{2,4})(?:\s?[年년]\s?|\s?[-/.•]\s?|\s(?=\d\d\s?/))"
     r"(?P<month>\d\d?)\s?[-/.•月월]\s?(?P<day>\d\d?)(?:\s?[日일号]|(?=\d\d:\d\d)|(?!\d))"
 )
+_REPUBLIC_YEAR = re.compile(
+    r"(1[0-3]\d)\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)(?:\s?日|(?![\d-]))"
+)
+_LABELLED = (cues.PUBLISHED, cues.UPDATED)
 _YEAR_THEN_NAME = re.compile(rf"(?P<year>\d{{4}})[.,]?[\s/-](?P<name>{_WORD})\.?[\s/-](\d\d?)\b")
 _YEAR_LAST = re.compile(
     r"(\d\d?)\s?(?P<mark>[./-])\s?(\d\d?)\s?(?P=mark)\s?(?P<year>\d{4}|\d\d(?![:.]\d))(?!\d)"
@@ -61,7 +66,8 @@ def parse_published(
 ) -> str | None:
     """The first whole date in a text as ISO 8601, or a relative one where `fetched` is known."""
     zone = zone_named(timezone)
-    moment = parse_date(text, language, month_first=(timezone or "").startswith("America/"))
+    dated = read_value(text, language, (timezone or "").startswith("America/"), zone)
+    moment = dated.moment if dated else None
     if moment is None and fetched is not None:
         moment = find_relative(text[:_LONGEST_VALUE], fetched, zone)
     return moment.placed_in(zone).iso() if moment else None
@@ -73,17 +79,19 @@ def parse_date(text: str, language: str | None = None, month_first: bool = False
     return dated.moment if dated else None
 
 
-def read_value(text: str, language: str | None = None, month_first: bool = False) -> Dated | None:
+def read_value(
+    text: str, language: str | None = None, month_first: bool = False, zone: tzinfo | None = None
+) -> Dated | None:
     """Like `parse_date`, with the other reading of an ambiguous date."""
     text = text[:_LONGEST_VALUE].strip()
     if moment := _machine_date(text):
         return Dated(moment, 0, len(text))
-    dates = find_dates(" ".join(text.split()), language, month_first)
+    dates = find_dates(" ".join(text.split()), language, month_first, zone)
     return next((dated for dated in dates if dated.moment.day.year != NO_YEAR), None)
 
 
 def find_dates(
-    text: str, language: str | None = None, month_first: bool = False
+    text: str, language: str | None = None, month_first: bool = False, zone: tzinfo | None = None
 ) -> Iterator[Dated]:
     """Every date in a text whose spaces are collapsed. A missing year reads as NO_YEAR."""
     done = 0
@@ -91,8 +99,8 @@ def find_dates(
         start = number.start()
         if start < done or number.end() - start > 4:
             continue
-        if dated := _day_at(text, start, month_first):
-            dated = _with_clock(text, dated, done, language)
+        if dated := _day_at(text, start, month_first) or _in_taiwan(text, start, language):
+            dated = _with_clock(text, dated, done, language, zone)
             done = dated.end
             yield dated
 
@@ -136,6 +144,17 @@ def _year_first(text: str, start: int) -> Dated | None:
     if (found := _YEAR_THEN_NAME.match(text, start)) and (month := _month(found["name"])):
         return _dated(int(found["year"]), month, int(found[3]), *found.span())
     return None
+
+
+def _in_taiwan(text: str, start: int, language: str | None) -> Dated | None:
+    """A year of the Republic without the era's name. A file's number may look the same."""
+    if language != "zh" or not (found := _REPUBLIC_YEAR.match(text, start)):
+        return None
+    stands_alone = start == 0 and not any(map(str.isalpha, text[found.end() :][:2]))
+    if not (stands_alone or "年" in found[0] or cues.before_date(text[:start]) in _LABELLED):
+        return None
+    year, month, day = map(int, found.groups())
+    return _dated(year + ERAS["民國"], month, day, *found.span())
 
 
 def _year_last(text: str, start: int, month_first: bool) -> Dated | None:
@@ -187,10 +206,12 @@ def _with_month_number(text: str, start: int) -> Dated | None:
     return None
 
 
-def _with_clock(text: str, dated: Dated, after: int, language: str | None) -> Dated:
+def _with_clock(
+    text: str, dated: Dated, after: int, language: str | None, zone: tzinfo | None
+) -> Dated:
     day = dated.moment.day
-    clock = clock_after(text, dated.end, day, language)
-    clock = clock or clock_before(text, after, dated.start, day, language)
+    clock = clock_after(text, dated.end, day, language, zone)
+    clock = clock or clock_before(text, after, dated.start, day, language, zone)
     if clock is None:
         return dated
     start, end = min(dated.start, clock.start), max(dated.end, clock.end)

@@ -42,6 +42,7 @@ _TAGS_BY_ID = {
 # Hidden words within a line are hints for screen readers; longer text waits behind "more".
 _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
+_SOFT_HYPHEN = "\xad"
 _FEW_BLOCKS = 20  # the story of such a page may be in its scripts
 _MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
 
@@ -120,15 +121,19 @@ class Document:
         self.title = _title_of(tree)
         self._false_menus = 0
         if tree.root is not None:
-            shared = {meta.get("property"): meta.get("content") for meta in reversed(self.metas)}
-            spine = find_spine(tree, (self.title, shared.get("og:title") or ""))
+            spine = find_spine(tree, (self.title, self.meta("og:title")))
             # A site that does not name itself here may do so only in its last line.
-            names_itself = bool(shared.get("og:site_name") or self.json_ld)
+            names_itself = bool(self.meta("og:site_name") or self.json_ld)
             self._walk(tree.root, spine, Ending(self.blocks, may_be_early=names_itself))
 
     @cached_property
     def html(self) -> str:
         return self._utf8.decode(errors="replace")
+
+    def meta(self, name: str) -> str:
+        """The value of the first <meta> with this `property`, as it is written."""
+        values = (meta.get("content") for meta in self.metas if meta.get("property") == name)
+        return next(values, None) or ""
 
     def _walk(self, root: LexborNode, spine: list[int], ending: Ending) -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
@@ -176,7 +181,7 @@ class Document:
             if pieces and role >= _BLOCK:
                 text = "".join(pieces).strip()
                 if "  " in text or not text.isprintable():
-                    text = " ".join(text.split())
+                    text = " ".join(text.replace(_SOFT_HYPHEN, "").split())
                 if text:
                     block = Block()
                     block.text = text

@@ -15,7 +15,7 @@ from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
 from newscrawl.extraction.error_messages import is_error_message
 from newscrawl.extraction.moments import Moment, zone_named
-from newscrawl.extraction.outlets import title_parts
+from newscrawl.extraction.outlets import letters, title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.extraction.relative import find_relative
@@ -27,6 +27,7 @@ from newscrawl.extraction.skimming import (
     text_runs,
     width,
 )
+from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
 
 _DAY = 86400
 _FIRST_NEWS_ONLINE = 1995
@@ -48,6 +49,10 @@ _PUBLISHED_META = re.compile(
     re.IGNORECASE,
 )
 _ENDS_IN_DATE = re.compile(r"\d{4}[/-]?\d\d?[/-]?\d\d?/?(?:index\.\w+|page/\d+/?|\?.*)?$")
+_BODY_NAMES = re.compile(r"""\b(?:class|id)=["']([^"']*)""")
+_FRAME_BOX = re.compile(
+    rb"""=["'](?:site-|wp-block-)?(?:footer|sidebar|comments|comment-?list|widget-area)["' ]"""
+)
 _FIGURE = re.compile(r"<figcaption.{0,600}?</figcaption>", re.DOTALL)
 _TIME = re.compile(r"<time\s[^<>]{0,300}>")
 _LINKED_HEADING = re.compile(r"<h[1-4][^<>]{0,200}>\s{0,200}<a\s|</h[1-4]>\s{0,200}</a>")
@@ -85,7 +90,9 @@ def _story_dates(
     page: PageSource, url: str, fetched: float, headline: Headline, lead: int
 ) -> list[Dated]:
     """The dates of a page that is headed and dated as a story is. Empty for any other."""
-    if not _may_be_headline(headline.text or headline.title):
+    if not _may_be_headline(headline.text or headline.title) or _is_declared_other(page, url):
+        return []
+    if _is_past_content(page, headline, lead) or _links_away(page, headline):
         return []
     stated = _stated_dates(page)
     head = page.text(headline.end, min(lead, headline.end + _LONGEST_HEAD))
@@ -100,6 +107,27 @@ def _story_dates(
     above = page.text(max(headline.start - _LONGEST_KICKER, 0), headline.start)
     above = above[above.rfind("</a>") + 1 :].partition(">")[2]
     return _dateline(head, fetched) or _dated_address(url) or _time_tags(above)
+
+
+def _is_declared_other(page: PageSource, url: str) -> bool:
+    start = max(page.find(b"<body"), 0)
+    tag = page.text(start, max(page.find(b">", start, start + 2000), start))
+    declared = declared_type(" ".join(_BODY_NAMES.findall(tag)), url)
+    return declared not in (None, Declared.POST) or page.find(PASSWORD_FORM.encode()) >= 0
+
+
+def _is_past_content(page: PageSource, headline: Headline, lead: int) -> bool:
+    """Whether the first prose may be a footer's, a sidebar's or a comment's, on an empty page."""
+    for tag in (b"footer", b"aside", b"nav"):
+        if page.rfind(b"<" + tag, 0, lead) > max(page.rfind(b"</" + tag, 0, lead), headline.start):
+            return True
+    return bool(_FRAME_BOX.search(page.markup, headline.end, lead))
+
+
+def _links_away(page: PageSource, headline: Headline) -> bool:
+    """A listing of whole stories is headed by the first one's link, and has its own title."""
+    is_link = page.find(b"<a ", headline.start, headline.end) >= 0
+    return is_link and letters(headline.text) not in letters(headline.title)
 
 
 def _span(dates: list[Dated]) -> float:

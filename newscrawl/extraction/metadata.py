@@ -29,6 +29,7 @@ _DAY_FIRST_HOST = re.compile(r"[^/]*//[^/]*\.(?:uk|au|nz|ie|in|za|ng|ke|pk|sg|my
 class Metadata:
     title: str | None
     headline: int | None  # the index of the headline's block
+    end: int  # of the story's blocks: another story may follow it
     published: str | None
     published_from: str | None
     has_own_date: bool  # the page gives a time of publication, not only its address or a feed
@@ -46,7 +47,7 @@ class Evidence:
 
     def __init__(self, document: Document, url: str | None) -> None:
         self.url = url
-        self.data = Structured(document)
+        self.data = Structured(document, url)
         self.site = SiteNames(self.data, url)
         self.titles = title_candidates(document, self.data, self.site, url)
         self.title = choose_title(self.titles)
@@ -96,6 +97,7 @@ def read_metadata(
     return Metadata(
         title=title.text,
         headline=title.blocks.start if title.blocks else None,
+        end=len(page.around.blocks),
         published=published.iso,
         published_from=published.origin,
         has_own_date=published.origin != "updated"

@@ -1,11 +1,12 @@
-"""A limit on nesting, as browsers have: the HTML parsing algorithm is quadratic in depth."""
+"""Limits on markup for which the HTML parsing algorithm is quadratic, in time or in memory."""
 
 import re
 from collections import Counter
 from itertools import accumulate
 
+from stringzilla import Str
+
 MAX_DEPTH = 200
-_SAMPLING = (101, 103, 107)  # primes, so that no repeated tag slips between all the samples
 _FEW_TAGS = 7_000  # so few are parsed in moments however they nest
 
 # Elements that are empty, hold raw text or close at the next of their kind cannot pile up.
@@ -20,16 +21,52 @@ _TAG_OR_RAW_TEXT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CLOSED_BY_SIBLING = frozenset({b"li", b"dd", b"dt", b"td", b"th", b"tr"})
-# The parser opens these again in every later paragraph, so they pile up much faster.
-_FORMATTING = frozenset({b"font", b"b", b"i", b"u", b"em", b"strong", b"small", b"big"})
-_DEEPEST_FORMATTING = 20
 _STEP = {b"": 1, b"/": -1}
+
+# Left open, these are copied with their attributes into every later paragraph.
+_FORMATTING = rb"(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])"
+_ATTRIBUTES = rb"""(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
+_FORMATTING_NAME = re.compile(rb"<(/?)%b" % _FORMATTING, re.IGNORECASE)
+_LEFT_OPEN = re.compile(
+    rb"(<(?=[bcefinstu])(%b)%b)(?!>(?:[^<]++|<(?!\2)/?(?:a|br|img|span|%b)\b[^<>]*+>){0,12}?"
+    rb"</\2>)" % (_FORMATTING, _ATTRIBUTES, _FORMATTING),
+    re.IGNORECASE,
+)
+_LONG_LINK = re.compile(rb"<[aA]\s(?=[^>]{1000})%b" % _ATTRIBUTES)
+_MOST_ALIKE = 3  # the parser itself keeps no more of one tag open
+_BYTES_OF_A_NODE = 200
+_FEW_OPEN = 4
+_MOST_COPIES = 50_000
 
 
 def limit_nesting(html: bytes, block_tags: frozenset[str]) -> bytes:
+    """The page, changed only where its tree would grow faster than its size."""
+    tags = Str(html).count(b"<")
+    html = _without_piles(html, tags)
+    return html if tags < _FEW_TAGS else _flattened(html, block_tags)
+
+
+def _without_piles(html: bytes, tags: int) -> bytes:
+    """Turn formatting tags into <span>, which the parser never copies, if many may stay open."""
+
+    def is_costly(nodes: int) -> bool:
+        return nodes > _FEW_OPEN and nodes * tags > _MOST_COPIES
+
+    def shortened(link: re.Match[bytes]) -> bytes:
+        return b'<a href="#"' if is_costly(len(link[0]) // _BYTES_OF_A_NODE) else link[0]
+
+    left_open = Counter(tag for tag, _ in _LEFT_OPEN.findall(html))
+    pile = sum(
+        min(count, _MOST_ALIKE) * (1 + len(tag) // _BYTES_OF_A_NODE)
+        for tag, count in left_open.items()
+    )
+    if is_costly(pile):
+        html = _FORMATTING_NAME.sub(rb"<\1span", html)
+    return _LONG_LINK.sub(shortened, html)
+
+
+def _flattened(html: bytes, block_tags: frozenset[str]) -> bytes:
     """Drop the tags of wrappers deeper than MAX_DEPTH, keeping their text and its breaks."""
-    if max(html[::step].count(b"<") * step for step in _SAMPLING) < _FEW_TAGS:
-        return html
     steps = map(_STEP.__getitem__, _SLASH_OF_TAG.findall(html))
     if max(accumulate(steps), default=0) < 5 * MAX_DEPTH:
         return html
@@ -47,7 +84,7 @@ def limit_nesting(html: bytes, block_tags: frozenset[str]) -> bytes:
             while (closed := stack.pop()) != name:
                 open_tags[closed] -= 1
             open_tags[name] -= 1
-        too_deep = len(stack) >= (_DEEPEST_FORMATTING if name in _FORMATTING else MAX_DEPTH)
+        too_deep = len(stack) >= MAX_DEPTH
         if not closing:
             stack.append(name)
             open_tags[name] += 1

@@ -39,7 +39,7 @@ _STANDING = re.compile(
     |شروط\ الاستخدام|الشروط\ والأحكام|אודות|צור\ קשר|מדיניות\ פרטיות|תנאי\ שימוש
     |हमारे\ बारे\ में|संपर्क(?:\ करें)?|गोपनीयता\ नीति|giới\ thiệu|liên\ hệ|เกี่ยวกับเรา|ติดต่อเรา
     |σχετικά\ με\ εμάς|επικοινωνία|πολιτική\ απορρήτου|όροι\ χρήσης
-    |(?:服务|服務|使用)(?:条款|條款)|隱私權.{{2,4}}
+    |联系方式|聯絡方式|(?:服务|服務|使用)(?:条款|條款)|隱私權.{{2,4}}
     |(?:本[站网报]|网站|报社)(?:简介|介绍)|个人信息保护.{{2}}
     |個人情報.{{0,8}}|私たちについて|(?:회사|신문사)\ ?소개|개인정보.{{0,8}}|문의하기""",
     re.VERBOSE,
@@ -60,7 +60,7 @@ _LISTING = re.compile(
 )
 _ERROR = re.compile(
     r"""(?:(?:oops|sorry|error|fehler|erreur|ошибка|http)\W*)*(?:[45]\d\d\W*)?(?:
-        |error|(?:page|article|story|file|content)?\ ?not\ (?:found|available)
+        |error(?:\ response)?|(?:page|article|story|file|content)?\ ?not\ (?:found|available)
         |nothing\ (?:was\ )?found
         |(?:th\w+\ )?(?:page|article|story)\b.{0,30}(?:not|n.t|no\ longer)
             \ .{0,9}(?:found|exists?|available)

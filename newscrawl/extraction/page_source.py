@@ -4,6 +4,7 @@ Decoding a whole page, or running one pattern over it, costs as much as receivin
 stays bytes, StringZilla finds the places that matter, and only those are decoded.
 """
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -15,6 +16,11 @@ Search = Callable[..., int]  # like `bytes.find`
 
 _LOWER_CASE = bytes(range(256)).lower()
 _ENDS_A_NAME = (b">", b" ", b"/", b"\n", b"\r", b"\t", b"\f")
+_TAG = re.compile(
+    rb"""<(?:(textarea|title)(?=[\s>])[^<>]*+(?<!/)>(?:[^<]++|<(?!/?\1))*+</\1"""
+    rb"""|[a-z](?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+|)""",
+    re.IGNORECASE,
+)
 
 
 class PageSource:
@@ -48,7 +54,8 @@ def _folded(data: bytes) -> Str:
 
 
 def _without_code(page: bytes) -> bytes:
-    find = _folded(page).find
+    folded = _folded(page)
+    find = folded.find
     end = len(page)
     view = memoryview(page)
     kept = []
@@ -62,17 +69,45 @@ def _without_code(page: bytes) -> bytes:
             style = find(b"<style", position) % (end + 1)
         if comment < position:
             comment = find(b"<!--", position) % (end + 1)
-        if comment <= script and comment <= style:
-            kept.append(view[position:comment])
+        start = min(script, style, comment)
+        if position < start < end and _may_be_text(page, folded, position, start):
+            after = _end_of_markup_around(page, position, start)
+            if after > start:
+                kept.append(view[position:after])
+                position = after
+                continue
+        kept.append(view[position:start])
+        if start == comment:
             position = find(b"-->", comment + 2) % (end + 1) + 3
-        elif style < script:
-            kept.append(view[position:style])
+        elif start == style:
             # A style may close itself, or never: it must not take any tag with it.
             position = find(b"<", style + 1) % (end + 1)
         elif page.startswith(_ENDS_A_NAME, script + len(b"<script")):
-            kept.append(view[position:script])
             position = find(b"</script", script) % (end + 1)
         else:
-            kept.append(view[position : script + 1])
+            kept.append(view[script : script + 1])
             position = script + 1
     return b"".join(kept)
+
+
+def _may_be_text(page: bytes, folded: Str, since: int, at: int) -> bool:
+    """A quick test for a place inside an attribute's value, a <textarea> or a <title>."""
+    rfind = folded.rfind
+    if rfind(b"<", since, at) > rfind(b">", since, at):
+        return True
+    for quote in (b'"', b"'"):
+        last = rfind(quote, since, at)
+        if last > 0 and page[max(last - 8, 0) : last].rstrip().endswith(b"="):
+            return True
+    return any(
+        (opened := rfind(b"<" + name, since, at)) >= 0 and folded.find(b"</" + name, opened, at) < 0
+        for name in (b"textarea", b"title")
+    )
+
+
+def _end_of_markup_around(page: bytes, since: int, at: int) -> int:
+    """Read tag by tag, and give the end of the one that holds a place; else the place itself."""
+    for tag in _TAG.finditer(page, since):
+        if tag.end() > at:
+            return tag.end() if tag.start() < at else at
+    return at

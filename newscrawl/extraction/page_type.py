@@ -13,15 +13,18 @@ from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.error_messages import is_diagnostic, is_error_message, tells_of_failure
 from newscrawl.extraction.metadata import Metadata
+from newscrawl.extraction.outlets import letters, title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.extraction.regions import Region, Regions
+from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
 from newscrawl.scope.classify import classify
 from newscrawl.scope.shapes import is_endless
-from newscrawl.scope.urls import clean_url, host_of
+from newscrawl.scope.urls import clean_url, host_of, identity, path_of
 from newscrawl.scope.words import READ_ON
 
 _SHORTEST_STORY = 25
 _FULL_STORY = 600
+_LONG_READ = 4000
 _HEADLINE = 22  # names of sections and of standing pages are shorter
 _TEASER_LINES = 4  # from a teaser's link to its text
 _LONGEST_TEASER = 900
@@ -29,7 +32,9 @@ _MOST_LINKS = 400
 _LISTING = 6  # points against a page of teasers
 _LISTED = 2  # points for a page that a feed names
 _FEWEST_LINKS = 3  # of a page in its site's frame
+_LONGEST_REQUEST = 200
 _MOST_BLOCKS = 2000
+_MEDIA = "img, video, audio, iframe"
 _NO_HOST = "https://host.invalid/"
 
 _STORY_TYPE = re.compile(r"NewsArticle|BlogPosting|Reportage")
@@ -39,6 +44,11 @@ _SPEAKS_TO_READER = re.compile(
     r"^(?i:(?:how|why|ways) (?:to|you can) )?(?i:send|tell|join|support|help|follow|find|visit"
     r"|reach|contact|e-?mail|(?:write|work|advertise|partner|share[\w ]{0,20}) (?:to|for|with))"
     r" [uU]s\b(?!.*[:,'’\"”])"
+)
+_PROTECTED = re.compile(
+    r"password.protected|protected by a? ?password|enter (?:the|a|your) password|passwortgeschützt"
+    r"|protégée? par (?:un )?mot de passe|protegid[oa] (?:por|con|com) (?:contraseña|senha)"
+    r"|защищен\w* паролем|密[码碼]保[护護]|パスワードで保護"
 )
 _OWN_AFFAIRS = re.compile(
     r"\b(?:we (?:collect|use cookies|may|are an?|do not s|reserve|welcome|publish|cover)"
@@ -59,16 +69,27 @@ class PageType(StrEnum):
     EMPTY = "empty"  # the site's frame with nothing in it
 
 
+_BY_DECLARATION = {
+    Declared.ERROR: PageType.ERROR,
+    Declared.LISTING: PageType.LISTING,
+    Declared.APPENDAGE: PageType.OTHER,
+}
+
+
 def page_type(
     document: Document, metadata: Metadata, body: Body, url: str | None, *, listed: bool
 ) -> PageType:
     """`listed`: a feed or a news sitemap names the page."""
-    if (
-        body.size >= _FULL_STORY
-        and _is_reported(metadata)
-        and not is_diagnostic(body.paragraphs[0])
-    ):
-        return _weighed(document, metadata, body, url, listed)
+    declared = declared_type(_body_names(document), url)
+    if declared in _BY_DECLARATION:
+        return _BY_DECLARATION[declared]
+    if _heads_another_page(document, metadata, url):
+        return PageType.LISTING
+    is_whole = body.size >= _FULL_STORY and not is_diagnostic(body.paragraphs[0])
+    if is_whole and _is_reported(metadata):
+        return _weighed(document, metadata, body, url, declared, listed)
+    if not is_whole and _asks_for_password(document, body):
+        return PageType.OTHER
     regions = Regions(document, metadata.headline)
     content = [
         block
@@ -77,9 +98,54 @@ def page_type(
     ]
     if _is_error(document, metadata, body, content):
         return PageType.ERROR
-    if body.size < _SHORTEST_STORY:
+    if not _has_text(metadata, body):
+        if declared is Declared.STATIC or (body.box and body.box.node.css_first(_MEDIA)):
+            return PageType.OTHER
         return _without_text(metadata, content, url)
-    return _weighed(document, metadata, body, url, listed)
+    return _weighed(document, metadata, body, url, declared, listed)
+
+
+def _body_names(document: Document) -> str:
+    attrs = document.tree.body.attributes if document.tree.body else {}
+    return f"{attrs.get('class') or ''} {attrs.get('id') or ''}"
+
+
+def _heads_another_page(document: Document, metadata: Metadata, url: str | None) -> bool:
+    """A listing may show whole stories. Its first headline links away, and is not its title."""
+    if metadata.headline is None or not url or document.blocks[metadata.headline].link_share < 0.8:
+        return False
+    block = document.blocks[metadata.headline]
+    if letters(block.text) in letters(document.title + document.meta("og:title")):
+        return False
+    link: Element | None = block.holder
+    while link is not None and link.tag != "a":
+        link = link.parent
+    target = clean_url(link.attrs.get("href") or "", url) if link else None
+    if target is None or identity(target) == identity(url) or host_of(target) != host_of(url):
+        return False
+    if classify(target, block.text) != "article" or _declared_points(document, metadata) == 3:
+        return False
+    peers = (one.link_share for one in document.blocks if one.element.tag == block.element.tag)
+    return classify(url) != "article" or sum(peers) > 3
+
+
+def _asks_for_password(document: Document, body: Body) -> bool:
+    """The first lines of a subscribers' story may stand above a login form too."""
+    if document.tree.css_first(f"form.{PASSWORD_FORM}"):
+        return True
+    asks = body.size < _LONGEST_REQUEST and _PROTECTED.search(" ".join(body.paragraphs).lower())
+    return bool(asks and document.tree.css_first("input[type=password]"))
+
+
+def _has_text(metadata: Metadata, body: Body) -> bool:
+    """A news flash may be a few words, under its headline and its date."""
+    if body.size >= _SHORTEST_STORY:
+        return True
+    if not (body.paragraphs and metadata.has_own_date and metadata.headline is not None):
+        return False
+    text = body.paragraphs[-1]
+    is_sentence = text.endswith((".", "。", "!", "！"))
+    return (is_sentence or body.box is not None) and not text.endswith(("…", "..."))
 
 
 def _is_reported(metadata: Metadata) -> bool:
@@ -99,11 +165,12 @@ def _is_error(document: Document, metadata: Metadata, body: Body, content: list[
     if body.size >= _FULL_STORY:
         return False
     text = " ".join((body.paragraphs or shown)[:12])
-    if names_error(title):
+    if any(map(names_error, (title, *title_parts(title)[:1]))):
         return not _is_reported(metadata) or not body.paragraphs or tells_of_failure(text)
     is_bare = sum(element.tag == "a" for element in document.elements) < _FEWEST_LINKS
     is_headed = metadata.headline is not None and text_size(title) >= _HEADLINE
-    may_be_story = _is_reported(metadata) or (is_headed and not is_bare)
+    is_standing = names_standing_page(title, metadata.source or "")
+    may_be_story = _is_reported(metadata) or ((is_headed or is_standing) and not is_bare)
     return not may_be_story and tells_of_failure(f"{title}. {text}")
 
 
@@ -119,35 +186,74 @@ def _without_text(metadata: Metadata, content: list[Block], url: str | None) -> 
 
 
 def _weighed(
-    document: Document, metadata: Metadata, body: Body, url: str | None, listed: bool
+    document: Document,
+    metadata: Metadata,
+    body: Body,
+    url: str | None,
+    declared: Declared | None,
+    listed: bool,
 ) -> PageType:
-    size, title = body.size, metadata.title or ""
-    declared = _declared_points(document, metadata)
-    dated = metadata.has_own_date or listed
-    points = 1 + declared + 1.5 * dated + bool(metadata.authors) + _address_points(url, title)
-    points += _LISTED * listed
-
-    if names_standing_page(title, metadata.source or ""):
-        points -= 8
-    elif names_listing(title):
-        points -= 4
-    elif not (dated or metadata.authors) and _SPEAKS_TO_READER.search(title):
-        points -= 3
-    elif text_size(title) >= _HEADLINE and metadata.headline is not None:
-        points += 1
-    elif size < _FULL_STORY:
-        points -= 0.5
-    if body.confidence < 0.3:
-        points -= 2
-    if 0 < points <= (1.5 if dated else 3.75) and declared < 2:
-        opening = " ".join(body.paragraphs[:12])[:3000].lower()
-        points -= min(len(set(_OWN_AFFAIRS.findall(opening))), 3) * (0.5 if dated else 1.25)
+    title = metadata.title or ""
+    # A post or a feed's item may well be headed "About the ferry" or "Latest news".
+    is_vouched = metadata.has_own_date and (listed or declared is Declared.POST)
+    if not is_vouched and names_standing_page(title, metadata.source or ""):
+        return PageType.OTHER
+    if declared is Declared.STATIC and not listed and _is_static(metadata, body):
+        return PageType.OTHER
+    points = _points(document, metadata, body, url, listed) + 4 * (declared is Declared.POST)
+    if not is_vouched and names_listing(title):
+        points -= 5
     if points > _LISTING:
         return PageType.STORY
     as_listing = _listing_points(document, metadata, body, url or _NO_HOST)
     if points > as_listing:
         return PageType.STORY
-    return PageType.LISTING if as_listing or names_listing(title) else PageType.OTHER
+    is_front = url is not None and path_of(url) == "/"
+    return PageType.LISTING if as_listing or is_front or names_listing(title) else PageType.OTHER
+
+
+def _is_static(metadata: Metadata, body: Body) -> bool:
+    """Some sites publish stories as static pages: dated ones, or long reads."""
+    if body.size >= _LONG_READ and text_size(metadata.title or "") >= _HEADLINE:
+        return not metadata.has_own_date and _own_affairs(body) > 1
+    return not metadata.has_own_date or body.size < _FULL_STORY or _own_affairs(body) > 0
+
+
+def _own_affairs(body: Body) -> int:
+    """In how many ways the text opens by speaking of the site itself."""
+    return len(set(_OWN_AFFAIRS.findall(" ".join(body.paragraphs[:12])[:3000].lower())))
+
+
+def _points(
+    document: Document, metadata: Metadata, body: Body, url: str | None, listed: bool
+) -> float:
+    title = metadata.title or ""
+    declared = _declared_points(document, metadata)
+    dated = metadata.has_own_date or listed
+    # Some systems sign every page with the site's name.
+    is_signed = any(one != metadata.source or one not in document.title for one in metadata.authors)
+    is_anonymous = not (dated or is_signed)
+    points = 1 + declared + 1.5 * dated + is_signed + _LISTED * listed
+    points += (address := _address_points(url, title))
+    # Many sites call every page a website, so this counts only where the address agrees.
+    if (
+        -3 < address < 0
+        and declared < 3
+        and body.size < _LONG_READ
+        and document.meta("og:type") == "website"
+    ):
+        points -= 3 if text_size(title) < _HEADLINE else 1.5 * is_anonymous
+    if is_anonymous and _SPEAKS_TO_READER.search(title):
+        points -= 3
+    elif text_size(title) >= _HEADLINE and metadata.headline is not None:
+        points += 1
+    elif body.size < _FULL_STORY:
+        points -= 0.5
+    if body.confidence < 0.3:
+        points -= 2
+    if 0 < points <= (1.5 if dated else 3.75) and declared < 2:
+        points -= min(_own_affairs(body), 3) * (0.5 if dated else 1.25)
+    return points
 
 
 def _declared_points(document: Document, metadata: Metadata) -> float:
@@ -158,7 +264,7 @@ def _declared_points(document: Document, metadata: Metadata) -> float:
         return 3
     if not _OTHER_TYPES.isdisjoint(kinds):
         return -3
-    if any(meta.get("property") == "article:published_time" for meta in document.metas):
+    if document.meta("article:published_time"):
         return 2
     return 1 if "Article" in kinds else 0
 

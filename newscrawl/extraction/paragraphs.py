@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from newscrawl.extraction.document import Block, Element
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff]")
 _LONGEST_DATA_CELL = 200
 
 
@@ -17,7 +17,7 @@ def paragraphs_of(blocks: Iterable[Block]) -> list[str]:
         text = "".join(block.pieces).strip("\r\n") if block.element.tag == "pre" else block.text
         if not text.isprintable():
             text = _INVISIBLE.sub("", text).rstrip()
-            if not text.strip("\u200c\u200d\u200e\u200f\xad "):
+            if not text.strip("\u200c\u200d\u200e\u200f "):
                 continue
         row = _data_row(block)
         if row is not None and row is last_row:

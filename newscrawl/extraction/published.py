@@ -10,8 +10,9 @@ from newscrawl.extraction.dates import NO_YEAR
 from newscrawl.extraction.moments import Moment, moment_at
 from newscrawl.extraction.ranking import flags, ranked
 from newscrawl.extraction.structured import Structured
-from newscrawl.extraction.surroundings import Surroundings
+from newscrawl.extraction.surroundings import Ring, Surroundings
 from newscrawl.extraction.witnesses import Reader, Witness
+from newscrawl.extraction.zones import is_offset
 
 _DAY = 86400
 _FIRST_YEAR = 1971  # earlier ones are the zero of some system's clock
@@ -31,22 +32,28 @@ def date_candidates(
     found += reader.witness(hint, "feed", "feed")
     if url and (day := cues.day_in_url(url)):
         found.append(Witness(Moment(day), "url", {"url"}))
+    clocks: list[Witness] = []  # these only tell the outlet's offset
     if not _are_unanimous(found) or reader.language == "zh":
         stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
         for ring in around.rings():
-            shown = [*witnesses.in_elements(around, reader, ring)]
-            shown += witnesses.in_text(around, reader, ring)
+            shown = _shown_in(ring, around, reader)
             found += shown
             if stated or any(map(_is_dateline, shown)):
                 break
         else:
             found += witnesses.in_scripts(around, reader)
+    elif any(one.moment.offset == 0 for one in found):
+        clocks = _shown_in(next(around.rings()), around, reader)
 
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
-    _localise(found)
+    _localise(found, [one for one in clocks if _may_date_story(one.features)])
     _compare(found, url or "")
     return found
+
+
+def _shown_in(ring: Ring, around: Surroundings, reader: Reader) -> list[Witness]:
+    return [*witnesses.in_elements(around, reader, ring), *witnesses.in_text(around, reader, ring)]
 
 
 def _are_unanimous(found: list[Witness]) -> bool:
@@ -85,7 +92,8 @@ def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Publishe
         # The dateline picked the day; metadata of that day knows the second and the zone.
         exact = (one for one in first if {"stated", "clock"} <= one.features)
         best = next((one for one in exact if one.moment.day == best.moment.day), best)
-    return Published(_sharpen(best.moment, first).placed_in(zone).iso(), best.origin)
+    moment = _with_listed_time(_sharpen(best.moment, first), first, zone)
+    return Published(moment.placed_in(zone).iso(), best.origin)
 
 
 def _is_firm(witness: Witness) -> bool:
@@ -109,6 +117,8 @@ def _may_date_story(features: set[str]) -> bool:
     """Rule out the dates of comments, teasers, events and mastheads, even if no other is there."""
     if features.isdisjoint(_SHOWN):
         return True
+    if "in:quote" in features and "below<=1" not in features:
+        return False
     if "cue:published" in features:
         in_prose = {"sentence", "rest>100"} <= features
         elsewhere = "zone:head" not in features and "with_headline" not in features
@@ -201,20 +211,37 @@ def _sharpen(moment: Moment, others: list[Witness]) -> Moment:
     return moment
 
 
-def _localise(found: list[Witness]) -> None:
-    """Put a time in UTC on the outlet's own clock, where that shows another day."""
-    timed = [one for one in found if one.moment.clock not in (None, time.min)]
-    clocks = [one.moment for one in timed if one.moment.offset or "zone:head" in one.features]
-    for one in timed:
-        for other in clocks:
-            unmarked = one.origin == "time" and one.moment.offset is None and other.offset
-            if unmarked and _minutes_ahead(other, one.moment) == other.offset:
+def _localise(found: list[Witness], more: list[Witness]) -> None:
+    """Put a time in UTC on the outlet's own clock, where any witness shows that clock."""
+    clocks = [
+        (one.moment, one.origin in _SHOWN and "updated" not in one.features)
+        for one in (*found, *more)
+        if one.moment.clock not in (None, time.min)
+        and one.origin != "relative"
+        and (one.moment.offset or not one.features.isdisjoint(("zone:head", "with_headline")))
+    ]
+    for one in found:
+        for other, is_shown in clocks if one.moment.clock not in (None, time.min) else ():
+            ahead = _minutes_ahead(other, one.moment)
+            if one.origin != "text" and one.moment.offset is None and ahead == other.offset != 0:
                 one.moment = one.moment._replace(offset=0)
-            if one.moment.offset == 0 and (unmarked or other.day != one.moment.day):
-                ahead = _minutes_ahead(other, one.moment)
-                if other.offset in (None, ahead) and ahead % 30 == 0 and -600 <= ahead <= 780:
-                    zone = timezone(timedelta(minutes=ahead))
-                    one.moment = moment_at(one.moment.earliest(), zone)
+            if one.moment.offset != 0:
+                continue
+            if ahead == 0 and other.offset and is_shown:  # local time that only claims to be UTC
+                one.moment = one.moment._replace(offset=other.offset)
+            elif other.offset == ahead or (other.offset is None and is_offset(ahead)):
+                one.moment = moment_at(one.moment.earliest(), timezone(timedelta(minutes=ahead)))
+
+
+def _with_listed_time(moment: Moment, others: list[Witness], zone: tzinfo | None) -> Moment:
+    """Near midnight, a feed's time in UTC falls on another day than the one that the page shows."""
+    listed = next((one.moment for one in others if {"feed", "clock"} <= one.features), None)
+    if moment.clock is not None or listed is None or listed.offset is None:
+        return moment
+    instant = listed.earliest()
+    if not moment.earliest(zone) <= instant <= moment.latest(zone):
+        return moment
+    return moment_at(instant, zone) if zone else listed
 
 
 def _minutes_ahead(one: Moment, other: Moment) -> int:

@@ -23,6 +23,7 @@ _COMMENTS_NAME = re.compile(
     r"(?:wp-block-)?(?:post-)?comments?[-_]?(?:area|list|section|respond|template|form)"
     r"|(?:wp-block-)?(?:post-)?comments|respond|disqus_thread"
 )
+_ENTRY_NAMES = frozenset({"entry-content", "e-content", "post-content", "articlebody", "entry"})
 
 
 class Regions:
@@ -53,6 +54,18 @@ class Regions:
                 region = own
             self._known[element] = region
         return region
+
+
+def entry_content(document: Document, headline: int | None) -> Element | None:
+    """The one box below the headline that the markup calls the entry's text."""
+    boxes = [
+        element
+        for element in document.elements
+        if element.attrs
+        and element.start > (headline or 0)
+        and not _ENTRY_NAMES.isdisjoint(element.names.split())
+    ]
+    return boxes[0] if boxes and headline is not None and boxes[-1].end <= boxes[0].end else None
 
 
 def _region_of(element: Element) -> Region | None:

@@ -49,8 +49,8 @@ def find_relative(text: str, fetched: float, zone: tzinfo | None) -> Moment | No
         day = moment_at(fetched, zone).day - timedelta(
             2 if named["d2"] else 1 if named["d1"] else 0
         )
-        clock = clock_after(text, named.end(), day, None)
-        if clock := clock or clock_before(text, 0, named.start(), day, None):
+        clock = clock_after(text, named.end(), day, None, zone)
+        if clock := clock or clock_before(text, 0, named.start(), day, None, zone):
             return Moment(day, clock.time, clock.offset)
         # Without a time, the word is a date only where it stands alone: not in "Today's paper".
         alone = text[named.end() : named.end() + 1] in ("", " ", "|", "·")

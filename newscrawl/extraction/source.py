@@ -216,7 +216,7 @@ def _publisher_names(
         named = [part for part in others if site.resembles(part)]
         yield "title", (named or others)[-1]
     if not site.stated:
-        for block in around.blocks[-12:]:
+        for block in around.document.blocks[-12:]:
             if found := _COPYRIGHT.search(block.text, 0, _LONGEST_LINE):
                 if not found[1].lower().startswith(("all", "copyright", "tou", "tod", "版权")):
                     yield "copyright", visible(found[1])

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterable
 from html import unescape
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -15,6 +17,9 @@ _MOST_OBJECTS = 200
 _MOST_VALUES = 40
 _DEEPEST = 4
 _LONGEST_VALUE = 5000
+_SAME_HEADLINE = 0.8
+_ORIGIN = re.compile(r"^(?:https?:)?//[^/?]*")
+_ID = re.compile(r"(?<!\d)(?!20\d{6}\b|20\d{4}\b)\d{5,}")
 _STORY_TYPE = re.compile(r"Article|Posting|Report$|^Review|^Recipe|^Blog$|^News", re.IGNORECASE)
 _WRAPPERS = re.compile(r"^\s*(?://|/\*)?\s?(?:<!\[CDATA\[|<!--)(?:\s?\*/)?")
 _TRAILING_COMMA = re.compile(r",(?=\s{0,200}[]}])")
@@ -26,7 +31,7 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u2060\ufeff\ud800-\
 class Structured:
     """A page's meta tags by lower-case name, and its JSON-LD objects."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, url: str | None = None) -> None:
         self.metas: dict[str, list[str]] = {}
         for attrs in document.metas:
             if content := attrs.get("content"):
@@ -37,6 +42,7 @@ class Structured:
         self.objects: list[Json] = []
         for text in document.json_ld[:_MOST_OBJECTS]:
             self._add(_parse(text), 0)
+        self._drop_other_stories(document, url)
         self._by_id = {
             item["@id"]: item
             for item in self.objects
@@ -77,6 +83,35 @@ class Structured:
             return self.texts(value.get(inner) or value.get("@value"), inner, depth + 1)
         return []
 
+    def _drop_other_stories(self, document: Document, url: str | None) -> None:
+        """Pages also describe the story before, the next one and the most read."""
+        records = [
+            (item, headline, _paths(item))
+            for item in self.objects
+            if any(map(_STORY_TYPE.search, _types(item)))
+            and isinstance(headline := item.get("headline"), str)
+        ]
+        here = _keys(filter(None, (url, self.meta("og:url"))))
+        if not records or (len(records) == 1 and records[0][2] & here):
+            return
+        headings = (node.text() for node in document.tree.tags("h1")[:1])
+        title = tidy(f"{document.title} {self.meta('og:title') or ''} {' '.join(headings)}").lower()
+        fits = [
+            (bool(paths & here), _likeness(tidy(text).lower(), title)) for _, text, paths in records
+        ]
+        best = max(fits)
+        foreign = set()
+        for (item, headline, paths), fit in zip(records, fits, strict=True):
+            is_elsewhere = bool(paths and here) and not fit[0]
+            has_rival = fit[1] < best[1] and (best[0] or best[1] > _SAME_HEADLINE)
+            if (
+                not fit[0]
+                and headline
+                and (has_rival or (is_elsewhere and fit[1] < _SAME_HEADLINE / 2))
+            ):
+                foreign.add(id(item))
+        self.objects = [item for item in self.objects if id(item) not in foreign]
+
     def _add(self, value: object, depth: int) -> None:
         if depth > _DEEPEST or len(self.objects) >= _MOST_OBJECTS:
             return
@@ -88,6 +123,26 @@ class Structured:
             for key in ("@graph", "mainEntity", "mainEntityOfPage"):
                 if key in value:
                     self._add(value[key], depth + 1)
+
+
+def _paths(item: Json) -> set[str]:
+    """Where a record says that its story is."""
+    values = [item.get("url"), item.get("@id"), page := item.get("mainEntityOfPage")]
+    if isinstance(page, dict):
+        values += page.get("@id"), page.get("url")
+    return _keys(value for value in values if isinstance(value, str) and "/" in value)
+
+
+def _keys(addresses: Iterable[str]) -> set[str]:
+    """What two addresses of one story have in common: the path, or else its last long number."""
+    paths = {unquote(_ORIGIN.sub("", each.partition("#")[0])).strip("/") for each in addresses}
+    return {key for path in paths for key in (path, *_ID.findall(path)[-1:]) if key}
+
+
+def _likeness(headline: str, title: str) -> float:
+    """The share of a headline that a title repeats, in any script."""
+    runs = [headline[at : at + 4] for at in range(min(len(headline), 200) - 3)] or [headline]
+    return sum(run in title for run in runs) / len(runs)
 
 
 def _types(item: Json) -> list[str]:

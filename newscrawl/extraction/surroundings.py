@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from newscrawl.extraction.dates import find_dates
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.next_story import end_of_story
 from newscrawl.extraction.ranking import band
 from newscrawl.extraction.skimming import width
 
@@ -39,6 +40,7 @@ _REGION_TAGS = {
     "header": "header",
     "nav": "menu",
     "figure": "caption",
+    "blockquote": "quote",
 }
 _START = attrgetter("start")
 _SENTENCE_END = tuple('.。!！?？…"”」»।؟')
@@ -71,7 +73,7 @@ class Surroundings:
 
     def __init__(self, document: Document, headline: range | None) -> None:
         self.document = document
-        self.blocks = blocks = document.blocks
+        self.blocks = blocks = document.blocks[: end_of_story(document, headline)]
         self.has_headline = headline is not None
         if headline is None:
             first = next((n for n, block in enumerate(blocks) if is_prose(block)), 0)

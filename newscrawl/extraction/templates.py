@@ -17,7 +17,9 @@ from newscrawl.extraction.paragraphs import paragraphs_of
 from newscrawl.records import Article
 from newscrawl.scope.site import Rule, Template
 from newscrawl.scope.urls import clean_url
+from newscrawl.scope.whitelist import in_channel
 
+XPATH_EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
 _MOST_MATCHES = 10_000
 _MOST_DATES = 20
 _ONE_LINE_FIELDS = frozenset({"title", "source", "language", "description", "section"})
@@ -28,22 +30,16 @@ _VALUE_ATTRIBUTES = {"meta": "content", "img": "src", "link": "href", "input": "
 
 def template_for(url: str, templates: Sequence[Template]) -> Template | None:
     """Choose the template whose channel is the longest prefix of the address."""
-    address = _without_prefixes(url)
-    path = address[address.find("/") :]
 
     def reach(template: Template) -> tuple[int, bool] | None:
-        channel = _without_prefixes(template.channel)
-        if not channel or channel.startswith("/"):
-            return (len(channel), False) if path.startswith(channel) else None
+        channel = template.channel.removeprefix("https://").removeprefix("http://")
         host, _, prefix = channel.partition("/")
-        return (len(prefix) + 1, True) if address.startswith(f"{host}/{prefix}") else None
+        if not in_channel(url, channel):
+            return None
+        return len(prefix) + bool(channel), bool(host)
 
     matching = [(length, template) for template in templates if (length := reach(template))]
     return max(matching, key=lambda pair: pair[0])[1] if matching else None
-
-
-def _without_prefixes(address: str) -> str:
-    return address.removeprefix("https://").removeprefix("http://").removeprefix("www.")
 
 
 def apply_template(
@@ -142,7 +138,7 @@ def _parse(html: bytes) -> etree._Element | None:
 def _compile(rule: Rule) -> etree.XPath:
     if rule.css is not None:
         return CSSSelector(rule.css, translator="html")
-    return etree.XPath(rule.xpath or "", smart_strings=False)
+    return etree.XPath(rule.xpath or "", namespaces=XPATH_EXTENSIONS, smart_strings=False)
 
 
 def _evaluate(rule: Rule, root: etree._Element | None) -> list[object]:
@@ -150,7 +146,7 @@ def _evaluate(rule: Rule, root: etree._Element | None) -> list[object]:
         return []
     try:
         result = _compile(rule)(root)
-    except etree.XPathError:  # some faults show only on a page that reaches them
+    except (etree.XPathError, re.error):  # some faults show only on a page that reaches them
         return []
     if isinstance(result, list):
         return result

@@ -73,7 +73,7 @@ class Reader:
     zone: tzinfo | None
 
     def witness(self, text: str | None, origin: str, *features: str) -> Iterator[Witness]:
-        if text and (dated := read_value(text, self.language, self.month_first)):
+        if text and (dated := read_value(text, self.language, self.month_first, self.zone)):
             yield Witness(dated.moment, origin, {*features}, dated.other_day)
 
 
@@ -190,7 +190,7 @@ def _opening(around: Surroundings, reader: Reader, index: int) -> Iterator[Witne
     """A press release has its date where its text begins: "Dover, 3 May 2024 - The ferry…"."""
     block = around.blocks[index]
     text = block.text[:70]
-    dated = next(find_dates(text, reader.language, reader.month_first), None)
+    dated = next(find_dates(text, reader.language, reader.month_first, reader.zone), None)
     if dated and _opens(text, dated):
         features = {"text", "opening", *around.describe(index, block.holder)}
         yield Witness(dated.moment, "text", features, dated.other_day)
@@ -209,7 +209,7 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
     elif close and len(text) < 40:
         below = (part.text for part in around.blocks[index + 1 : index + 2])
         text = " ".join((text, *filter(_CLOCK_ALONE.fullmatch, below)))
-    dates = list(find_dates(text, reader.language, reader.month_first))[:3]
+    dates = list(find_dates(text, reader.language, reader.month_first, reader.zone))[:3]
     origin = "text"
     if not dates and close and reader.fetched is not None and width(text) < 100:
         moment = None if is_prose(block) else find_relative(text, reader.fetched, reader.zone)

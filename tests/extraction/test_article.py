@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from newscrawl.extraction.article import VERSION, Reading, extract, extract_story, stamp
 from newscrawl.extraction.parts import is_pager
+from newscrawl.extraction.templates import template_for
 from newscrawl.records import Page
 from newscrawl.scope.site import Rule, Site, Template
 from newscrawl.scope.urls import story_id
@@ -85,6 +86,7 @@ def test_pagers_are_told_from_short_lines() -> None:
         ("title", Rule(css="h5"), "Sale & return"),
         ("title", Rule(regex="<h5>(.*?)</h5>"), "Sale & return"),
         ("title", Rule(xpath="//h5/text()"), "Sale & return"),
+        ("title", Rule(xpath="//*[re:test(name(), '^h[4-6]$')]"), "Sale & return"),
         ("body", Rule(css="div.text, div.text p"), "\n\n".join(STORY)),
         ("body", Rule(xpath="//div/p[position() < 3]"), "\n\n".join(STORY[:2])),
         ("body", Rule(regex='(?s)<div class="text">(.*?)</div>'), "\n\n".join(STORY)),
@@ -121,6 +123,21 @@ def test_a_body_rule_that_matches_makes_an_article() -> None:
     html = "<h1>Contact</h1><div>Made at last.</div>"
     assert not read_with(html, title=Rule(css="h1")).article.is_article
     assert read_with(html, body=Rule(css="div")).article.is_article
+
+
+def test_a_body_rule_does_not_make_an_error_page_an_article() -> None:
+    html = "<div>An error occurred. Please try again later.</div>"
+    assert not read_with(html, body=Rule(css="div")).article.is_article
+
+
+def test_a_channel_without_a_port_covers_every_port() -> None:
+    template = Template("courier.example/world/", {})
+    assert template_for("https://courier.example:8443/world/1", [template]) is template
+
+
+def test_the_garbage_collector_is_left_alone(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(gc, "disable", lambda: pytest.fail("another thread may never undo this"))
+    assert extract(PAGE).is_article
 
 
 @pytest.mark.parametrize(
@@ -171,7 +188,6 @@ def test_any_page_has_a_reading(html: bytes | str, url: str | None) -> None:
     assert article == extract(html, url)
     assert article.body.encode().decode() == article.body
     assert article.body or not article.is_article
-    assert gc.isenabled()
 
 
 def test_memory_does_not_follow_the_pages() -> None:

@@ -4,8 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from newscrawl.discovery.stamps import read_stamp
 from newscrawl.extraction.dates import parse_published
 from tests.support.stories import FETCHED
+
+
+@pytest.mark.parametrize("name", ["BST", "AEDT", "NZST", "PDT", "ET", "MESZ"])
+def test_pages_and_feeds_know_the_same_zones(name: str) -> None:
+    text = f"Fri, 03 May 2024 10:00:00 {name}"
+    stamp = read_stamp(text)
+    assert stamp and stamp.iso == parse_published(text) != "2024-05-03T10:00:00"
 
 
 @pytest.mark.parametrize(

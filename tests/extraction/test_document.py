@@ -50,3 +50,38 @@ def test_deep_nesting_is_flattened_and_loses_no_text(tag: str) -> None:
     assert [block.text for block in document.blocks] == ["Deep", "One", "Two", "After"]
     assert document.blocks[0].element.tag == "h1"
     assert len(document.elements) < 2 * MAX_DEPTH
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "b",
+        "big",
+        "code",
+        "em",
+        "font",
+        "i",
+        "nobr",
+        "s",
+        "small",
+        "strike",
+        "STRONG",
+        "tt",
+        "u",
+        "a",
+    ],
+)
+@pytest.mark.parametrize("lines", [400, 3000])
+@pytest.mark.parametrize(
+    "line", ['<p><{0} title="{1}">line', '<p><{0} title="<>{1}">line</p><!--</{0}>-->']
+)
+def test_the_tree_of_unclosed_formatting_grows_with_the_page(tag, lines, line):
+    document = Document("".join(line.format(tag, number) for number in range(lines)))
+    assert [block.text for block in document.blocks] == ["line"] * lines
+    assert len(document.tree.css("*")) < 4 * lines
+
+
+@pytest.mark.parametrize("tag", ["a", "font"])
+def test_a_long_attribute_is_not_copied_into_every_paragraph(tag):
+    html = f'<p><{tag} href="{"x" * 50_000}">' + "<p>line" * 2000
+    assert len(Document(html).tree.html) < 4 * len(html)

@@ -29,6 +29,12 @@ MARKUP = [
     "<svg><style/></svg>",
     "<aside>Grüße</aside>",
     "</a>",
+    '<input value="<!--">',
+    "<div data-embed='<p><script src=x>'>",
+    "<input value=<!-->",
+    '<textarea><script src="w.js"></textarea>',
+    "<title>Why <script> and <!-- are slow</title>",
+    '<img src="data:,aGk=">',
 ]
 
 
@@ -56,7 +62,17 @@ def test_the_markup_is_utf8_whatever_the_bytes_and_their_label(codec, label):
 
 
 @pytest.mark.parametrize(
-    "unit", ["<script", "<script>", "<style", "<!--", "<!---->", "<meta refresh"]
+    "unit",
+    [
+        "<script",
+        "<script>",
+        "<style",
+        "<!--",
+        "<!---->",
+        "<meta refresh",
+        "<p b='<!--",
+        "<title><!---->",
+    ],
 )
 def test_a_megabyte_of_unfinished_code_is_read(unit):
     page = PageSource(f'<a href="/1">{unit * (2**20 // len(unit))}'.encode())

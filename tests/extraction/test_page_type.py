@@ -7,6 +7,7 @@ from newscrawl.extraction.page_type import PageType
 from tests.support.small_story import (
     CHINESE_STORY,
     HEAD,
+    HEADLINE,
     MENU,
     STORY,
     TEXT,
@@ -237,3 +238,64 @@ def test_a_warning_above_a_whole_story_does_not_spoil_it():
 def test_listings_and_standing_pages_are_told_apart():
     assert type_of(framed("<h1>World</h1>" + teaser_links(9)), f"{SITE}/world/") is PageType.LISTING
     assert type_of(framed("<h1>About us</h1>" + OWN_AFFAIRS), f"{SITE}/about") is PageType.OTHER
+
+
+def wordpress(classes: str, content: str = TEXT, heading: str = HEADLINE) -> str:
+    article = (
+        f'<article><h1>{heading}</h1>{DATE}<div class="entry-content">{content}</div></article>'
+    )
+    return f'<title>{heading}</title><body class="{classes}">{MENU}{article}{FOOTER}'
+
+
+POST = "single single-post postid-7"
+PASSWORD = (
+    '<form class="post-password-form"><p>Gib das Kennwort ein, um diesen Inhalt zu sehen.</p>'
+    '<input type="password"></form>'
+)
+
+
+@pytest.mark.parametrize("listed", [None, LISTED])
+@pytest.mark.parametrize(
+    ("html", "path", "expected"),
+    [
+        (wordpress(POST), "/fares/", PageType.STORY),
+        (wordpress(POST, "<p>Bridge shut.</p>"), "/?p=7", PageType.STORY),
+        (wordpress(POST, heading="About the ferry"), "/about-the-ferry/", PageType.STORY),
+        (wordpress(POST, heading="Latest news"), "/latest-news/", PageType.STORY),
+        (wordpress(POST, ""), "/?p=7", PageType.EMPTY),
+        (wordpress(POST, '<img src="a.jpg">'), "/?p=7", PageType.OTHER),
+        (wordpress(POST, PASSWORD), "/?p=7", PageType.OTHER),
+        (
+            wordpress("", "<p>This post is password protected.</p><input type=password>"),
+            "/news/48101",
+            PageType.OTHER,
+        ),
+        (wordpress(POST), "/2024/05/03/fares/comment-page-2/", PageType.OTHER),
+        (wordpress("attachment single single-attachment"), "/2024/05/03/a/b/", PageType.OTHER),
+        (wordpress("archive category category-4"), "/news/48101", PageType.LISTING),
+        (wordpress("error404"), "/news/48101", PageType.ERROR),
+    ],
+    ids=range(12),
+)
+def test_a_publishing_systems_markup_is_believed(html, path, expected, listed):
+    assert type_of(html, SITE + path, listed) is expected
+
+
+def test_a_static_page_is_a_story_only_if_a_feed_lists_it():
+    html = wordpress("page page-id-12")
+    assert type_of(html) is PageType.OTHER
+    assert type_of(html, listed=LISTED) is PageType.STORY
+
+
+@pytest.mark.parametrize("path", ["/", "/page/2/", "/category/harbour.html"])
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_listing_may_show_whole_stories(path, count):
+    item = '<article><h1><a href="/news/4820{0}.html">Council puts off vote number {0}</a></h1>'
+    items = "".join(f"{item.format(n)}{DATE}{TEXT}{TEXT}</article>" for n in range(count))
+    assert type_of(framed(items), SITE + path) is PageType.LISTING
+
+
+def test_a_video_has_its_description_for_a_body():
+    head = '<meta property="og:type" content="video.other">'
+    head += f'<meta name="description" content="{STORY[0]}">'
+    assert extract(head + framed(HEAD + DATE), LIKE_A_STORY).body == STORY[0]
