@@ -14,21 +14,25 @@ from newscrawl.scope.classify import link_kind
 from newscrawl.scope.urls import clean_url, domain_of, host_of, identity, path_of
 
 _HEAD_BYTES = 100_000
-_CANONICAL_TAG = re.compile(rb"""<(link\s[^<>]{0,2000}?rel=["']?canonical[^<>]{0,2000}>)""")
+_LINK_TAG = rb"""<(link\s[^<>]{0,2000}?rel=["']?%s[^<>]{0,2000}>)"""
+_CANONICAL_TAG = re.compile(_LINK_TAG % b"canonical")
+_SHORTLINK_TAG = re.compile(_LINK_TAG % b"shortlink")
 _EXTENSION = re.compile(r"\.(?:s?html?|php|aspx?|jsp|cfm|cgi|do)\b")
 _EDITION = re.compile(
     r"(?:[/._-]|(?<=[?&])\w{0,12}=)(?:amp|print|mobile|index|rss)(?=[/.?&]|$)"
     r"|(?<=[?&])(?:amp|print|mobile|m)(?:=\w{1,4})?(?=&|$)"
+    r"|/comment-page-\d+|(?<=[?&])(?:cpage|replytocom)=\d+"
 )
 _DATE = re.compile(
     r"(?<=/)((?:19|20)\d\d)[/_-]?([01]\d|\d(?=/))(?:[/_-]?([0-3]\d|\d(?=/)))?(?=[/_-])"
 )
 _TOKEN = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_DAY = re.compile(r"(?:19|20)\d\d(?:[01]\d(?:[0-3]\d)?)?")
 _ID_PARAMETER = re.compile(r"(?:\w*id|p|no|nr|num|\w*(?:art|story|news|post|item)[\w\[\]]*)=(.+)")
 
 
-class _Name(NamedTuple):
+class Name(NamedTuple):
     """What in an address may tell one story from another."""
 
     plain: str  # the path, without what marks a print or AMP edition
@@ -36,13 +40,31 @@ class _Name(NamedTuple):
     date: tuple[str, ...]
     ids: list[str]
     slug: list[str]  # the words of the last segment that has any
+    is_edition: bool
+
+    @property
+    def long_id(self) -> str | None:
+        """The last id, unless it could as well be a page number or a day."""
+        last = self.ids[-1] if self.ids else ""
+        return last if len(last) > 3 and not _DAY.fullmatch(last) else None
 
 
 def claimed_canonical(content: bytes, url: str) -> str | None:
     """The address on its own domain that a page calls its canonical, believable or not."""
-    found = _CANONICAL_TAG.search(content, 0, _HEAD_BYTES)
-    claim = clean_url(attribute(found[1].decode(errors="replace"), "href"), url) if found else None
+    claim = _target_of(_CANONICAL_TAG, content, url)
     return claim if claim and domain_of(host_of(claim)) == domain_of(host_of(url)) else None
+
+
+def shortlink_of(content: bytes, url: str) -> str | None:
+    """The address that WordPress and Drupal give a story by its id."""
+    link = _target_of(_SHORTLINK_TAG, content, url)
+    return link if link and name_of(link).ids else None
+
+
+def _target_of(tag: re.Pattern[bytes], content: bytes, url: str) -> str | None:
+    found = tag.search(content, 0, _HEAD_BYTES)
+    href = attribute(found[1].decode(errors="replace"), "href") if found else ""
+    return clean_url(href, url) if href else None
 
 
 def is_language_version(page: PageSource, url: str) -> bool:
@@ -60,7 +82,7 @@ def names_same_story(canonical: str, url: str) -> bool:
         return True
     if _has_host_in_path(canonical) and not _has_host_in_path(url):
         return False
-    own, other = _name_of(url), _name_of(canonical)
+    own, other = name_of(url), name_of(canonical)
     if (own.plain, own.query) == (other.plain, other.query):
         return bool(own.plain or own.query) or host_of(url) == host_of(canonical)
     same_id = bool(own.ids) and own.ids[-1:] == other.ids[-1:]
@@ -95,8 +117,9 @@ def _has_host_in_path(url: str) -> bool:
     )
 
 
-def _name_of(url: str) -> _Name:
-    text = _EDITION.sub("", _EXTENSION.sub("", unquote(path_of(url), errors="surrogateescape")))
+def name_of(url: str) -> Name:
+    whole = _EXTENSION.sub("", unquote(path_of(url), errors="surrogateescape"))
+    text = _EDITION.sub("", whole)
     path, _, query = text.partition("?")
     plain = "".join(f"/{segment}" for segment in path.split("/") if segment)
     date = _DATE.search(plain)
@@ -110,7 +133,9 @@ def _name_of(url: str) -> _Name:
     pairs = frozenset(filter(None, query.split("&")))
     ids += [found[1] for pair in sorted(pairs) if (found := _ID_PARAMETER.fullmatch(pair.lower()))]
     numbers = tuple(part.lstrip("0") for part in date.groups() if part) if date else ()
-    return _Name(plain, pairs, numbers, [_without_prefix(token) for token in ids], slug)
+    return Name(
+        plain, pairs, numbers, [_without_prefix(token) for token in ids], slug, text != whole
+    )
 
 
 def _is_id(token: str, among_words: bool) -> bool:

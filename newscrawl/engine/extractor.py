@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 
-from newscrawl.discovery.canonical import claimed_canonical
+from newscrawl.discovery.canonical import claimed_canonical, shortlink_of
 from newscrawl.engine.children import Channel
 from newscrawl.engine.extractor_messages import ALIVE, REDO, Heading, Opened, Outcome
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
@@ -46,17 +46,23 @@ class Reader:
                 if site.parser not in self._parsers:
                     raise NotNow(no_such_parser(site.parser))
                 article = await self._parsers[site.parser].improve(article, story.pages, story.id)
-            body_sketch = sketch(article.body) if article.is_article else b""
-            canonical = claimed_canonical(story.pages[0].content, story.pages[0].final_url)
+            first = story.pages[0]
+            result = Extracted(
+                story.id,
+                story.revision,
+                heading.stamp,
+                article,
+                sketch=sketch(article.body) if article.is_article else b"",
+                canonical=claimed_canonical(first.content, first.final_url),
+                shortlink=shortlink_of(first.content, first.final_url),
+                requested=tuple(sorted({first.url, first.final_url} - {first.story_url})),
+            )
         except RecordFailed as error:
             # The stamp knows nothing of a program's code, so its repair would go unnoticed.
             return replace(heading, stamp=REDO).failure(str(error))
         except Exception as error:
             log.debug("%s", traceback.format_exc())
             return heading.failure(excerpt(f"{type(error).__name__}: {error}"))
-        result = Extracted(
-            story.id, story.revision, heading.stamp, article, None, body_sketch, canonical
-        )
         return Outcome(heading, result, hits, misses)
 
     async def close(self) -> None:

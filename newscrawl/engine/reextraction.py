@@ -62,8 +62,8 @@ class Reextraction:
                 self.tally.add(outcomes)
                 for result in (outcome.result for outcome in outcomes):
                     if result.article:
-                        old = stored.get(result.story)
-                        yield old.article if old else None, result.article
+                        old = stored[result.story].article if result.story in stored else None
+                        yield old, replace(result.article, id=old.id) if old else result.article
 
     async def articles(self) -> AsyncGenerator[Article, None]:
         """What `export` would give after a commit, with `seq` and `duplicate_of` as stored."""

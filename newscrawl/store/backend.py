@@ -31,7 +31,7 @@ class Span(Struct, frozen=True):
 
 
 # Per field: a Span, a list of allowed values, or the one allowed value.
-Where = Mapping[str, Span | list[str] | str | int]
+Where = Mapping[str, Span | list[Any] | str | int]
 Index = tuple[str, ...]
 
 

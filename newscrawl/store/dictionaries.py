@@ -15,6 +15,7 @@ from newscrawl.store.contents import new_content_id, piece_ids, pieces_of
 from newscrawl.store.shelf import Shelf
 from newscrawl.store.tables import ContentRow, DictionaryRow, PageRow
 from newscrawl.store.values import instant
+from newscrawl.store.versions import address_id
 
 ZSTD = "zstd"
 IS_DICTIONARY = "dictionary"
@@ -86,7 +87,8 @@ def pack(
             known = None
         if len(payload) in USEFUL_SIZES and (not known or known.is_spent(fetched)):
             frame = compress(payload)
-            row = DictionaryRow(content_id, page.site, fetched, page.id, len(payload), len(frame))
+            address = address_id(page.id)
+            row = DictionaryRow(content_id, page.site, fetched, address, len(payload), len(frame))
             # Where pages share little, no dictionary fits: try new ones ever more rarely.
             patience = min(known.patience * 2, MOST_PATIENCE) if known else LEAST_PATIENCE
             current[page.site] = Current(row, patience)

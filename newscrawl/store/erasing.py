@@ -17,6 +17,7 @@ from newscrawl.store.purging import drop_unused
 from newscrawl.store.stories import replace_page, revise_stories
 from newscrawl.store.table_store import TableStore
 from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow, StoryRow, TotalsRow
+from newscrawl.store.versions import address_id, earlier_versions
 
 PAGES_PER_COMMIT = 100
 PAGES_PER_REPACK = 32
@@ -84,7 +85,9 @@ async def _stories_at(reader: Reader, urls: Sequence[str]) -> tuple[list[StoryRo
         for www in ("", "www.")
     ]
     pages += await having(reader, PageRow, "url", spellings)
-    stories = await get(reader, StoryRow, (page.story for page in pages))
+    latest = {address_id(page.story) for page in pages}
+    earlier = [version for key in latest for version in await earlier_versions(reader, key)]
+    stories = await get(reader, StoryRow, [*latest, *earlier])
     twins = await having(reader, StoryRow, "twin", [s.twin for s in stories.values() if s.twin])
     stories |= {story.id: story for story in twins}
     return list(stories.values()), await having(reader, PageRow, "story", stories)

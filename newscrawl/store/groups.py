@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from newscrawl.store.backend import get, having
+from newscrawl.store.backend import having
 from newscrawl.store.ledger import Ledger
 from newscrawl.store.reprints import anchors_of, are_copies
-from newscrawl.store.tables import AnchorRow, StoryRow
+from newscrawl.store.tables import StoryRow
 
 STORIES_PER_ANCHOR = 4
 # A group this large is a notice that many pages share. It keeps its original, since renaming
@@ -20,12 +20,13 @@ async def leave_groups(ledger: Ledger, stories: Sequence[StoryRow]) -> None:
         return
     originals = {story.id for story in sketched if story.original is None}
     ledger.adopt(await having(ledger.reader, StoryRow, "original", originals))
-    anchors = await _anchors(ledger, sketched)
+    await _load_anchors(ledger, sketched)
     for story in sketched:
         for key in anchors_of(story.sketch or b""):
-            if story.id in anchors[key]:
-                anchors[key].remove(story.id)
-                _save_anchor(ledger, key, anchors[key])
+            if story.id in ledger.anchors[key]:
+                ledger.put_anchor(
+                    key, [other for other in ledger.anchors[key] if other != story.id]
+                )
         story.sketch = story.original = story.duplicate_of = None
     orphans: dict[str, list[StoryRow]] = {}
     for story in ledger.stories.values():
@@ -34,29 +35,28 @@ async def leave_groups(ledger: Ledger, stories: Sequence[StoryRow]) -> None:
     for members in orphans.values():
         earliest = min(members, key=_precedence)
         _point(members, earliest)
-        _index(ledger, earliest, await _anchors(ledger, [earliest]))
+        await _load_anchors(ledger, [earliest])
+        _index(ledger, earliest)
 
 
 async def join_groups(ledger: Ledger, stories: Sequence[StoryRow]) -> None:
     """Put each story in one group with all of its copies."""
-    anchors = await _anchors(ledger, stories)
-    await ledger.load(key for keys in anchors.values() for key in keys)
+    anchors = await _load_anchors(ledger, stories)
+    await ledger.load(key for anchor in anchors for key in ledger.anchors[anchor])
     await ledger.load([story.original for story in ledger.stories.values() if story.original])
     for story in stories:
-        originals = _originals_of_copies(ledger, story, anchors)
-        _index(ledger, story, anchors)
+        originals = _originals_of_copies(ledger, story)
+        _index(ledger, story)
         if originals:
             own = ledger.stories[story.original or story.id]
             await _merge(ledger, [own, *originals], newcomer=story)
 
 
-def _originals_of_copies(
-    ledger: Ledger, story: StoryRow, anchors: dict[str, list[str]]
-) -> list[StoryRow]:
+def _originals_of_copies(ledger: Ledger, story: StoryRow) -> list[StoryRow]:
     sketch = story.sketch or b""
     found = {story.original or story.id}
     originals = []
-    for key in sorted({key for anchor in anchors_of(sketch) for key in anchors[anchor]}):
+    for key in sorted({key for anchor in anchors_of(sketch) for key in ledger.anchors[anchor]}):
         other = ledger.stories.get(key)
         if not other or not other.sketch or (group := other.original or other.id) in found:
             continue
@@ -95,28 +95,13 @@ def _point(members: Iterable[StoryRow], original: StoryRow) -> None:
     original.original = original.duplicate_of = None
 
 
-async def _anchors(ledger: Ledger, stories: Iterable[StoryRow]) -> dict[str, list[str]]:
-    """The index entries of these stories' anchors, as this transaction has left them."""
-    keys = {key for story in stories for key in anchors_of(story.sketch or b"")}
-    rows = await get(ledger.reader, AnchorRow, keys - ledger.changes.deletes[AnchorRow])
-    written = ledger.changes.puts[AnchorRow]
-    return {
-        key: row.stories.split()
-        if isinstance(row := written.get(key) or rows.get(key), AnchorRow)
-        else []
-        for key in keys
-    }
+async def _load_anchors(ledger: Ledger, stories: Iterable[StoryRow]) -> list[str]:
+    keys = [key for story in stories for key in anchors_of(story.sketch or b"")]
+    await ledger.load_anchors(keys)
+    return keys
 
 
-def _index(ledger: Ledger, story: StoryRow, anchors: dict[str, list[str]]) -> None:
+def _index(ledger: Ledger, story: StoryRow) -> None:
     for key in anchors_of(story.sketch or b""):
-        if len(anchors[key]) < STORIES_PER_ANCHOR and story.id not in anchors[key]:
-            anchors[key].append(story.id)
-            _save_anchor(ledger, key, anchors[key])
-
-
-def _save_anchor(ledger: Ledger, key: str, stories: list[str]) -> None:
-    if stories:
-        ledger.changes.put(AnchorRow(key, " ".join(stories)))
-    else:
-        ledger.changes.delete(AnchorRow, [key])
+        if len(ledger.anchors[key]) < STORIES_PER_ANCHOR and story.id not in ledger.anchors[key]:
+            ledger.put_anchor(key, [*ledger.anchors[key], story.id])

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from newscrawl.scope.urls import story_id
 from newscrawl.store.backend import Reader, get, having
+from newscrawl.store.doubles import exported_id
 from newscrawl.store.protocol import Held
 from newscrawl.store.tables import PageRow, StoryRow
 
@@ -18,15 +19,16 @@ async def look_up(reader: Reader, urls: Collection[str]) -> dict[str, Held]:
 
 async def states_of(reader: Reader, stories: Collection[StoryRow]) -> dict[str, Held]:
     hidden = [story.twin for story in stories if story.twin and story.seq is None]
-    exported = {s.twin: s.id for s in await having(reader, StoryRow, "twin", hidden) if s.seq}
+    doubles = await having(reader, StoryRow, "twin", hidden)
+    exported = {story.twin: exported_id(story) for story in doubles if story.seq}
 
     def state_of(story: StoryRow) -> Held:
-        if story.seq:
-            return Held("exported", story.id)
-        if story.twin in exported:
-            return Held("exported", exported[story.twin])
         if story.pending:
             return Held("unextracted", story.id)
+        if story.seq:
+            return Held("exported", exported_id(story))
+        if story.twin in exported:
+            return Held("exported", exported[story.twin])
         return Held("failed" if story.error else "not_news", story.id)
 
     return {story.id: state_of(story) for story in stories}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from newscrawl.store.backend import Changes, Reader, get
-from newscrawl.store.tables import ArticleRow, MetaRow, StoryRow
+from newscrawl.store.tables import AnchorRow, ArticleRow, MetaRow, StoryRow
 
 UNNUMBERED = 0  # as a story's `seq`: give it the next one at the end of the transaction
 RUNNING_NUMBERS = ("seq", "revision", "changes")
@@ -18,6 +18,7 @@ class Ledger:
         self.reader = reader
         self.changes = changes
         self.stories: dict[str, StoryRow] = {}
+        self.anchors: dict[str, list[str]] = {}
         self._stored: dict[str, StoryRow] = {}
         self._numbers = numbers
 
@@ -41,6 +42,18 @@ class Ledger:
             if row.id not in self._stored:
                 self._stored[row.id] = replace(row)
                 self.stories[row.id] = row
+
+    async def load_anchors(self, keys: Iterable[str]) -> None:
+        missing = {key for key in keys if key not in self.anchors}
+        rows = await get(self.reader, AnchorRow, missing)
+        self.anchors |= {key: rows[key].stories.split() if key in rows else [] for key in missing}
+
+    def put_anchor(self, key: str, stories: list[str]) -> None:
+        self.anchors[key] = stories
+        if stories:
+            self.changes.put(AnchorRow(key, " ".join(stories)))
+        else:
+            self.changes.delete(AnchorRow, [key])
 
     def remove(self, story: StoryRow) -> None:
         del self.stories[story.id]

@@ -9,6 +9,7 @@ wait for a writer that died, never what is correct.
 """
 
 import asyncio
+import math
 import random
 import time
 import uuid
@@ -185,13 +186,13 @@ def _steps(changes: Changes) -> list[Step]:
     """Readers see the steps one by one, so they are ordered to make sense at every point.
 
     Rows appear after the rows that they refer to and vanish before them, and stories appear
-    by rising `seq`.
+    by rising `seq`, before the doubles that they replace are hidden.
     """
     steps = []
     for table in TABLES:
         if puts := [document_of(row) for row in changes.puts[table].values()]:
             if table is StoryRow:
-                puts.sort(key=lambda document: document.get("seq", 0))
+                puts.sort(key=lambda document: document.get("seq", math.inf))
             steps.append(Step(table.table, puts))
     if counts := {site: dict(sums) for site, sums in changes.counts.items() if any(sums.values())}:
         steps.append(Step(TotalsRow.table, counts=counts))

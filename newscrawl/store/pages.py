@@ -1,7 +1,9 @@
 """Writing and reading pages. Compression runs outside any transaction."""
 
 import asyncio
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 from isal.isal_zlib import crc32
 
@@ -23,6 +25,7 @@ from newscrawl.store.shelf import Shelf, Texts
 from newscrawl.store.stories import replace_page, revise_stories
 from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow
 from newscrawl.store.values import instant, storable
+from newscrawl.store.versions import as_page_of, keep_stories, pages_to_keep
 
 BATCH_PAGES = 128
 BATCH_BYTES = 24 << 20
@@ -38,16 +41,16 @@ class PageKeeper:
 
     async def put(self, pages: Iterable[Page]) -> int:
         """Store the pages that are neither banned nor outdated, and count them."""
-        latest = {story_id(p.final_url): p for p in sorted(pages, key=lambda p: instant(p.fetched))}
         stored = 0
         async with self._writing:
-            for batch in batches_by_weight(
-                latest.items(), lambda item: len(item[1].content), BATCH_BYTES, BATCH_PAGES
-            ):
-                stored += await self._put_batch(dict(batch))
+            for downloads in _rounds(pages):
+                for batch in batches_by_weight(
+                    downloads.items(), lambda item: len(item[1].content), BATCH_BYTES, BATCH_PAGES
+                ):
+                    stored += await self._put_batch(dict(batch))
         return stored
 
-    async def load(self, rows: Sequence[PageRow]) -> list[Page]:
+    async def load(self, rows: Sequence[PageRow]) -> list[tuple[PageRow, Page]]:
         """The pages of these rows, less those whose HTML is purged."""
         rows = [row for row in rows if row.codec]
         while rows:
@@ -71,7 +74,7 @@ class PageKeeper:
 
     async def repack(self, rows: Sequence[PageRow], without: Collection[str]) -> None:
         """Compress stored pages anew, with none of these dictionaries."""
-        pages = {story_id(page.final_url): page for page in await self.load(rows)}
+        pages = {row.id: page for row, page in await self.load(rows)}
         current = {s: known for s, known in self._current.items() if known.row.id not in without}
         shelf = await self._shelf(known.row.id for known in current.values())
         payloads = ((row, payload_of(pages[row.id])) for row in rows if row.id in pages)
@@ -104,14 +107,19 @@ class PageKeeper:
     async def _put_batch(self, pages: dict[str, Page]) -> int:
         described = [_describe(key, page) for key, page in pages.items()]
         while True:
-            rows, current = await self._backend.read(lambda reader: self._plan(reader, described))
+            rows, kept, current = await self._backend.read(partial(self._plan, rows=described))
             if not rows:
                 # They may be there by a dead writer's commit, which any write first completes.
                 return await self._backend.write(_nothing)
             shelf = await self._shelf(known.row.id for known in current.values())
-            payloads = ((row, payload_of(pages[row.id])) for row in rows)
-            packed = pack(payloads, current, shelf)
-            if await self._commit(packed):
+            earlier = [
+                (as_page_of(version, row), page)
+                for version, version_rows in kept.items()
+                for row, page in await self.load(version_rows)
+            ]
+            both = (*earlier, *((row, pages[row.id]) for row in rows))
+            packed = pack(((row, payload_of(page)) for row, page in both), current, shelf)
+            if await self._commit(rows, kept, packed):
                 if len(self._current) > SITES_REMEMBERED:
                     self._current.clear()
                 self._current |= current
@@ -120,7 +128,7 @@ class PageKeeper:
 
     async def _plan(
         self, reader: Reader, rows: list[PageRow]
-    ) -> tuple[list[PageRow], dict[str, Current]]:
+    ) -> tuple[list[PageRow], dict[str, list[PageRow]], dict[str, Current]]:
         old = await get(reader, PageRow, (row.id for row in rows))
         for row in rows:
             # A page that is fetched again no longer comes by way of its feed.
@@ -133,25 +141,45 @@ class PageKeeper:
                 current[site] = self._current[site]
             elif dictionary := await latest_dictionary(reader, site):
                 current[site] = Current(dictionary)
-        return rows, current
+        return rows, await pages_to_keep(reader, rows, old), current
 
-    async def _commit(self, packed: Packed) -> bool:
+    async def _commit(
+        self, rows: list[PageRow], kept: dict[str, list[PageRow]], packed: Packed
+    ) -> bool:
         """False if a purge or another writer has overtaken the plan since it was made."""
 
         async def work(reader: Reader, changes: Changes) -> bool:
-            old = await get(reader, PageRow, (page.id for page in packed.pages))
-            admitted = await _admitted(reader, packed.pages, old)
-            if len(admitted) < len(packed.pages) or await _lacks_any(reader, packed):
+            old = await get(reader, PageRow, (row.id for row in rows))
+            if (
+                len(await _admitted(reader, rows, old)) < len(rows)
+                or await pages_to_keep(reader, rows, old) != kept
+                or await _lacks_any(reader, packed)
+            ):
                 changes.delete(ContentRow, (row.id for row in packed.contents))
                 return False
             ledger = await Ledger.open(reader, changes)
             _enter(changes, packed, old)
-            stories = dict.fromkeys(page.story for page in (*packed.pages, *old.values()))
+            for version, earlier in kept.items():
+                for purged in (row for row in earlier if not row.codec):
+                    changes.put(as_page_of(version, purged))
+            await keep_stories(ledger, list(kept))
+            stories = dict.fromkeys(page.story for page in (*rows, *old.values()))
             await revise_stories(ledger, stories)
             ledger.close()
             return True
 
         return await self._backend.write(work, packed.contents)
+
+
+def _rounds(pages: Iterable[Page]) -> list[dict[str, Page]]:
+    """The pages by their ids. Each further download of an address goes into a later round."""
+    rounds: defaultdict[int, dict[str, Page]] = defaultdict(dict)
+    downloads: Counter[str] = Counter()
+    for page in sorted(pages, key=lambda page: instant(page.fetched)):
+        key = story_id(page.final_url)
+        rounds[downloads[key]][key] = page
+        downloads[key] += 1
+    return list(rounds.values())
 
 
 async def _nothing(reader: Reader, changes: Changes) -> int:
@@ -208,8 +236,10 @@ def _describe(key: str, page: Page) -> PageRow:
     )
 
 
-def _unpack_all(rows: Sequence[PageRow], frames: dict[str, bytes], shelf: Shelf) -> list[Page]:
-    return [_page(row, *split_payload(unpack(row, frames, shelf))) for row in rows]
+def _unpack_all(
+    rows: Sequence[PageRow], frames: dict[str, bytes], shelf: Shelf
+) -> list[tuple[PageRow, Page]]:
+    return [(row, _page(row, *split_payload(unpack(row, frames, shelf)))) for row in rows]
 
 
 def _page(row: PageRow, headers: dict[str, str], content: bytes) -> Page:

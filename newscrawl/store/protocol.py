@@ -42,6 +42,8 @@ class Extracted(Struct, frozen=True):
     error: str | None = None
     sketch: bytes = b""  # `store.reprints.sketch(body)`, made on the extractor's core
     canonical: str | None = None  # the page's own claim, which equal content may bear out
+    shortlink: str | None = None  # the address by its id, which outlasts a change of the slug
+    requested: tuple[str, ...] = ()  # other addresses that led to the page
 
 
 class Held(Struct, frozen=True):
@@ -88,7 +90,7 @@ class Store(Protocol):
         """Compress and commit the pages, and mark their stories as unextracted.
 
         Returns how many were stored: a page that is banned, already there or older than the
-        stored one is dropped.
+        stored one is dropped. A story that a page replaces is kept until both are compared.
         """
 
     async def put_hints(self, hints: Mapping[str, str]) -> None:
@@ -115,7 +117,7 @@ class Store(Protocol):
     async def stories(self, ids: Sequence[str]) -> list[Story]: ...
 
     async def put_extracted(self, results: Sequence[Extracted]) -> None:
-        """Commit results, number new and changed articles, and mark reprints.
+        """Commit results, number new and changed articles, merge doubles and mark reprints.
 
         A result for an outdated revision is dropped. One without an article keeps the old one.
         """

@@ -31,7 +31,7 @@ _WITHOUT_PUNCTUATION = bytes(
 
 def sketch(body: str) -> bytes:
     """Empty for a text that is too short to tell a copy from a coincidence."""
-    words = _words(body)
+    words = words_of(body[:MOST_CHARACTERS])[:MOST_WORDS]
     phrases = list(map(b" ".join, zip(*(words[n:] for n in range(PHRASE_WORDS)), strict=False)))
     hashes = list(map(crc32, phrases))
     # Hashes spread evenly, so a threshold spares sorting most of them.
@@ -57,10 +57,7 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
 
     One site's stories also share its boilerplate and its formulas, so there more is asked.
     """
-    samples = [_sample_of(first), _sample_of(second)]
-    # Only below the end of each full sample are both texts' hashes known.
-    known = min((sample[-1] for sample in samples if len(sample) == SAMPLE), default=2**32)
-    shorter, longer = sorted((s[: bisect_right(s, known)] for s in samples), key=len)
+    shorter, longer, known = _comparable(first, second)
     shared = len(set(shorter).intersection(longer))
     if same_site:
         return shared >= 0.9 * len(longer)
@@ -70,14 +67,25 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
     return shared >= most * len(shorter) and shared >= 0.25 * len(longer)
 
 
-def _words(body: str) -> list[bytes]:
-    text = body[:MOST_CHARACTERS]
+def resemblance(first: bytes, second: bytes) -> float:
+    """About how much of the shorter text is in the longer one."""
+    shorter, longer, _ = _comparable(first, second)
+    return len(set(shorter).intersection(longer)) / max(len(shorter), 1)
+
+
+def _comparable(first: bytes, second: bytes) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+    """Only below the end of each full sample are both texts' hashes known."""
+    samples = [_sample_of(first), _sample_of(second)]
+    known = min((sample[-1] for sample in samples if len(sample) == SAMPLE), default=2**32)
+    shorter, longer = sorted((s[: bisect_right(s, known)] for s in samples), key=len)
+    return shorter, longer, known
+
+
+def words_of(text: str) -> list[bytes]:
     if not text.isascii():
         text = _WIDE_PUNCTUATION.sub(" ", text).lower()
         text = _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
-    return (
-        text.encode(errors="replace").lower().translate(_WITHOUT_PUNCTUATION).split()[:MOST_WORDS]
-    )
+    return text.encode(errors="replace").lower().translate(_WITHOUT_PUNCTUATION).split()
 
 
 def _sample_of(sketched: bytes) -> tuple[int, ...]:

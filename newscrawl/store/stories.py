@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from newscrawl.store.backend import Changes, get, having
 from newscrawl.store.contents import piece_ids
-from newscrawl.store.groups import leave_groups
+from newscrawl.store.doubles import Doubles
 from newscrawl.store.ledger import Ledger
 from newscrawl.store.tables import ContentRow, PageRow, StoryRow
 from newscrawl.store.values import instant, storable
@@ -53,8 +53,15 @@ async def revise_stories(ledger: Ledger, ids: Collection[str]) -> None:
         if key in pages:
             _revise(ledger, key, one_per_part(pages[key]))
     emptied = [ledger.stories[key] for key in ids if key not in pages and key in ledger.stories]
-    await leave_groups(ledger, emptied)
-    for story in emptied:
+    doubles = Doubles(ledger)
+    await doubles.remove(emptied)
+    await doubles.show()
+
+
+async def delete_stories(ledger: Ledger, hidden: Collection[StoryRow]) -> None:
+    for page in await having(ledger.reader, PageRow, "story", (story.id for story in hidden)):
+        replace_page(ledger.changes, page, None)
+    for story in hidden:
         ledger.remove(story)
 
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import TypeVar
 
 from newscrawl.records import Article, Harvest, Page, SiteHarvest
-from newscrawl.scope.urls import story_id
 from newscrawl.store.backend import (
     Backend,
     Changes,
@@ -72,7 +71,7 @@ class TableStore:
     async def pages(self, selection: Selection) -> AsyncIterator[Page]:
         async for rows in self._page_rows(selection):
             for batch in batches_by_weight(rows, lambda r: r.raw_bytes, READ_BYTES, PAGES_PER_READ):
-                for page in await self.keeper.load(batch):
+                for _, page in await self.keeper.load(batch):
                     yield page
 
     async def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]:
@@ -110,9 +109,10 @@ class TableStore:
         found = await fetch(self.backend, StoryRow, ids)
         stories = [found[key] for key in ids if key in found and found[key].has_html]
         rows = await self._pages_by_story(stories)
+        parts = [row for story in rows.values() for row in one_per_part(story)]
         pages: dict[str, list[Page]] = {}
-        for page in await self.keeper.load([p for ps in rows.values() for p in one_per_part(ps)]):
-            pages.setdefault(story_id(page.story_url), []).append(page)
+        for row, page in await self.keeper.load(parts):
+            pages.setdefault(row.story, []).append(page)
         return [Story(s.id, s.site, s.revision, pages[s.id]) for s in stories if s.id in pages]
 
     async def put_extracted(self, results: Sequence[Extracted]) -> None:

@@ -112,14 +112,14 @@ class StoryRow(Row):
     language: str | None = None
     published_by: float | None = None  # the latest instant that `published` can mean
     seq: int | None = None  # None unless the story is exported
-    twin: str | None = None  # shared by the addresses of one story; None unless it is news
+    twin: str | None = None  # shared by doubles, and holds their id; None unless it is news
     sketch: bytes | None = None
     original: str | None = None  # the id of the story that `duplicate_of` names
     duplicate_of: str | None = None
 
 
 class AnchorRow(Row):
-    """The first few stories that contain a rare phrase: the index of reprints."""
+    """A few stories with one rare phrase or one headline: the index of reprints and doubles."""
 
     table = "anchors"
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 DAY = 86400
+NOT_CONTENT = ("extractor", "fetched", "published_from", "canonical", "shortlink", "requested")
 
 
 def instant(text: str) -> float:
@@ -39,3 +40,8 @@ def storable(value: Any) -> Any:
 def digest_of(value: object) -> str:
     text = json.dumps(value, sort_keys=True)
     return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+def content_digest(article: dict[str, Any]) -> str:
+    content = {name: value for name, value in article.items() if name not in NOT_CONTENT}
+    return digest_of(content | {"body": digest_of(article["body"])})

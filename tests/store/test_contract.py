@@ -3,6 +3,8 @@
 import random
 from dataclasses import replace
 
+from msgspec import structs
+
 from newscrawl.records import Downloads, Harvest, SiteHarvest
 from newscrawl.scope.urls import story_id
 from newscrawl.store import open_store
@@ -12,6 +14,7 @@ from tests.support.stores import (
     ALL,
     exported,
     extract,
+    extract_waiting,
     listed,
     page,
     prose,
@@ -45,6 +48,7 @@ async def test_only_a_newer_download_replaces_a_page(store):
     first, second = page(A), page(A.replace("https://", "http://www."), "new", fetched=LATER)
     stored = [await store.put_pages([p]) for p in (first, first, second, first)]
     assert stored == [1, 0, 1, 0]
+    await extract_waiting(store, body=prose("same"))
     assert await listed(store.pages(ALL)) == [second]
     [(site, totals)] = [item for item in (await store.totals()).items() if item[1].pages]
     assert (site, totals.pages, totals.raw_bytes) == (second.site, 1, len(second.content))
@@ -84,8 +88,9 @@ async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(st
 async def test_a_page_that_joins_another_story_takes_its_article_along(store):
     await publish(store, A)
     await store.put_pages([page(A, story_url=B, fetched=LATER)])
-    await extract(store, B)
-    assert await exported(store) == [B]
+    moved = await result(store, B, body=prose(A))
+    await store.put_extracted([structs.replace(moved, requested=(A,))])
+    assert [(a.id, a.url) for a in await listed(store.articles(ALL))] == [(story_id(A), B)]
     assert (await store.totals())["harbour.example"].articles == 1
 
 
@@ -186,7 +191,7 @@ async def test_long_selections_come_whole_and_in_order(store):
 
 async def test_one_story_under_two_addresses_is_exported_once(store):
     first, second, third = (f"https://harbour.example/story/8841/{slug}" for slug in "bac")
-    await store.put_pages([page(first), page(second, fetched=LATER), page(third, fetched=LATER)])
+    await store.put_pages([page(first, fetched=LATER), page(second), page(third)])
     for url in (second, first, third, second):
         await extract(store, url, body=prose("same"))
     assert [(a.url, a.duplicate_of) for a in await listed(store.articles(ALL))] == [(first, None)]

@@ -54,6 +54,13 @@ async def extract(store: Store, url: str, **fields: Any) -> None:
     await store.put_extracted([await result(store, url, **fields)])
 
 
+async def extract_waiting(store: Store, **fields: Any) -> None:
+    """Give every unextracted story the same article."""
+    for story in await store.stories(await store.unextracted(100)):
+        article = Article(url=story.pages[0].story_url, site=story.site, title="Fares", **fields)
+        await store.put_extracted([Extracted(story.id, story.revision, "1", article)])
+
+
 async def publish(store: Store, url: str, fetched: str = FETCHED, **fields: Any) -> None:
     """Store a page and its article."""
     await store.put_pages([page(url, fields.get("body"), fetched=fetched)])

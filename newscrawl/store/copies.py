@@ -1,0 +1,219 @@
+"""An extracted article as it is compared with another, and what two of them have in common."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, IntEnum, auto
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import Any
+
+from newscrawl.discovery.canonical import Name, name_of, names_same_story
+from newscrawl.scope.shapes import shape_of
+from newscrawl.scope.urls import host_of, identity, stem
+from newscrawl.store.reprints import PHRASE_WORDS, words_of
+from newscrawl.store.values import period
+
+MOST_CHARACTERS = 60_000
+LEAD_WORDS = 12
+
+
+class Tie(IntEnum):
+    """What the addresses say, from the weakest sign of one story to the strongest."""
+
+    OTHER_ID = auto()
+    NONE = auto()
+    SLUG = auto()
+    CANONICAL = auto()
+    ID = auto()
+    EDITION = auto()
+    ADDRESS = auto()
+    SHORTLINK = auto()
+    REDIRECT = auto()
+
+
+class Timing(Enum):
+    SAME_MINUTE = auto()
+    SAME_DAY = auto()  # and one of the two has no time of day
+    UNKNOWN = auto()
+    DIFFERENT = auto()
+
+
+class Copy:
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self.fields = fields
+        self.url: str = fields["url"] or ""
+        self.paywalled: bool = fields["paywalled"]
+        # Rows that version 0.1.0 wrote lack these three.
+        self.canonical: str | None = fields.get("canonical")
+        self.shortlink: str | None = fields.get("shortlink")
+        self.requested: Sequence[str] = fields.get("requested", ())
+        # "3 hours ago" gives another time with every download.
+        is_stated = fields["published_from"] != "relative" and period(fields["published"])
+        self.published: str | None = fields["published"] if is_stated else None
+
+    @cached_property
+    def name(self) -> Name:
+        return name_of(self.url)
+
+    @cached_property
+    def time(self) -> float:
+        return (period(self.published) or (0, 0))[0]
+
+    @property
+    def has_time_of_day(self) -> bool:
+        """Midnight is what many systems make of a date alone."""
+        return (self.published or "")[11:16] not in ("", "00:00")
+
+    @cached_property
+    def title(self) -> list[str]:
+        return _words(self.fields["title"] or "")
+
+    @cached_property
+    def words(self) -> list[str]:
+        return _words(self.fields["body"])
+
+    @cached_property
+    def phrases(self) -> list[tuple[str, ...]]:
+        return list(zip(*(self.words[n:] for n in range(PHRASE_WORDS)), strict=False))
+
+    @cached_property
+    def terms(self) -> set[object]:
+        return _terms(self.words)
+
+    @cached_property
+    def figures(self) -> dict[tuple[str, str], set[str]]:
+        """The numbers, by the words on either side of them."""
+        runs = [(has, list(run)) for has, run in groupby(self.words, key=_is_figure)]
+        runs = [(False, [""]), *runs, (False, [""])]
+        figures: dict[tuple[str, str], set[str]] = {}
+        for before, (has, run), after in zip(runs, runs[1:], runs[2:], strict=False):
+            if has:
+                figures.setdefault((before[1][-1], after[1][0]), set()).update(run)
+        return figures
+
+    @property
+    def is_about_its_title(self) -> bool:
+        """Not so a paywall's plug, which is the same under every headline."""
+        telling = [word for word in self.title if len(word) > 3 or not word.isascii()]
+        return 3 * sum(word in self.terms for word in telling) >= max(len(telling), 1)
+
+    def words_shared_with(self, other: "Copy") -> int:
+        """How many of its words lie in a phrase that the other has too."""
+        if self.words == other.words:
+            return len(self.words)
+        theirs, shared, end = set(other.phrases), 0, 0
+        for place, phrase in enumerate(self.phrases):
+            if phrase in theirs:
+                shared += place + PHRASE_WORDS - max(place, end)
+                end = place + PHRASE_WORDS
+        return shared
+
+    def names_as_canonical(self, other: "Copy") -> bool:
+        claim = self.canonical
+        return bool(claim and identity(claim) == identity(other.url) != identity(self.url))
+
+
+class Pair:
+    """Each measure is taken only when it is asked for."""
+
+    def __init__(self, first: Copy, second: Copy) -> None:
+        self.first, self.second = first, second
+        self._ways = (first, second), (second, first)
+        self.same_title = first.title == second.title
+
+    @cached_property
+    def tie(self) -> Tie:
+        a, b = self.first, self.second
+        if identity(a.url) == identity(b.url):
+            return Tie.ADDRESS
+        if any(identity(x.url) in map(identity, y.requested) for x, y in self._ways):
+            return Tie.REDIRECT
+        same_host = host_of(a.url).removeprefix("www.") == host_of(b.url).removeprefix("www.")
+        if same_host and (a.name.plain, a.name.query) == (b.name.plain, b.name.query):
+            return Tie.EDITION
+        if any(
+            identity(x.shortlink) in (identity(y.shortlink or ""), identity(y.url))
+            for x, y in self._ways
+            if x.shortlink
+        ):
+            return Tie.SHORTLINK
+        if same_host and a.shortlink and b.shortlink:
+            return Tie.OTHER_ID
+        if same_host and a.name.long_id and a.name.long_id == b.name.long_id:
+            return Tie.ID
+        if self._share_a_canonical() or stem(a.url) == stem(b.url):
+            return Tie.CANONICAL
+        numbered = a.name.ids and b.name.ids and a.name.ids[-1] != b.name.ids[-1]
+        if numbered and shape_of(a.url) == shape_of(b.url):
+            return Tie.OTHER_ID
+        same_path = (a.name.plain, a.name.query) == (b.name.plain, b.name.query)
+        return Tie.SLUG if same_path or (a.name.slug and a.name.slug == b.name.slug) else Tie.NONE
+
+    def _share_a_canonical(self) -> bool:
+        claims = [
+            copy.canonical
+            if copy.canonical and names_same_story(copy.canonical, copy.url)
+            else copy.url
+            for copy in (self.first, self.second)
+        ]
+        return identity(claims[0]) == identity(claims[1])
+
+    @cached_property
+    def timing(self) -> Timing:
+        a, b = self.first, self.second
+        if not (a.published and b.published):
+            return Timing.UNKNOWN
+        if a.has_time_of_day and b.has_time_of_day:
+            same = abs(a.time - b.time) < 60 or a.published[:16] == b.published[:16]
+            return Timing.SAME_MINUTE if same else Timing.DIFFERENT
+        return Timing.SAME_DAY if a.published[:10] == b.published[:10] else Timing.DIFFERENT
+
+    @cached_property
+    def shared_words(self) -> int:
+        return min(x.words_shared_with(y) for x, y in self._ways)
+
+    @property
+    def lengths(self) -> list[int]:
+        return sorted((len(self.first.words), len(self.second.words)))
+
+    @property
+    def of_shorter(self) -> float:
+        return self.shared_words / max(self.lengths[0], 1)
+
+    @property
+    def of_longer(self) -> float:
+        return self.shared_words / max(self.lengths[1], 1)
+
+    @property
+    def similar_titles(self) -> bool:
+        a, b = set(self.first.title), set(self.second.title)
+        return 2 * len(a & b) >= max(len(a), len(b))
+
+    @property
+    def same_lead(self) -> bool:
+        leads = ((x.words[:LEAD_WORDS], y.words[: 2 * LEAD_WORDS]) for x, y in self._ways)
+        return all(sum(word in theirs for word in own) >= 0.7 * len(own) for own, theirs in leads)
+
+    @cached_property
+    def changed_figures(self) -> int:
+        """How many numbers have given way to others between the same words."""
+        a, b = self.first.figures, self.second.figures
+        places = (place for place in a.keys() & b.keys() if b[place] - a[place])
+        return len({figure for place in places for figure in a[place] - b[place]})
+
+    @property
+    def changed_subject(self) -> bool:
+        """Whether each headline names something of its own that only its own text mentions."""
+        return all((_terms(x.title) - _terms(y.title)) & (x.terms - y.terms) for x, y in self._ways)
+
+
+def _words(text: str) -> list[str]:
+    return [word.decode() for word in words_of(text[:MOST_CHARACTERS])]
+
+
+def _terms(words: list[str]) -> set[object]:
+    """Pairs count too, as a Chinese or Japanese name is several characters."""
+    return {*words, *pairwise(words)}
+
+
+def _is_figure(word: str) -> bool:
+    return word[0].isnumeric() or word[-1].isnumeric()
