@@ -277,6 +277,7 @@ class Downloads(Struct, kw_only=True):
     missing_examples: list[Missing] = []  # the first few, those tried most often first
     gaps: list[Gap] = []
     unread: list[str] = []  # feeds, sitemaps and sections that used to answer, and failed
+    paused: str | None = None  # a Retry-After that outlasted the harvest, in words
 
 
 class Extractions(Struct, kw_only=True):

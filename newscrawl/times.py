@@ -7,7 +7,8 @@ from newscrawl.errors import UsageError
 
 DAY = 86400
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
-_TERM = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdwy])")
+_NUMBER = re.compile(r"\d{1,9}(?:\.\d+)?")
+_TERM = re.compile(rf"({_NUMBER.pattern}) ?([smhdwy])")
 
 
 def iso(moment: float) -> str:
@@ -16,9 +17,9 @@ def iso(moment: float) -> str:
 
 def parse_duration(text: str) -> float:
     """Seconds in `90`, `45s`, `6h` or `1h30m`."""
-    seconds = _duration(f"{text}s" if text[-1:].isdigit() else text)
+    seconds = _duration(f"{text}s" if _NUMBER.fullmatch(text.strip()) else text)
     if seconds is None:
-        raise UsageError(f"{text!r} is not a duration such as 90s, 30m, 6h or 2d")
+        raise UsageError(f"{text!r} is not a duration such as 90s, 30m, 1h30m or 2d")
     return seconds
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from newscrawl.engine.harvest import Plan
     from newscrawl.scope.loading import Loaded
 
-NEEDS_A_PERSON = 3
+FAILED, NEEDS_A_PERSON = 1, 3
 
 
 @click.command("harvest")
@@ -87,12 +87,15 @@ async def harvest_and_report(
             progress.update(harvest)
             metrics.update(harvest)
 
-        async for result in harvests(settings, load, plan, cluster, show):
+        recall = metrics.remember if metrics.enabled else None
+        async for result in harvests(settings, load, plan, cluster, show, recall):
             metrics.update(result.harvest, result.sites)
             if as_json:
                 click.echo(json.dumps(summary_json(result.harvest, result.sites)))
             else:
                 click.echo(summary_text(result.harvest, result.sites))
-            alarm = alarmed(result.sites, settings.harvest.alarm_share) and not plan.forever
-            code = NEEDS_A_PERSON if alarm else 0
+            if result.harvest.ended == "failed":
+                code = FAILED
+            elif alarmed(result.sites, settings.harvest.alarm_share) and not plan.forever:
+                code = NEEDS_A_PERSON
     return code

@@ -6,8 +6,9 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from newscrawl.engine.extractor_messages import Heading, Opened, Outcome
+from newscrawl.engine.extractor_messages import REDO, Heading, Opened, Outcome
 from newscrawl.engine.patience import patiently
 from newscrawl.engine.runtime import LocalRuntime, Runtime, Worker
 from newscrawl.errors import NewscrawlError
@@ -100,7 +101,8 @@ class Crew:
             except _Lost as lost:
                 if not lost.headings:
                     continue
-                heading, deaths = lost.headings[0], deaths + 1
+                # The machine may be to blame, so the next `extract` takes the story again.
+                heading, deaths = replace(lost.headings[0], stamp=REDO), deaths + 1
                 if lost.hung:
                     seconds = self._settings.extract.timeout
                     return [heading.failure(f"took over {seconds:g} s (extract.timeout)")]

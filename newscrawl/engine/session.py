@@ -7,19 +7,23 @@ import signal
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
 from newscrawl.engine import folder
+from newscrawl.engine.extractor_tally import extraction_failure
 from newscrawl.engine.harvest import Plan, Result, harvest
+from newscrawl.engine.patience import patiently
 from newscrawl.engine.runtime import LocalRuntime, Runtime
 from newscrawl.errors import UsageError
 from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.plugins.checking import check_programs
-from newscrawl.records import Harvest
+from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.scope.loading import Loaded
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
+from newscrawl.store.protocol import Store
 from newscrawl.text import counted
 
 log = logging.getLogger(__name__)
@@ -33,8 +37,12 @@ async def harvests(
     plan: Plan,
     cluster: str | None,
     on_progress: Callable[[Harvest], None],
+    on_history: Callable[[list[SiteHarvest]], None] | None = None,
 ) -> AsyncIterator[Result]:
-    """The result of one harvest, or with `plan.forever` of each round until a limit or signal."""
+    """The result of one harvest, or with `plan.forever` of each round until a limit or signal.
+
+    `on_history` is first given the latest record of every site in the store.
+    """
     plan = _with_sites(plan, load, settings)
     async with contextlib.AsyncExitStack() as stack:
         stop = _stop_on_signals()
@@ -46,9 +54,19 @@ async def harvests(
             from newscrawl.engine.cluster import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(cluster, settings))
+        if on_history:
+            history = await patiently(partial(store.site_history, 1), settings.store.outage)
+            on_history([records[0] for records in history.values()])
+
+        async def run(settings: Settings, plan: Plan) -> Result:
+            result = await harvest(settings, store, runtime, plan, stop, on_progress)
+            if plan.extract and result.harvest.ended != "signal":
+                await _check_extraction(result, store, settings.store.outage)
+            return result
+
         log.info("Harvesting %s", counted(len(plan.sites), "site"))
         if not plan.forever:
-            yield await harvest(settings, store, runtime, plan, stop, on_progress)
+            yield await run(settings, plan)
             return
 
         interval = settings.harvest.interval
@@ -59,10 +77,10 @@ async def harvests(
         brisk = _with_patience(settings, patience)
         while not stop.is_set() and (left := deadline - time.time()) > 0:
             round = replace(plan, seconds=min(left, max(_ROUNDS_PER_BACKFILL * interval, 60)))
-            result = await harvest(brisk, store, runtime, round, stop, on_progress)
+            result = await run(brisk, round)
             yield result
             if plan.max_pages:
-                if result.harvest.ended == "page_limit":
+                if result.harvest.stored >= plan.max_pages:
                     return
                 plan = replace(plan, max_pages=plan.max_pages - result.harvest.stored)
             pause = shortest if result.harvest.stored else min(pause + shortest, interval)
@@ -73,6 +91,21 @@ async def harvests(
                 plan = _with_sites(plan, load, settings)
             except UsageError as error:
                 log.warning("Keeping the sites as they were: %s", error)
+
+
+async def _check_extraction(result: Result, store: Store, outage: float) -> None:
+    """Record the harvest as failed if its extraction did, for `status` and the metrics."""
+    totals = await patiently(store.totals, outage)
+    problem = extraction_failure(
+        {site.site: site.extractions for site in result.sites if site.extractions},
+        unextracted=sum(site.unextracted for site in totals.values()),
+        out_of_time=result.harvest.ended == "time_limit",
+    )
+    if problem:
+        log.error("%s", problem)
+        result.harvest.ended = "failed"
+        result.harvest.notes.insert(0, problem)
+        await patiently(partial(store.put_harvest, result.harvest), outage)
 
 
 def _with_sites(plan: Plan, load: Callable[[], Loaded], settings: Settings) -> Plan:

@@ -2,15 +2,16 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from newscrawl.errors import UsageError
-from newscrawl.output.summary import all_states
+from newscrawl.output.summary import all_states, listed_by, missing_by_reason
 from newscrawl.output.verdicts import count_verdicts, needs_person
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.settings import MetricsSettings
+from newscrawl.times import DAY
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -18,20 +19,31 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 WRITE_EVERY = 10  # seconds, while a harvest runs
+RETIRED_AFTER = 35 * DAY  # without a harvest; a site that was taken off the list must stop alerting
+
+_PER_SITE: dict[str, tuple[str, Callable[[SiteHarvest], float]]] = {
+    "needs_person": ("1 if the site needs a person", needs_person),
+    "pages": ("Pages stored in its latest harvest", lambda site: site.downloads.stored),
+    "listed": ("Stories that it lists for the window", lambda site: site.downloads.listed),
+    "missing": ("Those that are not exported", lambda site: sum(site.downloads.missing.values())),
+    "gaps": ("Periods whose stories may be unseen", lambda site: len(site.downloads.gaps)),
+    "harvest_timestamp_seconds": ("When its latest harvest began", lambda site: site.started),
+}
 
 
 class Metrics:
-    """Every metric is a gauge that describes the latest harvest."""
+    """Every metric is a gauge that describes the latest harvest, or each site's latest."""
 
     def __init__(self, settings: MetricsSettings, serve: bool) -> None:
         self._file = Path(settings.file).expanduser() if settings.file else None
         self._harvest: Harvest | None = None
-        self._sites: Sequence[SiteHarvest] = ()
+        self._sites: dict[str, SiteHarvest] = {}
         self._next_write = 0.0
         self._warned = False
         self._server = None
         port = settings.port if serve else 0
-        if not (self._file or port):
+        self.enabled = bool(self._file or port)
+        if not self.enabled:
             return
         from prometheus_client import CollectorRegistry, start_http_server
 
@@ -46,10 +58,15 @@ class Metrics:
                 ) from None
             log.info("Metrics are at http://127.0.0.1:%d/metrics", port)
 
+    def remember(self, sites: Iterable[SiteHarvest]) -> None:
+        """A site's figures stay until it has newer ones, whichever sites a harvest takes."""
+        # A new dict, since the port's thread may be reading the old one.
+        self._sites = self._sites | {site.site: site for site in sites}
+
     def update(self, harvest: Harvest, sites: Sequence[SiteHarvest] = ()) -> None:
-        """The verdicts stay those of the last harvest that ended, until new ones are given."""
         self._harvest = harvest
-        self._sites = sites or self._sites
+        if sites:
+            self.remember(sites)
         if self._file and (harvest.ended or sites or time.monotonic() >= self._next_write):
             self._next_write = time.monotonic() + WRITE_EVERY
             self._write(self._file)
@@ -61,10 +78,11 @@ class Metrics:
             self._server = None
 
     def collect(self) -> Iterator["Metric"]:
-        if self._harvest:
-            yield from _harvest_gauges(self._harvest)
-        if self._sites:
-            yield from _site_gauges(self._sites)
+        if harvest := self._harvest:
+            yield from _harvest_gauges(harvest)
+            oldest = harvest.started - RETIRED_AFTER
+            if sites := [site for site in self._sites.values() if site.started >= oldest]:
+                yield from _site_gauges(sites)
 
     def _write(self, file: Path) -> None:
         from prometheus_client import write_to_textfile
@@ -105,10 +123,12 @@ def _harvest_gauges(harvest: Harvest) -> Iterator["Metric"]:
 
 def _site_gauges(sites: Sequence[SiteHarvest]) -> Iterator["Metric"]:
     yield _gauge("sites", "Sites by their latest verdict", "verdict", count_verdicts(sites))
-    faulty = {site.site: needs_person(site.verdict) for site in sites}
-    yield _gauge("site_needs_person", "1 if the site's verdict needs a person", "site", faulty)
-    stored = {site.site: site.downloads.stored for site in sites}
-    yield _gauge("site_pages", "Pages stored for the site in its latest harvest", "site", stored)
+    yield _gauge("listed", "Stories that the sites list", "", {"": listed_by(sites)})
+    missing = missing_by_reason(sites)
+    yield _gauge("missing", "Listed stories that are not exported", "", {"": missing.total()})
+    yield _gauge("missing_reasons", "The missing stories by reason", "reason", missing)
+    for name, (meaning, value) in _PER_SITE.items():
+        yield _gauge(f"site_{name}", meaning, "site", {site.site: value(site) for site in sites})
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> "Metric":

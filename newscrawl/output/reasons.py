@@ -10,6 +10,15 @@ _MOVED = "Check whether the site has moved or closed, and correct its `start`."
 _CERTIFICATE = "Tell the publisher; if the certificate is from a private CA, set fetch.ca_file."
 _SLOWER = "Raise fetch.delay, and set fetch.contact so that the publisher can reach you."
 ASK_PUBLISHER = "Set fetch.contact, raise fetch.delay, and ask the publisher to let the crawler in."
+MORE_TIME = "The next harvest goes on from here. If it falls short too, raise --for or --max-pages."
+OPEN_ONE = (
+    "Open one in a browser. Later harvests ask again a few times; after that, `newscrawl requeue`"
+    " puts them back."
+)
+
+# Why a listed story is missing, where the pool has no Reason.
+QUEUED = "queued"
+EXTRACTION_FAILED = "extraction_failed"
 
 # The server or the path to it failed: the words for it, and the next thing to try.
 FAILURES: dict[str, tuple[str, str]] = {
@@ -33,6 +42,9 @@ FAILURES: dict[str, tuple[str, str]] = {
     Reason.FORBIDDEN: ("forbidden", ASK_PUBLISHER),
     Reason.CLIENT_ERROR: ("request refused", "Check the site's `start`, `headers` and `cookies`."),
     Reason.SOFT_404: ("a not-found page with status 200", _MOVED),
+    "error_page": ("an error page with status 200", _PATIENCE),
+    "empty_page": ("an empty page", _PATIENCE),
+    "cut_page": ("a page that breaks off", _PATIENCE),
     Reason.WRONG_TYPE: ("not a web page", "Start the site at a page, a feed or a sitemap."),
     Reason.REDIRECT_LOOP: ("redirect loop", "See whether the site wants a cookie: set `cookies`."),
     Reason.BAD_REDIRECT: ("bad redirect", _PATIENCE),
@@ -55,7 +67,26 @@ _OTHERS: dict[str, str] = {
     Reason.CHANNEL: "outside the site's channels",
     Reason.BAD_URL: "bad address",
     Reason.AMONG_OLD: "among old stories",
+    QUEUED: "not asked for yet",
 }
+
+_ON_MISSING: dict[str, str] = {
+    QUEUED: MORE_TIME,
+    EXTRACTION_FAILED: "The harvest's log has the error. Mend it, and run `newscrawl extract`.",
+    Reason.FORBIDDEN: (
+        "Open one in a browser. If it is for subscribers, give the site a subscriber's `cookies`."
+    ),
+    Reason.BLOCKED: "Open one in a browser, and give the site `cookies` that get past the wall.",
+    **{
+        reason: FAILURES[reason][1]
+        for reason in (Reason.TIMEOUT, Reason.TOO_LARGE, Reason.RATE_LIMITED, Reason.NETWORK_DOWN)
+    },
+}
+
+
+def advice_on_missing(reason: str) -> str:
+    otherwise = OPEN_ONE if reason in FAILURES else "`newscrawl why URL` says what became of each."
+    return _ON_MISSING.get(reason, otherwise)
 
 
 def words_for(reason: str) -> str:

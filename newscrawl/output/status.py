@@ -10,6 +10,8 @@ from msgspec.structs import asdict
 
 from newscrawl.output.summary import (
     all_states,
+    completeness_json,
+    completeness_lines,
     duration,
     gains,
     harvest_json,
@@ -104,6 +106,7 @@ def status_json(status: Status) -> dict[str, Any]:
             "download": live.downloaders if live else 0,
             "extraction": live.extractors if live else 0,
         },
+        **completeness_json(status.sites),
         "verdicts": count_verdicts(status.sites),
         "sites": [
             site | {"totals": asdict(status.totals.get(str(site["name"]), Totals()))}
@@ -133,7 +136,8 @@ def status_text(status: Status) -> str:
     if harvest:
         lines.append(f"URLs: {', '.join(f'{n:,} {state}' for state, n in status.urls.items())}.")
     lines += verdict_lines(status.sites, SITES_SHOWN)
-    return plain([*lines, *_other_sites(status)])
+    lines += _other_sites(status)
+    return plain([*lines, *completeness_lines(status.sites)])
 
 
 def size(count: float) -> str:
@@ -145,7 +149,11 @@ def size(count: float) -> str:
 
 
 def _other_sites(status: Status) -> list[str]:
-    others = [(site.site, site.verdict) for site in status.sites if not is_troubled(site.verdict)]
+    others = [
+        (site.site, f"{site.verdict}, {site.downloads.listed:,} listed")
+        for site in status.sites
+        if not is_troubled(site.verdict)
+    ]
     names = [*others, *((name, "no verdict yet") for name in status.unjudged)]
     lines = [
         f"  {name}: {verdict}, {counted(status.totals.get(name, Totals()).articles, 'article')}."

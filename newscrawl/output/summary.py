@@ -1,13 +1,21 @@
 """The account of one harvest: a few plain lines for cron's mail, or JSON for a script."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import to_builtins
 
 from newscrawl.errors import redact
+from newscrawl.output.diagnosis.completeness import period, scrolled_past
 from newscrawl.output.reasons import by_reason, failures_in
-from newscrawl.output.verdicts import count_verdicts, is_troubled, verdict_since, worst_first
+from newscrawl.output.verdicts import (
+    count_verdicts,
+    is_troubled,
+    needs_person,
+    verdict_since,
+    worst_first,
+)
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.text import counted, printable
 from newscrawl.times import iso
@@ -27,7 +35,7 @@ ENDINGS = {
 
 
 def summary_text(harvest: Harvest, sites: Sequence[SiteHarvest]) -> str:
-    lines = [headline(harvest), *verdict_lines(sites, SITES_SHOWN)]
+    lines = [headline(harvest), *verdict_lines(sites, SITES_SHOWN), *completeness_lines(sites)]
     if failures := failures_in(harvest.outcomes):
         lines.append(f"Failed requests: {by_reason(failures)}.")
     if any(harvest.dropped.values()):
@@ -44,9 +52,27 @@ def summary_text(harvest: Harvest, sites: Sequence[SiteHarvest]) -> str:
 def summary_json(harvest: Harvest, sites: Sequence[SiteHarvest]) -> dict[str, Any]:
     return {
         **harvest_json(harvest),
+        **completeness_json(sites),
         "verdicts": count_verdicts(sites),
         "sites": [site_json(site) for site in worst_first(sites)],
     }
+
+
+def completeness_json(sites: Sequence[SiteHarvest]) -> dict[str, Any]:
+    reasons = missing_by_reason(sites)
+    return {
+        "listed": listed_by(sites),
+        "missing": reasons.total(),
+        "missing_reasons": to_builtins(dict(reasons)),
+    }
+
+
+def listed_by(sites: Sequence[SiteHarvest]) -> int:
+    return sum(site.downloads.listed for site in sites)
+
+
+def missing_by_reason(sites: Sequence[SiteHarvest]) -> Counter[str]:
+    return sum((Counter(site.downloads.missing) for site in sites), Counter[str]())
 
 
 def harvest_json(harvest: Harvest) -> dict[str, Any]:
@@ -72,6 +98,7 @@ def site_json(site: SiteHarvest) -> dict[str, Any]:
         "verdict": site.verdict,
         "evidence": redact(site.evidence),
         "advice": site.advice,
+        "needs_person": needs_person(site),
         "since": verdict_since(site),
         "harvest": site.harvest,
         "complete": site.complete,
@@ -79,6 +106,26 @@ def site_json(site: SiteHarvest) -> dict[str, Any]:
         "stored": downloads.stored,
         "articles": extractions.articles if extractions else None,
         "left": downloads.left,
+        **completeness_json([site]),
+        "missing_examples": [
+            {
+                "url": redact(story.url),
+                "reason": str(story.reason),
+                "detail": redact(story.detail),
+                "harvests": story.harvests,
+            }
+            for story in downloads.missing_examples
+        ],
+        "gaps": [
+            {
+                "start": iso(gap.start),
+                "end": iso(gap.end),
+                "listing": gap.listing and redact(gap.listing),
+            }
+            for gap in downloads.gaps
+        ],
+        "unread": [redact(url) for url in downloads.unread],
+        "paused": downloads.paused,
         "outcomes": to_builtins(downloads.outcomes),
         "dropped": to_builtins(downloads.dropped),
         "urls": all_states(downloads.urls),
@@ -130,17 +177,45 @@ def verdict_lines(sites: Sequence[SiteHarvest], limit: int) -> Iterator[str]:
     yield f"{counted(len(sites), 'site')}: {counts}."
     troubled = [site for site in worst_first(sites) if is_troubled(site.verdict)]
     # Sites that died long ago must not crowd out tonight's news.
-    shown = sorted(troubled, key=lambda s: (s.verdict == "behind", -verdict_since(s)))[:limit]
+    shown = sorted(troubled, key=lambda s: (not needs_person(s), -verdict_since(s)))[:limit]
     advised = set()
     for site in worst_first(shown):
         since = verdict_since(site)
         age = f" since harvest {since}" if since < site.harvest else ""
-        yield f"  {site.site}: {site.verdict}{age}. {site.evidence}"
+        missing = sum(site.downloads.missing.values()) if site.verdict != "incomplete" else 0
+        counts = f" Missing: {missing:,} of {site.downloads.listed:,} listed." if missing else ""
+        yield f"  {site.site}: {site.verdict}{age}. {site.evidence}{counts}"
         if site.advice not in advised:
             advised.add(site.advice)
             yield f"    {site.advice}"
     if rest := len(troubled) - len(shown):
         yield f"  And {rest:,} more: see `newscrawl report` or `newscrawl status --json`."
+
+
+def completeness_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
+    if sites:
+        missing = missing_by_reason(sites)
+        reasons = f" ({by_reason(missing)})" if missing else ""
+        yield f"Stories: {listed_by(sites):,} listed, {missing.total():,} missing{reasons}."
+    yield from gap_lines(sites)
+
+
+def gap_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
+    """One line for each cause, however many sites there are."""
+    if scrolled := [site.site for site in sites if scrolled_past(site.downloads)]:
+        yield f"Gaps that a listing has scrolled past: {_some(scrolled)}."
+    skipped = [(s.site, gap) for s in sites for gap in s.downloads.gaps if gap.listing is None]
+    if skipped:
+        span = period(min(gap.start for _, gap in skipped), max(gap.end for _, gap in skipped))
+        yield (
+            f"--since left a gap {span}: {_some([*dict(skipped)])}."
+            " A harvest without --since reaches back and closes it."
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - NAMES_SHOWN
+    return ", ".join(names[:NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def remarks(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
@@ -153,6 +228,7 @@ def remarks(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
             for site in slowed
             if site.downloads.crawl_delay
         ],
+        "Paused by Retry-After": [site.site for site in sites if site.downloads.paused],
         "Scope widened to where the start URL leads": [
             f"{site.site} (now also {', '.join(site.downloads.widened[:NAMES_SHOWN])})"
             for site in sites
@@ -169,11 +245,7 @@ def remarks(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
             f"{name} ({counts.failed:,})" for name, counts in extracted if counts.failed
         ],
     }
-    for topic, names in topics.items():
-        if names:
-            rest = len(names) - NAMES_SHOWN
-            more = f" and {rest:,} more" if rest > 0 else ""
-            yield f"{topic}: {', '.join(names[:NAMES_SHOWN])}{more}."
+    yield from (f"{topic}: {_some(names)}." for topic, names in topics.items() if names)
     yield from harvest.notes[:NOTES_SHOWN]
     if (rest := len(harvest.notes) - NOTES_SHOWN) > 0:
         yield f"And {counted(rest, 'more note')}: see `newscrawl status --json`."

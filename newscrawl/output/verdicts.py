@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from newscrawl.output.diagnosis import access, drift, rhythm, structure
+from newscrawl.output.diagnosis import access, completeness, drift, rhythm, structure
+from newscrawl.output.diagnosis.completeness import never_read
 from newscrawl.output.diagnosis.memory import FEW, Finding, Memory, memory_of
-from newscrawl.records import Downloads, SiteHarvest, Verdict
+from newscrawl.records import Downloads, Reason, SiteHarvest, Verdict
 from newscrawl.text import counted
 
 HISTORY = 1  # each record carries what the earlier ones taught
@@ -21,7 +22,7 @@ FAULTS: tuple[Verdict, ...] = (
     "yield_dropped",
     "drifted",
 )
-WORST_FIRST: tuple[Verdict, ...] = (*FAULTS, "behind", "quiet", "healthy")
+WORST_FIRST: tuple[Verdict, ...] = (*FAULTS, "behind", "incomplete", "quiet", "healthy")
 
 
 def judge(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
@@ -31,6 +32,9 @@ def judge(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
     finding = _diagnose(tonight, previous, memory)
     if previous is None or previous.verdict != finding.verdict:
         memory.since = tonight.harvest
+    if finding.verdict not in FAULTS:
+        memory.missing = dict(completeness.failed_stories(tonight.downloads))
+    memory.lasting = finding.verdict == "incomplete" and completeness.is_lasting(tonight, previous)
     return replace(
         tonight,
         verdict=finding.verdict,
@@ -40,17 +44,17 @@ def judge(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
     )
 
 
-def needs_person(verdict: str) -> bool:
-    """A site that is behind is not among these: a limit that was asked for may be the cause."""
-    return verdict in FAULTS
+def needs_person(site: SiteHarvest) -> bool:
+    """A site that is behind does not: a limit that was asked for may be the cause."""
+    return site.verdict in FAULTS or bool(site.memory.get("lasting"))
 
 
 def is_troubled(verdict: str) -> bool:
-    return needs_person(verdict) or verdict == "behind"
+    return verdict not in ("healthy", "quiet")
 
 
 def alarmed(sites: Collection[SiteHarvest], alarm_share: float) -> bool:
-    faulty = sum(needs_person(site.verdict) for site in sites)
+    faulty = sum(needs_person(site) for site in sites)
     return faulty > 0 and faulty / len(sites) > alarm_share
 
 
@@ -61,7 +65,12 @@ def verdict_since(site: SiteHarvest) -> int:
 
 def worst_first(sites: Iterable[SiteHarvest]) -> list[SiteHarvest]:
     """Among sites with the same verdict, the one that has just turned comes first."""
-    return sorted(sites, key=lambda s: (WORST_FIRST.index(s.verdict), -verdict_since(s), s.site))
+    return sorted(sites, key=lambda site: (rank(site), -verdict_since(site), site.site))
+
+
+def rank(site: SiteHarvest) -> int:
+    """Lowest for the worst: whatever needs a person, and then by verdict."""
+    return WORST_FIRST.index(site.verdict) - (len(WORST_FIRST) if needs_person(site) else 0)
 
 
 def count_verdicts(sites: Iterable[SiteHarvest]) -> dict[str, int]:
@@ -78,22 +87,34 @@ def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory
         drift.learn_rates(tonight.extractions, memory)
 
     fault = None if tonight.interrupted else access.access_fault(tonight, memory)
-    if fault is None and tonight.complete and not _unread(tonight):
-        fault = _yield_fault(tonight, share, memory)
+    if fault is None and tonight.complete and not never_read(downloads):
+        fault = _yield_fault(tonight, previous, share, memory)
     elif fault is None:
         fault = _unrefuted(downloads, previous, share, memory)
     memory.gave = memory.gave or downloads.stored > 0
-    return fault or drift.drift(memory) or _behind(tonight, previous) or _well(tonight, memory)
+    lists = downloads.listed or downloads.article_links or Reason.TOO_OLD in downloads.dropped
+    memory.has_stories = any((memory.has_stories, memory.gave, memory.listed, lists))
+    return (
+        fault
+        or drift.drift(memory)
+        or _behind(tonight, previous)
+        or completeness.incomplete(tonight, memory)
+        or _well(downloads, memory)
+    )
 
 
-def _yield_fault(tonight: SiteHarvest, share: float, memory: Memory) -> Finding | None:
+def _yield_fault(
+    tonight: SiteHarvest, previous: SiteHarvest | None, share: float, memory: Memory
+) -> Finding | None:
     downloads = tonight.downloads
     stories = downloads.fresh
     if downloads.script_shells and tonight.extractions:
         stories = min(stories, tonight.extractions.articles)
     thin = rhythm.is_thin(stories, share, memory)
 
-    if not thin or structure.front_recovered(memory):
+    was_short = previous is not None and any(previous.downloads.missing.values())
+    made_up = was_short and downloads.listed and not any(downloads.missing.values())
+    if not thin or made_up or structure.front_recovered(memory):
         memory.standing = None
     low = thin or stories <= share * memory.usual / 2
     if low:
@@ -113,7 +134,7 @@ def _yield_fault(tonight: SiteHarvest, share: float, memory: Memory) -> Finding 
     waiting = max(downloads.left, downloads.urls.get("queued", 0))
     if memory.gave and waiting <= max(stories, FEW):
         rhythm.learn_rhythm(stories, share, memory)
-    return rhythm.long_lull(memory)
+    return None
 
 
 def _unrefuted(
@@ -121,9 +142,9 @@ def _unrefuted(
 ) -> Finding | None:
     """A harvest that was cut short raises no alarm, and ends one only by bringing stories."""
     if not rhythm.is_thin(downloads.fresh, share, memory) or (downloads.fresh and downloads.left):
-        memory.standing, memory.lull = None, 0
+        memory.standing = None
         return None
-    if previous is None or not needs_person(previous.verdict):
+    if previous is None or previous.verdict not in FAULTS:
         return None
     if previous.verdict == "drifted" and memory.standing is None:
         return None  # the extraction's own samples decide that
@@ -132,25 +153,23 @@ def _unrefuted(
     return Finding(previous.verdict, previous.evidence, previous.advice)
 
 
-def _unread(record: SiteHarvest) -> bool:
-    """Time ran out before the site's start page had its turn."""
-    downloads = record.downloads
-    waited = downloads.crawl_delay is not None or not record.complete
-    return waited and not downloads.answered and not downloads.starts
-
-
 def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Finding | None:
     if previous is None or tonight.interrupted:
         return None
     if previous.interrupted and previous.verdict != "behind":
         return None
-    if not all(night.downloads.left >= FEW or _unread(night) for night in (tonight, previous)):
+    if not all(
+        night.downloads.left >= FEW or never_read(night.downloads) for night in (tonight, previous)
+    ):
         return None
     if left := tonight.downloads.left:
         evidence = f"{counted(left, 'fresh article')} left over, and not for the first time."
     else:
         evidence = "The harvest ended before the start page was read, and not for the first time."
-    if delay := tonight.downloads.crawl_delay:
+    if paused := tonight.downloads.paused:
+        evidence += f" Paused: {access.clipped(paused)}."
+        advice = completeness.WAIT
+    elif delay := tonight.downloads.crawl_delay:
         evidence += f" robots.txt asks for {delay:g} s between requests."
         advice = "Raise harvest.patience or --for, use --forever, or narrow the site's `channels`."
     else:
@@ -158,19 +177,10 @@ def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Finding | Non
     return Finding("behind", evidence, advice)
 
 
-def _well(tonight: SiteHarvest, memory: Memory) -> Finding:
-    downloads = tonight.downloads
+def _well(downloads: Downloads, memory: Memory) -> Finding:
     if downloads.stored:
         return Finding("healthy", f"{counted(downloads.stored, 'new page')} stored.")
-    if downloads.left:
-        return Finding("quiet", f"{counted(downloads.left, 'fresh article')} left for next time.")
-    if not tonight.complete or _unread(tonight):
-        return Finding("quiet", "The harvest ended before this site was done.")
-    if not memory.gave and not (memory.listed or downloads.article_links or downloads.unchanged):
-        return Finding("quiet", "No link to an article was found.", structure.CHECK_SITE)
     if not memory.gave:
         advice = "If the site does publish, try a wider --since, or `newscrawl sites check` on it."
         return Finding("quiet", "The site answers, but has not brought a story yet.", advice)
-    if downloads.article_links:
-        return Finding("quiet", "Nothing new: the pages list stories that are known.")
-    return Finding("quiet", "Nothing new: the pages have not changed.")
+    return Finding("quiet", "Nothing new, and nothing is missing.")

@@ -1,11 +1,17 @@
 """`harvest` with its limits, its refusals and `--forever`; and `demo`."""
 
 import asyncio
+import json
 
 import pytest
 
 from newscrawl.demo.serving import news_web
+from newscrawl.engine import session
+from newscrawl.engine.harvest import Plan, harvest
+from newscrawl.scope.loading import Loaded
+from newscrawl.settings import FetchSettings, Settings
 from tests.support.command import Crawler
+from tests.support.programs import moody
 
 
 @pytest.mark.parametrize(
@@ -14,6 +20,7 @@ from tests.support.command import Crawler
         ((), "--sites"),
         (("http://127.0.0.1:9/", "--since", "soon"), "'soon' is not a time"),
         (("http://127.0.0.1:9/", "--for", "long"), "'long' is not a duration"),
+        (("http://127.0.0.1:9/", "--for", "1h30"), "'1h30' is not a duration"),
         (("http://127.0.0.1:9/", "--set", "fetch.dealy=1"), "did you mean fetch.delay?"),
     ],
 )
@@ -31,6 +38,42 @@ async def test_a_page_limit_leaves_the_rest_for_the_next_harvest(tmp_path):
         assert (first["ended"], first["stored"]) == ("page_limit", 5)
         await crawler.harvest()
         assert len(await crawler.articles()) == len(web.stories)
+
+
+async def test_forever_keeps_its_page_limit_when_a_round_also_runs_out_of_time(
+    tmp_path, monkeypatch
+):
+    async def overrunning(*arguments):
+        result = await harvest(*arguments)
+        result.harvest.ended = "time_limit"
+        return result
+
+    monkeypatch.setattr(session, "harvest", overrunning)
+    settings = Settings(data=str(tmp_path), fetch=FetchSettings(delay=0, processes=1))
+    plan = Plan((), seconds=20, max_pages=3, extract=False, forever=True)
+    async with news_web(sites=1, stories=8) as web:
+        rounds = session.harvests(
+            settings, lambda: Loaded(web.sites, []), plan, None, lambda _: None
+        )
+        assert [result.harvest.stored async for result in rounds] == [3]
+
+
+async def test_a_harvest_whose_parser_is_broken_fails_and_extract_mends_it(tmp_path):
+    command = json.dumps(moody(tmp_path / "journal").command)
+    (tmp_path / "newscrawl.toml").write_text(f"[parsers.own]\ncommand = {command}")
+    (down := tmp_path / "journal.down").touch()
+    crawler = Crawler(tmp_path)
+    async with news_web(sites=1, stories=4) as web:
+        crawler.site("courier", web.outlets[0].url, more='parser = "own"')
+        async with crawler.start("harvest", "--json") as run:
+            code = await run.process.wait()
+    status = await crawler.status()
+    assert (code, status["harvest"]["ended"]) == (1, "failed")
+    assert status["harvest"]["notes"][0].startswith("Extraction failed for 4 of 4 pages.")
+    assert status["sites"][0]["verdict"] == "incomplete"
+    down.unlink()
+    await crawler.run("extract")
+    assert len(await crawler.articles()) == 4
 
 
 async def test_forever_picks_up_new_stories_and_new_site_files(tmp_path):

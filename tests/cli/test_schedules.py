@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -77,6 +79,18 @@ async def test_the_service_s_commands_harvest_and_report(home):
             code, log = await as_a_daemon_would(home, folder, *unit_value(key, home).split())
             assert code == 0, log
     assert 'data-verdict="healthy"' in (folder / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/Helsinki", "America/New_York"])
+def test_the_scheduled_time_comes_once_in_every_night(zone):
+    [timer] = re.findall(r"^OnCalendar=.* (\d+):(\d+)", UNITS[1].read_text(), re.MULTILINE)
+    [cron] = re.findall(r"^(\d+) (\d+) ", (CONFIG / "crontab").read_text(), re.MULTILINE)
+    for hour, minute in (timer, cron[::-1]):
+        first = datetime(2027, 1, 1, int(hour), int(minute), tzinfo=ZoneInfo(zone))
+        nights = [first + timedelta(days) for days in range(365)]
+        assert [
+            night for night in nights if night.utcoffset() != night.replace(fold=1).utcoffset()
+        ] == []
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")

@@ -10,10 +10,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from newscrawl.demo.serving import news_web
 from newscrawl.errors import UsageError
-from newscrawl.output.metrics import Metrics
+from newscrawl.output.metrics import RETIRED_AFTER, Metrics
 from newscrawl.settings import MetricsSettings
 from tests.support.command import Crawler
-from tests.support.nights import downloads, first_night, harvest_of, shut_out
+from tests.support.faulty_web import answering
+from tests.support.nights import downloads, first_night, harvest_of, short_of, shut_out
 
 ODD_NAME = 'the "日报"\\\n'
 
@@ -48,6 +49,35 @@ def test_the_file_follows_a_harvest_to_its_end(tmp_path, sites):
     assert found["newscrawl_sites", "unreachable"] == found["newscrawl_site_needs_person", "dead"]
     assert found["newscrawl_site_pages", ODD_NAME] == 5
     assert list(file.parent.iterdir()) == [file]
+
+
+def test_listed_and_missing_stories_until_a_site_is_retired(tmp_path, sites):
+    file = tmp_path / "newscrawl.prom"
+    metrics = Metrics(MetricsSettings(file=str(file)), serve=False)
+    metrics.remember([first_night("walled", short_of(4, "forbidden", new=6))])
+    metrics.update(harvest_of(sites), sites)
+    found = samples(file.read_text())
+    assert (found["newscrawl_listed",], found["newscrawl_missing",]) == (40, 4)
+    assert found["newscrawl_site_listed", "walled"] == 10
+    assert found["newscrawl_site_missing", "walled"] == 4
+
+    later = [first_night("new", downloads(5), started=sites[0].started + RETIRED_AFTER + 1)]
+    metrics.update(harvest_of(later), later)
+    assert "walled" not in file.read_text()
+
+
+async def test_a_harvest_of_some_sites_keeps_the_alerts_of_the_others(tmp_path):
+    file = tmp_path / "newscrawl.prom"
+    crawler = Crawler(tmp_path, settings={"metrics.file": str(file), "harvest.patience": 1})
+    async with news_web(sites=2, stories=2) as web:
+        crawler.follow(web.outlets)
+        well, gone = (outlet.name for outlet in web.outlets)
+        web.faults[gone] = answering(404)
+        await crawler.harvest(codes=[3])
+        await crawler.harvest(well)
+    found = samples(file.read_text())
+    assert found["newscrawl_site_needs_person", gone] == 1
+    assert found["newscrawl_sites", "quiet"] == found["newscrawl_sites", "unreachable"] == 1
 
 
 def test_a_file_that_cannot_be_written_costs_one_warning(tmp_path, sites, caplog):

@@ -16,6 +16,7 @@ SHELL = b'<!doctype html><title>News</title><div id="root"></div><script src="/a
 CODES = {
     "H": "healthy",
     "q": "quiet",
+    "I": "incomplete",
     "L": "behind",
     "U": "unreachable",
     "B": "blocked",
@@ -93,7 +94,7 @@ PLOTS = {
     "harbour-gazette": Plot(
         "HHHHDDDD", "96666606", redesign=lambda s: replace(s, dates="none"), trouble="    x   "
     ),
-    "slow-tribune": Plot("HHHHHHqL", fault=robots("Crawl-delay: 3600"), trouble="      xx"),
+    "slow-tribune": Plot("HHHHHHIL", fault=robots("Crawl-delay: 3600"), trouble="      xx"),
 }
 
 

@@ -7,12 +7,21 @@ from lxml import html
 from newscrawl.fetch.browser.chromium import find_chromium
 from newscrawl.output.report.facts import gather_facts, nights_of
 from newscrawl.output.report.page import render
-from newscrawl.records import Harvest
+from newscrawl.records import Gap, Harvest
 from newscrawl.settings import BrowserSettings, Settings
 from newscrawl.store import open_store
 from newscrawl.times import DAY, iso
 from tests.support.command import Crawler
-from tests.support.nights import EPOCH, Nights, downloads, extractions, put_article, save, shut_out
+from tests.support.nights import (
+    EPOCH,
+    Nights,
+    downloads,
+    extractions,
+    put_article,
+    save,
+    short_of,
+    shut_out,
+)
 
 HOSTILE = "</script></title>\"'><img src=pixel.png onerror=document.title='taken'><!--"
 MANY = 5000
@@ -54,6 +63,17 @@ async def test_the_figures_are_those_of_the_harvests(store, tmp_path):
     assert "body 100% published 75%" in found["Field coverage"]
     assert found["Delay from publication to harvest"].startswith("under 1 h 75% 1 to 6 h 0%")
     assert found["Sample articles"] == "渡轮涨价 news no date Fares rise."
+
+
+async def test_missing_stories_and_gaps_are_shown(store, tmp_path):
+    site = Nights()
+    site.harvest(short_of(4, "forbidden", new=6, gaps=[Gap(EPOCH - DAY, EPOCH)]))
+    await save(store, [site])
+    found = await sections(store, tmp_path)
+    assert "New Listed Missing" in found["Sites, worst first"]
+    assert " 6 10 4 " in found["Sites, worst first"]
+    assert found["Missing stories by reason"] == "forbidden 4"
+    assert "--since left a gap" in found["Worth knowing"]
 
 
 async def test_a_store_without_harvests_still_has_a_report(store, tmp_path):

@@ -12,7 +12,7 @@ from newscrawl.records import Harvest
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from tests.support.command import Crawler
-from tests.support.nights import EPOCH, Nights, put_article, save, shut_out
+from tests.support.nights import EPOCH, Nights, put_article, save, short_of, shut_out
 
 LOCKS_ARE_LISTED = Path("/proc/locks").exists()
 NO_URLS = dict.fromkeys(("queued", "fetching", "retrying", "done", "failed", "skipped"), 0)
@@ -61,6 +61,21 @@ async def test_the_command_gives_each_site_s_latest_verdict(store, tmp_path):
     assert [site["verdict"] for site in found["sites"]] == ["unreachable", "healthy"]
     text = (await crawler.run("status")).stdout
     assert text.index("dying: unreachable") < text.index("busy: healthy")
+
+
+async def test_missing_stories_are_counted_over_each_site_s_latest_harvest(store, folder):
+    walled = Nights(name="walled")
+    walled.harvest(short_of(4, "forbidden", new=6))
+    await save(store, [walled])
+    await save(store, [Nights(9, 9, name="busy")])
+    status = await read_status(store, folder, EPOCH)
+    found = status_json(status)
+    assert [(part["listed"], part["missing"]) for part in (found, *found["sites"])] == [
+        (40, 4),
+        (10, 4),
+        (30, 0),
+    ]
+    assert "Stories: 40 listed, 4 missing (4 forbidden)." in status_text(status)
 
 
 async def test_a_killed_harvest_is_not_running(store, folder):

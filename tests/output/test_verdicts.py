@@ -6,13 +6,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.output.verdicts import WORST_FIRST, alarmed, judge, needs_person, verdict_since
-from newscrawl.records import Downloads, Reason
+from newscrawl.records import Downloads, Gap, Missing, Reason
 from newscrawl.times import DAY
-from tests.support.nights import START, Nights, downloads, extractions, shut_out, unchanged
+from tests.support.nights import (
+    EPOCH,
+    START,
+    Nights,
+    downloads,
+    extractions,
+    short_of,
+    shut_out,
+    unchanged,
+)
 
 WELL = {"healthy", "quiet"}
 SPACINGS = pytest.mark.parametrize("apart", [2, DAY])
 STEADY = (70, 10, 12, 9)
+FEED = f"{START}feed"
 
 
 def strayed(rule: str, count: int, new: int = 0) -> Downloads:
@@ -125,25 +135,107 @@ def test_chance_alone_seldom_raises_an_alarm():
 
 
 @SPACINGS
-@pytest.mark.parametrize(
-    ("habit", "nights_of_grace"),
-    [
-        ([20] * 2, 14),
-        ([20] * 8, 2),
-        ([20] * 4, 3),
-        ([20, 0, 0, 20, 20, 20, 20] * 2, 4),
-        (([0] * 6 + [40]) * 4, 12),
-    ],
-)
-def test_pages_that_stop_changing_are_noticed(habit, nights_of_grace, apart):
-    site = Nights(*habit, apart=apart)
-    verdicts = [site.harvest(unchanged()) for _ in range(100)]
-    assert verdicts == ["quiet"] * nights_of_grace + ["yield_dropped"] * (100 - nights_of_grace)
+@pytest.mark.parametrize("resting", [unchanged(), downloads()])
+def test_a_site_on_holiday_is_quiet_however_long_it_rests(resting, apart):
+    site = Nights(*[20] * 8, apart=apart)
+    assert {site.harvest(resting) for _ in range(100)} == {"quiet"}
+    assert site.harvest(downloads(listed=0)) == "yield_dropped"
     assert site.harvest(downloads(20)) == "healthy"
 
 
-def test_a_trickle_does_not_become_the_normal():
-    assert set(Nights(*[80] * 8, *[2] * 90).verdicts[10:]) == {"yield_dropped"}
+def test_a_trickle_is_healthy_and_does_not_become_the_normal():
+    site = Nights(*[80] * 8, *[2] * 90)
+    assert set(site.verdicts) == {"healthy"}
+    assert site.harvest(downloads(2, listed=2)) == "yield_dropped"
+
+
+@pytest.mark.parametrize("past", [(), STEADY])
+@pytest.mark.parametrize("reason", ["forbidden", "blocked", "not_found", "cut_page", "unheard_of"])
+def test_a_site_that_withholds_some_stories_is_incomplete_until_they_come(reason, past):
+    site = Nights(*past)
+    assert site.harvest(short_of(4, reason, new=6)) == "incomplete"
+    assert not needs_person(site.latest)
+    for harvests in (2, 3, 4):
+        assert site.harvest(short_of(4, reason, harvests=harvests)) == "incomplete"
+        assert site.latest.evidence.startswith("4 of 10 listed stories are missing: 4 ")
+        assert f"{START}{reason}/0" in site.latest.evidence
+        assert site.latest.advice
+        assert needs_person(site.latest)
+    assert site.harvest(downloads(4)) == "healthy"
+    assert not needs_person(site.latest)
+
+
+def test_a_site_that_goes_on_to_refuse_every_new_story_is_blocked():
+    site = Nights(*STEADY)
+    site.harvest(short_of(2, "forbidden", new=8))
+    assert site.harvest(short_of(12, "forbidden", listed=20)) == "blocked"
+
+
+def test_failed_stories_that_are_no_longer_listed_end_their_fault():
+    site = Nights(*STEADY)
+    assert site.harvest(short_of(10, "not_found", listed=30)) == "yield_dropped"
+    assert site.harvest(downloads()) == "quiet"
+
+
+@pytest.mark.parametrize(
+    "nights",
+    [
+        pytest.param([short_of(1, "not_found", new=2, listed=8, harvests=3)] * 3, id="dead link"),
+        pytest.param([short_of(5, "not_found", new=9, listed=900, harvests=3)] * 3, id="a few"),
+        pytest.param([short_of(4, r, new=6) for r in ("timeout", "truncated")], id="other ones"),
+        pytest.param([short_of(9, "queued", new=1, harvests=0)] * 2, id="a limit"),
+        pytest.param([downloads(5, unread=[FEED])] * 2, id="a feed that failed"),
+        pytest.param([downloads(5, left=1, blocked="login")], id="one members' story"),
+    ],
+)
+def test_small_or_passing_losses_are_incomplete_but_need_nobody(nights):
+    site = Nights(*STEADY)
+    for counted in nights:
+        assert site.harvest(counted) == "incomplete"
+        assert not alarmed([site.latest], 0)
+
+
+def test_a_listing_that_scrolled_past_a_gap_needs_a_person():
+    site = Nights(*STEADY)
+    assert site.harvest(downloads(10, gaps=[Gap(EPOCH, EPOCH + DAY, FEED)])) == "incomplete"
+    assert (
+        f"from 2026-09-21 14:13 to 2026-09-22 14:13 UTC may be lost: {FEED}" in site.latest.evidence
+    )
+    assert alarmed([site.latest], 0.2)
+
+
+def test_a_gap_that_was_asked_for_is_no_verdict():
+    assert Nights(*STEADY).harvest(downloads(10, gaps=[Gap(EPOCH, EPOCH + DAY)])) == "healthy"
+
+
+def test_the_advice_and_the_example_are_for_the_commonest_failure():
+    examples = [Missing(f"{START}a", "not_found"), Missing(f"{START}b", "too_large", "9 MB")]
+    missing = {"queued": 9, "not_found": 1, "too_large": 2}
+    site = Nights()
+    site.harvest(downloads(5, missing=missing, missing_examples=examples))
+    assert f"{START}b (9 MB)" in site.latest.evidence
+    assert "fetch.max_body_mb" in site.latest.advice
+
+
+def test_a_pause_that_outlasts_the_harvest_is_named():
+    site, paused = Nights(*STEADY), Downloads(requests=1, paused="until noon")
+    for verdict in ("incomplete", "behind"):
+        assert site.harvest(paused) == verdict
+        assert "until noon" in site.latest.evidence
+
+
+def test_a_page_that_failed_in_extraction_is_missing():
+    failed = extractions(999, stories=1000, failed=1)
+    assert Nights().harvest(downloads(1000), extractions=failed) == "incomplete"
+
+
+def test_a_site_that_has_never_listed_a_story_is_not_complete():
+    site = Nights()
+    assert {site.harvest(counted) for counted in (downloads(listed=0), unchanged())} == {
+        "incomplete"
+    }
+    assert "sites check" in site.latest.advice
+    assert {site.harvest(counted) for counted in (downloads(), unchanged())} == {"quiet"}
 
 
 def test_a_long_backfill_does_not_set_the_normal():
@@ -165,17 +257,13 @@ def test_rounds_of_forever_are_counted_by_the_clock(apart):
     for turn in range(96 * 8):
         site.harvest(downloads(4) if turn % 96 < 40 else unchanged(), forever=True)
     assert set(site.verdicts) == WELL
-    site.apart = 900
-    verdicts = [site.harvest(unchanged(), forever=True) for _ in range(96 * 4)]
-    assert verdicts[96] == "quiet"
-    assert verdicts[-1] == ("yield_dropped" if apart == 900 else "quiet")
+    assert site.harvest(downloads(listed=0), forever=True) == "yield_dropped"
 
 
 @pytest.mark.parametrize(
     "counted",
     [
         pytest.param(downloads(10, outcomes={"blocked": 5, "stored": 10}), id="block lifted"),
-        pytest.param(downloads(10, blocked="login", left=1), id="one members' story"),
         pytest.param(downloads(blocked="login"), id="a login link"),
         pytest.param(downloads(10, starts={START: "not_found"}), id="feeds still work"),
         pytest.param(downloads(10, listed=0), id="sitemap still works"),
@@ -228,23 +316,27 @@ def test_sections_that_empty_behind_a_portal_page():
 def test_an_interrupted_harvest_neither_raises_an_alarm_nor_ends_one():
     site, cut = Nights(*[20] * 8), {"complete": False, "interrupted": True}
     for counted in (Downloads(), downloads(1, left=19), shut_out("timeout", starts={})) * 3:
-        assert site.harvest(counted, **cut) in WELL
+        assert site.harvest(counted, **cut) == "incomplete"
+        assert not needs_person(site.latest)
     assert site.harvest(shut_out("no_such_host")) == "unreachable"
     assert site.harvest(Downloads(), **cut) == "unreachable"
-    assert site.harvest(downloads(2, left=18), **cut) == "healthy"
+    assert site.harvest(downloads(2, left=18), **cut) == "incomplete"
 
 
 def test_behind_takes_two_harvests_running():
     site, short = Nights(*STEADY), downloads(2, left=40, crawl_delay=60)
-    assert [site.harvest(short, complete=False) for _ in range(3)] == ["healthy", *["behind"] * 2]
+    assert [site.harvest(short, complete=False) for _ in range(3)] == [
+        "incomplete",
+        *["behind"] * 2,
+    ]
     assert "60 s" in site.latest.evidence
-    assert not needs_person("behind")
+    assert not needs_person(site.latest)
     assert site.harvest(downloads(50)) == "healthy"
 
 
 def test_a_site_whose_turn_never_comes_is_behind():
     site, robots_only = Nights(*STEADY), Downloads(requests=1, crawl_delay=3600)
-    assert [site.harvest(robots_only) for _ in range(9)] == ["quiet", *["behind"] * 8]
+    assert [site.harvest(robots_only) for _ in range(9)] == ["incomplete", *["behind"] * 8]
 
 
 @pytest.mark.parametrize(
@@ -307,6 +399,10 @@ any_downloads = st.builds(
     **dict.fromkeys(("answered", "unchanged", "stored", "fresh", "article_links"), counts),
     script_shells=counts,
     left=counts,
+    listed=counts,
+    missing=by_reason,
+    unread=st.lists(st.just(FEED), max_size=1),
+    paused=st.none() | st.just("until noon"),
     outcomes=by_reason,
     stories=by_reason,
     starts=st.dictionaries(st.just(START), st.sampled_from(Reason)),
@@ -324,6 +420,11 @@ def test_any_counters_get_a_verdict_and_the_past_is_left_alone(harvests):
         before = msgspec.json.encode(previous)
         assert site.harvest(counted, complete=complete, interrupted=interrupted) in WORST_FIRST
         assert site.latest.evidence
-        assert site.latest.advice or not needs_person(site.latest.verdict)
+        assert site.latest.advice or not needs_person(site.latest)
+        if site.latest.verdict in WELL:
+            assert complete
+            assert not (
+                any(counted.missing.values()) or counted.left or counted.unread or counted.paused
+            )
         assert msgspec.json.encode(previous) == before
         assert judge(site.latest, [previous]) == site.latest

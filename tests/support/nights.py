@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from newscrawl.output.verdicts import HISTORY, judge
-from newscrawl.records import Article, Downloads, Extractions, Harvest, Page, SiteHarvest
+from newscrawl.records import Article, Downloads, Extractions, Harvest, Missing, Page, SiteHarvest
 from newscrawl.scope.urls import story_id
 from newscrawl.store.protocol import Extracted, Store
 from newscrawl.times import DAY, iso
@@ -22,12 +22,27 @@ def downloads(new: int = 0, *, listed: int = 30, **changes: Any) -> Downloads:
         "stored": new,
         "fresh": new,
         "article_links": listed,
+        "listed": listed,
         "outcomes": {"stored": new, "read": 2},
         "stories": {"stored": new},
         "starts": {START: "read"},
         "front": {START: {"articles": listed}},
     }
     return Downloads(**counts | changes)
+
+
+def short_of(
+    missing: int, reason: str, *, new: int = 0, listed: int = 10, harvests: int = 1, **changes: Any
+) -> Downloads:
+    """A site whose listed stories were all asked for, some of them in vain."""
+    examples = [Missing(f"{START}{reason}/{n}", reason, "", harvests) for n in range(missing)]
+    counts: dict[str, Any] = {
+        "outcomes": {"stored": new, "read": 2, reason: missing},
+        "stories": {"stored": new, reason: missing},
+        "missing": {reason: missing},
+        "missing_examples": examples[:5],
+    }
+    return downloads(new, listed=listed, **counts | changes)
 
 
 def unchanged() -> Downloads:

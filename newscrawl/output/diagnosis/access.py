@@ -31,16 +31,19 @@ def access_fault(tonight: SiteHarvest, memory: Memory) -> Finding | None:
 
 
 def example(downloads: Downloads, reason: str) -> str:
-    text = downloads.examples.get(reason, "")
-    if len(text) > LONGEST_EXAMPLE:
-        text = text[:LONGEST_EXAMPLE] + "…"
+    text = clipped(downloads.examples.get(reason, ""))
     return f" ({text})" if text else ""
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_EXAMPLE else text[:LONGEST_EXAMPLE] + "…"
 
 
 def _walled(downloads: Downloads, memory: Memory) -> bool:
     """One members-only page does not make a blocked site, unless it is all there ever was."""
     stands, given_up = downloads.blocked is not None, downloads.stories.get(Reason.BLOCKED, 0)
-    withheld = given_up + (downloads.left if stands else 0)
+    known = sum(memory.missing.get(reason, 0) for reason in REFUSALS)
+    withheld = given_up + (downloads.left if stands else 0) - known
     if downloads.fresh:
         return stands and withheld >= FEW
     shut_out = not downloads.answered or Reason.BLOCKED in downloads.starts.values()
@@ -79,4 +82,5 @@ def _shut_out(downloads: Downloads, reason: str, lead: str) -> Finding:
         return Finding("unreachable", evidence, "Correct the site's `start` or `domains`.")
     words, advice = FAILURES[reason]
     verdict: Verdict = "blocked" if reason in REFUSALS else "unreachable"
-    return Finding(verdict, f"{lead}: {words}{example(downloads, reason)}.", advice)
+    paused = f" Paused: {clipped(downloads.paused)}." if downloads.paused else ""
+    return Finding(verdict, f"{lead}: {words}{example(downloads, reason)}.{paused}", advice)

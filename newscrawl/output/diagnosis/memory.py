@@ -4,8 +4,6 @@ Each harvest's record carries this forward, and a fault teaches it nothing. So a
 becomes the normal, however long it lasts, and a verdict needs only the previous record.
 """
 
-from itertools import groupby
-
 import msgspec
 from msgspec import Struct
 
@@ -23,11 +21,13 @@ class Finding(Struct, frozen=True, array_like=True):
 class Memory(Struct, omit_defaults=True):
     since: int = 0  # the harvest that first gave the present verdict
     gave: bool = False  # the site has brought a story at some time
+    has_stories: bool = False  # or has listed one, however old
+    missing: dict[str, int] = {}  # stories that failed while the site was otherwise well
+    lasting: bool = False  # it is incomplete, and further harvests are unlikely to mend that
 
     # The rhythm. A night is one harvest, or a day's worth of more frequent ones.
     clocked: bool = False
-    nights: list[int] = []  # stories a night up to the last ordinary one; 0 for a thin night
-    lull: int = 0  # thin nights since then
+    nights: list[int] = []  # stories on each of the latest ordinary nights
     open_share: float = 0  # the part of a night that the latest harvests make up
     open_stories: int = 0
 
@@ -49,11 +49,6 @@ class Memory(Struct, omit_defaults=True):
         """Stories on an ordinary night, or 0. A low quantile, so that backlogs do not count."""
         ordinary = sorted(filter(None, self.nights))
         return ordinary[len(ordinary) // 4] if ordinary else 0
-
-    @property
-    def longest_lull(self) -> int:
-        runs = (len(list(run)) for ordinary, run in groupby(self.nights, bool) if not ordinary)
-        return max(runs, default=0)
 
 
 def memory_of(record: SiteHarvest | None) -> Memory:

@@ -5,7 +5,7 @@ from statistics import median_low
 
 from newscrawl.output.diagnosis.access import OBEY_ROBOTS, OUT_OF_SCOPE, REFUSALS, example
 from newscrawl.output.diagnosis.memory import FEW, Finding, Memory
-from newscrawl.output.reasons import ASK_PUBLISHER, by_reason, failures_in, words_for
+from newscrawl.output.reasons import ASK_PUBLISHER, OPEN_ONE, by_reason, failures_in, words_for
 from newscrawl.records import Downloads, Reason
 from newscrawl.text import counted
 
@@ -40,7 +40,7 @@ def learn_structure(downloads: Downloads, memory: Memory, *, thin: bool) -> None
     memory.listed, memory.links = front["articles"], downloads.article_links
     for series, counts in (
         (memory.strays, {str(rule): front[rule] for rule in OUT_OF_SCOPE}),
-        (memory.losses, _losses(downloads)),
+        (memory.losses, _losses(downloads, memory)),
     ):
         for key, count in counts.items():
             series[key] = [*series.get(key, ()), count][-KEPT:]
@@ -100,21 +100,20 @@ def story_fault(downloads: Downloads, memory: Memory) -> Finding | None:
     """New stories were listed, but they failed, are forbidden or do not read as news."""
     lost = {
         cause: count
-        for cause, count in _losses(downloads).items()
+        for cause, count in _losses(downloads, memory).items()
         if count >= max(_many(memory), 2 * downloads.fresh)
         and count > 2 * _usual_loss(cause, downloads, memory)
     }
     if count := lost.get(Reason.ROBOTS):
         return Finding("barred", f"robots.txt forbids {count:,} new stories.", OBEY_ROBOTS)
-    if count := lost.get(FAILED):
+    if FAILED in lost:
         failures = failures_in(downloads.stories) or failures_in(downloads.outcomes)
         reason = failures.most_common(1)[0][0]
-        evidence = f"{count:,} new stories failed: {by_reason(failures, 3)}"
+        evidence = f"New stories failed: {by_reason(failures, 3)}"
         evidence += f"{example(downloads, reason)}."
         if reason in REFUSALS:
             return Finding("blocked", evidence, ASK_PUBLISHER)
-        advice = "Open one in a browser. Once they answer, `newscrawl requeue` puts them back."
-        return Finding("yield_dropped" if memory.gave else "unreachable", evidence, advice)
+        return Finding("yield_dropped" if memory.gave else "unreachable", evidence, OPEN_ONE)
     if count := lost.get(Reason.WHITELIST):
         evidence = f"{count:,} new stories lead out of the site's scope."
         advice = "`newscrawl why URL` names the rule; review the site's `domains` and `channels`."
@@ -136,11 +135,12 @@ def _front(memory: Memory) -> Counter[str]:
     return sum(map(Counter, memory.front.values()), Counter[str]())
 
 
-def _losses(downloads: Downloads) -> dict[str, int]:
-    stories = downloads.stories
+def _losses(downloads: Downloads, memory: Memory) -> dict[str, int]:
+    """Stories that were missing before are asked for again, and are no new loss."""
+    stories, known = downloads.stories, memory.missing
     retrying = min(downloads.left, failures_in(downloads.outcomes).total())
     return {
-        FAILED: max(failures_in(stories).total(), retrying),
+        FAILED: max(0, max(failures_in(stories).total(), retrying) - failures_in(known).total()),
         Reason.ROBOTS.value: stories.get(Reason.ROBOTS, 0),
         Reason.WHITELIST.value: sum(stories.get(rule, 0) for rule in OUT_OF_SCOPE),
         Reason.NOT_NEWS.value: stories.get(Reason.NOT_NEWS, 0),

@@ -12,7 +12,7 @@ from newscrawl.output.report.facts import DELAYS, FIELDS, Facts, Quality
 from newscrawl.output.report.markup import Markup, tag
 from newscrawl.output.report.sites import site_table
 from newscrawl.output.status import Status, size
-from newscrawl.output.summary import remarks
+from newscrawl.output.summary import gap_lines, listed_by, missing_by_reason, remarks
 from newscrawl.output.verdicts import needs_person
 from newscrawl.records import Article
 from newscrawl.text import counted
@@ -59,7 +59,9 @@ def _main(facts: Facts) -> Markup:
     status, quality = facts.status, facts.quality
     harvest = status.harvest
     latest = [site for site in status.sites if harvest and site.harvest == harvest.number]
-    notes = [tag("li", line) for line in remarks(harvest, latest)] if harvest else []
+    lines = [*gap_lines(status.sites), *(remarks(harvest, latest) if harvest else ())]
+    notes = [tag("li", line) for line in lines]
+    missing = missing_by_reason(status.sites)
     recent = f"Of {counted(quality.articles, 'recent article')}."
     return tag(
         "main",
@@ -70,6 +72,7 @@ def _main(facts: Facts) -> Markup:
             class_="top",
         ),
         _section("Sites, worst first", *site_table(facts)),
+        _section("Missing stories by reason", _reasons(missing)) if missing else "",
         _section("Worth knowing", tag("ul", *notes)) if notes else "",
         tag(
             "div",
@@ -93,7 +96,8 @@ def _section(heading: str, *content: str) -> Markup:
 
 
 def _figures(status: Status) -> Markup:
-    total, faulty = status.total, sum(needs_person(site.verdict) for site in status.sites)
+    total, faulty = status.total, sum(map(needs_person, status.sites))
+    missing = missing_by_reason(status.sites).total()
     figures = (
         ("Need a person", f"{faulty:,} of {len(status.sites):,}", bool(faulty)),
         (
@@ -101,6 +105,8 @@ def _figures(status: Status) -> Markup:
             f"{status.harvest.articles if status.harvest else 0:,}",
             False,
         ),
+        ("Stories listed", f"{listed_by(status.sites):,}", False),
+        ("Missing", f"{missing:,}", bool(missing)),
         ("Articles in all", f"{total.articles:,}", False),
         (f"{counted(total.pages, 'page')} stored in", size(total.stored_bytes), False),
     )

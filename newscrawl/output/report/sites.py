@@ -5,16 +5,19 @@ from newscrawl.output.report.charts import nothing, sparkline
 from newscrawl.output.report.facts import Facts
 from newscrawl.output.report.markup import Markup, tag
 from newscrawl.output.verdicts import (
+    FAULTS,
     WORST_FIRST,
     count_verdicts,
     is_troubled,
     needs_person,
+    rank,
     verdict_since,
 )
 from newscrawl.records import SiteHarvest
 from newscrawl.store.protocol import Totals
 
 PAGE = 50  # rows shown at first
+NUMBERS = ("New", "Listed", "Missing", "Failed", "Dated", "Articles")
 
 
 def site_table(facts: Facts) -> list[Markup]:
@@ -29,7 +32,7 @@ def site_table(facts: Facts) -> list[Markup]:
         _sortable("Verdict", aria_sort="ascending"),
         tag("th", "Evidence, and what to try", scope="col"),
         tag("th", "Latest harvests", scope="col"),
-        *(_sortable(name, class_="number") for name in ("New", "Failed", "Dated", "Articles")),
+        *(_sortable(name, class_="number") for name in NUMBERS),
     )
     body = (
         tag("tr", *cells, data_verdict=verdict, hidden="" if place >= PAGE else None)
@@ -76,17 +79,20 @@ def _sortable(name: str, **attributes: str) -> Markup:
 def _judged(site: SiteHarvest, facts: Facts) -> tuple[str, list[Markup]]:
     trend, failures = facts.trends.get(site.site), failures_in(site.downloads.outcomes)
     dated = trend.dated if trend else None
+    tone = "bad" if needs_person(site) else _tone(site.verdict)
     return site.verdict, [
         tag("th", tag("bdi", site.site), scope="row"),
         tag(
             "td",
-            tag("span", _spoken(site.verdict), class_=f"badge {_tone(site.verdict)}"),
+            tag("span", _spoken(site.verdict), class_=f"badge {tone}"),
             _age(site, facts),
-            data_value=WORST_FIRST.index(site.verdict),
+            data_value=rank(site),
         ),
         tag("td", site.evidence, _advice(site.advice)),
         tag("td", sparkline(trend.stored if trend else [])),
         _number(site.downloads.stored),
+        _number(site.downloads.listed),
+        _number(sum(site.downloads.missing.values()), by_reason(site.downloads.missing)),
         _number(failures.total(), by_reason(failures)),
         tag(
             "td",
@@ -104,7 +110,7 @@ def _unjudged(name: str, facts: Facts) -> tuple[str, list[Markup]]:
         tag("td", "–", data_value=len(WORST_FIRST)),
         tag("td", "No harvest of this site has ended yet."),
         tag("td"),
-        *[tag("td", "–", class_="number", data_value=-1)] * 3,
+        *[tag("td", "–", class_="number", data_value=-1)] * (len(NUMBERS) - 1),
         _number(facts.status.totals[name].articles),
     ]
 
@@ -133,6 +139,6 @@ def _spoken(verdict: str) -> str:
 
 
 def _tone(verdict: str) -> str:
-    if needs_person(verdict):
+    if verdict in FAULTS:
         return "bad"
-    return {"behind": "warn", "healthy": "good"}.get(verdict, "calm")
+    return {"behind": "warn", "incomplete": "warn", "healthy": "good"}.get(verdict, "calm")
