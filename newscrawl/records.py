@@ -48,6 +48,9 @@ class Reason(StrEnum):
     FORBIDDEN = "forbidden"
     CLIENT_ERROR = "client_error"
     SOFT_404 = "soft_404"
+    ERROR_PAGE = "error_page"
+    EMPTY_PAGE = "empty_page"
+    CUT_PAGE = "cut_page"
     WRONG_TYPE = "wrong_type"
     REDIRECT_LOOP = "redirect_loop"
     BAD_REDIRECT = "bad_redirect"
@@ -119,6 +122,12 @@ class Request(Struct, frozen=True):
     any_age: bool = False  # no story is too old for this harvest
     widened: tuple[str, ...] = ()  # domains that the site's start URLs brought in
     robots: str | None = None  # the host's robots.txt, for a browser's own requests
+    dated: bool = False  # the pool knows its age, from a listing or its address
+    doubted: bool = False  # an earlier answer was bad, or this one tests a hint
+    diverted: bool = False  # a temporary redirect has led here
+    keep_from: float | None = None  # store it only if its own date is this or later
+    trusts_canonical: bool = False  # store it under the address that it calls canonical
+    refuses_cut: bool = False  # its site's pages have end tags, so one without was cut short
 
 
 class Response(Struct, frozen=True):
@@ -155,6 +164,9 @@ class Outcome(Struct, frozen=True, array_like=True):
     script_shell: bool = False
     robots: str = ""
     menu: Menu | None = None  # a story's further links and drops
+    wall: Wall | None = None
+    canonical: str | None = None  # another address, which a story calls its own
+    ends: bool | None = None  # whether the HTML has its end tags; None where that says nothing
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickling hundreds of links one by one would cost more than finding them."""

@@ -14,6 +14,8 @@ from typing import Any, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from newscrawl.engine.examiner import Examiner
+from newscrawl.engine.judging import Judge
 from newscrawl.engine.patience import patiently
 from newscrawl.engine.reading import Reader
 from newscrawl.errors import NewscrawlError
@@ -36,7 +38,10 @@ _SAVED_WITHIN = 0.15  # seconds, if the store is quick enough: a kill repeats wh
 _READS_PER_TURN = 16
 _STOP_GRACE = 1.5
 _WITNESSES = 5
-_MAY_BE_OURS = (Reason.DNS_FAILED, Reason.NO_SUCH_HOST, Reason.CONNECT_FAILED, Reason.TIMEOUT)
+_MAY_BE_OURS = (
+    Reason.DNS_FAILED, Reason.NO_SUCH_HOST, Reason.CONNECT_FAILED, Reason.TIMEOUT,
+    Reason.PROXY_FAILED,
+)  # fmt: skip
 
 
 class Channel(Protocol):
@@ -85,7 +90,8 @@ class Downloader:
         self._sites = {site.name: site for site in sites}
         self._robots: dict[str, Robots] = {}
         self._client = Downloaders(settings, sites, self._robots.get)
-        self._reader = Reader(self._client, settings.scope.strictness)
+        self._examiner = Examiner(settings.extract.timeout)
+        self._reader = Reader(self._client, Judge(self._examiner), settings.scope.strictness)
         self._witnesses = dict.fromkeys(witnesses)
         self._outage_checks: dict[bool, tuple[float, asyncio.Task[bool]]] = {}
         self._downloads: set[asyncio.Task[None]] = set()
@@ -117,6 +123,7 @@ class Downloader:
             pass
         finally:
             self._flush()
+            self._examiner.close()
             await self._client.close()
 
     async def _download(self, request: Request) -> None:
@@ -131,7 +138,7 @@ class Downloader:
             # Hundreds of pages read in one turn of the loop would hold up commits and the engine.
             async with self._reading:
                 await asyncio.sleep(0)
-                outcome, page = self._reader.read(request, response, site, elapsed, time.time())
+            outcome, page = await self._reader.read(request, response, site, elapsed, time.time())
         except NewscrawlError:
             raise
         except Exception as error:
@@ -150,12 +157,12 @@ class Downloader:
 
     async def _fetch(self, request: Request, site: Site) -> Response:
         response = await self._client.fetch(request, site)
-        host = host_of(request.url)
-        if response.status and not site.proxy and host not in self._witnesses:
+        host = self._client.first_hop(request.url, site)
+        if response.status and host not in self._witnesses:
             self._witnesses[host] = None
             if len(self._witnesses) > _WITNESSES:
                 del self._witnesses[next(iter(self._witnesses))]
-        elif response.failure in _MAY_BE_OURS and not site.proxy and await self._is_cut_off(host):
+        elif response.failure in _MAY_BE_OURS and await self._is_cut_off(host):
             return replace(response, failure=Reason.NETWORK_DOWN)
         return response
 

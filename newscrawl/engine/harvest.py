@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import shutil
 import sys
 import time
@@ -75,7 +76,16 @@ async def harvest(
             (site, parse_since(plan.since or site.since or settings.harvest.since, now))
             for site in sites
         ]
-        pool = UrlPool(ledger, settings, cutoffs, now, banned=bans.urls, keep_pauses=plan.forever)
+        pool = UrlPool(
+            ledger,
+            settings,
+            cutoffs,
+            now,
+            banned=bans.urls,
+            keep_pauses=plan.forever,
+            exact=plan.since is not None,
+            seconds=plan.seconds or math.inf,
+        )
 
         def why(url: str) -> Explanation:
             answer = explain(ledger, url, (), settings.scope.strictness)

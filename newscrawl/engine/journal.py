@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from newscrawl.engine.extracting import Extraction
@@ -14,10 +14,11 @@ from newscrawl.output.verdicts import HISTORY, judge
 from newscrawl.pool.accounts import close_accounts, urls_by_state
 from newscrawl.pool.entries import State
 from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.listed import Reconciliation
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Extractions, Harvest, Reason, SiteHarvest
 from newscrawl.settings import Settings
-from newscrawl.store.protocol import Store
+from newscrawl.store.protocol import Held, Store
 from newscrawl.text import counted
 
 _SAVE_EVERY = 1
@@ -83,6 +84,13 @@ class Journal:
         self, ending: Ending, extraction: Extraction | None, *, forever: bool
     ) -> list[SiteHarvest]:
         harvest, pool = self.harvest, self._pool
+        outage = 0 if ending == "signal" else self._outage
+
+        async def look_up(urls: Collection[str]) -> dict[str, Held]:
+            return await patiently(partial(self._store.look_up, urls), outage)
+
+        for run in pool.runs.values() if ending != "signal" else ():
+            await Reconciliation(self._ledger, run, look_up, extracted=bool(extraction)).run()
         complete = close_accounts(
             self._ledger, pool, self._delay, time.time(), finished=ending == "finished"
         )
@@ -93,7 +101,6 @@ class Journal:
         if cut_off := harvest.outcomes.get(Reason.NETWORK_DOWN):
             self.note(f"our own network or resolver was down for {counted(cut_off, 'request')}")
 
-        outage = 0 if ending == "signal" else self._outage
         past = await patiently(partial(self._store.site_history, HISTORY), outage)
         sites = []
         for run in pool.runs.values():

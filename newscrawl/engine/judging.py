@@ -1,25 +1,40 @@
 """Tells stories from other pages for a downloader, at the least cost that is safe."""
 
-import logging
-from datetime import UTC, datetime
+import sys
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from newscrawl.extraction.article import extract
+from newscrawl.engine.examiner import Examiner
 from newscrawl.extraction.glance import Glance, glance
 from newscrawl.extraction.page_source import PageSource
+from newscrawl.extraction.page_type import PageType
 from newscrawl.records import Kind, Request
 from newscrawl.scope.classify import link_kind
-from newscrawl.scope.dates import date_in_url, end_of_day_in_url
+from newscrawl.scope.dates import end_of_day_in_url
 from newscrawl.scope.shapes import shape_of
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import path_of, stem
-from newscrawl.times import DAY
-
-log = logging.getLogger(__name__)
 
 CONVINCING = 2  # stories in a row, after which a site's addresses of that shape are believed
 SPOT_CHECK = 32  # and then, one in so many is still examined
 _REMEMBERED = 100_000  # each of shapes and stems
 _PARAGRAPHS_OF_A_STORY = 5
+_FEW_LINKS = 3
+
+
+class Judgement(NamedTuple):
+    type: PageType
+    published: float | None = None  # the latest Unix time that it can be
+    fingerprint: int = 0  # equal for one story under two addresses; 0 where none was taken
+    script_shell: bool = False
+
+
+@dataclass(slots=True)
+class _Streak:
+    """The stories in a row that a site's addresses of one shape have given."""
+
+    length: int = 0
+    fewest_paragraphs: int = sys.maxsize  # the site's empty frame has fewer still
 
 
 class Judge:
@@ -28,82 +43,91 @@ class Judge:
     Where a feed or the address gives the day, a page of such a shape needs no glance either.
     """
 
-    def __init__(self) -> None:
-        self._streaks: dict[tuple[str, str], int] = {}
+    def __init__(self, examiner: Examiner) -> None:
+        self._examiner = examiner
+        self._streaks: dict[tuple[str, str], _Streak] = {}
         self._stems: set[int] = set()
 
-    def look(
-        self, request: Request, page: PageSource, site: Site, now: float, continues: bool
-    ) -> Glance:
-        """`continues`: the page has a next page, which a listing must not lose."""
-        try:
-            is_listing = request.lists_stories or path_of(request.url) == "/"
-            if request.kind is Kind.ARTICLE and not is_listing:
-                return self._as_story(request, page, site, now, continues)
-            seen = glance(page, request.url, now, site.timezone)
-            if seen.script_shell or is_listing:
-                return seen._replace(story=False)
-            if not seen.has_prose and link_kind(request.url, "", "loose") is Kind.HUB:
-                return seen._replace(story=False)
-            return _examine(request, page, site, seen)
-        except Exception:
-            log.debug("Could not tell what %s is", request.url, exc_info=True)
-            return Glance(request.kind is Kind.ARTICLE, None, 0, script_shell=False)
+    async def look(
+        self, request: Request, page: PageSource, site: Site, now: float, *, closely: bool
+    ) -> Judgement:
+        """`closely`: take nothing on trust, as for a page that may have to be compared."""
+        is_listing = request.lists_stories or path_of(request.url) == "/"
+        if request.kind is Kind.ARTICLE and not is_listing:
+            return await self._as_story(request, page, site, now, closely or request.doubted)
+        seen = glance(page, request.url, now, site.timezone)
+        if seen.script_shell:
+            return Judgement(PageType.EMPTY, script_shell=True)
+        is_listing |= not seen.has_prose and link_kind(request.url, "", "loose") is Kind.HUB
+        if is_listing and page.count(b"href=") >= _FEW_LINKS:
+            return Judgement(PageType.LISTING)
+        judgement = await self._examine(request, page, site, seen)
+        if is_listing and judgement.type is PageType.STORY:
+            return Judgement(PageType.LISTING)
+        return judgement
 
-    def _as_story(
-        self, request: Request, page: PageSource, site: Site, now: float, continues: bool
-    ) -> Glance:
+    async def own_date(self, page: PageSource, site: Site) -> float | None:
+        """The date that a story gives itself, whatever its address or its feed says."""
+        found = await self._examiner.examine(page.whole, "", None, site.timezone)
+        return found.published if found and found.has_own_date else None
+
+    async def _as_story(
+        self, request: Request, page: PageSource, site: Site, now: float, closely: bool
+    ) -> Judgement:
         if len(self._streaks) >= _REMEMBERED:
             self._streaks.clear()
         shape = (site.name, shape_of(request.url))
-        streak = self._streaks.pop(shape, 0)
-        is_usual = streak >= CONVINCING and streak % SPOT_CHECK and not continues
-        seen = self._on_trust(request, page) if is_usual else None
-        seen = seen or glance(page, request.url, now, site.timezone)
-        if seen.script_shell:
-            return seen._replace(story=False)
-        if not seen.story:
-            if is_usual and seen.has_prose and not _needs_date(request):
-                seen = seen._replace(story=True)
+        streak, paragraphs = self._streaks.pop(shape, None) or _Streak(), page.count(b"</p>")
+        is_usual = (
+            not closely
+            and streak.length >= CONVINCING
+            and streak.length % SPOT_CHECK
+            and paragraphs >= streak.fewest_paragraphs
+        )
+        judgement = None
+        if is_usual and paragraphs >= _PARAGRAPHS_OF_A_STORY:
+            judgement = self._on_trust(request)
+        if judgement is None:
+            seen = glance(page, request.url, now, site.timezone)
+            needs_date = not (request.any_age or request.dated)
+            if (seen.story and not request.doubted) or (
+                is_usual and seen.has_prose and not needs_date
+            ):
+                judgement = Judgement(PageType.STORY, seen.published, seen.fingerprint)
             else:
-                seen = _examine(request, page, site, seen)
-        if seen.story:
-            self._streaks[shape] = streak + 1
-        return seen
+                judgement = await self._examine(request, page, site, seen)
+        if judgement.type is PageType.STORY:
+            streak.length += 1
+            streak.fewest_paragraphs = min(streak.fewest_paragraphs, paragraphs)
+            self._streaks[shape] = streak
+        return judgement
 
-    def _on_trust(self, request: Request, page: PageSource) -> Glance | None:
+    def _on_trust(self, request: Request) -> Judgement | None:
         """Not for an address whose stem comes again: its page may be a twin, and the pool needs
         a fingerprint to tell. The pool goes by a feed's date, where there is one.
         """
-        day = None if request.published else end_of_day_in_url(request.url)
-        if not (request.published or day) or page.count(b"</p>") < _PARAGRAPHS_OF_A_STORY:
-            return None
-        if (key := hash(stem(request.url))) in self._stems:
+        day = end_of_day_in_url(request.url) if request.dated and not request.published else None
+        if not (request.published or day) or (key := hash(stem(request.url))) in self._stems:
             return None
         if len(self._stems) >= _REMEMBERED:
             self._stems.clear()
         self._stems.add(key)
-        return Glance(True, day, 0, script_shell=False)
+        return Judgement(PageType.STORY, day)
 
-
-def _needs_date(request: Request) -> bool:
-    """Only the page can say whether its links lead into an archive that is not wanted."""
-    return not (request.any_age or request.published or date_in_url(request.url))
-
-
-def _examine(request: Request, page: PageSource, site: Site, seen: Glance) -> Glance:
-    article = extract(page.html, request.url)
-    # The site's own rules may find a story where the generic extractor sees none.
-    has_rules = request.kind is Kind.ARTICLE and bool(site.templates or site.parser)
-    published = seen.published or _latest(article.published)
-    return seen._replace(story=article.is_article or has_rules, published=published)
-
-
-def _latest(published: str | None) -> float | None:
-    """The latest instant that an ISO time can mean, whatever its missing hour or zone."""
-    if not published:
-        return None
-    moment = datetime.fromisoformat(published)
-    if moment.tzinfo:
-        return moment.timestamp()
-    return moment.replace(tzinfo=UTC).timestamp() + (DAY / 2 if "T" in published else 1.5 * DAY)
+    async def _examine(
+        self, request: Request, page: PageSource, site: Site, seen: Glance
+    ) -> Judgement:
+        is_asked_as_story = request.kind is Kind.ARTICLE
+        found = await self._examiner.examine(
+            page.whole, request.url, request.published, site.timezone
+        )
+        if found is None:
+            page_type = PageType.STORY if is_asked_as_story else PageType.LISTING
+            return Judgement(page_type, seen.published, seen.fingerprint)
+        page_type = found.type
+        if seen.script_shell and page_type is not PageType.STORY:
+            return Judgement(PageType.EMPTY, script_shell=True)
+        # The site's own rules may find a story where the generic extractor sees none.
+        if is_asked_as_story and (site.templates or site.parser) and page_type != PageType.ERROR:
+            page_type = PageType.STORY
+        return Judgement(page_type, seen.published or found.published, seen.fingerprint)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from newscrawl.pool import policy, window
 from newscrawl.pool.entries import Lane, SiteRecord, State
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
@@ -26,11 +27,16 @@ def close_accounts(
     """Fill in how each site was left. Returns the names of those that were seen to their end."""
     urgent: Counter[int] = Counter()
     fresh: Counter[int] = Counter()
+    archive: Counter[int] = Counter()
     for host in pool.hosts.values():
         for _, queue in host.queues:
             run, counts = pool.runs[queue.record.site], queue.record.counts
             fresh[run.id] += counts[Lane.FRESH]
-            urgent[run.id] += counts[Lane.SOURCES] + counts[Lane.FRESH] + counts[Lane.EXPLORE]
+            if host.is_home or not host.closed:  # a dead subdomain would hold its site for ever
+                urgent[run.id] += sum(counts[: Lane.ARCHIVE])
+                archive[run.id] += counts[Lane.ARCHIVE]
+            if host.record.not_before > now and any(counts):
+                run.downloads.paused = f"{host.name}: {host.record.trouble}"
             if host.record.blocks and any(counts):
                 run.downloads.blocked = host.record.trouble
             if (delay := host.record.crawl_delay) > usual_delay:
@@ -44,9 +50,16 @@ def close_accounts(
         retrying = pool.setbacks.retrying[run.id]
         run.downloads.left = fresh[run.id] + retrying
         run.downloads.urls = by_state([run.record])
+        run.downloads.unread = sorted(run.unread)
+        if gap := window.left_open(run.record, run.cutoff):
+            run.downloads.gaps.append(gap)
         if not urgent[run.id] + retrying:
             record = ledger.site(run.site.name)
             record.completed, record.quiet = ledger.meta.harvest, not run.downloads.fresh
+            is_read = not policy.SUCCESSES.isdisjoint(run.downloads.starts.values())
+            if is_read and not (archive[run.id] or run.unread):
+                run.downloads.gaps += run.listings.gaps()
+                window.mark_covered(record, run.cutoff, run.started, run.listings.newest)
         if finished or not urgent[run.id] + retrying:
             complete.add(run.site.name)
     ledger.meta.closed_at = now

@@ -3,11 +3,25 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from newscrawl.pool.entries import Dating, Entry, Hub, Lane, Rank, Referrer, Seen, Shelf, State
+from newscrawl.pool.date_checks import DateChecks, believed
+from newscrawl.pool.entries import (
+    Dating,
+    Entry,
+    Hub,
+    Lane,
+    Listed,
+    Rank,
+    Referrer,
+    Seen,
+    Shelf,
+    State,
+)
 from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.guesses import is_due
 from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger, newest_first
-from newscrawl.pool.policy import MAX_SITEMAP_DEPTH
+from newscrawl.pool.listed import note_listed
+from newscrawl.pool.policy import LISTINGS, MAX_SITEMAP_DEPTH
 from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
@@ -18,6 +32,7 @@ from newscrawl.times import iso
 _SMALL_INDEX = 10  # undated sitemaps; so few are all read in every harvest
 _MANY_CURRENT = 30  # an index that says more have changed is merely stamping them
 _DEEP_PAGE = 5  # undated stories from this page of a listing on are taken for the archive
+_FEW_NEW = 200  # undated links that a known sitemap has gained; so few are all taken to be fresh
 _HELD_BACK = (Reason.AMONG_OLD, Reason.UNEXPLORED)
 
 
@@ -38,7 +53,6 @@ class Admission:
         ledger: Ledger,
         exploration: Exploration,
         trials: Trials,
-        late_dates: LateDates,
         run: SiteRun,
         source: Entry,
         trust: Trust,
@@ -47,7 +61,7 @@ class Admission:
         self._ledger = ledger
         self._exploration = exploration
         self._trials = trials
-        self._late_dates = late_dates
+        self._late_dates = LateDates(ledger)
         self._run = run
         self._source = source
         self._trust = trust
@@ -55,6 +69,12 @@ class Admission:
         self._referrer = Referrer(source.url, source.referrer, source.kind, page=source.page)
         self._id = 0
         self._on_trial: dict[str, Entry] = {}
+        self._old: list[Link] = []  # by their dates, which are spot-checked
+        self._surprising: list[Link] = []  # of those, the ones that stand among new stories
+        self._redated: list[tuple[Link, Listed]] = []
+        self._lists = source.start or source.kind in LISTINGS
+        hub = exploration.hub(run, source.url) if self._lists else None
+        self._was_read = bool(hub and hub.visited) and source.page == 1
         deep = source.lane is Lane.ARCHIVE or source.page >= _DEEP_PAGE
         unordered = source.kind is Kind.SITEMAP and run.cutoff is None
         self._lane = run.lane_for(date, Lane.ARCHIVE if deep or unordered else Lane.FRESH)
@@ -63,18 +83,24 @@ class Admission:
         self.dated = 0  # of those, the ones known to be within `since`
         self.recent: set[int] = set()  # hashes of those that are new since the last harvest
         self.unread: set[int] = set()  # and of links that look like hubs, but may yet prove stories
+        self.known: set[int] = set()  # and of earlier harvests' stories that may be within `since`
+        self.overlaps = False  # it reaches back to old stories, or to those of earlier harvests
 
     @property
-    def has_trial(self) -> bool:
-        return bool(self._on_trial)
+    def on_trial(self) -> set[int]:
+        return {hash(entry.url) for entry in self._on_trial.values() if entry.page == 1}
 
     def add(self, link: Link, run: SiteRun) -> None:
         """`run` is the site that the link belongs to: this page's, unless they share a host."""
-        seen = self._ledger.seen(link.url)
+        link, seen = believed(run, link, self._source.url), self._ledger.seen(link.url)
         if link.kind is Kind.ARTICLE:
             self._add_article(link, run, seen)
         elif link.kind is Kind.FEED and self._source.start:
-            self.add_source(link, run, pinned=True)
+            run.has_feed |= not link.guess
+            if not link.guess or is_due(self._ledger, link):
+                self.add_source(link, run, pinned=not link.guess)
+        elif link.kind is Kind.FEED and (reason := run.scope.refusal(link.url, link.kind)):
+            count(run.downloads.dropped, reason)  # only a start page may name a feed elsewhere
         elif seen is None:
             if link.kind is Kind.HUB and self._exploration.kind_of(run, link.url) is Kind.ARTICLE:
                 self._add_article(link, run, None)
@@ -86,7 +112,7 @@ class Admission:
         if is_unread and link.kind is Kind.HUB and self._source.kind is Kind.HUB:
             self._note_unread(link, seen)
 
-    def add_source(self, link: Link, run: SiteRun, *, pinned: bool, guess: bool = False) -> None:
+    def add_source(self, link: Link, run: SiteRun, *, pinned: bool) -> None:
         """Have a feed or sitemap read in this harvest, once."""
         hub = self._exploration.hub(run, link.url) or Hub(link.url, link.kind)
         if pinned and not hub.pinned:
@@ -95,7 +121,6 @@ class Admission:
         seen = self._ledger.seen(link.url)
         if self._is_free(seen, Lane.SOURCES):
             entry = self._entry(link, run, Lane.SOURCES)
-            entry.guess = guess
             self._ledger.queue(entry, newest_first(link.date or run.started), seen)
 
     def add_sitemaps(self, links: Sequence[Link]) -> None:
@@ -104,6 +129,7 @@ class Admission:
         if links and self._source.depth >= MAX_SITEMAP_DEPTH:
             count(run.downloads.dropped, Reason.TOO_DEEP, len(links))
             return
+        links = [believed(run, link, self._source.url) for link in links]
         wanted = [link for link in links if not run.is_old(link.date)]
         dated = sum(link.date is not None for link in wanted)
         believable = dated <= _MANY_CURRENT or 2 * dated < len(links) or run.cutoff is None
@@ -111,6 +137,7 @@ class Admission:
         for link in links:
             seen = self._ledger.seen(link.url)
             if run.is_old(link.date):
+                self._old.append(link)
                 if seen is None:
                     self._shelve_as_old(self._entry(link, run, Lane.ARCHIVE), None)
             elif few_undated if link.date is None else believable:
@@ -123,7 +150,9 @@ class Admission:
     def add_next_page(self, link: Link, follow: bool) -> None:
         """Follow a listing's next page, or leave that to the trial, or to a wider `since`."""
         run, seen = self._run, self._ledger.seen(link.url)
-        lane = self._lane if self.queued else Lane.EXPLORE
+        lane = self._lane if self.queued or self.known else Lane.EXPLORE
+        if link.kind is Kind.FEED and follow and not self.known:
+            lane = Lane.SOURCES  # before the stories, whose dates it gives
         if not self._is_free(seen, lane) or not (follow or self._on_trial or seen is None):
             return
         entry = self._entry(link, run, lane)
@@ -147,12 +176,34 @@ class Admission:
             self._ledger.queue(entry, 0, seen)
 
     def close(self) -> None:
-        if self._on_trial:
-            self._trials.open(self._run, self._id, self._referrer, list(self._on_trial.values()))
+        run, source, waiting = self._run, self._source, list(self._on_trial.values())
+        if source.kind is Kind.SITEMAP and self._was_read and len(waiting) <= _FEW_NEW:
+            for entry in waiting:
+                if entry.kind is Kind.ARTICLE and not run.reaches_further:
+                    note_listed(self._ledger, run, Link(entry.url, entry.kind), None)
+                self._trials.release(run, entry)
+        elif waiting:
+            self._trials.open(run, self._id, self._referrer, waiting, source.date)
         if self._id:
             self._ledger.referrers.put(self._id.to_bytes(5), self._referrer)
+        if self._old and self._trust in (Trust.FULL, Trust.DATED):
+            checks = DateChecks(self._ledger, self._trials)
+            checks.sample(run, source.url, self._old, self._surprising)
+        self._fetch_redated()
+
+    def _fetch_redated(self) -> None:
+        """A later date at a known address may be a new story, unless all dates move together."""
+        all_move = len(self._redated) > max(2, (self.articles - len(self.recent)) / 2)
+        for link, before in self._redated:
+            seen = self._ledger.seen(link.url)
+            is_renamed = before.headline not in (0, link.headline)
+            if seen and seen.state is State.DONE and (is_renamed or not all_move):
+                entry = Entry(link.url, seen.site, link.kind, Lane.FRESH, seen.referrer, link.date)
+                entry.published, entry.vouched = link.published, True
+                self._ledger.queue(entry, newest_first(link.date or 0), seen)
 
     def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
+        seen = self._note_age(link, run, seen)
         if seen is None:
             self.articles += 1
         else:
@@ -164,13 +215,13 @@ class Admission:
         entry.kind = Kind.ARTICLE
         entry.vouched = self._source.kind is Kind.FEED or link.published is not None
         waiting = seen and seen.state is State.QUEUED and self._ledger.entries.get(seen.place)
-        if waiting:
-            entry.referrer = waiting.referrer  # whose trial may hang on this link
         if run.is_old(link.date):
             self._shelve_as_old(entry, seen)
             if waiting:
                 self._trials.fail(run, waiting.referrer, old=1)
         elif self._is_convincing(link) or run is not self._run:
+            if waiting:
+                entry.referrer = waiting.referrer  # whose trial may hang on this link
             self._ledger.queue(entry, newest_first(link.date or self._date or run.started), seen)
             if seen is None or (seen.state is State.SKIPPED and seen.at < int(run.started)):
                 self.queued += 1
@@ -181,9 +232,33 @@ class Admission:
         else:
             self._on_trial[link.url] = entry
 
+    def _note_age(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
+        """Keep a story for a spot check or for reconciling. Returns its record as it is then."""
+        if self._lists and link.date:
+            run.listings.note_date(link.url, link.date, is_new=not run.is_old(link.date))
+        if run.is_old(link.date):
+            self.overlaps |= self._source.kind in LISTINGS
+            self._old.append(link)
+            if seen is None and self._was_read:
+                self._surprising.append(link)
+            return seen
+        if self._source.kind is Kind.FEED and self._old and not self._was_read:
+            self._surprising = self._old[-_FEW_NEW:]  # a feed's old items should come last
+        if not (self._lists and (self._is_convincing(link) or (seen and seen.story))):
+            return seen
+        if before := note_listed(self._ledger, run, link, seen):
+            self._redated.append((link, before))
+        return seen and self._ledger.seen(link.url)
+
     def _note_known_article(self, link: Link, seen: Seen) -> None:
+        run = self._run
         self.articles += 1
-        if seen.met > self._run.record.completed and not seen.stale:
+        if seen.met <= run.record.completed:
+            self.overlaps |= self._source.kind in LISTINGS or (seen.story and not seen.stale)
+        is_old = run.is_old(link.date) or (seen.stale and seen.ended == run.harvest)
+        if run.reaches_further and not is_old and seen.state is not State.SKIPPED:
+            self.known.add(hash(link.url))
+        if seen.met > run.record.completed and not seen.stale:
             on_trial = seen.state is State.QUEUED and lane_of(seen.place) is Lane.EXPLORE
             if seen.state is not State.SKIPPED and not on_trial:
                 self.recent.add(hash(link.url))
@@ -200,8 +275,12 @@ class Admission:
 
     def _tells_more(self, link: Link, run: SiteRun, seen: Seen) -> bool:
         """Whether this sighting of a known article changes where it should be."""
-        if seen.place in self._ledger.leased or not self._is_convincing(link):
+        if seen.place in self._ledger.leased:
             return False
+        if not self._is_convincing(link):
+            # Its listing may have shifted since, so it is tried among its new neighbours.
+            is_hub = self._source.kind is Kind.HUB and self._trust is Trust.DATED
+            return is_hub and run.reaches_further and seen.reason is Reason.AMONG_OLD
         dating = Dating.PUBLISHED if link.published else Dating(link.date is not None)
         if run.is_old(link.date):
             return seen.state is State.QUEUED and seen.dating is Dating.NONE
@@ -222,6 +301,8 @@ class Admission:
         entry = self._entry(link, run, Lane.EXPLORE)
         if run.is_old(link.date):
             self._shelve_as_old(entry, None)
+            if self._source.kind is Kind.SITEMAP and not is_endless(link.url):
+                self._old.append(link)
         elif is_endless(link.url):
             self._ledger.queue(entry, Rank.ENDLESS, None)
         else:
@@ -263,6 +344,7 @@ class Admission:
     def _entry(self, link: Link, run: SiteRun, lane: Lane) -> Entry:
         self._id = self._id or self._ledger.number(2)  # the second is for a sitemap's other end
         entry = Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)
+        entry.guess = link.guess
         if link.kind is Kind.SITEMAP:
             entry.depth = self._source.depth + 1
         return entry

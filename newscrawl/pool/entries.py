@@ -61,7 +61,7 @@ class Dating(IntEnum):
     PUBLISHED = 2
 
 
-class Entry(Struct, array_like=True, gc=False):
+class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """A URL that waits in a queue or on a shelf."""
 
     url: str
@@ -85,6 +85,15 @@ class Entry(Struct, array_like=True, gc=False):
     hopped: int = 0  # the harvest in which it was redirected
     met: int = 0  # as in its Seen, so that finishing it needs no look-up
     paid: bool = False  # the budget has let it through, and is not asked again until it ends
+    failed_at: int = 0  # when it was first given up for a harvest
+    diverted: bool = False  # one of its redirects was temporary
+    check: str = ""  # the hint that this request tests
+    expected: int = 0  # the fingerprint that its page has, if a canonical link is true
+    resampled: bool = False  # its trial had given it up
+
+    @property
+    def tests_date(self) -> bool:
+        return bool(self.check) and not self.expected
 
     @property
     def address(self) -> str:
@@ -92,7 +101,7 @@ class Entry(Struct, array_like=True, gc=False):
 
     def rewind(self) -> None:
         """Forget its redirects: they may have led to a wall, or to an address that expires."""
-        self.target, self.hops = None, 0
+        self.target, self.hops, self.diverted = None, 0, False
 
     @property
     def dating(self) -> Dating:
@@ -140,6 +149,28 @@ class Hub(Struct, array_like=True, gc=False):
     validated: str = ""  # the address that gave the validators
     etag: str | None = None
     last_modified: str | None = None
+    digest: int = 0  # of the links that came with the validators
+    unchanged: int = 0  # 304s in a row
+    honest: bool = False  # its validators have been seen to change with its links
+
+
+class Hint(Struct, array_like=True, gc=False):
+    """How one of a site's hints has stood up to its pages."""
+
+    confirmed: int = 0
+    checked: int = 0  # the harvest of its last check
+    unchecked: list[str] = []  # the URLs that have relied on it since
+
+
+class Listed(Struct, array_like=True, gc=False):
+    """A story that its site lists, kept for as long as it is within the window."""
+
+    url: str
+    date: int  # of publication, or else when it was first listed
+    published: int = 0  # as its feed says
+    headline: int = 0
+    story: str | None = None  # the id of its row in the export; "" if it proved to be no story
+    asked_again: int = 0  # after a page that was no news
 
 
 class Referrer(Struct, array_like=True, gc=False):
@@ -175,6 +206,12 @@ class SiteRecord(Struct, array_like=True):
     widened: tuple[str, ...] = ()
     completed: int = 0  # the last harvest that left it nothing to do
     quiet: bool = False  # a harvest has found nothing fresh, and none has since
+    # Its listings were read in full for the period between these two times.
+    covered_from: float | None = None
+    covered_until: float | None = None
+    gap_from: float | None = None  # where an earlier period ended, if `--since` left a gap
+    newest: float = 0  # the date of the newest story that it had at `covered_until`
+    refuted: dict[str, int] = {}  # hints that its pages contradicted, and in which harvest
 
 
 class HostRecord(Struct, array_like=True):

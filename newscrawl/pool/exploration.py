@@ -2,18 +2,15 @@
 
 from newscrawl.pool import policy
 from newscrawl.pool.entries import Entry, Hub, Lane, Shape
-from newscrawl.pool.ledger import Ledger, key_of
+from newscrawl.pool.ledger import Ledger, site_key
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind
 from newscrawl.scope.shapes import is_endless, shape_of
 
 _CACHED_SHAPES = 50_000
 _REWARD = 4  # fruitless requests that a shape earns by a fruitful one
+_SPOT_CHECK_SHARE = 8  # a site whose feeds list everything gets one in so many of its requests
 _SHAPE_MEMORY = 64  # pages; older lessons fade, so that a redesign is learned quickly
-
-
-def hub_key(site: int, url: str) -> bytes:
-    return site.to_bytes(4) + key_of(url)
 
 
 def _family_of(url: str) -> str:
@@ -39,6 +36,8 @@ class Exploration:
         """Why the budget has no room for the entry, if it draws on the budget and has none."""
         if not self._is_doubtful(run, entry):
             return None
+        if run.has_full_feeds and run.spent * _SPOT_CHECK_SHARE >= self.budget > _SPOT_CHECK_SHARE:
+            return "the site's feeds list all its stories, so its pages are only spot-checked"
         if run.spent >= self.budget:
             return f"the site's {self.budget} fruitless requests (harvest.explore) were spent"
         name = shape_of(entry.url)
@@ -81,10 +80,10 @@ class Exploration:
         self._save(run, name)
 
     def hub(self, run: SiteRun, url: str) -> Hub | None:
-        return self._ledger.hubs.get(hub_key(run.id, url))
+        return self._ledger.hubs.get(site_key(run.id, url))
 
     def save_hub(self, run: SiteRun, hub: Hub) -> None:
-        self._ledger.hubs.put(hub_key(run.id, hub.url), hub)
+        self._ledger.hubs.put(site_key(run.id, hub.url), hub)
 
     def credit(self, run: SiteRun, url: str) -> None:
         """A hub's link has proved to be a fresh story."""

@@ -2,38 +2,54 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from hashlib import blake2b
 
 from newscrawl.pool import policy
 from newscrawl.pool.admission import Admission, Trust
+from newscrawl.pool.canonicals import Canonicals
+from newscrawl.pool.date_checks import DateChecks
 from newscrawl.pool.entries import REDIRECTS, Entry, Hub, Lane, State
-from newscrawl.pool.exploration import Exploration, hub_key
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.guesses import usual_addresses
+from newscrawl.pool.hints import END_TAGS, FULL_FEEDS
 from newscrawl.pool.late_dates import LateDates
-from newscrawl.pool.ledger import Ledger
-from newscrawl.pool.opening import wake_hubs
+from newscrawl.pool.ledger import Ledger, site_key
+from newscrawl.pool.opening import fetch_again, reread_unchanged, wake_hubs
+from newscrawl.pool.policy import LISTINGS
 from newscrawl.pool.runs import SiteRun, count
+from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
+from newscrawl.pool.validators import keep_validators
 from newscrawl.records import Kind, Link, Menu, Outcome, Reason
 from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import domain_of, host_of, identity, path_of, stem
 from newscrawl.scope.whitelist import is_shared_feed_host
 
-_LISTINGS = (Kind.FEED, Kind.SITEMAP)
 _REMEMBERED_STORIES = 2000  # per site, to tell a section's own stories from a sidebar's
 _REMEMBERED_PAGES = 10_000
 _REMEMBERED_LINKS = 250_000  # about 25 MB
 _EMPTY_LEVEL = 4  # for a hub without a single article link
+_LATER_PAGE_LEVEL = 3  # for one that brought nothing new
 _UNPROVEN_LEVEL = 6
+_NIGHTS_IF_CUT = 2
+_FEED_TAIL = 2  # items that decide whether its next page is read
 
 
 class Findings:
     def __init__(
-        self, ledger: Ledger, exploration: Exploration, trials: Trials, runs: Collection[SiteRun]
+        self,
+        ledger: Ledger,
+        exploration: Exploration,
+        trials: Trials,
+        setbacks: Setbacks,
+        runs: Collection[SiteRun],
     ) -> None:
         self._ledger = ledger
         self._exploration = exploration
         self._trials = trials
+        self._setbacks = setbacks
         self._late_dates = LateDates(ledger)
+        self._canonicals = Canonicals(ledger)
+        self._date_checks = DateChecks(ledger, trials)
         # Stories repeat their site's menus, and a link that one brought tells nothing on the next.
         self._met: set[int] = set()
         self._previous_page: dict[str, set[int]] = {}  # by next page: what this one listed
@@ -50,14 +66,19 @@ class Findings:
     def admission(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
     ) -> Admission:
-        return Admission(
-            self._ledger, self._exploration, self._trials, self._late_dates,
-            run, source, trust, date,
-        )  # fmt: skip
+        return Admission(self._ledger, self._exploration, self._trials, run, source, trust, date)
 
     def record(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         downloads = run.downloads
         downloads.answered += 1
+        if (entry.tests_date or entry.resampled) and self._stays_old(run, entry, outcome, now):
+            return
+        if entry.guess and outcome.reason is Reason.READ and outcome.found not in LISTINGS:
+            detail = "it is no feed or sitemap"
+            self._setbacks.give_up(run, entry, Reason.NOT_FOUND, detail, now)
+            return
+        if outcome.ends and not run.hints.is_believed(END_TAGS):
+            run.hints.confirm(END_TAGS)
         downloads.unchanged += outcome.reason is Reason.NOT_MODIFIED
         downloads.script_shells += outcome.script_shell
         for dropped in (outcome.dropped, outcome.menu.dropped if outcome.menu else {}):
@@ -76,15 +97,40 @@ class Findings:
             self._settle(entry, outcome, now, stale=True)
             self._record_hub(run, entry, outcome, now)
 
+    def _stays_old(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> bool:
+        """Conclude a spot check. What proved to be as old as it was said to be is put back."""
+        date, is_old = outcome.published, outcome.reason is Reason.READ
+        if outcome.found in LISTINGS:
+            dates = [link.date for link in outcome.links if link.date]
+            date = max(dates, default=None)
+            is_old = len(dates) == len(outcome.links) and all(map(run.is_old, dates))
+        if entry.tests_date and (date or (is_old and outcome.found is not Kind.HUB)):
+            self._date_checks.conclude(run, entry, date)
+        if is_old:
+            entry.date, entry.resampled = int(date or entry.date or 0), False
+            self._setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
+        elif entry.resampled:
+            self._trials.retry(run, entry.referrer)
+        elif date:
+            entry.date = entry.published = None
+        return is_old
+
     def _record_story(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         # A site that dates its feed afresh has republished the story, whatever the page says.
         old = run.is_old(outcome.published) and not entry.published
+        again = self._canonicals.weigh(run, entry, outcome)
         self._settle(entry, outcome, now, stale=old)
-        twin = self._is_twin(entry, outcome)
+        fetch_again(self._ledger, run, again)
+        self._doubt_if_cut(run, entry, outcome, now)
+        if date := outcome.published:
+            run.listings.note_date(entry.url, date, is_new=True)
+        twin = self._canonicals.is_double(entry, outcome.fingerprint) or bool(entry.expected)
         if old or twin:
             self._trials.fail(run, entry.referrer, old=old)
         else:
             run.downloads.fresh += 1
+            if run.has_full_feeds and outcome.published and not entry.vouched:
+                run.hints.refute(FULL_FEEDS)
             if run.record.quiet:
                 wake_hubs(self._ledger, run)
             self._trials.succeed(run, entry.referrer)
@@ -93,7 +139,7 @@ class Findings:
         if not twin:
             self._exploration.learn(run, entry, story=True)
         if entry.kind is not Kind.ARTICLE:
-            self._ledger.hubs.delete(hub_key(run.id, entry.url))
+            self._ledger.hubs.delete(site_key(run.id, entry.url))
 
         trust = Trust.OLD if old else Trust.NONE if twin else Trust.FULL
         date = outcome.published if old or not entry.published else None
@@ -108,45 +154,60 @@ class Findings:
                 admission.add(link, self._owner(run, link) if run.shares_domain else run)
         admission.close()
 
+    def _doubt_if_cut(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
+        """A page that broke off twice is stored as it is, and asked for in two more harvests."""
+        if outcome.ends is not False or not run.hints.is_believed(END_TAGS):
+            return
+        if entry.nights >= _NIGHTS_IF_CUT:
+            run.hints.refute(END_TAGS)
+        else:
+            detail = "the stored page breaks off before its end"
+            self._setbacks.look_again(run, entry, Reason.CUT_PAGE, detail, now)
+
     def _unmet(self, outcome: Outcome, *, remember: bool) -> list[Link]:
         """A story's links, less those that a fully trusted story has brought before."""
         met, links = self._met, outcome.links
         new_menu = outcome.menu if outcome.menu and outcome.menu.id not in met else None
         if new_menu:
             links = _with_menu(links, new_menu)
-        news = [link for link in links if link.next_page or hash(link.url) not in met]
+        news = [link for link in links if link.next_page or hash((link.url, link.kind)) not in met]
         if remember:
             if len(met) > _REMEMBERED_LINKS:
                 met.clear()
-            met.update(hash(link.url) for link in news)
+            met.update(hash((link.url, link.kind)) for link in news)
             if new_menu:
                 met.add(new_menu.id)
         return news
 
     def _record_hub(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
-        kind = outcome.found if outcome.found in _LISTINGS else Kind.HUB
+        kind = outcome.found if outcome.found in LISTINGS else Kind.HUB
         mistaken = entry.kind is Kind.ARTICLE and kind is Kind.HUB
         hub = self._exploration.hub(run, entry.url) or Hub(entry.url, kind, 1, page=entry.page)
         if outcome.reason is Reason.NOT_MODIFIED:
             self._exploration.waste(run, entry)
             hub.level += 1
+            hub.unchanged += 1
+            run.feed_spans_window |= hub.kind is Kind.FEED
         else:
             if entry.kind in (Kind.ARTICLE, Kind.HUB) and not outcome.script_shell:
                 self._exploration.learn(run, entry, story=False)
             if mistaken:
                 self._exploration.waste(run, entry)
                 self._trials.fail(run, entry.referrer, old=0)
-            hub.kind, hub.validated = kind, entry.address
-            hub.etag, hub.last_modified = outcome.etag, outcome.last_modified
-            hub.pinned = (hub.pinned or entry.guess) and kind in _LISTINGS
+            hub.kind = kind
+            if keep_validators(run, hub, entry.address, outcome):
+                reread_unchanged(self._ledger, run)
+            hub.pinned = (hub.pinned or entry.guess) and kind in LISTINGS and entry.page == 1
+            run.has_feed |= kind is Kind.FEED
             hub.menu, hub.depth = hub.menu or entry.menu, entry.depth
             entry.kind = kind
-            trusted = entry.start or kind is Kind.FEED or (hub.level == 0 and hub.proven)
+            is_feed = kind is Kind.FEED
+            trusted = entry.start or (entry.page == 1 if is_feed else hub.level == 0 and hub.proven)
             trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED
             admission = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
             if not mistaken:
                 self._rate(run, entry, hub, admission)
-            elif admission.has_trial:
+            elif admission.on_trial:
                 hub.level = policy.LAST_LEVEL  # until one of its links proves fresh
             else:
                 return
@@ -156,7 +217,7 @@ class Findings:
         self._exploration.save_hub(run, hub)
 
     def _admit(self, run: SiteRun, entry: Entry, outcome: Outcome, trust: Trust) -> Admission:
-        if entry.start and entry.kind in _LISTINGS:
+        if entry.start and entry.kind in LISTINGS:
             _widen_to_items(run, outcome.links)
         admission = self.admission(run, entry, trust)
         dropped = Counter(outcome.dropped)
@@ -170,25 +231,64 @@ class Findings:
                 admission.add(link, owner)
         admission.add_sitemaps(sitemaps)
         if next_page:
-            # A sidebar lists the same stories on every page, and says nothing about the next.
-            promising = admission.recent | admission.unread
-            follow = bool(promising - self._previous_page.pop(entry.url, set()))
-            follow |= self._has_grown(run, entry, next_page)
+            follow = self._promises_more(run, entry, admission, outcome.links, next_page)
             admission.add_next_page(next_page, follow and trust is not Trust.NONE)
-            if len(self._previous_page) >= _REMEMBERED_PAGES:
-                del self._previous_page[next(iter(self._previous_page))]
-            self._previous_page[next_page.url] = promising
+        if entry.start and entry.kind is Kind.HUB and not run.has_feed:
+            for link in usual_addresses(self._ledger, entry.address, Kind.FEED):
+                if run.scope.refusal(link.url, link.kind) is None:
+                    admission.add_source(link, run, pinned=False)
         admission.close()
+        self._note_reach(run, entry, admission, outcome.links, next_page)
         run.downloads.article_links += admission.articles
         if entry.start:
             front = {reason.value: times for reason, times in dropped.items()}
             run.downloads.front[entry.url] = {"articles": admission.articles, **front}
         return admission
 
-    def _has_grown(self, run: SiteRun, entry: Entry, next_page: Link) -> bool:
-        """Whether a listing that was read before has a next page for the first time."""
+    def _promises_more(
+        self,
+        run: SiteRun,
+        entry: Entry,
+        admission: Admission,
+        links: Sequence[Link],
+        next_page: Link,
+    ) -> bool:
+        """Whether a listing has yet to meet the last complete harvest, or the window's start."""
+        promising = admission.recent | admission.unread | admission.known
+        # A sidebar lists the same stories on every page, and says nothing about the next.
+        own = promising - self._previous_page.pop(entry.url, set())
+        if len(self._previous_page) >= _REMEMBERED_PAGES:
+            del self._previous_page[next(iter(self._previous_page))]
+        self._previous_page[next_page.url] = promising
+        stories = [link for link in links if link.kind is Kind.ARTICLE]
+        if entry.kind is Kind.FEED:
+            return any(hash(link.url) in own for link in stories[-_FEED_TAIL:])
         hub = self._exploration.hub(run, entry.url)
-        return bool(hub and hub.visited) and self._ledger.seen(next_page.url) is None
+        has_grown = bool(hub and hub.visited) and self._ledger.seen(next_page.url) is None
+        dates = [link.date for link in stories if link.date]
+        runs_forwards = len(set(dates)) > 2 and dates == sorted(dates)
+        return bool(own) or has_grown or runs_forwards
+
+    def _note_reach(
+        self,
+        run: SiteRun,
+        entry: Entry,
+        admission: Admission,
+        links: Sequence[Link],
+        next_page: Link | None,
+    ) -> None:
+        hub = self._exploration.hub(run, entry.url)
+        is_news_sitemap = entry.kind is Kind.SITEMAP and any(link.published for link in links[:5])
+        is_source = entry.start or entry.kind is Kind.FEED or is_news_sitemap
+        run.feed_spans_window |= entry.kind is Kind.FEED and admission.overlaps
+        run.listings.note_page(
+            entry.url,
+            entry.kind,
+            admission.recent | admission.on_trial,
+            next_page.url if next_page else None,
+            is_source=is_source and bool(hub and hub.visited),
+            overlaps=admission.overlaps,
+        )
 
     def _in_scope(
         self, run: SiteRun, entry: Entry, links: Sequence[Link], dropped: Counter[Reason]
@@ -196,8 +296,11 @@ class Findings:
         """A page's links come checked. A feed's may widen the site, so they are checked here."""
         for link in links:
             owner = self._owner(run, link) if run.shares_domain else run
-            if entry.kind in _LISTINGS:
+            if entry.kind in LISTINGS:
                 reason = owner.scope.refusal(link.url, link.kind)
+                is_sibling = link.kind in LISTINGS and host_of(link.url) == host_of(entry.address)
+                if reason is Reason.WHITELIST and is_sibling:
+                    reason = None  # the site has named this host for its listings
                 if reason or link.kind is Kind.OTHER:
                     dropped[reason or Reason.NOT_NEWS] += 1
                     count(run.downloads.dropped, reason or Reason.NOT_NEWS)
@@ -206,26 +309,28 @@ class Findings:
 
     def _rate(self, run: SiteRun, entry: Entry, hub: Hub, admission: Admission) -> None:
         """Move the hub between levels. A story that proves fresh later lifts it to the top."""
-        novel = bool(admission.recent - run.listed) and not is_endless(entry.url)
-        if entry.kind is Kind.HUB and not entry.start and len(run.listed) < _REMEMBERED_STORIES:
-            run.listed |= admission.recent
-        if admission.dated or (entry.kind in _LISTINGS and admission.recent):
+        novel = bool(admission.recent - run.on_hubs) and not is_endless(entry.url)
+        if entry.kind is Kind.HUB and not entry.start and len(run.on_hubs) < _REMEMBERED_STORIES:
+            run.on_hubs |= admission.recent
+        if admission.dated or (entry.kind in LISTINGS and admission.recent):
             hub.level, hub.proven = 0, True
             if entry.lane is Lane.EXPLORE:
                 self._exploration.refund(run, entry.url)
             if entry.kind is Kind.SITEMAP:
                 self._trials.succeed(run, entry.referrer)
             return
-        if novel:
+        if novel and not run.has_full_feeds:
             hub.level, hub.proven = 1, True
         else:
             self._exploration.waste(run, entry)
             hub.level = hub.level + 1 if hub.visited else 1
             hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
             is_empty = not (admission.articles or admission.unread)
-            if is_empty or (hub.page > 1 and not admission.recent):
+            if is_empty:
                 hub.level = max(hub.level, _EMPTY_LEVEL)
-        if entry.kind is Kind.SITEMAP and not admission.has_trial:
+            elif hub.page > 1 and not admission.recent:
+                hub.level = max(hub.level, _LATER_PAGE_LEVEL)
+        if entry.kind is Kind.SITEMAP and not admission.on_trial:
             self._trials.fail(run, entry.referrer, old=1)
 
     def _settle(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
@@ -245,17 +350,6 @@ class Findings:
                 self._ledger.settle(
                     alias, outcome.reason, now, detail=detail, story=story, stale=stale
                 )
-
-    def _is_twin(self, entry: Entry, outcome: Outcome) -> bool:
-        """Whether the server gave this very story before, under an address with the same stem."""
-        if not outcome.fingerprint:
-            return False
-        content = f"{stem(entry.address)} {outcome.fingerprint}".encode()
-        key = blake2b(content, digest_size=10).digest()
-        if self._ledger.contents.get(key) is not None:
-            return True
-        self._ledger.contents.put(key, b"")
-        return False
 
     def _owner(self, run: SiteRun, link: Link) -> SiteRun:
         """Among sites that share a host, the one whose start URL is nearest to the link."""

@@ -7,6 +7,7 @@ from newscrawl.pool import policy
 from newscrawl.pool.admission import Trust
 from newscrawl.pool.entries import Entry, Lane, Shelf
 from newscrawl.pool.findings import Findings
+from newscrawl.pool.guesses import usual_addresses
 from newscrawl.pool.hosts import Host
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.opening import put_back
@@ -43,11 +44,15 @@ class RobotsGate:
         self._fetch = fetch
         self._host_named = host_named
         self._offer = offer
-        self._bare = {host_of(url) for run in runs.values() for url in run.site.bare}
+        bare = {host_of(url) for run in runs.values() for url in run.site.bare}
+        starts = (url for run in runs.values() for url in run.site.start)
+        self._only_https = {host_of(url) for url in starts if url.startswith("https:")} - bare
 
     def ask(self, host: Host, for_entry: Entry) -> None:
         host.robots_asked = True
         scheme = for_entry.address.partition(":")[0]
+        if host.name in self._only_https:
+            scheme = "https"
         url = f"{scheme}://{host.name}/robots.txt"
         host.errands.append(Entry(url, for_entry.site, Kind.ROBOTS, Lane.SOURCES))
 
@@ -64,6 +69,7 @@ class RobotsGate:
             errand.refusals += reason is Reason.BLOCKED
             self._restart(owner, errand)
         elif reason in (Reason.READ, Reason.REDIRECT) or reason in _UNAVAILABLE:
+            owner.scheme = errand.url.partition(":")[0]
             self._open(owner, outcome.robots)
             self._explore_sitemaps(self._runs[errand.site], owner, errand.url)
         else:
@@ -81,11 +87,11 @@ class RobotsGate:
         source = Entry(robots_url, run.id, Kind.SITEMAP, Lane.SOURCES)
         admission = self._findings.admission(run, source, Trust.DATED)
         named = _sitemaps_of(host, robots_url)
-        admission.add_sitemaps(list(_in_scope(run, named)))
-        usual = Link(robots_url.replace("/robots.txt", "/sitemap.xml"), Kind.SITEMAP)
-        if not named and self._ledger.seen(usual.url) is None:
-            for link in _in_scope(run, [usual]):
-                admission.add_source(link, run, pinned=False, guess=True)
+        # That robots.txt names a sitemap on another domain is the proof that it is the site's.
+        admission.add_sitemaps([link for link in named if not _is_excluded(run, link)])
+        usual = () if named else usual_addresses(self._ledger, start.address, Kind.SITEMAP)
+        for link in _in_scope(run, usual):
+            admission.add_source(link, run, pinned=False)
         admission.close()
 
     def _explore_sitemaps(self, run: SiteRun, host: Host, robots_url: str) -> None:
@@ -113,12 +119,13 @@ class RobotsGate:
                 put_back(self._ledger, self._runs[queue.record.site], Shelf.BARRED)
 
     def _retry(self, owner: Host, errand: Entry, outcome: Outcome, now: float) -> None:
-        if owner.name in self._bare and not errand.target:
-            if outcome.reason in policy.NO_HTTPS and errand.url.startswith("https:"):
-                owner.plain, errand.url = True, errand.url.replace("https:", "http:", 1)
+        """Each try is made with both schemes: a failure of one says nothing about the other."""
+        may_turn = outcome.reason in policy.WRONG_SCHEME and owner.name not in self._only_https
+        if owner.has_one_scheme or (may_turn and not errand.target):
+            owner.has_one_scheme, errand.url = not owner.has_one_scheme, other_scheme(errand.url)
+            if owner.has_one_scheme:
                 self._restart(owner, errand)
                 return
-            owner.plain, errand.url = False, errand.url.replace("http:", "https:", 1)
         errand.tries += 1
         wait = policy.retry_wait(outcome.reason, errand.tries, self._fetch)
         if wait is None:
@@ -144,6 +151,11 @@ class RobotsGate:
                 self._setbacks.give_up(run, entry, reason, host.record.trouble, now)
 
 
+def other_scheme(url: str) -> str:
+    scheme, _, rest = url.partition(":")
+    return f"{'http' if scheme == 'https' else 'https'}:{rest}"
+
+
 def is_walled_for_good(entry: Entry, outcome: Outcome) -> bool:
     """Whether robots.txt met a wall even after a pause, and with a status that means "absent"."""
     walled_again = entry.kind is Kind.ROBOTS and outcome.reason is Reason.BLOCKED and entry.refusals
@@ -154,6 +166,10 @@ def _sitemaps_of(host: Host, robots_url: str) -> list[Link]:
     named = host.robots.sitemaps if host.robots else []
     urls = dict.fromkeys(clean_url(url, robots_url) for url in named)
     return [Link(url, Kind.SITEMAP, date_of_sitemap(url)) for url in urls if url]
+
+
+def _is_excluded(run: SiteRun, link: Link) -> bool:
+    return run.scope.refusal(link.url, link.kind) is Reason.EXCLUDED
 
 
 def _in_scope(run: SiteRun, links: Iterable[Link]) -> Iterable[Link]:

@@ -21,6 +21,10 @@ _SECONDS_PER_PRIORITY = 60
 CROWD = 300  # hosts that wait for one downloader
 STINT = 50
 
+# Under a time limit, neither priority nor stints may cost another site its turn.
+_PRIORITIES_PER_LIMIT = 100
+_ROUNDS_PER_LIMIT = 4
+
 
 @dataclass(slots=True, eq=False)
 class Host:
@@ -33,7 +37,9 @@ class Host:
     robots_asked: bool = False
     robots_walled: bool = False  # it could not be read for a wall, so it counts as absent
     is_home: bool = False  # it serves a start page
-    plain: bool = False  # a bare domain that has no HTTPS
+    scheme: str = ""  # with which its robots.txt was read
+    has_one_scheme: bool = False  # the other one failed
+    served: bool = False  # it has given a story in this harvest
     closed: Reason | None = None  # why it is left for the next harvest
     ready_at: float = 0
     active: int = 0
@@ -48,13 +54,19 @@ class Host:
     stint: int = 0  # requests that it has made from that place
 
     def next_queue(self) -> tuple[Lane, int, Queue] | None:
-        """The best lane of its sites, and that site's priority and queue."""
+        """The best lane of its sites, and that site's priority and queue. Among equals, the
+        first: `rotate` moves a site to the back.
+        """
         best = None
         for priority, queue in self.queues:
             lane = queue.first_lane
             if lane is not None and (best is None or (lane, -priority) < (best[0], -best[1])):
                 best = (lane, priority, queue)
         return best
+
+    def rotate(self, queue: Queue) -> None:
+        if len(self.queues) > 1:
+            self.queues.sort(key=lambda pair: pair[1] is queue)
 
     def wait_until(self, moment: float) -> None:
         self.ready_at = max(self.ready_at, moment)
@@ -68,8 +80,12 @@ class Scheduler:
     for its downloader, or held until its domain has a free slot. `offer` puts it there.
     """
 
-    def __init__(self, fetch: FetchSettings) -> None:
+    def __init__(self, fetch: FetchSettings, now: float, seconds: float) -> None:
+        """`seconds` is the harvest's time limit."""
         self._fetch = fetch
+        self._started, self._deadline = now, now + seconds
+        self._priority_step = min(_SECONDS_PER_PRIORITY, seconds / _PRIORITIES_PER_LIMIT)
+        self._requests = 0
         self._tickets = itertools.count(1)
         self._waiting: list[tuple[float, int, Host]] = []
         self._ready: defaultdict[str, list[_Ready]] = defaultdict(list)
@@ -107,6 +123,7 @@ class Scheduler:
         return None
 
     def occupy(self, host: Host) -> None:
+        self._requests += 1
         host.active += 1
         self._active_in[host.domain] += 1
 
@@ -135,9 +152,14 @@ class Scheduler:
             if ticket == host.ticket and (urgency := _urgency(host)):
                 lane, priority = urgency
                 ready = self._ready[self._owner(host)]
-                if not (0 < host.stint < STINT and len(ready) > CROWD):
-                    host.turn, host.stint = (now - priority * _SECONDS_PER_PRIORITY, ticket), 0
+                if not (len(ready) > CROWD and 0 < host.stint < self._longest_stint(now)):
+                    host.turn, host.stint = (now - priority * self._priority_step, ticket), 0
                 heapq.heappush(ready, (max(lane, Lane.FRESH), *host.turn, ticket, host))
+
+    def _longest_stint(self, now: float) -> float:
+        """At the pace so far, there must be time left for several rounds of all ready hosts."""
+        pace = self._requests / max(now - self._started, 1)
+        return min(STINT, pace * (self._deadline - now) / (_ROUNDS_PER_LIMIT * self.ready))
 
 
 def _urgency(host: Host) -> tuple[Lane, int] | None:

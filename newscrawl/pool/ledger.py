@@ -11,9 +11,11 @@ from newscrawl.errors import NewscrawlError
 from newscrawl.pool.disk import REBUILD_HINT, Disk, Table
 from newscrawl.pool.entries import (
     Entry,
+    Hint,
     HostRecord,
     Hub,
     Lane,
+    Listed,
     Meta,
     QueueRecord,
     Referrer,
@@ -28,7 +30,7 @@ from newscrawl.records import Reason
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import host_of, identity
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks only tables, reasons and last fields, so it opens as it is
 LAST_RANK = 2**32 - 1
 _CACHED_URLS = 20_000
 _BULK_BATCH = 20_000
@@ -45,6 +47,10 @@ def newest_first(date: float) -> int:
     return min(max(LAST_RANK - int(date), 1), LAST_RANK)
 
 
+def site_key(site: int, url: str) -> bytes:
+    return site.to_bytes(4) + key_of(url)
+
+
 def shelf_prefix(shelf: Shelf, site: int) -> bytes:
     return b"k" + shelf.to_bytes() + site.to_bytes(4)
 
@@ -58,6 +64,8 @@ class Ledger:
         self.referrers = Table(disk, b"r", Referrer)
         self.shapes = Table(disk, b"p", Shape)
         self.contents = Table(disk, b"c", bytes)
+        self.hints = Table(disk, b"t", Hint)
+        self.listed = Table(disk, b"l", Listed)
         self.robots = Table(disk, b"b", str)
         self.hosts = Table(disk, b"H", HostRecord)
         self.definitions = Table(disk, b"D", Site)
@@ -98,6 +106,7 @@ class Ledger:
                 f"the pool in {path} belongs to another store. Check --data and --store; "
                 f"if both are right, {REBUILD_HINT}"
             )
+        meta.format = FORMAT
         return meta
 
     def site(self, name: str) -> SiteRecord:

@@ -6,13 +6,13 @@ from newscrawl.fetch.headers import MAX_RETRY_AFTER
 from newscrawl.pool import policy
 from newscrawl.pool.entries import Entry
 from newscrawl.pool.hosts import Host
-from newscrawl.records import Kind, Outcome, Reason
+from newscrawl.records import Kind, Outcome, Reason, Wall
 from newscrawl.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _MEMBERS_ONLY_RUN = 5  # login walls in a row that are taken for a block of the whole host
-_REFUSALS_IN_A_BLOCK = {Reason.FORBIDDEN: 3, Reason.RATE_LIMITED: 2}
+_REFUSALS_IN_A_BLOCK = {Reason.FORBIDDEN: 5, Reason.RATE_LIMITED: 2}
 
 
 def gap(host: Host, settings: Settings) -> float:
@@ -47,7 +47,11 @@ def is_bare_block(host: Host, entry: Entry, outcome: Outcome) -> bool:
     if outcome.reason not in _REFUSALS_IN_A_BLOCK or outcome.retry_after:
         host.turned_away.clear()
         return False
-    if entry.kind is Kind.ROBOTS:
+    if entry.kind is Kind.ROBOTS or entry.guess:
+        return False
+    # Those that were refused go last, so none is left that could show a block to have ended.
+    if outcome.reason is Reason.FORBIDDEN and host.served and (entry.refusals or entry.nights):
+        unblocked(host)
         return False
     # One that was refused before may be refused for its own sake.
     if not (entry.refusals or entry.nights) and entry.url not in host.turned_away:
@@ -55,10 +59,10 @@ def is_bare_block(host: Host, entry: Entry, outcome: Outcome) -> bool:
     return host.record.blocks > 0 or len(host.turned_away) >= _REFUSALS_IN_A_BLOCK[outcome.reason]
 
 
-def blocked(host: Host, wall: str, now: float, settings: Settings) -> bool:
+def blocked(host: Host, wall: Wall | None, trouble: str, now: float, settings: Settings) -> bool:
     """Pause the host, unless the wall is one story's own. Returns whether it is paused."""
     host.wait_until(now + gap(host, settings))
-    if "login" in wall:
+    if wall is Wall.LOGIN:
         host.logins += 1
         if host.logins < _MEMBERS_ONLY_RUN:
             return False
@@ -66,9 +70,10 @@ def blocked(host: Host, wall: str, now: float, settings: Settings) -> bool:
     if now >= record.paused_until:  # else this request was already out when the pause began
         record.blocks += 1
         pause = policy.doubled(settings.fetch.block_pause, record.blocks)
-        record.paused_until, record.trouble = now + pause, wall
+        record.paused_until, record.trouble = now + pause, trouble
         level = logging.WARNING if record.blocks == 1 else logging.DEBUG
-        log.log(level, "%s is blocking us (%s); leaving it alone for %g s", host.name, wall, pause)
+        message = "%s is blocking us (%s); leaving it alone for %g s"
+        log.log(level, message, host.name, trouble, pause)
     host.wait_until(record.paused_until)
     return True
 

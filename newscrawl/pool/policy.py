@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from newscrawl.pool.entries import Hub, Shape
-from newscrawl.records import Reason
+from newscrawl.pool.entries import Entry, Hub, Lane, Shape
+from newscrawl.records import Kind, Reason
 from newscrawl.settings import FetchSettings
+from newscrawl.times import DAY
 
 MAX_REDIRECTS = 10
 MAX_SITEMAP_DEPTH = 5  # indexes within indexes
@@ -27,12 +28,21 @@ _PERSISTENCE = {
     Reason.TOO_LARGE: Persistence(1, 0),
     Reason.REDIRECT_LOOP: Persistence(1, 1),
     Reason.SOFT_404: Persistence(0, 1),
+    Reason.ERROR_PAGE: Persistence(1, 7),
+    Reason.EMPTY_PAGE: Persistence(1, 3),
+    Reason.CUT_PAGE: Persistence(1, 7),
     Reason.FORBIDDEN: Persistence(0, 3),
     Reason.PRIVATE_ADDRESS: Persistence(0, 7),
     Reason.BAD_CERTIFICATE: Persistence(0, 7),
     Reason.BLOCKED: Persistence(0, 7),
 }
 
+# Further harvests for a story, whatever the answer was: one that is listed may not be up yet.
+NIGHTS_IF_LISTED, _NIGHTS_IF_LINKED = 7, 2
+_NO_STORY = (Reason.EMPTY_PAGE, Reason.WRONG_TYPE, Reason.TOO_LARGE)  # if it stays that way
+_DAILY_TRIES = 7  # after those, so that hourly harvests wait as long as nightly ones
+
+LISTINGS = (Kind.FEED, Kind.SITEMAP)
 SUCCESSES = frozenset({Reason.STORED, Reason.READ, Reason.NOT_MODIFIED})
 
 # Failures that say something about the host, not about one URL.
@@ -42,8 +52,10 @@ HOST_ERRORS = frozenset({
     Reason.PROXY_FAILED, Reason.SERVER_ERROR, Reason.RATE_LIMITED,
 })  # fmt: skip
 
-# Failures after which a bare domain is tried over plain HTTP.
-NO_HTTPS = frozenset({
+PASSING = HOST_ERRORS | {Reason.ERROR_PAGE, Reason.BLOCKED, Reason.ROBOTS_UNREACHABLE}
+
+# Failures that may only mean that the host does not speak this one of HTTP and HTTPS.
+WRONG_SCHEME = frozenset({
     Reason.TIMEOUT, Reason.CONNECT_FAILED, Reason.CONNECTION_RESET, Reason.TLS_FAILED,
     Reason.BAD_CERTIFICATE, Reason.BAD_RESPONSE, Reason.PROXY_FAILED,
 })  # fmt: skip
@@ -60,8 +72,23 @@ def retry_wait(reason: Reason, tries: int, fetch: FetchSettings) -> float | None
     return doubled(fetch.retry_delay, tries)
 
 
-def deserves_another_night(reason: Reason, nights: int) -> bool:
-    return nights <= _PERSISTENCE.get(reason, _TRANSIENT).nights
+def deserves_another_night(reason: Reason, entry: Entry, now: float, *, listed: bool) -> bool:
+    nights = _PERSISTENCE.get(reason, _TRANSIENT).nights
+    if entry.guess:
+        return entry.nights <= min(nights, 1) and reason in HOST_ERRORS
+    if entry.kind is Kind.ARTICLE and listed and reason not in _NO_STORY:
+        is_recent = now < entry.failed_at + _DAILY_TRIES * DAY
+        nights = NIGHTS_IF_LISTED + _DAILY_TRIES * is_recent
+    elif entry.kind is Kind.ARTICLE and (listed or entry.lane is not Lane.EXPLORE):
+        nights = max(nights, _NIGHTS_IF_LINKED)
+    elif entry.lane is not Lane.EXPLORE or entry.menu:
+        nights = max(nights, 1)
+    return entry.nights <= nights
+
+
+def is_resting(entry: Entry, failed: float, now: float) -> bool:
+    """Whether a URL that has failed in many harvests waits for another day."""
+    return entry.nights > NIGHTS_IF_LISTED and now < failed + 0.8 * DAY
 
 
 def doubled(first: float, occasion: int) -> float:

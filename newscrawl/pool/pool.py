@@ -1,15 +1,18 @@
 """The UrlPool of one harvest: add, take, finish."""
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from newscrawl.pool import pace, policy
 from newscrawl.pool.admission import Trust
+from newscrawl.pool.canonicals import trusts_canonical
 from newscrawl.pool.entries import Entry, HostRecord, Lane
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.findings import Findings
-from newscrawl.pool.gate import RobotsGate, is_walled_for_good
+from newscrawl.pool.gate import RobotsGate, is_walled_for_good, other_scheme
+from newscrawl.pool.hints import END_TAGS
 from newscrawl.pool.hosts import Host, Scheduler
 from newscrawl.pool.ledger import Ledger, key_of
 from newscrawl.pool.opening import open_site
@@ -19,10 +22,10 @@ from newscrawl.pool.screening import Screening
 from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
 from newscrawl.pool.turns import Turns
-from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request
+from newscrawl.pool.validators import is_conditional
+from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request, Wall
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import domain_of, host_of
-from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Settings
 
 _SKIPS_PER_TAKE = 200  # of one host, so that a long run of refusals holds up no other
@@ -56,8 +59,14 @@ class UrlPool:
         *,
         banned: Collection[str] = (),
         keep_pauses: bool = False,
+        exact: bool = False,
+        seconds: float = math.inf,
     ) -> None:
-        """Begin a harvest of these sites, each with the time before which stories are old."""
+        """Begin a harvest of these sites, each with the time before which stories are old.
+
+        Unless the times are `exact`, it reaches back to a site's last complete harvest.
+        `seconds` is its time limit.
+        """
         self._ledger = ledger
         self._settings = settings
         self._keep_pauses = keep_pauses
@@ -68,17 +77,19 @@ class UrlPool:
         self.stored = 0
         self.hosts: dict[str, Host] = {}
         self.runs: dict[int, SiteRun] = {}
-        for site, cutoff in cutoffs:
-            record = ledger.site(site.name)
-            self.runs[record.id] = SiteRun(site, record, Scope(site, record.widened), cutoff, now)
+        ledger.meta.harvest += 1
+        # Those that have waited longest go first, so that a limit never cuts off the same sites.
+        for site, cutoff in sorted(cutoffs, key=lambda pair: ledger.site(pair[0].name).completed):
+            run = SiteRun.begin(ledger, site, cutoff, now, exact=exact)
+            self.runs[run.id] = run
 
-        self._scheduler = Scheduler(settings.fetch)
+        self._scheduler = Scheduler(settings.fetch, now, seconds)
         self._turns = Turns(ledger, self._scheduler.offer)
         self._unfinished: list[Host] = []  # gave nothing in this take, and may in the next
         self._exploration = exploration = Exploration(ledger, settings.harvest.explore)
         trials = Trials(ledger, exploration)
-        self._findings = Findings(ledger, exploration, trials, self.runs.values())
         self.setbacks = Setbacks(ledger, exploration, trials, settings.fetch)
+        self._findings = Findings(ledger, exploration, trials, self.setbacks, self.runs.values())
         self._screening = Screening(
             ledger, exploration, trials, self.setbacks, self._fetching, banned
         )
@@ -87,7 +98,6 @@ class UrlPool:
             self._host_named, self._scheduler.offer,
         )  # fmt: skip
 
-        ledger.meta.harvest += 1
         ledger.meta.closed_at = None
         ledger.active = self.runs.keys()
         ledger.on_work = self._on_work
@@ -141,6 +151,7 @@ class UrlPool:
         # Exploration waits for the outcome, which may refund its budget or make it needless.
         if (best := host.next_queue()) and Lane.EXPLORE not in (best[0], lease.entry.lane):
             pace.answered(host, release.elapsed, now, self._settings)
+            host.served = True
             self._unblock(host)
             self._vacate(lease, host)
 
@@ -165,12 +176,16 @@ class UrlPool:
             self.stored += reason is Reason.STORED
             self._findings.record(run, entry, outcome, now)
         elif reason is Reason.REDIRECT and outcome.location:
-            self._screening.follow(run, entry, outcome.location, now)
+            self._screening.follow(run, entry, outcome.location, outcome.status, now)
+        elif host and self._needs_https(host, entry, outcome):
+            host.has_one_scheme = True
+            self.setbacks.refuse(run, entry, reason, outcome.detail, now)
         elif reason is Reason.NETWORK_DOWN or paused or reason is Reason.RATE_LIMITED:
             # Only a wall that goes up at this very URL counts against it.
             entry.refusals += reason is not Reason.NETWORK_DOWN and not walls_before
             self.setbacks.refuse(run, entry, reason, outcome.detail, now)
         else:
+            run.downloads.script_shells += outcome.script_shell
             self.setbacks.fail(run, entry, reason, outcome.detail, now)
 
         if host:
@@ -250,9 +265,11 @@ class UrlPool:
                 self._gate.ask(host, entry)
                 self._exploration.charge(run, entry)
                 continue
+            if host.has_one_scheme and not entry.address.startswith(f"{host.scheme}:"):
+                is_bare = entry.url in run.site.bare and not entry.target
+                if host.scheme == "https" or is_bare:
+                    entry.target = other_scheme(entry.address)
             if entry.start:
-                if host.plain and entry.url in run.site.bare and not entry.target:
-                    entry.target = entry.url.replace("https:", "http:", 1)
                 self._gate.add_sitemaps(run, host, entry)
                 self._ledger.commit()  # their trial sees only what is committed
             if not host.robots.allows(entry.address):
@@ -260,6 +277,7 @@ class UrlPool:
                 self.setbacks.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
                 continue
             self._ledger.lease(place, entry)
+            host.rotate(queue)
             if not entry.paid:
                 entry.paid = True
                 self._exploration.charge(run, entry)
@@ -282,22 +300,31 @@ class UrlPool:
 
         hub = None if entry.kind is Kind.ARTICLE else self._exploration.hub(run, entry.url)
         lists_stories = entry.page > 1 or (hub is not None and hub.proven)
-        hub = hub if hub and hub.validated == url else None
+        kind = hub.kind if hub and hub.validated == url and entry.kind is Kind.HUB else entry.kind
+        hub = hub if hub and is_conditional(run, hub, url) and not entry.check else None
+        is_spot_check = (entry.tests_date or entry.resampled) and kind not in policy.LISTINGS
+        is_first_try = not (entry.tries or entry.nights)
         browses = run.site.downloader == "browser"
         return Request(
             lease=number,
             url=url,
             site=run.site.name,
-            kind=hub.kind if hub and entry.kind is Kind.HUB else entry.kind,
+            kind=kind,
             origin=entry.url,
             etag=hub.etag if hub else None,
             last_modified=hub.last_modified if hub else None,
-            published=entry.published,
+            published=None if is_spot_check else entry.published,
             tries=entry.tries,
             lists_stories=lists_stories,
             any_age=run.cutoff is None,
             widened=run.record.widened,
             robots=self._ledger.robots.get(host.name.encode()) if browses else None,
+            dated=entry.date is not None,
+            doubted=bool(entry.nights or entry.check),
+            diverted=entry.diverted,
+            keep_from=run.cutoff if is_spot_check else None,
+            trusts_canonical=kind is Kind.ARTICLE and trusts_canonical(run, url),
+            refuses_cut=is_first_try and run.hints.is_believed(END_TAGS),
         )
 
     def _end_lease(self, number: int) -> Lease | None:
@@ -314,9 +341,14 @@ class UrlPool:
 
     def _walled_host(self, host: Host, entry: Entry, outcome: Outcome) -> Host:
         """A consent or login page is always a wall: the host that sends us there is to blame."""
-        if outcome.reason is Reason.BLOCKED and outcome.detail.startswith(("consent", "login")):
+        if outcome.wall in (Wall.CONSENT, Wall.LOGIN):
             return self._host_named(host_of(entry.url))
         return host
+
+    def _needs_https(self, host: Host, entry: Entry, outcome: Outcome) -> bool:
+        """Whether an `http:` link has failed on a host that is known to speak HTTPS."""
+        is_plain = entry.address.startswith("http:") and not host.has_one_scheme
+        return is_plain and host.scheme == "https" and outcome.reason in policy.WRONG_SCHEME
 
     def _pace(self, host: Host, entry: Entry, outcome: Outcome, now: float) -> bool:
         """Returns whether the host is paused for a block."""
@@ -326,11 +358,12 @@ class UrlPool:
         if pace.is_bare_block(host, entry, outcome):
             self.setbacks.revive(host.turned_away)
             host.turned_away.clear()
-            return pace.blocked(host, f"HTTP {outcome.status} for every page", now, settings)
-        if reason is Reason.BLOCKED and not is_walled_for_good(entry, outcome):
+            trouble = f"HTTP {outcome.status} for several pages in a row"
+            return pace.blocked(host, None, trouble, now, settings)
+        if reason is Reason.BLOCKED and not (entry.guess or is_walled_for_good(entry, outcome)):
             if host.robots_walled:
                 host.robots, host.robots_asked, host.robots_walled = None, False, False
-            return pace.blocked(host, outcome.detail, now, settings)
+            return pace.blocked(host, outcome.wall, outcome.detail, now, settings)
         if reason is Reason.NETWORK_DOWN:
             pace.cut_off(host, now, settings)
         elif reason in policy.HOST_ERRORS:
@@ -338,6 +371,7 @@ class UrlPool:
         else:
             pace.answered(host, outcome.elapsed, now, settings)
             if reason in policy.SUCCESSES and entry.kind is not Kind.ROBOTS:
+                host.served |= reason is Reason.STORED
                 self._unblock(host)
         return False
 

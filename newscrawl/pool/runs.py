@@ -1,10 +1,15 @@
 """One site's part in the running harvest: its scope, its `since`, its budget and its counts."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Self
 
+from newscrawl.pool import window
 from newscrawl.pool.entries import Entry, Lane, SiteRecord
-from newscrawl.pool.policy import SUCCESSES
+from newscrawl.pool.hints import FULL_FEEDS, Hints
+from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.policy import HOST_ERRORS, SUCCESSES
 from newscrawl.records import Downloads, Kind, Outcome, Reason
 from newscrawl.scope.site import Site
 from newscrawl.scope.whitelist import Scope
@@ -25,15 +30,44 @@ class SiteRun:
     scope: Scope
     cutoff: float | None
     started: float
+    harvest: int
+    hints: Hints
+    listings: window.Listings
+    reaches_further: bool  # back in time than its listings have been read
     downloads: Downloads = field(default_factory=Downloads)
     shares_domain: bool = False  # with another site of this harvest
     spent: int = 0  # of `harvest.explore`
     spent_on: Counter[str] = field(default_factory=Counter)  # by URL shape
-    listed: set[int] = field(default_factory=set)  # hashes of stories that a hub has listed
+    on_hubs: set[int] = field(default_factory=set)  # hashes of stories that a hub has listed
+    surprises: int = 0  # old links that turned up among new ones, and were checked
+    has_feed: bool = False
+    feed_spans_window: bool = False  # a feed has gone back to old stories, or to known ones
+    unread: set[str] = field(default_factory=set)  # listings that failed, and may hold stories
+
+    @classmethod
+    def begin(
+        cls, ledger: Ledger, site: Site, cutoff: float | None, now: float, *, exact: bool
+    ) -> Self:
+        record = ledger.site(site.name)
+        cutoff = cutoff if exact else window.reach_back(record, cutoff)
+        return cls(
+            site, record, Scope(site, record.widened), cutoff, now, ledger.meta.harvest,
+            Hints(ledger, record), window.Listings(record, now),
+            window.reaches_further(record, cutoff),
+        )  # fmt: skip
 
     @property
     def id(self) -> int:
         return self.record.id
+
+    @property
+    def tomorrow(self) -> tuple[int, ...]:
+        return time.gmtime(self.started + DAY)[:3]
+
+    @property
+    def has_full_feeds(self) -> bool:
+        """Whether the feeds have named every fresh story, so that exploring is a spot check."""
+        return self.feed_spans_window and not self.hints.is_refuted(FULL_FEEDS)
 
     def is_old(self, date: float | None) -> bool:
         """An unknown date is not old."""
@@ -47,7 +81,8 @@ class SiteRun:
     def count_request(self, entry: Entry, outcome: Outcome) -> None:
         downloads, reason = self.downloads, outcome.reason
         downloads.requests += 1
-        if reason is Reason.NOT_FOUND and (entry.guess or entry.kind is Kind.ROBOTS):
+        is_absent = reason is Reason.NOT_FOUND and entry.kind is Kind.ROBOTS
+        if is_absent or (entry.guess and reason not in HOST_ERRORS):
             reason = Reason.READ  # that there is no such file is an answer, not a fault
         count(downloads.outcomes, reason)
         if reason not in SUCCESSES and reason is not Reason.REDIRECT:

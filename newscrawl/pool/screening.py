@@ -5,16 +5,20 @@ from collections.abc import Collection, Container
 from newscrawl.pool import policy
 from newscrawl.pool.entries import REDIRECTS, Entry, Seen, State
 from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.guesses import is_usual_feed
 from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger, key_of
+from newscrawl.pool.listed import is_listed
+from newscrawl.pool.opening import fetch_again
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.urls import domain_of, host_of, story_id
+from newscrawl.scope.urls import domain_of, host_of, path_of, story_id
 from newscrawl.scope.whitelist import is_shared_feed_host
 
 _ALIAS_WAIT = 0.25
+_PERMANENT = (301, 308)
 
 
 class Screening:
@@ -43,7 +47,12 @@ class Screening:
             self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
         elif key_of(url) in self._fetching:
             setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
-        elif seen := self._original(entry):
+        elif (seen := self._original(entry)) and _is_diverted_from(entry, seen):
+            detail = f"it redirects to {url}, which is no story"
+            setbacks.fail(run, entry, Reason.SOFT_404, detail, now)
+        elif seen:
+            if entry.expected:  # the address that a page called canonical is not the one in use
+                fetch_again(self._ledger, run, run.hints.refute(entry.check))
             self._late_dates.offer(run, url, seen, self._late_dates.claim(entry))
             detail, story = REDIRECTS + url, seen.story
             self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
@@ -52,24 +61,28 @@ class Screening:
             return False
         elif self._banned and story_id(url) in self._banned:
             setbacks.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
-        elif reason := run.scope.refusal(url, entry.kind):
+        elif reason := _refusal(run, url, entry.kind):
             setbacks.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
-        elif run.is_old(entry.date):
+        elif run.is_old(entry.date) and not (entry.check or entry.nights):
             setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
+        elif entry.guess and run.has_feed and is_usual_feed(entry.url):
+            setbacks.skip(run, entry, Reason.ALIAS, "the site's feed was found elsewhere", now)
         elif not entry.paid and (why := self._exploration.refusal(run, entry)):
             setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
         else:
             return False
         return True
 
-    def follow(self, run: SiteRun, entry: Entry, location: str, now: float) -> None:
+    def follow(self, run: SiteRun, entry: Entry, location: str, status: int, now: float) -> None:
         """Move the entry to the front of its next hop's queue. It stays open until the end."""
         if entry.hops >= policy.MAX_REDIRECTS:
             detail = f"more than {policy.MAX_REDIRECTS} redirects, the last to {location}"
             self._setbacks.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
             return
         host = host_of(location)
-        refusal = run.scope.refusal(location, entry.kind)
+        is_elsewhere = path_of(location).rstrip("/") != path_of(entry.url).rstrip("/")
+        is_temporary = status not in _PERMANENT
+        refusal = _refusal(run, location, entry.kind)
         if entry.start and refusal is Reason.WHITELIST and not run.site.domains:
             if not is_shared_feed_host(host) and domain_of(host) not in run.record.widened:
                 run.widen(domain_of(host))
@@ -78,9 +91,14 @@ class Screening:
         if refusal and not (entry.start and refusal in (Reason.CHANNEL, Reason.EXCLUDED)):
             count(run.downloads.dropped, refusal)
             detail = f"it redirects to {location}: {run.scope.explain(location, entry.kind)}"
-            self._setbacks.skip(run, entry, refusal, detail, now)
+            if is_temporary and not entry.nights and is_listed(self._ledger, entry):
+                # It may be an advert, or an outage that is announced on another domain.
+                self._setbacks.look_again(run, entry, refusal, detail, now)
+            else:
+                self._setbacks.skip(run, entry, refusal, detail, now)
         else:
             entry.target, entry.hops = location, entry.hops + 1
+            entry.diverted = is_elsewhere and (entry.diverted or is_temporary)
             entry.hopped = self._ledger.meta.harvest
             self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
 
@@ -95,3 +113,14 @@ class Screening:
             return seen if not seen.stale or entry.kind is Kind.ARTICLE else None
         read_tonight = seen.reason in policy.SUCCESSES and seen.ended == self._ledger.meta.harvest
         return seen if read_tonight and not entry.start else None
+
+
+def _is_diverted_from(entry: Entry, original: Seen) -> bool:
+    """Whether a story's address leads, for now, to a page that is known to be none."""
+    return entry.kind is Kind.ARTICLE and entry.diverted and not original.story
+
+
+def _refusal(run: SiteRun, url: str, kind: Kind) -> Reason | None:
+    """A feed or sitemap that the site has named may lie anywhere. Its entries are checked."""
+    reason = run.scope.refusal(url, kind)
+    return None if reason is Reason.WHITELIST and kind in policy.LISTINGS else reason

@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Iterable
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import Entry, Shelf, State
+from newscrawl.pool.entries import Entry, Hub, Lane, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
+from newscrawl.pool.listed import is_listed
+from newscrawl.pool.opening import fetch_again
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import FetchSettings
 
+_DEAD_AFTER = 7  # harvests, for a start URL
 _SHELVES = {
     Reason.TOO_OLD: Shelf.OLD,
     Reason.UNEXPLORED: Shelf.UNEXPLORED,
@@ -87,20 +90,31 @@ class Setbacks:
         """Spend one try."""
         entry.tries += 1
         wait = policy.retry_wait(reason, entry.tries, self._fetch)
-        if wait is None:
+        if wait is None or (entry.guess and entry.tries > 1):
             self.give_up(run, entry, reason, detail, now)
         else:
             entry.rewind()
             self.postpone(entry, reason, now + wait, detail)
 
     def give_up(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
+        if entry.tests_date:
+            self.skip(run, entry, Reason.TOO_OLD, "", now)
+            return
+        listed = is_listed(self._ledger, entry)
+        if entry.expected:
+            fetch_again(self._ledger, run, run.hints.refute(entry.check))
+            entry.guess, entry.check, entry.expected = not listed, "", 0
         entry.nights += 1
-        again = policy.deserves_another_night(reason, entry.nights)
+        entry.failed_at = entry.failed_at or int(now)
+        again = policy.deserves_another_night(reason, entry, now, listed=listed)
         state = State.SKIPPED if entry.guess else State.FAILED
+        hub = self._exploration.hub(run, entry.url)
+        if again and _is_counted_on(run, entry, hub, reason):
+            run.unread.add(entry.url)
         if entry.kind is not Kind.ARTICLE or reason is not Reason.BLOCKED:
             self._exploration.waste(run, entry)
         self._end(run, entry, Shelf.LATER if again else Shelf.FINAL, state, reason, detail, now)
-        if not again and (hub := self._exploration.hub(run, entry.url)):
+        if not again and hub:
             hub.level = min(hub.level + 1, policy.LAST_LEVEL)
             hub.visited = self._ledger.meta.harvest
             if hub.level == policy.LAST_LEVEL:
@@ -111,6 +125,13 @@ class Setbacks:
         """One of our own rules keeps the URL from being fetched."""
         shelf = _SHELVES.get(reason, Shelf.FINAL)
         self._end(run, entry, shelf, State.SKIPPED, reason, detail, now)
+
+    def look_again(
+        self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float
+    ) -> None:
+        """Skip the URL for this harvest only."""
+        entry.nights += 1
+        self._end(run, entry, Shelf.LATER, State.SKIPPED, reason, detail, now)
 
     def _end(
         self,
@@ -124,15 +145,27 @@ class Setbacks:
     ) -> None:
         group = newest_first(entry.date or 0).to_bytes(4) if shelf is Shelf.OLD else b""
         entry.rewind()
-        entry.paid = False
+        was_check = entry.tests_date
+        tried = shelf not in (Shelf.OLD, Shelf.UNEXPLORED) or was_check
+        entry.paid, entry.check, entry.expected = False, "", 0
         before = self._ledger.seen(entry.url)
-        tried = shelf not in (Shelf.OLD, Shelf.UNEXPLORED)
         self._ledger.shelve(
             entry, shelf, state, reason, before, group=group, detail=detail, at=now, tried=tried
         )
+        if was_check:
+            return
         if entry.kind is Kind.ARTICLE:
             count(run.downloads.stories, reason)
         if entry.start:
             run.downloads.starts[entry.url] = reason.value
         if tried and entry.nights <= 1:
             self._trials.fail(run, entry.referrer, old=0)
+
+
+def _is_counted_on(run: SiteRun, entry: Entry, hub: Hub | None, reason: Reason) -> bool:
+    """Whether a URL that failed is a listing whose stories the harvest may now lack."""
+    if entry.kind is Kind.ARTICLE or entry.guess or entry.lane is Lane.EXPLORE:
+        return False
+    if entry.start:
+        return hub is not None and run.harvest - hub.visited <= _DEAD_AFTER
+    return reason in policy.PASSING or bool(hub and hub.proven and not hub.level)

@@ -10,6 +10,7 @@ way in time, so it has two trials that work inwards from its ends.
 
 from collections.abc import Sequence
 from itertools import islice
+from random import Random
 
 from msgspec.structs import replace
 
@@ -31,6 +32,9 @@ _AT_ONCE = 2  # links of a hub that are under way
 _CURRENT_SITEMAPS = 4
 _MAX_FAILURES = 20  # in a row, of links that tell nothing
 _WIDEN_EVERY = 8  # fresh stories, after which one more link is kept under way
+_OUT_OF_ORDER = 3  # old stories before a fresh one, in a sitemap that is not sorted by time
+_RESAMPLED, _RESAMPLED_FROM = 2, 100
+_MOST_RETRIED = 500
 
 
 class Trials:
@@ -38,11 +42,18 @@ class Trials:
         self._ledger = ledger
         self._exploration = exploration
 
-    def open(self, run: SiteRun, id: int, referrer: Referrer, entries: Sequence[Entry]) -> None:
-        """Start with the likeliest entries, and shelve the rest in order."""
+    def open(
+        self,
+        run: SiteRun,
+        id: int,
+        referrer: Referrer,
+        entries: Sequence[Entry],
+        date: int | None = None,
+    ) -> None:
+        """Start with the likeliest entries, and shelve the rest. `date` is the referrer's."""
         referrer.shelf = id
         if referrer.kind is Kind.SITEMAP:
-            entries = self._open_ends(run, referrer, entries)
+            entries = self._open_ends(run, referrer, entries, date)
         else:
             links = sum(entry.kind is Kind.ARTICLE for entry in entries)
             is_minor = referrer.page > 1 or is_endless(referrer.url)
@@ -62,12 +73,13 @@ class Trials:
         referrer = self._referrer(id)
         if referrer is None or (referrer.hits and referrer.kind is not Kind.SITEMAP):
             return
+        is_unordered = referrer.kind is Kind.SITEMAP and referrer.misses >= _OUT_OF_ORDER
         referrer.hits, referrer.misses, referrer.failures = referrer.hits + 1, 0, 0
         if referrer.patience:
             step = None
             if referrer.kind is Kind.SITEMAP:
                 referrer.patience = _SITEMAP_PATIENCE
-                step = 1 + (referrer.hits % _WIDEN_EVERY == 1)
+                step = _MOST_RETRIED if is_unordered else 1 + (referrer.hits % _WIDEN_EVERY == 1)
             for entry in self._unshelve(run, id, referrer, step):
                 self.release(run, entry)
         self._ledger.referrers.put(id.to_bytes(5), referrer)
@@ -113,16 +125,42 @@ class Trials:
                         self.release(run, entry, Lane.ARCHIVE)
                     self._ledger.referrers.put(id.to_bytes(5), referrer)
 
+    def resample(self, run: SiteRun) -> None:
+        """A trial may have ended short of a fresh story, so each harvest tries a few more links."""
+        prefix = shelf_prefix(Shelf.TRIAL, run.id)
+        chance = Random(f"{run.site.name} {run.harvest}")
+        ends = (next(self._ledger.entries.scan(prefix, reverse=r), None) for r in (False, True))
+        if len(numbers := [int.from_bytes(end[0][len(prefix) :][:5]) for end in ends if end]) < 2:
+            return
+        picks: dict[bytes, Entry] = {}
+        for _ in range(_RESAMPLED):
+            trial = chance.randint(*numbers).to_bytes(5)
+            rows = list(islice(self._ledger.entries.scan(prefix, prefix + trial), _RESAMPLED_FROM))
+            picks |= dict(chance.sample(rows, 1))
+        for entry in picks.values():
+            entry.resampled = True
+            self._probe(entry, Rank.SAMPLE)
+
+    def retry(self, run: SiteRun, id: int) -> None:
+        """A fresh story has turned up among those that a trial had given up, so all are tried."""
+        if referrer := self._referrer(id):
+            referrer.cursor, referrer.backwards = b"", False
+            for entry in self._unshelve(run, id, referrer, _MOST_RETRIED):
+                self.release(run, entry)
+
     def release(self, run: SiteRun, entry: Entry, lane: Lane = Lane.FRESH) -> None:
         entry.lane = run.lane_for(entry.date, lane)
         rank = newest_first(entry.date or run.started)
         self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
 
-    def _open_ends(self, run: SiteRun, referrer: Referrer, entries: Sequence[Entry]) -> list[Entry]:
+    def _open_ends(
+        self, run: SiteRun, referrer: Referrer, entries: Sequence[Entry], date: int | None
+    ) -> list[Entry]:
         """Release both ends, and sitemaps that sound current. Returns the rest."""
         index = self._referrer(referrer.parent)
         is_sample = index is not None and index.patience and entries[0].kind is Kind.ARTICLE
-        referrer.patience = _SAMPLE_PATIENCE if is_sample else _SITEMAP_PATIENCE
+        is_spot_check = is_sample or run.has_full_feeds or run.is_old(date)
+        referrer.patience = _SAMPLE_PATIENCE if is_spot_check else _SITEMAP_PATIENCE
         first, *rest = entries
         self.release(run, first)
         if rest:
@@ -130,9 +168,8 @@ class Trials:
             last.referrer = referrer.shelf + 1
             self._ledger.referrers.put(last.referrer.to_bytes(5), replace(referrer, backwards=True))
             self.release(run, last)
-        current = {
-            entry.url: entry for entry in islice(filter(_sounds_current, rest), _CURRENT_SITEMAPS)
-        }
+        named = (entry for entry in rest if sounds_current(entry.url, entry.kind))
+        current = {entry.url: entry for entry in islice(named, _CURRENT_SITEMAPS)}
         for entry in current.values():
             self.release(run, entry)
         return [entry for entry in rest if entry.url not in current]
@@ -162,8 +199,8 @@ def _spread(entries: Sequence[Entry], links: int) -> list[Entry]:
     return [*(entries[spot] for spot in spots), *rest]
 
 
-def _sounds_current(entry: Entry) -> bool:
-    if entry.kind is not Kind.SITEMAP:
+def sounds_current(url: str, kind: Kind) -> bool:
+    if kind is not Kind.SITEMAP:
         return False
-    name = entry.url.rpartition("/")[2].lower()
+    name = url.rpartition("/")[2].lower()
     return any(word in name for word in ("news", "latest", "recent", "current", "today"))

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from newscrawl.pool.entries import Entry, Lane, Seen, Shelf, State
-from newscrawl.pool.exploration import hub_key
-from newscrawl.pool.ledger import Ledger, newest_first
+from newscrawl.pool.ledger import Ledger, newest_first, site_key
 from newscrawl.records import Kind, Reason
 
 
@@ -30,7 +29,8 @@ def requeue(ledger: Ledger, entry: Entry, now: float) -> bool:
     if seen and seen.state is State.QUEUED:
         return False
     entry.lane, entry.date, entry.vouched = Lane.FRESH, None, True
-    entry.tries = entry.refusals = entry.nights = 0
+    entry.tries = entry.refusals = entry.nights = entry.failed_at = 0
+    entry.guess, entry.check = False, ""
     ledger.queue(entry, newest_first(now), seen)
     ledger.commit_if_large()
     return True
@@ -40,14 +40,15 @@ def erase(ledger: Ledger, sites: Collection[str], urls: Collection[str], now: fl
     """Drop these sites' and URLs' addresses. The store's bans keep them from coming back."""
     erased = {record.id for name, record in ledger.sites_by_name.items() if name in sites}
     for id in erased:
-        for table in (ledger.hubs, ledger.shapes, ledger.definitions):
+        for table in (ledger.hubs, ledger.shapes, ledger.definitions, ledger.hints, ledger.listed):
             for key, _ in table.scan(id.to_bytes(4)):
                 table.delete(key)
     if erased:
         ledger.forget_sites(erased)
     for url in urls:
         if seen := ledger.seen(url):
-            ledger.hubs.delete(hub_key(seen.site, url))
+            ledger.hubs.delete(site_key(seen.site, url))
+            ledger.listed.delete(site_key(seen.site, url))
             entry = Entry(url, seen.site, Kind.ARTICLE, Lane.FRESH)
             detail = "it was erased with `purge`"
             ledger.shelve(

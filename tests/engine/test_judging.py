@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from newscrawl.demo.writing import Writer
+from newscrawl.engine.examiner import Examiner
 from newscrawl.engine.judging import CONVINCING, SPOT_CHECK, Judge
 from newscrawl.extraction.page_source import PageSource
+from newscrawl.extraction.page_type import PageType
 from newscrawl.records import Kind, Request
 from newscrawl.scope.site import Site
 from tests.support import scripted
@@ -18,70 +20,105 @@ STANDING_PAGE = scripted.page("Privacy policy", f"<h1>Privacy policy</h1>{PROSE}
 LINKS_ONLY = scripted.hub(f"/news/{number}.html" for number in range(20))
 
 
-def look(judge, reply, url=URL, kind=Kind.ARTICLE, continues=False, any_age=True):
-    request = Request(1, url, SITE.name, kind, url, any_age=any_age)
-    return judge.look(request, PageSource(reply.body), SITE, time.time(), continues)
+async def look(judge, reply, url=URL, kind=Kind.ARTICLE, closely=False, **known):
+    request = Request(1, url, SITE.name, kind, url, **{"any_age": True} | known)
+    return await judge.look(request, PageSource(reply.body), SITE, time.time(), closely=closely)
+
+
+async def is_story(*arguments, **options):
+    return (await look(*arguments, **options)).type is PageType.STORY
 
 
 @pytest.fixture
-def convinced():
-    judge = Judge()
-    assert all(look(judge, STORY).story for _ in range(CONVINCING))
+async def examiner():
+    examiner = Examiner(timeout=60)
+    yield examiner
+    examiner.close()
+
+
+@pytest.fixture
+async def convinced(examiner):
+    judge = Judge(examiner)
+    for _ in range(CONVINCING):
+        assert await is_story(judge, STORY)
     return judge
 
 
-def test_a_doubtful_page_of_a_new_shape_is_examined(convinced):
-    assert not look(convinced, STANDING_PAGE, "https://harbour.example/x/81").story
+async def test_a_doubtful_page_of_a_new_shape_is_examined(convinced):
+    assert not await is_story(convinced, STANDING_PAGE, "https://harbour.example/x/81")
 
 
-def test_a_proven_shape_is_believed_until_a_spot_check_fails(convinced):
-    verdicts = [look(convinced, STANDING_PAGE).story for _ in range(2 * SPOT_CHECK)]
+async def test_a_proven_shape_is_believed_until_a_spot_check_fails(convinced):
+    verdicts = [await is_story(convinced, STANDING_PAGE) for _ in range(2 * SPOT_CHECK)]
     believed = SPOT_CHECK - CONVINCING
     assert verdicts == [True] * believed + [False] * (len(verdicts) - believed)
 
 
-def test_a_page_with_a_next_page_is_never_believed(convinced):
-    assert not look(convinced, STANDING_PAGE, continues=True).story
+@pytest.mark.parametrize("doubt", ["closely", "doubted"])
+async def test_a_page_in_doubt_is_never_believed(convinced, doubt):
+    assert not await is_story(convinced, STANDING_PAGE, **{doubt: True})
 
 
-def test_a_page_without_prose_is_never_believed(convinced):
-    assert not look(convinced, scripted.page("Ferries", "<h1>Ferries</h1>")).story
+async def test_a_page_without_prose_is_never_believed(convinced):
+    assert not await is_story(convinced, scripted.page("Ferries", "<h1>Ferries</h1>"))
 
 
-def test_the_date_is_still_sought_where_only_the_page_can_give_it(convinced):
+async def test_the_date_is_still_sought_where_only_the_page_can_give_it(convinced):
     title = scripted.headline(1)
     old = scripted.page(title, f"<h1>{title}</h1>{PROSE}<p>Published 3 March 2019</p>")
-    assert look(convinced, old).published is None
-    assert datetime.fromtimestamp(look(convinced, old, any_age=False).published, UTC).year == 2019
+    assert (await look(convinced, old)).published is None
+    seen = await look(convinced, old, any_age=False)
+    assert datetime.fromtimestamp(seen.published, UTC).year == 2019
 
 
-def test_a_story_is_found_under_a_section_s_address():
+async def test_a_story_is_found_under_a_section_s_address(examiner):
     url = "https://harbour.example/ferry/"
-    assert look(Judge(), STORY, url, Kind.HUB).story
-    assert not look(Judge(), LINKS_ONLY, url, Kind.HUB).story
+    assert await is_story(Judge(examiner), STORY, url, Kind.HUB)
+    assert not await is_story(Judge(examiner), LINKS_ONLY, url, Kind.HUB)
 
 
-def convinced_of(folder):
-    judge = Judge()
+async def convinced_of(examiner, folder, page=STORY):
+    judge = Judge(examiner)
     for number in range(CONVINCING):
-        assert look(judge, STORY, f"https://harbour.example/{folder}/{4800 + number}/a").story
+        assert await is_story(judge, page, f"https://harbour.example/{folder}/{4800 + number}/a")
     return judge, f"https://harbour.example/{folder}/4821/a"
 
 
-@pytest.mark.parametrize(("folder", "day"), [("2019/03/17", 18), ("2019/03", 20)])
-def test_a_proven_shape_is_dated_by_its_address_if_that_names_a_day(folder, day):
-    judge, url = convinced_of(folder)
-    seen = look(judge, scripted.story(1, when=datetime(2019, 3, 20, 9, tzinfo=UTC)), url)
-    assert (seen.story, datetime.fromtimestamp(seen.published, UTC).day) == (True, day)
+@pytest.mark.parametrize(
+    ("folder", "dated", "day"),
+    [("2019/03/17", True, 18), ("2019/03/17", False, 20), ("2019/03", True, 20)],
+)
+async def test_a_proven_shape_is_dated_by_a_believed_day_in_its_address(
+    examiner, folder, dated, day
+):
+    judge, url = await convinced_of(examiner, folder)
+    page = scripted.story(1, when=datetime(2019, 3, 20, 9, tzinfo=UTC))
+    seen = await look(judge, page, url, dated=dated)
+    assert datetime.fromtimestamp(seen.published, UTC).day == day
 
 
-def test_a_dated_address_does_not_make_a_story_of_a_page_without_paragraphs():
-    judge, url = convinced_of("2019/03/17")
-    seen = look(judge, scripted.page("Harbour", '<div id="app"></div><script></script>'), url)
-    assert (seen.story, seen.script_shell) == (False, True)
+async def test_a_dated_address_does_not_make_a_story_of_a_script_shell(examiner):
+    judge, url = await convinced_of(examiner, "2019/03/17")
+    shell = scripted.page("Harbour", '<div id="app"></div><script></script>')
+    seen = await look(judge, shell, url, dated=True)
+    assert (seen.type, seen.script_shell) == (PageType.EMPTY, True)
 
 
-def test_one_story_under_many_dated_addresses_gets_its_fingerprint():
-    judge, url = convinced_of("2019/03/17")
-    _, second, third = (look(judge, STORY, url + end).fingerprint for end in "bcd")
-    assert second == third != look(judge, scripted.story(2), url).fingerprint
+async def test_a_frame_is_not_believed_for_the_paragraphs_in_its_footer(examiner):
+    footer = "<footer>" + '<p><a href="/about">About the Courier</a></p>' * 6 + "</footer>"
+    judge, url = await convinced_of(examiner, "2019/03/17", scripted.story(1, more=footer))
+    frame = scripted.page("Harbour Courier", f"<main></main>{footer}")
+    assert (await look(judge, frame, url, dated=True)).type is PageType.EMPTY
+
+
+async def test_one_story_under_many_dated_addresses_gets_its_fingerprint(examiner):
+    judge, url = await convinced_of(examiner, "2019/03/17")
+    _, second, third = [(await look(judge, STORY, url + e, dated=True)).fingerprint for e in "bcd"]
+    assert second == third != (await look(judge, scripted.story(2), url, dated=True)).fingerprint
+
+
+async def test_a_page_that_outlasts_the_timeout_costs_only_its_own_answer(examiner):
+    examiner._timeout = 1e-6
+    assert await examiner.examine(STORY.body * 200, URL, None, None) is None
+    examiner._timeout = 60
+    assert (await examiner.examine(STANDING_PAGE.body, URL, None, None)).type is PageType.OTHER

@@ -4,6 +4,8 @@ from itertools import pairwise
 
 import pytest
 
+from newscrawl.pool.entries import Entry, Lane
+from newscrawl.pool.upkeep import requeue
 from newscrawl.records import Kind, Link, Outcome, Reason
 from tests.support.pools import DAY, START, A, hub, listing, stored, story
 
@@ -79,6 +81,25 @@ def test_links_on_an_old_story_wait_for_a_better_source_or_a_wider_since(rig):
     assert rig.requested(Kind.ARTICLE) == [story(2).url]
     rig.harvest(since=30)
     assert rig.requested(Kind.ARTICLE) == [story(3).url]
+
+
+def test_an_article_link_is_followed_though_another_story_linked_it_as_a_hub(make_rig):
+    rig, url = make_rig("harvest.explore=0"), f"{FRONT}ferry-fares"
+    rig.web = {FRONT: listing(story(1), story(2)), url: stored()}
+    rig.web[story(1).url] = stored(links=[Link(url, Kind.HUB)])
+    rig.web[story(2).url] = stored(links=[Link(url, Kind.ARTICLE)])
+    rig.harvest()
+    assert rig.why(url).reason == "stored"
+
+
+def test_a_story_that_is_fetched_again_is_not_its_own_double(rig):
+    rig.web = {FRONT: listing(story(1)), story(1).url: stored(fingerprint=7)}
+    rig.harvest()
+    requeue(rig.ledger, Entry(story(1).url, 1, Kind.ARTICLE, Lane.FRESH), rig.now)
+    rig.ledger.commit()
+    rig.web[story(1).url] = stored(fingerprint=7, links=[story(2), story(3), story(4)])
+    rig.harvest()
+    assert rig.downloads.fresh == 4
 
 
 def test_a_feeds_date_overrules_an_old_date_in_the_address(rig):

@@ -15,7 +15,7 @@ TRANSIENT = (Reason.TIMEOUT, Reason.BLOCKED, Reason.NETWORK_DOWN, Reason.RATE_LI
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_url_is_stored_once_or_ends_with_its_reason(make_rig, seed):
+def test_every_url_is_stored_once_whatever_went_wrong(make_rig, seed):
     random = Random(seed)
     rig = make_rig(f"fetch.delay={DELAY}", "fetch.retry_delay=3", "fetch.block_pause=3")
     pool = rig.open([A, B])
@@ -58,7 +58,7 @@ def test_every_url_is_stored_once_or_ends_with_its_reason(make_rig, seed):
                 host = host_of(request.url)
                 assert host not in busy
                 assert rig.now - last_answer.get(host, 0) >= DELAY
-                assert request.kind is not Kind.ARTICLE or model[request.origin] == "open"
+                assert request.kind is not Kind.ARTICLE or model[request.origin] != "done"
                 busy[host] = request.lease
                 out.append(request)
         elif step < 0.92 and out:
@@ -76,10 +76,8 @@ def test_every_url_is_stored_once_or_ends_with_its_reason(make_rig, seed):
             pool, out, busy, last_answer = rig.open([A, B]), [], {}, {}
 
     rig.harvest([A, B])
-    still_open = {url for url, state in model.items() if state == "open"}
+    still_open = {url for url, state in model.items() if state != "done"}
     assert Counter(r.origin for _, r in rig.log if r.kind is Kind.ARTICLE) == Counter(still_open)
-    expected = {url: "done" if state == "open" else state for url, state in model.items()}
-    assert {url: rig.why(url).state for url in model} == expected
+    assert {rig.why(url).state for url in model} == {"done"}
     counts = urls_by_state(rig.ledger, rig.pool)
-    assert counts["queued"] == counts["retrying"] == counts["fetching"] == 0
-    assert counts["failed"] == Counter(model.values())["failed"]
+    assert counts["queued"] == counts["retrying"] == counts["fetching"] == counts["failed"] == 0

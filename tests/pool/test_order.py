@@ -17,10 +17,12 @@ ROBOTS = "https://a.example/robots.txt"
 
 def test_robots_go_first_then_sources_then_the_newest(rig):
     rig.web[A.start[0]] = listing(story(1, age=3), hub("world/"), story(2, age=1), story(3, age=30))
+    rig.web["https://a.example/feed"] = listing(found=Kind.FEED)
     assert rig.harvest(since=None) == [
         ROBOTS,
         A.start[0],
         "https://a.example/sitemap.xml",
+        "https://a.example/feed",
         story(2).url,
         story(1).url,
         hub("world/").url,
@@ -72,6 +74,29 @@ def test_a_crowd_of_hosts_is_served_in_stints_that_end(make_rig, hosts):
     assert gaps[len(gaps) // 2] < 2
     first_turns = max(own[0] for own in moments.values())
     assert first_turns <= moments["s0"][STINT if hosts > CROWD else 1]
+
+
+def first_story_by_site(rig, sites, seconds):
+    """Serve 100 requests a second until the time limit."""
+    for site in sites:
+        feed = Link(site.start[0] + "feed", Kind.FEED)
+        rig.web[site.start[0]] = listing(feed, *(story(n, site, age=1) for n in range(60)))
+    pool, deadline = rig.open(sites, seconds=seconds), rig.now + seconds
+    while rig.now < deadline:
+        for request in pool.take(10, rig.now):
+            rig.answer(request)
+        rig.now += 0.1
+    return {request.site for _, request in rig.log if request.kind is Kind.ARTICLE}
+
+
+def test_under_a_time_limit_every_site_of_a_crowd_gets_its_turn(rig):
+    sites = [Site(f"s{n}", (f"https://s{n}.example/",), priority=1 + n % 10) for n in range(400)]
+    assert len(first_story_by_site(rig, sites, 50)) == len(sites)
+
+
+def test_sites_on_one_host_take_turns(make_rig):
+    sites = [Site(f"s{n}", (f"https://a.example/s{n}/",)) for n in range(4)]
+    assert len(first_story_by_site(make_rig("fetch.delay=1"), sites, 30)) == len(sites)
 
 
 def test_a_queue_with_numbers_of_five_bytes_is_served_whole_and_in_order(rig, monkeypatch):

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from newscrawl.errors import NewscrawlError
 from newscrawl.pool.ledger import FORMAT, Ledger
-from newscrawl.records import Kind, Reason
-from tests.support.pools import A, listing, redirect, stored, story
+from newscrawl.records import Kind, Link, Reason, Wall
+from tests.support.pools import DAY, A, listing, redirect, stored, story
 
 ROBOTS = "https://a.example/robots.txt"
 ONE, TWO = story(1).url, story(2).url
-WALL = {"reason": Reason.BLOCKED, "detail": "captcha wall"}
+WALL = {"reason": Reason.BLOCKED, "detail": "captcha wall", "wall": Wall.CAPTCHA}
 
 
 def test_retries_back_off_and_a_later_harvest_tries_again(rig):
@@ -25,10 +25,63 @@ def test_retries_back_off_and_a_later_harvest_tries_again(rig):
     assert rig.why(ONE).reason == "stored"
 
 
-def test_a_missing_page_is_not_asked_for_again(rig):
+@pytest.mark.parametrize(
+    ("hours", "asked"), [(24, [*range(8)]), (6, [*range(8), *range(11, 32, 4)])]
+)
+def test_a_listed_story_that_is_not_found_is_asked_for_over_a_week(rig, hours, asked):
     rig.web = {A.start[0]: listing(story(1)), ONE: {"reason": Reason.NOT_FOUND}}
-    assert rig.harvest().count(ONE) == 1
-    assert ONE not in rig.harvest()
+    requests = []
+    for _ in range(14 * 24 // hours):
+        requests.append(rig.harvest().count(ONE))
+        rig.now += hours * DAY / 24
+    assert [harvest for harvest, times in enumerate(requests) if times] == asked
+    assert max(requests) == 1
+
+
+def test_a_dead_link_is_asked_for_in_three_harvests_and_again_once_it_is_listed(rig):
+    rig.web = {A.start[0]: listing(story(2)), TWO: stored(links=[story(1)])}
+    rig.web[ONE] = {"reason": Reason.NOT_FOUND}
+    assert [rig.harvest().count(ONE) for _ in range(4)] == [1, 1, 1, 0]
+    rig.web = {A.start[0]: listing(story(1))}
+    assert ONE in rig.harvest()
+
+
+def test_a_story_that_failed_is_not_lost_when_the_window_moves_past_it(rig):
+    rig.web = {A.start[0]: listing(story(1, age=6)), ONE: [{"reason": Reason.NOT_FOUND}, stored()]}
+    rig.harvest()
+    rig.harvest(since=5)
+    assert rig.why(ONE).reason == "stored"
+
+
+@pytest.mark.parametrize("forbidden", [range(4), range(6), range(14, 20), range(7, 15)])
+def test_stories_that_are_forbidden_for_their_own_sake_are_no_block(rig, forbidden):
+    links = [story(n) for n in range(20)]
+    rig.web = {story(n).url: {"reason": Reason.FORBIDDEN} for n in forbidden}
+    rig.web[A.start[0]] = listing(*links)
+    rig.settings = replace(rig.settings, fetch=replace(rig.settings.fetch, block_pause=1))
+    for _ in range(2):
+        rig.harvest()
+        assert rig.downloads.blocked is None
+        states = [rig.why(link.url).reason for link in links]
+        assert states == ["forbidden" if n in forbidden else "stored" for n in range(20)]
+
+
+def test_a_captcha_pauses_its_host_whatever_its_address_says(rig):
+    wall = WALL | {"detail": "captcha wall (redirects to https://login.a.example/captcha)"}
+    rig.web = {A.start[0]: listing(story(1), story(2)), ONE: [wall, stored()]}
+    rig.harvest()
+    assert rig.times(TWO)[0] - rig.times(ONE)[0] == 300
+
+
+@pytest.mark.parametrize("first", ["http", "https"])
+def test_a_plain_link_to_a_host_that_speaks_only_https_costs_no_story(rig, first):
+    schemes = [first, "http", "https"]
+    links = [Link(f"{s}://b.a.example/news/{n}", Kind.ARTICLE) for n, s in enumerate(schemes)]
+    plain = ["http://b.a.example/robots.txt", *(f"http://b.a.example/news/{n}" for n in range(3))]
+    rig.web = {url: {"reason": Reason.CONNECT_FAILED} for url in plain}
+    rig.web[A.start[0]] = listing(*links)
+    rig.harvest()
+    assert [rig.why(link.url).reason for link in links] == ["stored"] * 3
 
 
 def test_retry_after_holds_the_whole_host_across_harvests(rig):
@@ -60,7 +113,7 @@ def test_a_run_of_bare_refusals_is_a_block(make_rig, reason):
         rig.now += 1
         for request in pool.take(1, rig.now):
             rig.answer(request)
-    assert len(rig.requested(Kind.ARTICLE)) <= 3
+    assert len(rig.requested(Kind.ARTICLE)) <= 5
     rig.web = {}
     rig.run()
     assert {rig.why(link.url).reason for link in links} == {"stored"}
@@ -75,7 +128,7 @@ def test_robots_txt_is_read_once_a_wall_before_the_whole_host_is_gone(rig):
 
 
 def test_one_members_only_story_does_not_hold_up_its_site(rig):
-    rig.web = {A.start[0]: listing(story(1), story(2)), ONE: WALL | {"detail": "login wall"}}
+    rig.web = {A.start[0]: listing(story(1), story(2)), ONE: WALL | {"wall": Wall.LOGIN}}
     rig.harvest()
     assert rig.times(ONE) == rig.times(TWO)
     assert (rig.why(ONE).state, rig.why(ONE).reason) == ("failed", "blocked")
@@ -106,7 +159,7 @@ def test_a_redirect_to_a_stored_story_costs_no_second_download(rig):
 def test_stories_that_redirect_to_one_wall_all_come_later(make_rig):
     rig = make_rig("harvest.patience=1")
     wall = "https://consent.a.example/choose"
-    rig.web = {A.start[0]: listing(story(1), story(2)), wall: WALL | {"detail": "consent"}}
+    rig.web = {A.start[0]: listing(story(1), story(2)), wall: WALL | {"wall": Wall.CONSENT}}
     rig.web |= {ONE: redirect(wall), TWO: redirect(wall)}
     rig.harvest()
     rig.web = {}

@@ -47,7 +47,10 @@ async def giant_nights(folder: Path, build: Build, nights: int) -> Scorecard:
         card.at_least(f"--since all: % of {len(urls)} stories", share, 99.5, urls - exported)
         card.note("--since all: requests", len(server.log) - start)
         card.none("exported and not news", exported - urls)
-        card.none("downloaded twice", audit.downloaded_twice(server.log))
+        card.none("downloaded twice before that", audit.downloaded_twice(server.log[:start]))
+        # A spot check of an old story is not stored, so the backfill downloads it again.
+        twice = audit.downloaded_twice(server.log)
+        card.at_most("old stories that were spot-checked", len(twice), 3 * nights)
     return card
 
 

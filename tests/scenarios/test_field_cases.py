@@ -47,6 +47,7 @@ async def test_a_feed_date_in_an_odd_form_is_not_old(site: ScriptedSite, crawler
     dates = ["Fri, 03 May 24 08:57:00 +0200", "Fri, 03 May 2024 08:57:00 MEST", "soon"]
     dates.append("Mon, 01 Apr 2024 08:57:00 +0200")
     site.pages = {f"/n/{n}": story(n, when=datetime(2024, 5, 3, tzinfo=UTC)) for n in range(4)}
+    site.pages["/n/3"] = story(3, when=datetime(2024, 4, 1, tzinfo=UTC))
     site.pages["/"] = rss(
         f"<link>{site.origin}/n/{n}</link><pubDate>{date}</pubDate>" for n, date in enumerate(dates)
     )

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from newscrawl.demo.server import Server
+from newscrawl.demo.server import Reply, Server
 from newscrawl.demo.serving import news_web
 from tests.scenarios import audit
 from tests.support.command import Crawler
@@ -58,8 +58,10 @@ async def test_requeue_replaces_a_page_only_once_the_new_one_is_safe(tmp_path: P
         await crawler.harvest()
         site.pages |= {kept: lambda visit: answering(500)(visit, story("draft"))}
         assert await titles_after("--site", "courier", "--stored") == {headline("draft")}
-        site.pages |= {kept: story("final"), gone: story("late")}
-        assert await titles_after("--reason", "not_found") == {headline("final"), headline("late")}
+        final = story("draft").body.replace(headline("draft").encode(), b"Fares rise, after all")
+        site.pages |= {kept: Reply(final), gone: story("late")}
+        titles = await titles_after("--reason", "not_found")
+        assert titles == {"Fares rise, after all", headline("late")}
 
 
 async def test_why_names_the_fate_or_the_rule(tmp_path: Path) -> None:

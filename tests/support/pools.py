@@ -17,7 +17,7 @@ B = Site("b", ("https://b.example/",))
 
 
 def story(number, site=A, age=None):
-    date = None if age is None else START - age * DAY
+    date = None if age is None else int(START - age * DAY)
     return Link(f"{site.start[0]}news/{number}.html", Kind.ARTICLE, date)
 
 
@@ -38,7 +38,9 @@ def redirect(url):
 
 
 class Rig:
-    """`web` maps an address to an outcome's fields, or to a list of them to give in turn."""
+    """`web` maps an address to an outcome's fields, to a list of them to give in turn, or to a
+    function of the request.
+    """
 
     def __init__(self, folder: Path, *settings: str) -> None:
         self.path = folder / "pool"
@@ -48,21 +50,25 @@ class Rig:
         self.log = []
         self.ledger = None
 
-    def open(self, sites=(A,), since=7):
+    def open(self, sites=(A,), since=7, **options):
         """Begin a harvest. If one is open, it ends as in a crash."""
         if self.ledger:
             self.ledger.close()
         self.ledger = Ledger(self.path, "store")
-        cutoff = None if since is None else START - since * DAY
-        self.pool = UrlPool(self.ledger, self.settings, [(s, cutoff) for s in sites], self.now)
+        cutoffs = [(site, None if since is None else START - since * DAY) for site in sites]
+        self.pool = UrlPool(self.ledger, self.settings, cutoffs, self.now, **options)
         self.log = []
         return self.pool
 
     def answer(self, request):
         usual = {Kind.ARTICLE: stored(), Kind.HUB: listing(), Kind.ROBOTS: {"reason": Reason.READ}}
         fields = self.web.get(request.url, usual.get(request.kind, {"reason": Reason.NOT_FOUND}))
+        if callable(fields):
+            fields = fields(request)
         if isinstance(fields, list):
             fields = fields.pop(0) if len(fields) > 1 else fields[0]
+        if request.keep_from and (fields.get("published") or 0) < request.keep_from:
+            fields = fields | {"reason": Reason.READ} if "found" in fields else fields
         self.log.append((self.now, request))
         self.pool.finish(Outcome(request.lease, **fields), self.now)
 
@@ -92,9 +98,13 @@ class Rig:
                 self.answer(requests[0])
         raise AssertionError(f"{url} is not requested")
 
-    def harvest(self, sites=(A,), since=7):
+    @property
+    def downloads(self):
+        return next(iter(self.pool.runs.values())).downloads
+
+    def harvest(self, sites=(A,), since=7, **options):
         self.now += 1
-        self.open(sites, since)
+        self.open(sites, since, **options)
         return self.run()
 
     def requested(self, kind=None):

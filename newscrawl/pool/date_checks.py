@@ -1,0 +1,142 @@
+"""Tests the dates that keep links out of a harvest, by fetching a few of those links.
+
+A page that proves to be as old as it was said to be is not stored. One that proves newer refutes
+its listing's dates, or its URL pattern's, and all that those held back is taken up as undated.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from newscrawl.pool.entries import Entry, Lane, Referrer, Shelf
+from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
+from newscrawl.pool.opening import reread
+from newscrawl.pool.runs import SiteRun
+from newscrawl.pool.trials import Trials, sounds_current
+from newscrawl.records import Kind, Link, Reason
+from newscrawl.scope.dates import date_in_url, date_of_sitemap
+from newscrawl.scope.shapes import shape_of
+from newscrawl.times import DAY
+
+_TOLERANCE = 2 * DAY  # between two dates of one story, for zones and for embargoes
+_SURPRISES = 5  # checks in a harvest of old links that turn up among new ones
+_CANDIDATES = 40
+_TRIAL_SIZE = 50_000
+_SECTION = re.compile(r"^/[a-z_-]+/")
+
+
+def hint_of(url: str, kind: Kind, date: int | None, found_on: str) -> str:
+    """The name of the hint that gave a link its date. A site's sections share their pattern."""
+    if kind is not Kind.SITEMAP and date == date_in_url(url):
+        return f"dates in {_SECTION.sub('/*/', shape_of(url))}"
+    return f"dates of {kind.name.lower()}s in {shape_of(found_on)}"
+
+
+def believed(run: SiteRun, link: Link, found_on: str) -> Link:
+    """The link without its date, if that makes it old and comes from a refuted hint."""
+    if not (run.hints.any_pattern_refuted and run.is_old(link.date)):
+        return link
+    if not run.hints.is_refuted(hint_of(link.url, link.kind, link.date, found_on)):
+        return link
+    in_address = date_in_url(link.url) if link.kind is not Kind.SITEMAP else None
+    link = replace(link, date=None if in_address == link.date else in_address, published=None)
+    return believed(run, link, found_on)
+
+
+class DateChecks:
+    def __init__(self, ledger: Ledger, trials: Trials) -> None:
+        self._ledger = ledger
+        self._trials = trials
+
+    def sample(
+        self, run: SiteRun, found_on: str, old: Sequence[Link], surprising: Sequence[Link]
+    ) -> None:
+        """Queue the checks that are due among one page's old links."""
+        for entry, _ in self._candidates(run, surprising[: _SURPRISES - run.surprises], found_on):
+            run.surprises += 1
+            self._queue(entry)
+        candidates = self._candidates(run, _likeliest_wrong(old), found_on)
+        for entry, tested in sorted(candidates, key=lambda candidate: candidate[1]):
+            # One sitemap's date says little about the next one's, and may hide many stories.
+            urgent = entry.kind is Kind.SITEMAP and not tested and not date_of_sitemap(entry.url)
+            if run.hints.take_check(entry.check, urgent=urgent):
+                self._queue(entry)
+
+    def conclude(self, run: SiteRun, entry: Entry, own_date: float | None) -> None:
+        """A check has brought a story or a sitemap. Without a date, it leaves the hint be."""
+        if own_date is None or entry.date is None or own_date <= entry.date + _TOLERANCE:
+            run.hints.confirm(entry.check)
+        elif not run.hints.is_refuted(entry.check):
+            run.hints.refute(entry.check)
+            self._release(run, entry.check)
+
+    def _candidates(
+        self, run: SiteRun, links: Iterable[Link], found_on: str
+    ) -> Iterator[tuple[Entry, int]]:
+        """Each with the harvest of its last test. Only a sitemap is tested more than once."""
+        for link in dict.fromkeys(links):
+            seen = self._ledger.seen(link.url)
+            if seen is None or seen.reason is not Reason.TOO_OLD or _has_second_opinion(link):
+                continue
+            if seen.ended and (link.kind is not Kind.SITEMAP or seen.ended == run.harvest):
+                continue
+            if entry := self._ledger.entries.get(seen.place):
+                entry.date, entry.check = (
+                    link.date,
+                    hint_of(link.url, link.kind, link.date, found_on),
+                )
+                yield entry, seen.ended
+
+    def _queue(self, entry: Entry) -> None:
+        entry.lane = Lane.FRESH
+        self._ledger.queue(entry, LAST_RANK, self._ledger.seen(entry.url))
+
+    def _release(self, run: SiteRun, hint: str) -> None:
+        ledger = self._ledger
+        ledger.commit()  # a scan sees only what is committed
+        referrers: dict[int, Referrer] = {}
+        held: defaultdict[int, list[Entry]] = defaultdict(list)
+        for entry in ledger.shelved(Shelf.OLD, run.id):
+            if entry.referrer not in referrers:
+                known = ledger.referrers.get(entry.referrer.to_bytes(5))
+                referrers[entry.referrer] = known or Referrer(run.site.start[0])
+            referrer = referrers[entry.referrer]
+            if entry.date and hint_of(entry.url, entry.kind, entry.date, referrer.url) == hint:
+                entry.date = entry.published = None
+                held[entry.referrer].append(entry)
+                if len(held[entry.referrer]) >= _TRIAL_SIZE:
+                    self._take_up(run, referrer, held.pop(entry.referrer))
+        for id, entries in held.items():
+            self._take_up(run, referrers[id], entries)
+
+    def _take_up(self, run: SiteRun, referrer: Referrer, entries: list[Entry]) -> None:
+        ledger = self._ledger
+        is_front = referrer.kind is Kind.FEED or referrer.url in run.site.start
+        if is_front and referrer.kind is not Kind.SITEMAP and referrer.page == 1:
+            for entry in entries:
+                ledger.queue(entry, newest_first(run.started), ledger.seen(entry.url))
+        else:
+            id = ledger.number(2)
+            trial = Referrer(referrer.url, referrer.parent, referrer.kind, page=referrer.page)
+            for entry in entries:
+                entry.referrer = id
+            self._trials.open(run, id, trial, entries)
+            ledger.referrers.put(id.to_bytes(5), trial)
+        reread(ledger, run, referrer.url)  # its next page was taken to be old too
+        ledger.commit()
+
+
+def _has_second_opinion(link: Link) -> bool:
+    """Whether its address and its listing, independently, agree on its date."""
+    named = date_of_sitemap(link.url) if link.kind is Kind.SITEMAP else date_in_url(link.url)
+    return bool(named and link.date and 0 < named - link.date < 32 * DAY)
+
+
+def _likeliest_wrong(links: Sequence[Link]) -> Iterator[Link]:
+    """A listing's ends first, where its newest links stand. Stories go before other pages."""
+    yield from (link for link in links[:1000] if sounds_current(link.url, link.kind))
+    stories = [link for link in links if link.kind is not Kind.HUB] or links
+    for position in range(min(len(stories), _CANDIDATES)):
+        yield stories[-(position // 2) - 1 if position % 2 else position // 2]

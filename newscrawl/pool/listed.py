@@ -1,0 +1,156 @@
+"""Keeps what each site lists for the window, and compares that with what is exported."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from heapq import nlargest
+from itertools import islice
+
+from newscrawl.pool import policy
+from newscrawl.pool.entries import Entry, Lane, Listed, Seen, Shelf, State
+from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix, site_key
+from newscrawl.pool.runs import FRESH_SECONDS, SiteRun
+from newscrawl.records import Kind, Link, Missing, Reason
+from newscrawl.store.protocol import Held
+from newscrawl.times import DAY
+
+LookUp = Callable[[Collection[str]], Awaitable[Mapping[str, Held]]]
+
+_BATCH = 400
+_EXAMPLES = 5
+_REDATED_BY = 3600
+_ASK_AGAIN, _ASK_AGAIN_IF_IN_FEED = 1, 3  # harvests, after a page that was no news
+# A story that a rule keeps out is not missing, nor is a link that proved to be none.
+_NOT_OWED = frozenset({
+    Reason.ROBOTS, Reason.WHITELIST, Reason.CHANNEL, Reason.EXCLUDED, Reason.ATTACHMENT,
+    Reason.PURGED, Reason.TOO_OLD, Reason.AMONG_OLD, Reason.NOT_NEWS, Reason.WRONG_TYPE,
+})  # fmt: skip
+
+
+def is_listed(ledger: Ledger, entry: Entry) -> bool:
+    return ledger.listed.get(site_key(entry.site, entry.url)) is not None
+
+
+def is_given_up(seen: Seen) -> bool:
+    return seen.state is State.FAILED and seen.place.startswith(
+        shelf_prefix(Shelf.FINAL, seen.site)
+    )
+
+
+def note_listed(ledger: Ledger, run: SiteRun, link: Link, seen: Seen | None) -> Listed | None:
+    """Keep the story for reconciling. Returns its earlier record, if its feed has re-dated it."""
+    key = site_key(run.id, link.url)
+    published = (link.published and link.date) or 0
+    row = Listed(link.url, link.date or int(run.started), published, link.headline)
+    before = ledger.listed.get(key) if seen else None
+    if before and published <= before.published:
+        return None
+    if seen and not before and seen.state in (State.DONE, State.FAILED):
+        row.date = link.date or seen.at
+        if run.is_old(row.date) or (seen.stale and seen.story and not published):
+            return None
+        before = Listed(link.url, row.date, seen.at + DAY)  # its date cannot have been later
+        if is_given_up(seen):
+            _revive(ledger, run, seen)
+    ledger.listed.put(key, row)
+    is_stored = seen is not None and seen.state is State.DONE and seen.story
+    return (
+        before if before and is_stored and 0 < before.published < published - _REDATED_BY else None
+    )
+
+
+def _revive(ledger: Ledger, run: SiteRun, seen: Seen) -> None:
+    """It was given up as a mere link. A story that is listed gets more tries."""
+    if (entry := ledger.entries.get(seen.place)) and entry.nights <= policy.NIGHTS_IF_LISTED:
+        entry.lane, entry.tries, entry.vouched = Lane.FRESH, 0, True
+        ledger.queue(entry, newest_first(run.started), seen)
+
+
+class Reconciliation:
+    """Fills in one site's `listed` and `missing`, and has pages that gave no article asked for
+    again. `extracted`: the harvest was meant to extract its pages.
+    """
+
+    def __init__(self, ledger: Ledger, run: SiteRun, look_up: LookUp, *, extracted: bool) -> None:
+        self._ledger = ledger
+        self._run = run
+        self._look_up = look_up
+        self._extracted = extracted
+        self._stories: set[int] = set()  # several addresses may give one
+        self._missing: Counter[str] = Counter()
+        self._examples: list[Missing] = []
+
+    async def run(self) -> None:
+        ledger, rows = self._ledger, self._open_rows()
+        while batch := list(islice(rows, _BATCH)):
+            stored = {row.url: seen.target or row.url for row, seen in batch if seen.story}
+            held = await self._look_up(set(stored.values())) if stored else {}
+            for row, seen in batch:
+                if seen.state is State.DONE:
+                    self._compare(row, seen, held.get(stored.get(row.url, "")))
+                else:
+                    self._explain(row, seen)
+            self._examples = nlargest(_EXAMPLES, self._examples, key=lambda m: m.harvests)
+            ledger.commit_if_large()
+        downloads = self._run.downloads
+        downloads.listed = len(self._stories) + self._missing.total()
+        downloads.missing, downloads.missing_examples = dict(self._missing), self._examples
+
+    def _open_rows(self) -> Iterator[tuple[Listed, Seen]]:
+        run = self._run
+        for key, row in self._ledger.listed.scan(run.id.to_bytes(4)):
+            if run.is_old(row.date):
+                if row.date < run.started - FRESH_SECONDS - DAY:  # a narrow `--since` erases none
+                    self._ledger.listed.delete(key)
+            elif row.story:
+                self._stories.add(hash(row.story))
+            elif row.story is None and (seen := self._ledger.seen(row.url)):
+                yield row, seen
+
+    def _compare(self, row: Listed, seen: Seen, held: Held | None) -> None:
+        """A URL that is done, against what the store made of its page."""
+        if held is None:
+            self._close(row, "")
+        elif held.state == "exported":
+            self._close(row, "" if seen.stale and not row.published else held.story)
+        elif held.state == "failed":
+            self._miss(Missing(row.url, "extraction_failed", harvests=1))
+        elif held.state == "not_news":
+            self._ask_again(row, seen)
+        elif self._extracted:
+            self._miss(Missing(row.url, "unextracted"))
+        elif not seen.stale:
+            self._stories.add(hash(held.story))
+
+    def _explain(self, row: Listed, seen: Seen) -> None:
+        entry = self._ledger.entries.get(seen.place)
+        has_no_text = seen.reason is Reason.EMPTY_PAGE and is_given_up(seen)  # as a video has
+        if entry is None or seen.reason in _NOT_OWED or has_no_text or row.asked_again:
+            return
+        reason = seen.reason.value if seen.reason else "queued"
+        self._miss(Missing(row.url, reason, seen.detail, entry.nights))
+
+    def _ask_again(self, row: Listed, seen: Seen) -> None:
+        """What passed for a page that is no story may have been a notice in the story's place."""
+        ledger, run = self._ledger, self._run
+        is_hub = ledger.hubs.get(site_key(run.id, row.url)) is not None
+        if row.asked_again >= (_ASK_AGAIN_IF_IN_FEED if row.published else _ASK_AGAIN - is_hub):
+            self._close(row, "")
+            return
+        row.asked_again += 1
+        ledger.listed.put(site_key(run.id, row.url), row)
+        entry = Entry(row.url, run.id, Kind.ARTICLE, Lane.FRESH, seen.referrer, vouched=True)
+        entry.nights = row.asked_again
+        detail = "its page was no story; the next harvest looks again"
+        ledger.shelve(
+            entry, Shelf.LATER, State.SKIPPED, Reason.NOT_NEWS, seen, detail=detail, at=seen.at
+        )
+
+    def _close(self, row: Listed, story: str) -> None:
+        row.story = story
+        self._ledger.listed.put(site_key(self._run.id, row.url), row)
+        if story:
+            self._stories.add(hash(story))
+
+    def _miss(self, missing: Missing) -> None:
+        self._missing[missing.reason] += 1
+        self._examples.append(missing)
