@@ -33,7 +33,7 @@ from newscrawl.scope.loading import load_sites
 from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
-from newscrawl.store.breakdown import Breakdown, break_down
+from newscrawl.store.breakdown import Breakdown, break_down, count_pages
 from newscrawl.store.filters import selection_of
 from newscrawl.store.protocol import Selection, Store
 from newscrawl.text import counted
@@ -130,12 +130,15 @@ async def _extract(
             log.info("Extracting %s", stories(total))
         elif not options.everything:
             log.info("Everything is up to date; --all extracts it again")
+        pages_before = await count_pages(store)
         progress = asyncio.create_task(show_progress(job, total, settings.log, not options.streams))
         try:
             diff = await _carry_out(job, recipes, options)
         finally:
             progress.cancel()
             await asyncio.wait([progress])
+        if options.commits and (dropped := pages_before - await count_pages(store)) > 0:
+            log.info("Dropped %s that a later download replaced", counted(dropped, "earlier page"))
         held = await break_down(store.backend, selection) if options.commits else None
         _summarise(job, diff, held, options, filtered=selection != Selection())
         if pipelines:

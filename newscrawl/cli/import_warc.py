@@ -13,6 +13,7 @@ from newscrawl.output.warc_import import Imported, Placer, import_warc
 from newscrawl.scope.loading import load_sites
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
+from newscrawl.store.breakdown import count_pages
 from newscrawl.text import counted, itemised, printable
 
 log = logging.getLogger(__name__)
@@ -46,20 +47,27 @@ async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> i
     store = await open_store(settings, create=True)
     pulse = Pulse[Imported](lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far")
     limit = settings.fetch.max_body_mb << 20
-    broken = 0
+    stored = replaced = broken = 0
     try:
+        before = await count_pages(store)
         for name in files:
             with open(sys.stdin.fileno() if name == "-" else name, "rb") as file:  # noqa: PTH123
                 imported = await import_warc(store, file, placer, limit, pulse)
             click.echo(printable(f"{name}: {_summary(imported)}"))
+            stored += imported.stored
+            replaced += imported.replaced
             if imported.problem:
                 log.error("cannot read all of %s: %s", name, imported.problem)
                 broken += 1
-        totals = (await store.totals()).values()
+        pages = await count_pages(store)
+        waiting = sum(site.unextracted for site in (await store.totals()).values())
     finally:
         await store.close()
-    click.echo(f"The store holds {counted(sum(site.pages for site in totals), 'page')}.")
-    if waiting := sum(site.unextracted for site in totals):
+    holds = f"The store holds {counted(pages, 'page')}"
+    if replaced and (kept := pages - before - stored) > 0:
+        holds += f", with {counted(kept, 'earlier version')} kept for `extract` to compare"
+    click.echo(f"{holds}.")
+    if waiting:
         log.info("Next, `newscrawl extract` has %s to read.", counted(waiting, "story", "stories"))
     return broken
 

@@ -113,27 +113,29 @@ async def import_warc(
 
 
 async def _store_and_count(store: TableStore, pages: list[Page], imported: Imported) -> None:
+    pages = sorted(pages, key=lambda page: instant(page.fetched))
     keys = [story_id(page.final_url) for page in pages]
     before = await fetch(store.backend, PageRow, keys)
     stories = set(await fetch(store.backend, StoryRow, [story_id(p.story_url) for p in pages]))
     await store.put_pages(pages)
     after = await fetch(store.backend, PageRow, keys)
+    written: dict[str, str] = {}  # each page's latest fetch time
     for key, page in zip(keys, pages, strict=True):
         old, row = before.get(key), after.get(key)
         if row is None:
             imported.erased += 1
-        elif instant(page.fetched) < instant(row.fetched):
+        elif old and instant(page.fetched) < instant(old.fetched):
             imported.outdated += 1
-        elif row == old:
+        elif row == old or written.get(key) == page.fetched:
             imported.known += 1
-        elif old and old.codec:
+        elif key in written or (old and old.codec):
             imported.replaced += 1
-            before[key] = row
+            written[key] = page.fetched
         else:
             imported.stored += 1
             imported.further += old is None and row.story in stories
             stories.add(row.story)
-            before[key] = row
+            written[key] = page.fetched
 
 
 @lru_cache(1024)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from newscrawl.store.backend import Backend
 from newscrawl.store.holdings import states_of
-from newscrawl.store.protocol import Selection
+from newscrawl.store.protocol import Selection, Store
 from newscrawl.store.selecting import select_stories
 
 
@@ -20,6 +20,10 @@ class Breakdown(Struct, frozen=True):
     not_news: int = 0
     failed: int = 0
     unextracted: int = 0
+
+
+async def count_pages(store: Store) -> int:
+    return sum(site.pages for site in (await store.totals()).values())
 
 
 async def break_down(backend: Backend, selection: Selection) -> Breakdown:

@@ -1,8 +1,10 @@
 import json
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
 
+from newscrawl.output.export import write_pages
 from newscrawl.store import open_store
 from tests.support.command import Crawler
 from tests.support.programs import answered, moody, story_page
@@ -100,6 +102,26 @@ async def test_the_counts_add_up_to_what_export_gives(store, tmp_path):
     ]
     assert len(await listed(store.articles(ALL))) == 4
     assert "Left out 1: the same story" in (await crawler.run("extract", "-o", "a.csv")).stderr
+
+
+async def test_an_edited_story_is_accounted_for_from_import_to_export(store, tmp_path):
+    first = story_page(1)
+    edited = first.content.replace(b"</p>", b" Updated.</p>", 1)
+    later = (datetime.fromisoformat(first.fetched) + timedelta(hours=1)).isoformat()
+
+    async def captures():
+        yield replace(first, content=edited, fetched=later)
+
+    await write_pages(captures(), tmp_path / "later.warc")
+    crawler = Crawler(tmp_path)
+    assert (await crawler.run("import", "later.warc")).stdout.splitlines() == [
+        "later.warc: 1 capture: stored 0 pages; replaced 1 page with a later capture",
+        "The store holds 4 pages, with 1 earlier version kept for `extract` to compare.",
+    ]
+    extracted = await crawler.run("extract")
+    assert "Extracted 4 stories" in extracted.stdout
+    assert "Dropped 1 earlier page that a later download replaced" in extracted.stderr
+    assert "holds 3 stories, and `export` gives 3 articles." in extracted.stdout
 
 
 async def test_without_a_store_nothing_is_made(tmp_path):

@@ -37,7 +37,7 @@ def resource(body, url=URL):
 def warc_record(block, url=URL, kind="response", more="", day=10):
     head = (
         f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\n{more}"
-        f"WARC-Date: 2024-05-{day}T02:00:00.25Z\r\nContent-Length: {len(block)}\r\n\r\n"
+        f"WARC-Date: 2024-05-{day:02}T02:00:00.25Z\r\nContent-Length: {len(block)}\r\n\r\n"
     )
     return head.encode() + block + b"\r\n\r\n"
 
@@ -192,6 +192,7 @@ async def test_every_capture_is_counted_once(store):
     records = [
         record(day=11),
         record(url=other),
+        record(url=other, day=9),
         record(url=erased),
         record(url=new),
         record(url=new, day=11),
@@ -201,7 +202,7 @@ async def test_every_capture_is_counted_once(store):
     ]
     imported = await load(store, b"".join(records))
     assert imported == Imported(
-        stored=2, further=1, replaced=1, known=2, outdated=1, erased=1, skipped={"status 404": 1}
+        stored=2, further=1, replaced=2, known=2, outdated=1, erased=1, skipped={"status 404": 1}
     )
     assert imported.captures == len(records)
     assert len(await listed(store.pages(ALL))) == 2 + imported.stored
