@@ -1,7 +1,6 @@
 """A dry run of one site: what a harvest would find there. Nothing is stored."""
 
 import re
-import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -9,21 +8,18 @@ from itertools import zip_longest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from newscrawl.engine.visitor import Visit, Visitor
+from newscrawl.engine.dry_run import DryRun, Offer, described, dry_run
 from newscrawl.extraction.article import extract_story
-from newscrawl.extraction.glance import glance
 from newscrawl.fetch.downloaders import check_downloaders
-from newscrawl.records import Article, Kind, Link, Page
+from newscrawl.records import Article, Kind, Link, Outcome, Page, Reason, Request
 from newscrawl.scope.shapes import shape_of
 from newscrawl.scope.site import Site
 from newscrawl.scope.site_text import site_as_toml
-from newscrawl.scope.urls import clean_url, domain_of, host_of
+from newscrawl.scope.urls import host_of
 from newscrawl.settings import Settings
-from newscrawl.times import iso
 
 MAX_STARTS = 5
-MAX_LISTINGS = 3  # of each kind
-MAX_HUBS = 2
+MAX_LISTINGS = 3  # of each kind, once an article link is known
 MAX_ARTICLES = 3
 MAX_EXAMPLES = 3
 
@@ -71,164 +67,174 @@ class SiteCheck(Struct):
 
 async def check_site(settings: Settings, site: Site) -> SiteCheck:
     check_downloaders(settings, [site])
-    visitor = Visitor(settings, site)
-    try:
-        return await _Survey(visitor).run()
-    finally:
-        await visitor.close()
+    async with dry_run(settings, site) as crawl:
+        return await _Survey(crawl).run()
 
 
 class _Survey:
-    def __init__(self, visitor: Visitor) -> None:
-        self._visitor = visitor
-        self._check = SiteCheck(visitor.site.name)
+    """Lets the pool find its way, but keeps the article links from it and picks a few."""
+
+    def __init__(self, crawl: DryRun) -> None:
+        self._crawl = crawl
+        self._site = site = crawl.run.site
+        self._check = SiteCheck(site.name)
+        self._starts = {url: Source(url) for url in site.start}
+        self._listings: dict[Kind, dict[str, Source]] = {Kind.FEED: {}, Kind.SITEMAP: {}}
+        self._robots: dict[str, tuple[str, Outcome]] = {}  # by host
+        self._samples: dict[str, Sample] = {}
         self._links: dict[str, Link] = {}
-        self._visited: set[str] = set()
+        self._has_articles = False
         self._dropped: Counter[str] = Counter()
         self._needs_browser = False
 
     async def run(self) -> SiteCheck:
-        site, check = self._visitor.site, self._check
-        for url in site.start[:MAX_STARTS]:
-            await self._read_start(url)
-        check.starts += map(Source, site.start[MAX_STARTS:])
-        for kind, sources in ((Kind.FEED, check.feeds), (Kind.SITEMAP, check.sitemaps)):
-            await self._read_listings(kind, sources)
-        for hub in self._waiting(Kind.HUB)[:MAX_HUBS]:
-            if not self._waiting(Kind.ARTICLE):
-                self._take_links(await self._visit(hub.url, Kind.HUB))
-        for link in self._unlike_articles()[:MAX_ARTICLES]:
-            check.articles.append(await self._sample(link))
+        await self._visit_all()
+        chosen = self._unlike_articles()[: max(0, MAX_ARTICLES - len(self._samples))]
+        self._samples |= {link.url: Sample(link.url) for link in chosen}
+        self._crawl.add(chosen)
+        await self._visit_all()
         self._sum_up()
-        return check
+        return self._check
 
-    async def _visit(self, url: str, kind: Kind, *, is_start: bool = False) -> Visit:
-        visit = await self._visitor.visit(url, kind, is_start=is_start)
-        self._visited |= {url, visit.url}
-        if visit.source and glance(visit.source, visit.url, time.time()).script_shell:
-            self._needs_browser = True
-        return visit
+    async def _visit_all(self) -> None:
+        for offer in self._crawl.offers():
+            request = offer.request
+            if request.kind in self._listings and not offer.is_guess:
+                self._listings[request.kind].setdefault(request.origin, Source(request.origin))
+            if self._wants(offer):
+                await self._visit(offer)
+            else:
+                self._crawl.decline(offer)
 
-    async def _read_start(self, url: str) -> None:
-        visitor = self._visitor
-        if url in visitor.site.bare and (await visitor.rules_for(url)).robots is None:
-            plain = clean_url(url.replace("https:", "http:", 1)) or url
-            if (await visitor.rules_for(plain)).robots is not None:
-                del visitor.rules[(await visitor.rules_for(url)).url]
-                url = plain
-        visit = await self._visit(url, Kind.HUB, is_start=True)
-        if visit.listing and visit.listing.kind is Kind.FEED:
-            self._widen_to_items(visit.listing.links)
-        source = self._source(url, visit)
-        self._check.starts.append(source)
-        if visit.listing:
-            is_feed = visit.listing.kind is Kind.FEED
-            (self._check.feeds if is_feed else self._check.sitemaps).append(source)
-        if visitor.scope.covers(host_of(visit.url)):
-            address, robots, _ = await visitor.rules_for(visit.url)
-            named = [clean_url(line, address) for line in robots.sitemaps] if robots else []
-            self._admit([Link(sitemap, Kind.SITEMAP) for sitemap in named if sitemap])
+    def _wants(self, offer: Offer) -> bool:
+        request = offer.request
+        if offer.is_redirect or request.kind is Kind.ROBOTS:
+            return True
+        if offer.is_start:
+            return request.origin in self._site.start[:MAX_STARTS]
+        if request.kind is Kind.ARTICLE:
+            return request.origin in self._samples or len(self._samples) < MAX_ARTICLES
+        if not self._has_articles:
+            return True
+        if request.kind not in self._listings:
+            return False
+        sources = self._listings[request.kind].values()
+        return sum(source.links is not None for source in sources) < MAX_LISTINGS
 
-    def _widen_to_items(self, items: list[Link]) -> None:
-        domains = Counter(domain_of(host_of(item.url)) for item in items)
-        for domain, count in domains.most_common(1):
-            if count * 2 > len(items) and not self._visitor.scope.covers(domain):
-                self._visitor.widen(domain)
+    async def _visit(self, offer: Offer) -> None:
+        request = offer.request
+        outcome, page, other_links = await self._crawl.fetch(offer)
+        self._needs_browser |= outcome.script_shell
+        is_story = request.kind is Kind.ARTICLE or outcome.found is Kind.ARTICLE
+        onward = [] if is_story else [link for link in outcome.links if link.kind != Kind.ARTICLE]
+        if offer.is_start and outcome.found in self._listings:
+            # The pool widens the site to the domain of a start feed's items.
+            onward += [link for link in outcome.links if link.kind is Kind.ARTICLE][:MAX_ARTICLES]
+        self._crawl.finish(replace(outcome, links=onward, menu=None))
 
-    async def _read_listings(self, kind: Kind, sources: list[Source]) -> None:
-        for _ in range(MAX_LISTINGS):
-            if waiting := self._waiting(kind):
-                newest = max(waiting, key=lambda link: link.date or 0)
-                sources.append(self._source(newest.url, await self._visit(newest.url, kind)))
-        sources += [Source(link.url) for link in self._waiting(kind)]
+        if request.kind is Kind.ROBOTS:
+            self._robots[host_of(request.origin)] = request.origin, outcome
+            return
+        if is_story:
+            self._samples[request.origin] = self._sample(request, page)
+        else:
+            self._take_links(outcome)
+            self._links = {link.url: link for link in other_links} | self._links
+            self._dropped[Reason.NOT_NEWS.value] -= len(other_links)
+        self._note_source(offer, outcome)
 
-    def _source(self, url: str, visit: Visit) -> Source:
-        final_url = visit.url if visit.url != url else None
-        return Source(url, final_url, self._take_links(visit), visit.problem)
+    def _note_source(self, offer: Offer, outcome: Outcome) -> None:
+        request = offer.request
+        source = self._starts[request.origin] if offer.is_start else Source(request.origin)
+        if offer.is_redirect:
+            source.final_url = request.url
+        else:
+            source.url = request.url  # a bare domain may have fallen back to http
+        if outcome.found is not None:
+            source.links = len(outcome.links)
+        if outcome.found is not None and outcome.found in self._listings:
+            self._listings[outcome.found][request.origin] = source
+        elif request.origin in self._listings.get(request.kind, ()):
+            self._listings[request.kind][request.origin] = source
 
-    def _take_links(self, visit: Visit) -> int | None:
-        found = visit.listing or visit.found
-        if found is None:
-            return None
-        self._dropped.update({reason.value: count for reason, count in found.dropped.items()})
-        self._admit(found.links)
-        return len(found.links)
-
-    def _admit(self, links: list[Link]) -> None:
-        for link in links:
-            if refusal := self._visitor.scope.refusal(link.url, link.kind):
+    def _take_links(self, outcome: Outcome) -> None:
+        self._dropped.update({reason.value: count for reason, count in outcome.dropped.items()})
+        for link in outcome.links:
+            if link.kind in self._listings:
+                continue
+            if refusal := self._crawl.run.scope.refusal(link.url, link.kind):
                 self._dropped[refusal.value] += 1
             elif link.url not in self._links or link.published:
                 self._links[link.url] = link
+                self._has_articles |= link.kind is Kind.ARTICLE and self._may_visit(link.url)
 
-    def _waiting(self, kind: Kind) -> list[Link]:
-        links = self._links.values()
-        return [link for link in links if link.kind is kind and link.url not in self._visited]
+    def _may_visit(self, url: str) -> bool:
+        """False where a robots.txt that was already read bars the address."""
+        robots = self._crawl.robots_of(host_of(url))
+        return robots is None or robots.allows(url)
 
     def _unlike_articles(self) -> list[Link]:
         """One of each shape first, the commonest shapes foremost, and none that is barred."""
         shapes: dict[str, list[Link]] = {}
-        for link in self._waiting(Kind.ARTICLE):
-            if self._visitor.may_visit(link.url):
-                shapes.setdefault(shape_of(link.url), []).append(link)
+        for url, link in self._links.items():
+            if link.kind is Kind.ARTICLE and url not in self._samples and self._may_visit(url):
+                shapes.setdefault(shape_of(url), []).append(link)
         groups = sorted(shapes.values(), key=len, reverse=True)
         return [link for row in zip_longest(*groups) for link in row if link]
 
-    async def _sample(self, link: Link) -> Sample:
-        visit = await self._visit(link.url, Kind.ARTICLE)
-        if visit.problem or not visit.response or visit.listing:
-            return Sample(link.url, problem=visit.problem or "a feed or a sitemap, not a page")
-        site = self._visitor.site
-        page = Page(
-            url=link.url,
-            final_url=visit.url,
-            site=site.name,
-            status=visit.response.status,
-            headers=visit.response.headers,
-            fetched=iso(time.time()),
-            content=visit.response.content,
-            story_url=visit.url,
-            published_hint=link.published,
-        )
-        reading = extract_story([page], site)
-        return Sample(visit.url, reading.article, None, reading.template_misses)
+    def _sample(self, request: Request, page: Page | None) -> Sample:
+        if page is None:
+            return Sample(request.origin)
+        reading = extract_story([page], self._site)
+        return Sample(request.url, reading.article, None, reading.template_misses)
+
+    def _robots_finding(self, url: str, outcome: Outcome) -> RobotsFinding:
+        if (robots := self._crawl.robots_of(host_of(url))) is None:
+            return RobotsFinding(url, described(outcome.reason, outcome.detail), None, [])
+        state = "read" if outcome.reason is Reason.READ else f"none (status {outcome.status})"
+        return RobotsFinding(url, state, robots.delay, robots.sitemaps)
 
     def _sum_up(self) -> None:
-        check, visitor = self._check, self._visitor
-        check.reachable, check.requests = visitor.answers > 0, visitor.requests
-        check.robots = [
-            RobotsFinding(url, state, robots.delay, robots.sitemaps)
-            if robots
-            else RobotsFinding(url, state, None, [])
-            for url, robots, state in visitor.rules.values()
-        ]
+        check, crawl = self._check, self._crawl
+        check.reachable, check.requests = crawl.answers > 0, crawl.requests
+        check.robots = [self._robots_finding(*answer) for answer in self._robots.values()]
+        for sources in (self._starts, *self._listings.values()):
+            for url, source in sources.items():
+                source.problem = crawl.problem_with(url) if source.links is None else None
+        check.starts = [*self._starts.values()]
+        check.feeds, check.sitemaps = ([*found.values()] for found in self._listings.values())
+        for url, sample in self._samples.items():
+            if sample.article is None:
+                sample.problem = crawl.problem_with(url) or "a feed or a sitemap, not a page"
+        check.articles = [*self._samples.values()]
         for kind in (Kind.ARTICLE, Kind.HUB, Kind.OTHER):
             urls = [link.url for link in self._links.values() if link.kind is kind]
             check.links[kind.name.lower()] = len(urls)
             check.examples[kind.name.lower()] = urls[:MAX_EXAMPLES]
-        self._dropped["robots"] = sum(not visitor.may_visit(url) for url in self._links)
+        self._dropped["robots"] = sum(not self._may_visit(url) for url in self._links)
         check.dropped = dict(+self._dropped)
         check.notes = list(self._notes())
         check.toml = site_as_toml(self._suggested_site())
 
     def _suggested_site(self) -> Site:
-        site, check = self._visitor.site, self._check
+        site, check = self._site, self._check
         urls = [source.url for source in check.starts]
         urls += [feed.url for feed in check.feeds if feed.links]
         site = replace(site, start=tuple(dict.fromkeys(urls)))
-        if self._visitor.widened:
-            site = replace(site, domains=tuple(sorted(self._visitor.scope.domains)))
+        if self._crawl.run.record.widened:
+            site = replace(site, domains=tuple(sorted(self._crawl.run.scope.domains)))
         if self._needs_browser and site.downloader == "http":
             site = replace(site, downloader="browser")
         return site
 
     def _notes(self) -> Iterator[str]:
-        check, site = self._check, self._visitor.site
-        if self._visitor.widened:
-            yield f"The start URLs lead to {', '.join(self._visitor.widened)}."
+        check, site = self._check, self._site
+        was_read = any(start.links is not None for start in check.starts)
+        if widened := self._crawl.run.record.widened:
+            yield f"The start URLs lead to {', '.join(widened)}."
         if self._needs_browser and site.downloader == "http":
             yield 'Pages are empty until JavaScript runs: set downloader = "browser".'
-        elif not check.links["article"] and any(start.links is not None for start in check.starts):
+        elif was_read and not (check.links["article"] or check.articles):
             yield "No link looks like an article: start from a section or a feed."
         times = [sample.article.published or "" for sample in check.articles if sample.article]
         if not site.timezone and any(map(_WITHOUT_OFFSET.search, times)):

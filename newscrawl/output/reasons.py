@@ -18,6 +18,7 @@ OPEN_ONE = (
 
 # Why a listed story is missing, where the pool has no Reason.
 QUEUED = "queued"
+UNEXTRACTED = "unextracted"
 EXTRACTION_FAILED = "extraction_failed"
 
 # The server or the path to it failed: the words for it, and the next thing to try.
@@ -42,9 +43,9 @@ FAILURES: dict[str, tuple[str, str]] = {
     Reason.FORBIDDEN: ("forbidden", ASK_PUBLISHER),
     Reason.CLIENT_ERROR: ("request refused", "Check the site's `start`, `headers` and `cookies`."),
     Reason.SOFT_404: ("a not-found page with status 200", _MOVED),
-    "error_page": ("an error page with status 200", _PATIENCE),
-    "empty_page": ("an empty page", _PATIENCE),
-    "cut_page": ("a page that breaks off", _PATIENCE),
+    Reason.ERROR_PAGE: ("an error page with status 200", _PATIENCE),
+    Reason.EMPTY_PAGE: ("an empty page", _PATIENCE),
+    Reason.CUT_PAGE: ("a page that breaks off", _PATIENCE),
     Reason.WRONG_TYPE: ("not a web page", "Start the site at a page, a feed or a sitemap."),
     Reason.REDIRECT_LOOP: ("redirect loop", "See whether the site wants a cookie: set `cookies`."),
     Reason.BAD_REDIRECT: ("bad redirect", _PATIENCE),
@@ -68,10 +69,12 @@ _OTHERS: dict[str, str] = {
     Reason.BAD_URL: "bad address",
     Reason.AMONG_OLD: "among old stories",
     QUEUED: "not asked for yet",
+    UNEXTRACTED: "not extracted yet",
 }
 
 _ON_MISSING: dict[str, str] = {
     QUEUED: MORE_TIME,
+    UNEXTRACTED: "Run `newscrawl extract`, or leave them to the next harvest.",
     EXTRACTION_FAILED: "The harvest's log has the error. Mend it, and run `newscrawl extract`.",
     Reason.FORBIDDEN: (
         "Open one in a browser. If it is for subscribers, give the site a subscriber's `cookies`."

@@ -29,12 +29,16 @@ def judge(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
     """Add the verdict, its evidence and the next thing to try. `past` is newest first."""
     previous = past[0] if past else None
     memory = memory_of(previous)
+    if tonight.interrupted and previous and not tonight.downloads.listed:
+        tonight = _with_counts_of(previous, tonight)
     finding = _diagnose(tonight, previous, memory)
     if previous is None or previous.verdict != finding.verdict:
         memory.since = tonight.harvest
     if finding.verdict not in FAULTS:
         memory.missing = dict(completeness.failed_stories(tonight.downloads))
-    memory.lasting = finding.verdict == "incomplete" and completeness.is_lasting(tonight, previous)
+    if not tonight.interrupted:
+        is_incomplete = finding.verdict == "incomplete"
+        memory.lasting = is_incomplete and completeness.is_lasting(tonight, previous)
     return replace(
         tonight,
         verdict=finding.verdict,
@@ -76,6 +80,18 @@ def rank(site: SiteHarvest) -> int:
 def count_verdicts(sites: Iterable[SiteHarvest]) -> dict[str, int]:
     counts = Counter(site.verdict for site in sites)
     return {verdict: counts[verdict] for verdict in WORST_FIRST}
+
+
+def _with_counts_of(previous: SiteHarvest, tonight: SiteHarvest) -> SiteHarvest:
+    """An interrupted harvest has no time to count, which must not read as nothing missing."""
+    last = previous.downloads
+    downloads = replace(
+        tonight.downloads,
+        listed=last.listed,
+        missing=last.missing,
+        missing_examples=last.missing_examples,
+    )
+    return replace(tonight, downloads=downloads)
 
 
 def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory) -> Finding:

@@ -3,6 +3,10 @@ import tomllib
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
+from msgspec.structs import replace
+
+from newscrawl.engine.dry_run import MAX_REQUESTS
 from newscrawl.engine.site_check import check_site
 from newscrawl.scope.loading import load_one_site
 from newscrawl.settings import FetchSettings, Settings
@@ -11,6 +15,7 @@ from tests.support.wire import Script, answer, serve
 
 HTML = b"Content-Type: text/html"
 BRISK = Settings(fetch=FetchSettings(delay=0, timeout=5))
+WELCOME = b"<html><title>The Courier</title><body><h1>The Courier</h1></body></html>"
 STORY = b"<title>Ferry fares rise</title><article><h1>Ferry fares rise</h1>%s</article>" % b"".join(
     b"<p>Crossing %d will cost more from the spring, the harbour board said on Friday.</p>" % n
     for n in range(8)
@@ -42,13 +47,73 @@ async def test_check_finds_everything_politely() -> None:
         (f"{server.url}/map", 1),
     ]
     assert check.links == {"article": 4, "hub": 1, "other": 1}
-    first, second, barred = check.articles
+    first, second, barred = sorted(check.articles, key=lambda sample: sample.url)
     assert first.article and first.article.title == "Ferry fares rise"
     assert second.article and second.article.published == "2024-05-03"
-    assert barred.problem == "robots: barred by Disallow: /private/"
-    assert server.targets == ["/robots.txt", "/", "/home/", "/feed", "/map", "/a/1", "/a/2", "/a/3"]
+    assert barred.problem == "robots: robots.txt says Disallow: /private/"
+    assert sorted(server.targets) == sorted(routes())
     assert all(later.time - earlier.time >= 0.045 for earlier, later in pairwise(server.heard))
     assert tomllib.loads(check.toml)["start"] == [f"{server.url}/", f"{server.url}/feed"]
+
+
+@pytest.mark.parametrize(
+    ("path", "listing"),
+    [
+        ("/sitemap.xml", b"<urlset><url><loc>/a/1</loc></url></urlset>"),
+        ("/atom.xml", b'<feed><entry><link href="/a/1"/></entry></feed>'),
+    ],
+)
+async def test_check_tries_the_usual_addresses_as_a_harvest_does(path: str, listing: bytes) -> None:
+    pages = {"/": answer(WELCOME, HTML), path: answer(listing), "/a/1": answer(STORY, HTML)}
+    async with serve(pages) as server:
+        check = await check_site(BRISK, load_one_site(None, server.url))
+    assert [(source.url, source.links) for source in check.feeds + check.sitemaps] == [
+        (server.url + path, 1)
+    ]
+    assert [sample.article.title for sample in check.articles] == ["Ferry fares rise"]
+    assert not any("No link" in note for note in check.notes)
+
+
+async def test_check_follows_a_start_page_into_what_the_site_excludes() -> None:
+    async with serve(routes()) as server:
+        check = await check_site(
+            BRISK, replace(load_one_site(None, server.url), exclude=("/home/",))
+        )
+    assert (check.starts[0].final_url, check.starts[0].problem) == (f"{server.url}/home/", None)
+
+
+@pytest.mark.parametrize("entries", [0, 50])
+async def test_check_reads_only_a_few_of_many_sitemaps(entries: int) -> None:
+    index = b"".join(b"<sitemap><loc>/maps/%d.xml</loc></sitemap>" % n for n in range(100))
+    pages = {
+        "/": answer(WELCOME, HTML),
+        "/sitemap.xml": answer(b"<sitemapindex>%s</sitemapindex>" % index),
+    }
+    for n in range(100):
+        urls = b"".join(b"<url><loc>/a/%d</loc></url>" % (100 * n + i) for i in range(entries))
+        pages[f"/maps/{n}.xml"] = answer(b"<urlset>%s</urlset>" % urls)
+    async with serve(pages) as server:
+        check = await check_site(BRISK, load_one_site(None, server.url))
+    assert check.requests == len(server.targets) <= MAX_REQUESTS
+    if entries:
+        assert sum(target.startswith("/maps/") for target in server.targets) == 2
+        assert [sample.problem.split(":")[0] for sample in check.articles] == ["not_found"] * 3
+
+
+async def test_check_leaves_a_host_alone_once_it_is_turned_away() -> None:
+    async with serve(
+        routes() | {"/a/1": answer(b"", status=429), "/a/2": answer(b"", status=429)}
+    ) as server:
+        check = await check_site(BRISK, load_one_site(None, server.url))
+    assert len({"/a/1", "/a/2"} & set(server.targets)) == 1
+    assert all("rate_limited" in sample.problem for sample in check.articles[:2])
+
+
+async def test_check_of_a_dead_site_names_the_cause(tmp_path: Path) -> None:
+    async with serve({}) as server:
+        pass
+    result = await Crawler(tmp_path).run("sites", "check", server.url, codes=[1])
+    assert "did not answer: connect_failed" in result.stderr
 
 
 async def test_check_stops_at_a_bar_and_at_a_pace_that_nobody_would_wait_for() -> None:

@@ -165,6 +165,14 @@ def test_a_site_that_withholds_some_stories_is_incomplete_until_they_come(reason
     assert not needs_person(site.latest)
 
 
+def test_an_interrupted_harvest_keeps_the_last_count_and_its_alarm():
+    site = Nights()
+    for new in (6, 0):
+        site.harvest(short_of(4, "forbidden", new=new))
+    assert site.harvest(downloads(1, listed=0), interrupted=True) == "incomplete"
+    assert (site.latest.downloads.missing, needs_person(site.latest)) == ({"forbidden": 4}, True)
+
+
 def test_a_site_that_goes_on_to_refuse_every_new_story_is_blocked():
     site = Nights(*STEADY)
     site.harvest(short_of(2, "forbidden", new=8))
@@ -184,6 +192,7 @@ def test_failed_stories_that_are_no_longer_listed_end_their_fault():
         pytest.param([short_of(5, "not_found", new=9, listed=900, harvests=3)] * 3, id="a few"),
         pytest.param([short_of(4, r, new=6) for r in ("timeout", "truncated")], id="other ones"),
         pytest.param([short_of(9, "queued", new=1, harvests=0)] * 2, id="a limit"),
+        pytest.param([short_of(9, "unextracted", new=9, harvests=0)] * 2, id="a backlog"),
         pytest.param([downloads(5, unread=[FEED])] * 2, id="a feed that failed"),
         pytest.param([downloads(5, left=1, blocked="login")], id="one members' story"),
     ],

@@ -10,6 +10,7 @@ from newscrawl.output.reasons import (
     EXTRACTION_FAILED,
     MORE_TIME,
     QUEUED,
+    UNEXTRACTED,
     advice_on_missing,
     by_reason,
     words_for,
@@ -18,10 +19,11 @@ from newscrawl.records import Downloads, Gap, SiteHarvest
 from newscrawl.text import counted
 from newscrawl.times import iso
 
+WAITING = (QUEUED, UNEXTRACTED)  # only for want of time
 SIZEABLE = 0.1  # of the listed stories
 CLOSE_GAP = (
     "Harvest more often. To get these stories, add a sitemap, section or archive page that lists"
-    " them to the site's `start`."
+    " them to the site's `start`, and harvest with a --since that reaches back to them."
 )
 WAIT = "A harvest after that time goes on. If it recurs, raise fetch.delay and set fetch.contact."
 
@@ -41,7 +43,9 @@ def is_lasting(tonight: SiteHarvest, previous: SiteHarvest | None) -> bool:
         return True
     if previous is None:
         return False
-    before = {story.url for story in previous.downloads.missing_examples if story.reason != QUEUED}
+    before = {
+        story.url for story in previous.downloads.missing_examples if story.reason not in WAITING
+    }
     stayed = any(story.harvests > 1 or story.url in before for story in downloads.missing_examples)
     count = min(failed_stories(downloads).total(), failed_stories(previous.downloads).total())
     return stayed and count >= max(FEW, SIZEABLE * downloads.listed)
@@ -49,7 +53,7 @@ def is_lasting(tonight: SiteHarvest, previous: SiteHarvest | None) -> bool:
 
 def failed_stories(downloads: Downloads) -> Counter[str]:
     """The missing stories that have had their turn, by reason."""
-    return Counter({reason: n for reason, n in downloads.missing.items() if reason != QUEUED})
+    return Counter({reason: n for reason, n in downloads.missing.items() if reason not in WAITING})
 
 
 def never_read(downloads: Downloads) -> bool:
@@ -93,7 +97,7 @@ def _shortfalls(tonight: SiteHarvest, memory: Memory) -> Iterator[tuple[str, str
         yield "The harvest ended before the start page was read.", MORE_TIME
     elif downloads.left > sum(downloads.missing.values()):
         yield f"{counted(downloads.left, 'fresh article')} left for next time.", MORE_TIME
-    elif not tonight.complete:
+    elif tonight.interrupted or not tonight.complete:
         yield "The harvest ended before this site was done.", MORE_TIME
     elif not memory.has_stories:
         yield "No link to a story has been found on this site.", CHECK_SITE
@@ -105,7 +109,7 @@ def _missing(downloads: Downloads) -> tuple[str, str]:
         f"{count:,} of {downloads.listed:,} listed stories {'is' if count == 1 else 'are'}"
         f" missing: {by_reason(downloads.missing, 3)}."
     )
-    reason = next((reason for reason, _ in (+failed_stories(downloads)).most_common()), QUEUED)
+    [(reason, _)] = (+failed_stories(downloads) or Counter(downloads.missing)).most_common(1)
     if examples := downloads.missing_examples:
         story = next((story for story in examples if story.reason == reason), examples[0])
         tries = f", in {story.harvests} harvests" if story.harvests > 1 else ""

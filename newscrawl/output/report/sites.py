@@ -31,7 +31,7 @@ def site_table(facts: Facts) -> list[Markup]:
         _sortable("Site"),
         _sortable("Verdict", aria_sort="ascending"),
         tag("th", "Evidence, and what to try", scope="col"),
-        tag("th", "Latest harvests", scope="col"),
+        tag("th", "Trend", scope="col"),
         *(_sortable(name, class_="number") for name in NUMBERS),
     )
     body = (
