@@ -47,7 +47,7 @@ async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> i
     store = await open_store(settings, create=True)
     pulse = Pulse[Imported](lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far")
     limit = settings.fetch.max_body_mb << 20
-    stored = replaced = broken = 0
+    stored = versions = broken = 0
     try:
         before = await count_pages(store)
         for name in files:
@@ -55,7 +55,7 @@ async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> i
                 imported = await import_warc(store, file, placer, limit, pulse)
             click.echo(printable(f"{name}: {_summary(imported)}"))
             stored += imported.stored
-            replaced += imported.replaced
+            versions += imported.replaced + imported.outdated
             if imported.problem:
                 log.error("cannot read all of %s: %s", name, imported.problem)
                 broken += 1
@@ -64,7 +64,7 @@ async def _import(settings: Settings, files: Sequence[str], placer: Placer) -> i
     finally:
         await store.close()
     holds = f"The store holds {counted(pages, 'page')}"
-    if replaced and (kept := pages - before - stored) > 0:
+    if versions and (kept := pages - before - stored) > 0:
         holds += f", with {counted(kept, 'earlier version')} kept for `extract` to compare"
     click.echo(f"{holds}.")
     if waiting:
