@@ -240,6 +240,9 @@ class Findings:
         admission.close()
         self._note_reach(run, entry, admission, outcome.links, next_page)
         run.downloads.article_links += admission.articles
+        if entry.kind in LISTINGS:
+            run.downloads.feed_links += admission.articles
+            run.downloads.start_feeds += [entry.url] if entry.start else []
         if entry.start:
             front = {reason.value: times for reason, times in dropped.items()}
             run.downloads.front[entry.url] = {"articles": admission.articles, **front}

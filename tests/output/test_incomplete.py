@@ -1,11 +1,13 @@
-"""The real command on sites that withhold stories, or ask for a pause."""
+"""The real command on sites that withhold stories, rest, or ask for a pause."""
 
 import time
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+import pytest
+
 from newscrawl.demo.model import Style
-from newscrawl.demo.server import Reply
+from newscrawl.demo.server import Reply, not_found
 from newscrawl.demo.serving import NewsWeb
 from tests.support.command import Crawler
 
@@ -34,6 +36,24 @@ async def test_four_forbidden_stories_of_ten_stay_missing_until_they_come(tmp_pa
         web.faults.clear()
         [site] = (await crawler.harvest("--json")).json()["sites"]
         assert (site["verdict"], site["listed"], site["missing"]) == ("healthy", 10, 0)
+
+
+@pytest.mark.parametrize("start", ["/", "/sitemap.xml"])
+async def test_a_news_sitemap_that_empties_over_a_holiday_is_quiet(tmp_path, start):
+    crawler = Crawler(tmp_path)
+    shell = b'<!doctype html><title>News</title><div id="root"></div><script src="/a.js"></script>'
+    async with ten_stories(crawler) as web:
+        [outlet] = web.outlets
+        crawler.site(outlet.name, outlet.url.rstrip("/") + start)
+        for stories, verdict in ((web.stories, "healthy"), ([], "quiet")):
+            urls = "".join(f"<url><loc>{story.url}</loc></url>" for story in stories)
+            sitemap = Reply(f"<urlset>{urls}</urlset>".encode(), content_type="application/xml")
+            pages = {"/": Reply(shell), "/sitemap.xml": sitemap}
+            web.faults[outlet.name] = lambda visit, reply, pages=pages: (
+                reply if reply.story else pages.get(visit.path, not_found())
+            )
+            [site] = (await crawler.harvest("--json")).json()["sites"]
+            assert site["verdict"] == verdict
 
 
 async def test_a_page_limit_is_incomplete_and_no_alarm(tmp_path):

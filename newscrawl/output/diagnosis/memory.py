@@ -34,7 +34,7 @@ class Memory(Struct, omit_defaults=True):
     # The pages.
     front: dict[str, dict[str, int]] = {}  # each start page's links when it was last read
     listed: int = 0  # article links on the start pages
-    links: int = 0  # article links on all listings
+    links: int = 0  # article links on all pages, without feeds and sitemaps
     strays: dict[str, list[int]] = {}  # per rule, the start pages' links that it dropped
     losses: dict[str, list[int]] = {}  # per cause, the stories lost in a harvest
     standing: Finding | None = None  # a fault that holds until stories come again

@@ -26,9 +26,16 @@ SCOPE_KEYS: dict[str, str] = {
 
 
 def note_front(downloads: Downloads, memory: Memory) -> None:
-    """A start page that did not change still holds what it held when it was last read."""
+    """A start page that did not change still holds what it held when it was last read.
+
+    A feed or news sitemap may empty while its site rests, so its fullest count stands.
+    """
+    before = {url: memory.front.get(url, {}).get("articles", 0) for url in downloads.start_feeds}
     unchanged = {url: links for url, links in memory.front.items() if url in downloads.starts}
     memory.front = (unchanged if downloads.starts else memory.front) | downloads.front
+    for url, articles in before.items():
+        links = memory.front[url]
+        memory.front[url] = links | {"articles": max(articles, links["articles"])}
 
 
 def learn_structure(downloads: Downloads, memory: Memory, *, thin: bool) -> None:
@@ -37,7 +44,7 @@ def learn_structure(downloads: Downloads, memory: Memory, *, thin: bool) -> None
     if thin:
         memory.listed = memory.listed or front["articles"]
         return
-    memory.listed, memory.links = front["articles"], downloads.article_links
+    memory.listed, memory.links = front["articles"], downloads.article_links - downloads.feed_links
     for series, counts in (
         (memory.strays, {str(rule): front[rule] for rule in OUT_OF_SCOPE}),
         (memory.losses, _losses(downloads, memory)),
@@ -79,7 +86,9 @@ def browser_fault(downloads: Downloads, memory: Memory) -> Finding | None:
     shells = downloads.script_shells
     read = downloads.answered - downloads.unchanged
     most_pages = shells >= max(_many(memory), read / 2)
-    lists_nothing = front_is_bare(memory) and (memory.listed or not downloads.article_links)
+    lives_on_feeds = memory.gave and not memory.links
+    has_no_source = not (downloads.article_links or lives_on_feeds)
+    lists_nothing = front_is_bare(memory) and (memory.listed or has_no_source)
     if not shells or not (most_pages or lists_nothing):
         return None
     pages = "A page is" if shells == 1 else f"{shells:,} pages are"
