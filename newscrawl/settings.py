@@ -55,7 +55,7 @@ class ScopeSettings(Section, frozen=True):
 
 
 class ExtractSettings(Section, frozen=True):
-    workers: Positive = field(default_factory=available_cores)
+    workers: Positive | Literal["auto"] = "auto"
     timeout: Timeout = 20
 
 

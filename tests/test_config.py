@@ -52,7 +52,6 @@ def test_the_sample_file_shows_every_setting_at_its_default():
     text = (Path(__file__).parents[1] / "config/newscrawl.toml").read_text()
     shown = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", text))
     defaults = msgspec.json.decode(msgspec.json.encode(Settings()))
-    shown["extract"]["workers"] = defaults["extract"]["workers"]
     assert shown == {key: value for key, value in defaults.items() if value != {}}
 
 

@@ -13,7 +13,7 @@ from newscrawl.engine.patience import patiently
 from newscrawl.engine.runtime import LocalRuntime, Runtime, Worker
 from newscrawl.errors import NewscrawlError
 from newscrawl.scope.site import Site
-from newscrawl.settings import Settings, available_cores
+from newscrawl.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -86,11 +86,11 @@ class Crew:
         self._idle.clear()
 
     def _places(self, machine: str) -> int:
-        allowed = self._settings.extract.workers
-        if not isinstance(self._runtime, LocalRuntime):
-            # The setting's default counts the cores of this machine, not of that one.
-            cores = self._cores[machine]
-            allowed = cores if allowed == available_cores() else min(allowed, cores)
+        allowed, cores = self._settings.extract.workers, self._cores[machine]
+        if allowed == "auto":
+            allowed = cores
+        elif not isinstance(self._runtime, LocalRuntime):
+            allowed = min(allowed, cores)
         return allowed if self._limit is None else min(allowed, self._limit)
 
     async def _read_alone(self, key: str) -> list[Outcome]:
