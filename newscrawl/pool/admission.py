@@ -179,14 +179,12 @@ class Admission:
         run, source, waiting = self._run, self._source, list(self._on_trial.values())
         if source.kind is Kind.SITEMAP and self._was_read and len(waiting) <= _FEW_NEW:
             for entry in waiting:
-                if entry.kind is Kind.ARTICLE and not run.reaches_further:
-                    note_listed(self._ledger, run, Link(entry.url, entry.kind), None)
-                self._trials.release(run, entry)
+                self._trials.release_from_sitemap(run, entry)
         elif waiting:
             self._trials.open(run, self._id, self._referrer, waiting, source.date)
         if self._id:
             self._ledger.referrers.put(self._id.to_bytes(5), self._referrer)
-        if self._old and self._trust in (Trust.FULL, Trust.DATED):
+        if self._old and source.kind is not Kind.ARTICLE:
             checks = DateChecks(self._ledger, self._trials)
             checks.sample(run, source.url, self._old, self._surprising)
         self._fetch_redated()
@@ -235,7 +233,8 @@ class Admission:
     def _note_age(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
         """Keep a story for a spot check or for reconciling. Returns its record as it is then."""
         if self._lists and link.date:
-            run.listings.note_date(link.url, link.date, is_new=not run.is_old(link.date))
+            is_new = seen is None or seen.met > run.record.completed
+            run.listings.note_date(link.url, link.date, is_new=is_new and not run.is_old(link.date))
         if run.is_old(link.date):
             self.overlaps |= self._source.kind in LISTINGS
             self._old.append(link)

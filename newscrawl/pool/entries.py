@@ -195,6 +195,7 @@ class Shape(Struct, array_like=True, gc=False):
     stories: int = 0
     duds: int = 0  # pages that were no story
     barren: int = 0  # fruitless visits since the last fruitful one
+    fruitful: bool = False  # one of them has listed a fresh story that nothing else had
 
 
 class SiteRecord(Struct, array_like=True):

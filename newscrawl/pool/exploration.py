@@ -59,15 +59,18 @@ class Exploration:
         name = shape_of(url)
         run.spent = max(run.spent - 1, 0)
         run.spent_on[name] -= _REWARD
-        self._shape(run, name).barren = 0
+        shape = self._shape(run, name)
+        shape.barren, shape.fruitful = 0, True
         self._save(run, name)
 
-    def waste(self, run: SiteRun, entry: Entry) -> None:
-        """The request brought nothing, so its shape has less of a claim on the budget."""
+    def waste(self, run: SiteRun, entry: Entry, *, is_current: bool = False) -> None:
+        """The request brought nothing, so its shape has less of a claim on the budget. A page
+        that lists fresh stories `is_current`, though they were known: its siblings may list more.
+        """
         if self._is_doubtful(run, entry) and self._is_rationed(run, entry):
             name = shape_of(entry.url)
             run.spent_on[name] += 1
-            self._shape(run, name).barren += 1
+            self._shape(run, name).barren += not is_current
             self._save(run, name)
 
     def learn(self, run: SiteRun, entry: Entry, *, story: bool) -> None:

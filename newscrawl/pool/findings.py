@@ -73,9 +73,9 @@ class Findings:
         downloads.answered += 1
         if (entry.tests_date or entry.resampled) and self._stays_old(run, entry, outcome, now):
             return
-        if entry.guess and outcome.reason is Reason.READ and outcome.found not in LISTINGS:
-            detail = "it is no feed or sitemap"
-            self._setbacks.give_up(run, entry, Reason.NOT_FOUND, detail, now)
+        if self._is_not_the_listing(run, entry, outcome):
+            reason = Reason.NOT_FOUND if entry.guess else Reason.WRONG_TYPE
+            self._setbacks.give_up(run, entry, reason, "it is no feed or sitemap", now)
             return
         if outcome.ends and not run.hints.is_believed(END_TAGS):
             run.hints.confirm(END_TAGS)
@@ -96,6 +96,14 @@ class Findings:
         else:
             self._settle(entry, outcome, now, stale=True)
             self._record_hub(run, entry, outcome, now)
+
+    def _is_not_the_listing(self, run: SiteRun, entry: Entry, outcome: Outcome) -> bool:
+        """Whether a page came for a guessed feed or sitemap, or a bare one for a known one."""
+        if entry.kind not in LISTINGS or outcome.found is not Kind.HUB:
+            return False
+        hub = self._exploration.hub(run, entry.url)
+        is_bare = all(link.kind is not Kind.ARTICLE for link in outcome.links)
+        return entry.guess or (is_bare and hub is not None and hub.proven)
 
     def _stays_old(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> bool:
         """Conclude a spot check. What proved to be as old as it was said to be is put back."""
@@ -325,7 +333,8 @@ class Findings:
         if novel and not run.has_full_feeds:
             hub.level, hub.proven = 1, True
         else:
-            self._exploration.waste(run, entry)
+            is_current = bool(admission.recent) and not run.has_full_feeds
+            self._exploration.waste(run, entry, is_current=is_current)
             hub.level = hub.level + 1 if hub.visited else 1
             hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
             is_empty = not (admission.articles or admission.unread)

@@ -108,14 +108,12 @@ class Reconciliation:
 
     def _compare(self, row: Listed, seen: Seen, held: Held | None) -> None:
         """A URL that is done, against what the store made of its page."""
-        if held is None:
-            self._close(row, "")
+        if held is None or held.state == "not_news":
+            self._ask_again(row, seen)
         elif held.state == "exported":
             self._close(row, "" if seen.stale and not row.published else held.story)
         elif held.state == "failed":
             self._miss(Missing(row.url, "extraction_failed", harvests=1))
-        elif held.state == "not_news":
-            self._ask_again(row, seen)
         elif self._extracted:
             self._miss(Missing(row.url, "unextracted"))
         elif not seen.stale:

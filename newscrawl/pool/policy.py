@@ -114,7 +114,8 @@ def is_due(hub: Hub, harvest: int) -> bool:
 
 def shape_allowance(shape: Shape, explore: int, *, endless: bool, menu: bool) -> int:
     """Fruitless requests that one URL shape gets in a harvest. Never none: sites change."""
-    share = max(explore // (16 if endless else 3 if menu else 10), 1)
+    part = 3 if shape.fruitful else 16 if endless else 3 if menu else 10
+    share = max(explore // part, 1)
     return 1 if shape.barren >= share else share
 
 

@@ -8,7 +8,7 @@ A hub's links are all released by the first fresh story. A sitemap may be huge a
 way in time, so it has two trials that work inwards from its ends.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from random import Random
 
@@ -17,8 +17,9 @@ from msgspec.structs import replace
 from newscrawl.pool.entries import Entry, Lane, Rank, Referrer, Shelf, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
+from newscrawl.pool.listed import note_listed
 from newscrawl.pool.runs import SiteRun
-from newscrawl.records import Kind, Reason
+from newscrawl.records import Kind, Link, Reason
 from newscrawl.scope.shapes import is_endless
 
 # Requests for old things, in a row, that end a trial.
@@ -77,11 +78,12 @@ class Trials:
         referrer.hits, referrer.misses, referrer.failures = referrer.hits + 1, 0, 0
         if referrer.patience:
             step = None
+            release: Callable[[SiteRun, Entry], None] = self.release
             if referrer.kind is Kind.SITEMAP:
-                referrer.patience = _SITEMAP_PATIENCE
+                referrer.patience, release = _SITEMAP_PATIENCE, self.release_from_sitemap
                 step = _MOST_RETRIED if is_unordered else 1 + (referrer.hits % _WIDEN_EVERY == 1)
             for entry in self._unshelve(run, id, referrer, step):
-                self.release(run, entry)
+                release(run, entry)
         self._ledger.referrers.put(id.to_bytes(5), referrer)
         if referrer.hits == 1 and referrer.kind is not Kind.ARTICLE:
             self._exploration.credit(run, referrer.url)
@@ -103,6 +105,8 @@ class Trials:
         following = self._unshelve(run, id, referrer, 1) if goes_on else []
         self._ledger.referrers.put(id.to_bytes(5), referrer)
         for entry in following:
+            if is_sitemap and entry.kind is Kind.ARTICLE and not referrer.misses:
+                note_listed(self._ledger, run, Link(entry.url, entry.kind), None)
             if entry.page == 1 or not referrer.misses:  # no next page after old stories
                 self._probe(entry, Rank.FURTHER_PROBE if referrer.misses else Rank.PROBE)
         if is_sitemap and not (following or referrer.hits or referrer.backwards):
@@ -127,6 +131,8 @@ class Trials:
 
     def resample(self, run: SiteRun) -> None:
         """A trial may have ended short of a fresh story, so each harvest tries a few more links."""
+        if not run.record.counts[State.SKIPPED]:
+            return
         prefix = shelf_prefix(Shelf.TRIAL, run.id)
         chance = Random(f"{run.site.name} {run.harvest}")
         ends = (next(self._ledger.entries.scan(prefix, reverse=r), None) for r in (False, True))
@@ -138,7 +144,7 @@ class Trials:
             rows = list(islice(self._ledger.entries.scan(prefix, prefix + trial), _RESAMPLED_FROM))
             picks |= dict(chance.sample(rows, 1))
         for entry in picks.values():
-            entry.resampled = True
+            entry.resampled = entry.kind is Kind.ARTICLE
             self._probe(entry, Rank.SAMPLE)
 
     def retry(self, run: SiteRun, id: int) -> None:
@@ -153,6 +159,12 @@ class Trials:
         rank = newest_first(entry.date or run.started)
         self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
 
+    def release_from_sitemap(self, run: SiteRun, entry: Entry) -> None:
+        """Its story counts as listed for the window, unless its page proves it to be older."""
+        if entry.kind is Kind.ARTICLE:
+            note_listed(self._ledger, run, Link(entry.url, entry.kind), None)
+        self.release(run, entry)
+
     def _open_ends(
         self, run: SiteRun, referrer: Referrer, entries: Sequence[Entry], date: int | None
     ) -> list[Entry]:
@@ -162,12 +174,12 @@ class Trials:
         is_spot_check = is_sample or run.has_full_feeds or run.is_old(date)
         referrer.patience = _SAMPLE_PATIENCE if is_spot_check else _SITEMAP_PATIENCE
         first, *rest = entries
-        self.release(run, first)
+        self.release_from_sitemap(run, first)
         if rest:
             last = rest.pop()
             last.referrer = referrer.shelf + 1
             self._ledger.referrers.put(last.referrer.to_bytes(5), replace(referrer, backwards=True))
-            self.release(run, last)
+            self.release_from_sitemap(run, last)
         named = (entry for entry in rest if sounds_current(entry.url, entry.kind))
         current = {entry.url: entry for entry in islice(named, _CURRENT_SITEMAPS)}
         for entry in current.values():

@@ -11,15 +11,18 @@ _OVERLAP = 3600  # with the last harvest, for stories that went up while it ran
 _SHORTEST_GAP = 60
 _NEWS_SITEMAP_SPAN = 2 * DAY
 _FEWEST_STORIES = {Kind.FEED: 3, Kind.SITEMAP: 3, Kind.HUB: 10}  # of a listing that can scroll
+_MOST_DATES = 5000
 _COVERED_SHARE = 2 / 3
 
 
 def reach_back(record: SiteRecord, cutoff: float | None) -> float | None:
     """`cutoff`, or the end of the last complete harvest if that is earlier."""
-    end = record.gap_from or record.covered_until
-    if end is None and record.completed:
-        end = record.cutoff  # a pool of format 1 knows no more
-    return cutoff if cutoff is None or end is None or cutoff <= end else end - _OVERLAP
+    if cutoff is None:
+        return None
+    if end := record.gap_from or record.covered_until:
+        return cutoff if cutoff <= end else end - _OVERLAP
+    # With none on record, as in a pool of format 1, the last window's start is early enough.
+    return min(cutoff, record.cutoff or cutoff) if record.completed else cutoff
 
 
 def reaches_further(record: SiteRecord, cutoff: float | None) -> bool:
@@ -89,7 +92,7 @@ class Listings:
 
     def note_date(self, url: str, date: float, *, is_new: bool) -> None:
         self.newest = max(self.newest, date)
-        if is_new and self._record.covered_until is not None:
+        if is_new and self._record.covered_until is not None and len(self._dates) < _MOST_DATES:
             self._dates[hash(url)] = min(date, self._dates.get(hash(url), date))
 
     def gaps(self) -> list[Gap]:
