@@ -5,7 +5,7 @@ from newscrawl.pool.entries import Entry, Hub, Lane, Shape
 from newscrawl.pool.ledger import Ledger, site_key
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind
-from newscrawl.scope.shapes import is_endless, shape_of
+from newscrawl.scope.shapes import is_endless, is_tag, shape_of
 
 _CACHED_SHAPES = 50_000
 _REWARD = 4  # fruitless requests that a shape earns by a fruitful one
@@ -43,9 +43,13 @@ class Exploration:
         name = shape_of(entry.url)
         if not self._is_rationed(run, entry):
             return None
-        allowance = policy.shape_allowance(
-            self._shape(run, name), self.budget, endless=is_endless(entry.url), menu=entry.menu
+        shape = self._shape(run, name)
+        share = policy.shape_share(
+            shape, self.budget, endless=is_endless(entry.url), menu=entry.menu
         )
+        # One tag says nothing about the next, so those that were never read keep their share.
+        is_new_tag = is_tag(entry.url) and not run.has_full_feeds and not self.hub(run, entry.url)
+        allowance = share if is_new_tag or shape.barren < share else 1
         if run.spent_on[name] >= allowance:
             return f"addresses of the shape {name} brought no fresh article"
         return None
@@ -63,14 +67,12 @@ class Exploration:
         shape.barren, shape.fruitful = 0, True
         self._save(run, name)
 
-    def waste(self, run: SiteRun, entry: Entry, *, is_current: bool = False) -> None:
-        """The request brought nothing, so its shape has less of a claim on the budget. A page
-        that lists fresh stories `is_current`, though they were known: its siblings may list more.
-        """
+    def waste(self, run: SiteRun, entry: Entry) -> None:
+        """The request brought nothing, so its shape has less of a claim on the budget."""
         if self._is_doubtful(run, entry) and self._is_rationed(run, entry):
             name = shape_of(entry.url)
             run.spent_on[name] += 1
-            self._shape(run, name).barren += not is_current
+            self._shape(run, name).barren += 1
             self._save(run, name)
 
     def learn(self, run: SiteRun, entry: Entry, *, story: bool) -> None:

@@ -331,10 +331,9 @@ class Findings:
                 self._trials.succeed(run, entry.referrer)
             return
         if novel and not run.has_full_feeds:
-            hub.level, hub.proven = 1, True
+            hub.level, hub.proven = 1 if hub.page == 1 else _LATER_PAGE_LEVEL, True
         else:
-            is_current = bool(admission.recent) and not run.has_full_feeds
-            self._exploration.waste(run, entry, is_current=is_current)
+            self._exploration.waste(run, entry)
             hub.level = hub.level + 1 if hub.visited else 1
             hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
             is_empty = not (admission.articles or admission.unread)

@@ -112,11 +112,10 @@ def is_due(hub: Hub, harvest: int) -> bool:
     return harvest >= hub.visited + wait
 
 
-def shape_allowance(shape: Shape, explore: int, *, endless: bool, menu: bool) -> int:
+def shape_share(shape: Shape, explore: int, *, endless: bool, menu: bool) -> int:
     """Fruitless requests that one URL shape gets in a harvest. Never none: sites change."""
     part = 3 if shape.fruitful else 16 if endless else 3 if menu else 10
-    share = max(explore // part, 1)
-    return 1 if shape.barren >= share else share
+    return max(explore // part, 1)
 
 
 def holds_stories(shape: Shape) -> bool:

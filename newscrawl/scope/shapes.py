@@ -6,9 +6,9 @@ from functools import lru_cache
 from newscrawl.scope.dates import date_in_url
 from newscrawl.scope.evidence import Clues
 from newscrawl.scope.urls import path_of
-from newscrawl.scope.words import ENDLESS
+from newscrawl.scope.words import ENDLESS, TAGS
 
-__all__ = ["date_in_url", "is_endless", "shape_of"]
+__all__ = ["date_in_url", "is_endless", "is_tag", "shape_of"]
 
 MAX_SEGMENTS = 6
 MAX_PARAMETERS = 4
@@ -25,6 +25,11 @@ _PARAMETER = re.compile(r"(?:^|&)([a-z_]{1,20})[^=&]*=")
 def is_endless(url: str) -> bool:
     """Tags, authors, calendars, date archives, searches and filters: there is always another."""
     return Clues(url).is_endless()
+
+
+def is_tag(url: str) -> bool:
+    """Tags, topics and authors. Unlike a search or a calendar, one may be a story's only listing."""
+    return not TAGS.isdisjoint(re.split(r"[/?&=]", shape_of(url)))
 
 
 @lru_cache(maxsize=_RECENT)

@@ -13,16 +13,18 @@ TOPICS = words("""
 """)
 
 # Path segments that are followed by the name of one list among thousands.
-ENDLESS = TOPICS | words("""
+TAGS = TOPICS | words("""
     tag tags tagged tagi tagy tagg etiqueta etiquetas etiket etiketler etichetta etichette stitky
     schlagwort schlagworte schlagwoerter stichwort mot-cle mots-cles mot-clef keyword keywords
     label labels hashtag cimke oznaka metka tegi tudo-sobre all-about
     author authors autor autores autoren autorin auteur auteurs autore autori avtor yazar yazarlar
     by byline contributor contributors writer writers journalist journalists reporter reporters
-    columnist columnists penulis profile profiles user users
+    columnist columnists penulis profile profiles user users 标签 タグ
+""")
+ENDLESS = TAGS | words("""
     search searches suche suchen recherche buscar busca buscador busqueda cerca ricerca zoeken
     szukaj arama poisk sok sousuo pesquisa calendar calendars calendario calendrier kalender
-    kalendarz kalendar cal rili filter filters facet 标签 搜索 タグ
+    kalendarz kalendar cal rili filter filters facet 搜索
 """)
 
 # Path segments that are followed by the name of a section.
