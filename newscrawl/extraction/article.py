@@ -46,10 +46,15 @@ def extract(html: bytes | str, url: str | None = None) -> Article:
 
 
 def examine(
-    html: str, url: str, *, listed: str | None = None, timezone: str | None = None
+    html: str,
+    url: str,
+    *,
+    listed: str | None = None,
+    timezone: str | None = None,
+    fetched: float | None = None,
 ) -> tuple[Article, PageType]:
     """Read a page, and say what kind it is. `listed` is the date that a feed gave for it."""
-    known = _Circumstances(clean_url(url), timezone=timezone, hint=listed)
+    known = _Circumstances(clean_url(url), fetched, timezone, listed)
     reading, kind = _read(Document(html), known)
     return reading.article, kind
 
@@ -60,7 +65,10 @@ def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
     readings, parts = [], []
     for page in pages:
         document = Document(page.content, page.headers.get("content-type", ""))
-        readings.append(_read(document, _circumstances(page, site))[0])
+        reading, kind = _read(document, _circumstances(page, site))
+        if kind is PageType.ERROR and len(pages) > 1:
+            reading = reading._replace(article=Article())
+        readings.append(reading)
         if len(pages) > 1:
             texts = frozenset(block.text for block in document.blocks)
             parts.append(Part(readings[-1].article.body.split("\n\n"), texts))

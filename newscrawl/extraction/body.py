@@ -15,6 +15,7 @@ from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_
 from newscrawl.extraction.body_wording import Claims, has_cue
 from newscrawl.extraction.document import HEADINGS, Document, Element
 from newscrawl.extraction.forest import Floats
+from newscrawl.extraction.live_blogs import live_entries
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.paragraphs import paragraphs_of
 from newscrawl.extraction.regions import Region, Regions, entry_content
@@ -71,7 +72,11 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
         return Body([], [], 0)
     chances = model.chances(survey)
     chances[survey.layout.candidates >= metadata.end] = 0
-    likely, best = _likely(survey.layout, chances, Regions(document, metadata.headline))
+    regions = Regions(document, metadata.headline)
+    likely, best = _likely(survey.layout, chances, regions)
+    if metadata.headline is not None:
+        entries = live_entries(document, range(metadata.headline + 1, metadata.end), regions)
+        likely = sorted({*likely, *entries})
     box = None
     if survey.layout.size[likely].sum() < _BRIEF:
         box = entry_content(document, metadata.headline)

@@ -25,7 +25,11 @@ _DIAGNOSTIC = re.compile(
     |SQLSTATE\[|\bORA-\d{5}|\b(?:mysqli?|pg|odbc|sqlsrv)_\w+\(\)|error\ in\ your\ SQL\ syntax
     |^WordPress\ database\ error|error\ '800[0-9a-f]{5}'|Server\ Error\ in\ '/|Guru\ Me[dt]i[at]
     |Whitelabel\ Error|^A\ (?:PHP|Database)\ Error|\bE(?:CONNREFUSED|CONNRESET|TIMEDOUT)\b
-    |^\{\s*"(?:errors?|message|status|code|detail|success)"\s*:|^upstream\ connect\ error""",
+    |^\{\s*"(?:errors?|message|status|code|detail|success)"\s*:|^upstream\ connect\ error
+    |^(?:FATAL|ERROR|panic):\ |^(?i:error)\ \#?\d{3,5}\b
+    |\(using\ password:|(?i:too\ many\ connections)$
+    |(?i:^(?:could\ not|can.?t|cannot|unable\ to|failed\ to)\ connect\b)
+    |(?i:^(?:database|db|mysql|sql)\ (?:connection\ |query\ )?(?:error|failed))""",
     re.VERBOSE,
 )
 _PHP_WARNING = re.compile(r"[A-Z][\w ]{5,20}: .{1,600} in \S+ on line \d+")
@@ -50,11 +54,34 @@ _TROUBLE = re.compile(
     r"|przeciąż|перегруж|繁忙|忙碌|混み合|混雑|集中して|폭주|timed out|went wrong"
     r"|(?:could not|couldn.t|cannot|can.t|unable to|failed to) (?:be )?(?:conn|load|f[io]u?nd|proc)"
     r"|not found|(?:not|n.t|no longer) exist|(?:has|have|been) (?:re)?moved|permission to access"
+    r"|exception|\bfailed|being upgraded|przerwa techniczna|häiriö|\bno server|δεν είναι διαθέσιμ"
+)
+# The site speaks of itself: "this page", "our engineers", or "The server…" and nobody's server.
+_ITSELF = re.compile(
+    r"\b(?:this|our|the requested) (?:web ?)?(?:site|page|server|article|story|app|engineers)"
+    r"|\b(?:your request|server-side|client-side|backend)\b"
+    r"|\b(?:diese|unsere)[rn]? (?:web|seite|server|artikel)"
+    r"|\b(?:ce|cette?|notre) (?:site|page|article)"
+    r"|\b(?:est[ae]|nuestr[oa]|noss[oa]|quest[oa]) (?:sit[ei]o?|p[aá]gina|art[ií])"
+    r"|本站|本网站|当サイト"
+    r"|^(?:(?:the|no|der|die|le|la|el|il|o|a|de|η) )?(?:(?:web)?sit[eio]+|server|serveur|servidor"
+    r"|database|page|p[aá]gina|seite|artikel|сайт|сервер|страница|σελίδα|الموقع)\b"
+    r"|(?:database|datenbank|base de d\w+|баз\w+ данных|数据库|データベース)"
+    r".{0,12}(?:connec|verbind|连接|接続)"
+    r"|(?:conexi|connexi|соединени).{0,16}(?:base de d|баз\w+ данных)"
+)
+_APOLOGY = re.compile(
+    r"^(?:we(?:.re| are)? )?(?:sorry|apologi[sz]e)\b|^(?:wh)?oops\b|thank you for your patience"
+    r"|^(?:an |there (?:was|has been) an? )(?:\w+ )?error (?:(?:has )?occurred|on this|\()"
+    r"|ein fehler aufgetreten|bitten um (?:ihr )?(?:verständnis|entschuldigung)|disculpe las"
+    r"|veuillez nous excuser|une erreur (?:est survenue|s.est produite)|pedimos desculpa"
+    r"|ci scusiamo|приносим (?:свои )?извинения|^przepraszamy|pahoittelemme|özür dileriz|mohon maaf"
+    r"|敬请谅解|敬請見諒|ご迷惑をおかけ|불편을 드려"
 )
 # A request to the reader, which a report would put in the third person.
 _COME_BACK = re.compile(
-    r"(?:^|please,? |, )(?:try (?:it )?again|retry|(?:check|come) back|reload|refresh)\b"
-    r"|\b(?:be (?:right )?back|back (?:online )?(?:soon|shortly))\W*(?:soon|shortly)?\W*$"
+    r"(?:^|please,? |, )(?:try (?:it )?again|retry|check back|reload|refresh)\b|please come back"
+    r"|\b(?:be right back|back (?:online )?(?:soon|shortly))\W*$"
     r"|versuche(?:n sie)? es .{0,30}(?:erneut|noch|wieder)|(?:veuillez|merci de) réessayer"
     r"|réessayez"
     r"|int[eé]nt[ae](?:lo)? (?:de nuevo|nuevamente|más tarde)|vuelv[ae] a intentar|tente novamente"
@@ -75,7 +102,7 @@ def is_diagnostic(text: str) -> bool:
 
 def is_php_warning(text: str) -> bool:
     """PHP prints these wherever it happens to be in a page, and goes on."""
-    return text[-1].isdigit() and bool(_PHP_WARNING.fullmatch(text))
+    return text[-1:].isdigit() and bool(_PHP_WARNING.fullmatch(text))
 
 
 def is_error_message(paragraphs: Iterable[str]) -> bool:
@@ -85,21 +112,42 @@ def is_error_message(paragraphs: Iterable[str]) -> bool:
         if is_diagnostic(text):
             balance += width(text)
             continue
-        sentences = [s for s in _SENTENCE_BREAK.split(text[:_LONGEST_READ].lower()) if s]
-        asks = any(map(_COME_BACK.search, sentences))
-        for sentence in sentences:
-            is_notice = (
-                names_error(sentence)
-                or _COME_BACK.search(sentence)
-                or (asks and tells_of_failure(sentence))
-            )
-            balance += width(sentence) if is_notice else -width(sentence)
+        sentences = _sentences(text)
+        notices = list(map(_is_notice, sentences))
+        for sentence, is_notice in zip(sentences, notices, strict=True):
+            is_part = is_notice or (any(notices) and tells_of_failure(sentence))
+            balance += width(sentence) if is_part else -width(sentence)
     return balance > 0
+
+
+def has_notice(text: str) -> bool:
+    """Whether any sentence is the site's own word to the reader that something is wrong."""
+    return is_diagnostic(text) or any(map(_is_notice, _sentences(text)))
+
+
+def _is_notice(sentence: str) -> bool:
+    if names_error(sentence) or _COME_BACK.search(sentence) or _APOLOGY.search(sentence):
+        return True
+    return bool(_ITSELF.search(sentence) and _TROUBLE.search(sentence))
+
+
+def _sentences(text: str) -> list[str]:
+    return [
+        sentence for sentence in _SENTENCE_BREAK.split(text[:_LONGEST_READ].lower()) if sentence
+    ]
 
 
 def tells_of_failure(text: str) -> bool:
     """Whether a text says that a site, a page or a server is in trouble, as a story also may."""
-    text = text.lower()
-    if not _TROUBLE.search(text):
+    sentences = _sentences(text)
+    if not any(map(_TROUBLE.search, sentences)):
         return False
-    return any(_MACHINE.search(s) or _COME_BACK.search(s) for s in _SENTENCE_BREAK.split(text))
+    return any(_MACHINE.search(sentence) or _is_notice(sentence) for sentence in sentences)
+
+
+def is_unrelated(text: str) -> bool:
+    """Whether several sentences say nothing of sites, servers or trouble."""
+    sentences = _sentences(text)
+    return len(sentences) > 1 and not any(
+        _MACHINE.search(one) or _TROUBLE.search(one) or _is_notice(one) for one in sentences
+    )

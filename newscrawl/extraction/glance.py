@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from newscrawl.extraction import cues
 from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
-from newscrawl.extraction.error_messages import is_error_message
+from newscrawl.extraction.error_messages import has_notice, is_diagnostic, tells_of_failure
 from newscrawl.extraction.moments import Moment, zone_named
 from newscrawl.extraction.outlets import letters, title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
@@ -21,6 +21,7 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.extraction.relative import find_relative
 from newscrawl.extraction.skimming import (
     Headline,
+    Prose,
     find_headline,
     find_prose,
     plain,
@@ -38,6 +39,7 @@ _LONGEST_NAME = 70
 _LONGEST_KICKER = 600
 _LONGEST_HEAD = 12_000  # bytes of markup below the headline that are searched for it
 _MOST_STATED = 4
+_PARAGRAPHS_OF_A_NOTICE = 5  # with those of the site's footer
 _LONGEST_SHELL_TEXT = 200
 
 _JSON_VALUE = re.compile(rb'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
@@ -81,7 +83,7 @@ def glance(page: PageSource, url: str, fetched: float, timezone: str | None = No
     # A daily bulletin may differ from yesterday's in nothing but its date.
     days = [dated.moment.iso() for dated in dates if dated.end]
     fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
-    if not dates or is_error_message(map(plain, prose.paragraphs)):
+    if not dates or _may_be_error(prose):
         return Glance(None, None, fingerprint, False)
     return Glance(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
 
@@ -107,6 +109,15 @@ def _story_dates(
     above = page.text(max(headline.start - _LONGEST_KICKER, 0), headline.start)
     above = above[above.rfind("</a>") + 1 :].partition(">")[2]
     return _dateline(head, fetched) or _dated_address(url) or _time_tags(above)
+
+
+def _may_be_error(prose: Prose) -> bool:
+    if is_diagnostic(plain(prose.paragraphs[0])):
+        return True
+    if len(prose.paragraphs) > _PARAGRAPHS_OF_A_NOTICE:
+        return False
+    texts = [plain(text) for text in prose.paragraphs[:2]]
+    return any(map(has_notice, texts)) or tells_of_failure(" ".join(texts))
 
 
 def _is_declared_other(page: PageSource, url: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from newscrawl.extraction.dates import NO_YEAR, find_dates
 from newscrawl.extraction.document import HEADINGS, Document, Element
+from newscrawl.extraction.live_blogs import CLOCK_ALONE, is_live_blog
 
 _MOST_BLOCKS = 1500
 _MOST_HEADINGS = 40
@@ -89,8 +90,11 @@ def _is_inset(document: Document, box: Element, home: Element) -> bool:
     if any(block.element.parent is home and block.element.tag == "p" for block in later):
         return True
     around = (one for one in (box, *_ancestors(box)) if one.tag not in ("body", "html"))
-    return any(_LIVE.search(one.names) for one in around) or any(
-        "LiveBlogPosting" in text for text in document.json_ld
+    if is_live_blog(document) or any(_LIVE.search(one.names) for one in around):
+        return True
+    opening = document.blocks[box.start : box.start + _DATELINE_BLOCKS]
+    return any(CLOCK_ALONE.fullmatch(one.text) for one in opening) and not any(
+        one.element.tag == "h1" or any(find_dates(one.text[:_LONGEST_DATELINE])) for one in opening
     )
 
 

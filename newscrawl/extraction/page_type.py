@@ -11,7 +11,13 @@ from itertools import islice
 from newscrawl.extraction.body import Body
 from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
-from newscrawl.extraction.error_messages import is_diagnostic, is_error_message, tells_of_failure
+from newscrawl.extraction.error_messages import (
+    has_notice,
+    is_diagnostic,
+    is_error_message,
+    is_unrelated,
+    tells_of_failure,
+)
 from newscrawl.extraction.metadata import Metadata
 from newscrawl.extraction.outlets import letters, title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
@@ -86,7 +92,7 @@ def page_type(
     if _heads_another_page(document, metadata, url):
         return PageType.LISTING
     is_whole = body.size >= _FULL_STORY and not is_diagnostic(body.paragraphs[0])
-    if is_whole and _is_reported(metadata):
+    if is_whole and (metadata.has_own_date or metadata.authors):
         return _weighed(document, metadata, body, url, declared, listed)
     if not is_whole and _asks_for_password(document, body):
         return PageType.OTHER
@@ -96,13 +102,15 @@ def page_type(
         for index, block in enumerate(document.blocks[:_MOST_BLOCKS])
         if index != metadata.headline and regions.of(index) is Region.CONTENT
     ]
-    if _is_error(document, metadata, body, content):
+    if _is_error(document, metadata, body, content, listed):
         return PageType.ERROR
     if not _has_text(metadata, body):
         if declared is Declared.STATIC or (body.box and body.box.node.css_first(_MEDIA)):
             return PageType.OTHER
         return _without_text(metadata, content, url)
-    return _weighed(document, metadata, body, url, declared, listed)
+    kind = _weighed(document, metadata, body, url, declared, listed)
+    is_stray = kind is PageType.STORY and _is_stray_line(document, metadata, body)
+    return PageType.EMPTY if is_stray else kind
 
 
 def _body_names(document: Document) -> str:
@@ -148,30 +156,67 @@ def _has_text(metadata: Metadata, body: Body) -> bool:
     return (is_sentence or body.box is not None) and not text.endswith(("…", "..."))
 
 
-def _is_reported(metadata: Metadata) -> bool:
-    return metadata.has_own_date or bool(metadata.authors)
+def _is_reported(document: Document, metadata: Metadata) -> bool:
+    """Whether the page is dated or signed, and shows the headline that goes with that."""
+    if metadata.headline is None or not (metadata.has_own_date or metadata.authors):
+        return False
+    if metadata.published_from not in ("text", "time") and not _is_titled(document, metadata):
+        return False
+    shown, title = letters(document.blocks[metadata.headline].text), letters(metadata.title or "")
+    return shown in title or title in shown
 
 
-def _is_error(document: Document, metadata: Metadata, body: Body, content: list[Block]) -> bool:
+def _is_error(
+    document: Document, metadata: Metadata, body: Body, content: list[Block], listed: bool
+) -> bool:
+    """A report is an error only by its own words. Any other short page needs less to be one."""
     title = metadata.title or ""
+    is_reported = _is_reported(document, metadata)
     # The model leaves out what does not read like a story, and then takes whatever else there is.
     shown = [block.text for block in content if block.link_share < 0.5]
-    has_text = body.size >= _SHORTEST_STORY and (_is_reported(metadata) or body.confidence > 0.8)
+    has_text = body.size >= _SHORTEST_STORY and (is_reported or body.confidence > 0.8)
     if is_error_message(body.paragraphs) or (not has_text and is_error_message(shown)):
         return True
     # A framework's debugging page is long, and headed by the exception.
-    if not _is_reported(metadata) and is_diagnostic(title):
+    if not is_reported and is_diagnostic(title):
         return True
     if body.size >= _FULL_STORY:
         return False
-    text = " ".join((body.paragraphs or shown)[:12])
-    if any(map(names_error, (title, *title_parts(title)[:1]))):
-        return not _is_reported(metadata) or not body.paragraphs or tells_of_failure(text)
+    said = " ".join((body.paragraphs or shown)[:12])
+    headings = [block.text for block in content[:_FEWEST_LINKS] if block.element.tag in HEADINGS]
+    if metadata.headline is not None:
+        headings.append(document.blocks[metadata.headline].text)
+    names = (title, *title_parts(title)[:1], *headings)
+    if any(names_error(name) or is_diagnostic(name) for name in names):
+        if is_reported:
+            return not body.paragraphs or has_notice(said)
+        return not (listed and has_text and _is_titled(document, metadata) and is_unrelated(said))
+    text = ". ".join([*headings, said])
+    if is_reported:
+        return any(map(has_notice, headings)) and has_notice(said)
+    if names_standing_page(title, metadata.source or ""):
+        return False
     is_bare = sum(element.tag == "a" for element in document.elements) < _FEWEST_LINKS
-    is_headed = metadata.headline is not None and text_size(title) >= _HEADLINE
-    is_standing = names_standing_page(title, metadata.source or "")
-    may_be_story = _is_reported(metadata) or ((is_headed or is_standing) and not is_bare)
-    return not may_be_story and tells_of_failure(f"{title}. {text}")
+    is_headed = _is_titled(document, metadata) and text_size(title) >= _HEADLINE
+    return tells_of_failure(text) and (is_bare or not is_headed or has_notice(text))
+
+
+def _is_titled(document: Document, metadata: Metadata) -> bool:
+    """Whether the page shows a heading that its <title>, if it has one, repeats."""
+    if metadata.headline is None:
+        return False
+    heading = letters(document.blocks[metadata.headline].text)
+    return not document.title or heading in letters(document.title + document.meta("og:title"))
+
+
+def _is_stray_line(document: Document, metadata: Metadata, body: Body) -> bool:
+    """A line or two with no date and no headline of their own are no story, in any language."""
+    if body.size >= _LONGEST_REQUEST or not body.blocks or _is_reported(document, metadata):
+        return False
+    if metadata.headline is None:
+        return True
+    heading = document.blocks[metadata.headline].text
+    return text_size(heading) < _HEADLINE and not _is_titled(document, metadata)
 
 
 def _without_text(metadata: Metadata, content: list[Block], url: str | None) -> PageType:

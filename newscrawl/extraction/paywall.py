@@ -46,7 +46,9 @@ def is_cut_short(document: Document, metadata: Metadata, body: "Body") -> bool:
         return True
     trails_off = not body.paragraphs or body.paragraphs[-1].endswith(("…", "...", "…]"))
     if _is_locked(document, metadata):
-        return trails_off or size < _SHORT_OPENING or _stated_words(metadata) > size / 3
+        stated = _stated_words(metadata)
+        is_all_there = 0 < stated <= 1.1 * sum(len(text.split()) for text in body.paragraphs)
+        return trails_off or stated > size / 3 or (size < _SHORT_OPENING and not is_all_there)
     walls = (block.element for block in following[1:])
     return (trails_off or size < _SHORT_OPENING) and any(
         _WALL.search(element.names) and element.start > last

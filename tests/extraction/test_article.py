@@ -75,6 +75,14 @@ def test_parts_are_joined_in_order_without_what_each_repeats() -> None:
     assert article.body.split("\n\n") == [standfirst, *STORY]
 
 
+@pytest.mark.parametrize("failed", [1, 2])
+def test_an_error_page_is_no_part_of_a_story(failed: int) -> None:
+    error = "<h1>Error</h1><p>An error occurred. Please try again later.</p>"
+    pages = [stored(error if part == failed else HEAD + TEXT, part) for part in (1, 2)]
+    article = extract_story(pages, PLAIN_SITE).article
+    assert (article.title, article.body.split("\n\n")) == (HEADLINE, STORY)
+
+
 def test_pagers_are_told_from_short_lines() -> None:
     assert all(map(is_pager, ["1 2 3", "上一页 [1] [2] 下一页", "Page 2 of 3", "2/3", "Next »"]))
     assert not any(map(is_pager, ["2024", "3 - 1", "First.", "Next of kin", "From 2019"]))

@@ -81,6 +81,30 @@ def test_a_copy_for_another_screen_is_left_out(layout):
     assert body_of(TITLE + HEAD + layout.format(in_paragraphs(story))) == story
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        '<article><time datetime="2024-05-03T09:{0}">09:{0}</time><h2>Update from the quay</h2>'
+        '<p>{1}</p><div class="share"><a href="#">Share</a></div></article>',
+        '<div class="card"><span>09:{0}</span><div class="card-body"><p>{1}</p></div></div>',
+        '<li class="item"><time>09:{0}</time><div><h3>Update</h3><p>{1}</p></div></li>',
+    ],
+)
+def test_a_live_blog_keeps_every_entry(entry):
+    texts = [f"Boat {n}: {text}" for n, text in enumerate([*STORY, "It has left."] * 3)]
+    entries = "".join(entry.format(50 - n, text) for n, text in enumerate(texts))
+    html = f'{TITLE}<article>{HEAD}<p>{STORY[0]}</p></article><div class="feed">{entries}</div>'
+    assert [text for text in body_of(html) if text in texts] == texts
+
+
+def test_a_ticker_of_other_stories_is_no_live_blog():
+    entry = (
+        "<div><span>09:1{0}</span><h3><a href=/{0}>Council puts off its vote again</a></h3></div>"
+    )
+    ticker = "".join(entry.format(n) for n in range(6))
+    assert body_of(f"{TITLE}<article>{HEAD}{TEXT}</article><div>{ticker}</div>") == STORY
+
+
 def test_a_refrain_stays():
     story = [STORY[0], STORY[1], STORY[0], STORY[2]]
     assert body_of(TITLE + HEAD + in_paragraphs(story)) == story

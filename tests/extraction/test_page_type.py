@@ -165,6 +165,10 @@ DIAGNOSTICS = [
     "<pre>TypeError: Cannot read properties of undefined\n at show (/srv/app.js:10:5)</pre>",
     "<p>Microsoft OLE DB Provider for ODBC Drivers error '80004005'</p><p>/news.asp, line 12</p>",
     "<p>SQLSTATE[HY000] [2002] Connection refused</p>",
+    "<p>Could not connect: Too many connections</p>",
+    "<p>FATAL: remaining connection slots are reserved</p>",
+    "<p>There has been a critical error on this website.</p>",
+    "<p>This article is temporarily unavailable.</p>",
     "<p>An error occurred. Please try again later.</p>",
 ]
 NOTICES = [
@@ -218,6 +222,8 @@ def test_a_frame_with_nothing_in_it_is_empty(content, listed):
     ("heading", "text"),
     [
         ("Access denied", "Wheelchair users were turned away from the hall. The lift is broken."),
+        ("Access denied", "Their request for a ramp was refused. The lift is not available."),
+        ("Not found", "Divers looked all day for the bell. It was not found on the site."),
         ("Gone", "The last lighthouse keeper left the island today. Nobody will replace him."),
         ("Site down", "The council's website is down for maintenance. It is due back on Friday."),
         ("Bridge shut", "It is closed for maintenance. Drivers are told to try again on Friday."),
@@ -228,6 +234,17 @@ def test_a_frame_with_nothing_in_it_is_empty(content, listed):
 def test_a_dated_story_may_sound_like_an_error(heading, text):
     html = framed(f"<h1>{heading}</h1>{DATE}<p>{text}</p>", f"{heading} | Courier")
     assert type_of(html) is type_of(html, listed=LISTED) is PageType.STORY
+
+
+def test_a_feed_vouches_for_an_undated_story_with_an_errors_name():
+    text = "<p>Wheelchair users were turned away from the town hall. The lift is broken.</p>"
+    html = framed(f"<h1>Access denied</h1>{text}", "Access denied | Courier")
+    assert (type_of(html), type_of(html, listed=LISTED)) == (PageType.ERROR, PageType.STORY)
+
+
+def test_a_stray_line_in_any_language_is_no_story():
+    line = "<h1>Samahani</h1><p>Tovuti haipatikani kwa sasa. Tafadhali jaribu tena baadaye.</p>"
+    assert type_of(framed(line), listed=LISTED) is PageType.EMPTY
 
 
 def test_a_warning_above_a_whole_story_does_not_spoil_it():

@@ -33,6 +33,7 @@ def test_a_story_that_is_cut_short_is_flagged_and_kept(wall: str) -> None:
     [
         OPENING,
         LOCKED + HEAD + TEXT * 4,
+        LOCKED.replace("}", ', "wordCount": 23}') + OPENING,
         f"{OPENING}<footer>Subscribe to our newsletter</footer>",
         f'{HEAD}<div class="paywall">{TEXT}</div>',
     ],
