@@ -79,9 +79,11 @@ def _summary(imported: Imported) -> str:
     parts = [f"{counted(imported.captures, 'capture')}: {stored}"]
     if imported.replaced:
         parts.append(f"replaced {counted(imported.replaced, 'page')} with a later capture")
+    if imported.outdated:
+        earlier = counted(imported.outdated, "earlier capture")
+        parts.append(f"left {earlier} for `extract` to keep or drop")
     passed_over = {
         "already stored": imported.known,
-        "older than the stored page": imported.outdated,
         "erased for good": imported.erased,
     }
     for verb, counts in ("passed over", passed_over), ("skipped", imported.skipped):

@@ -56,6 +56,7 @@ class Reader:
                 canonical=claimed_canonical(first.content, first.final_url),
                 shortlink=shortlink_of(first.content, first.final_url),
                 requested=tuple(sorted({first.url, first.final_url} - {first.story_url})),
+                listed=first.published_hint,
             )
         except RecordFailed as error:
             # The stamp knows nothing of a program's code, so its repair would go unnoticed.

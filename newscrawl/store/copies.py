@@ -10,7 +10,7 @@ from newscrawl.discovery.canonical import Name, name_of, names_same_story
 from newscrawl.scope.shapes import shape_of
 from newscrawl.scope.urls import host_of, identity, stem
 from newscrawl.store.reprints import PHRASE_WORDS, words_of
-from newscrawl.store.values import period
+from newscrawl.store.values import DAY, period
 
 MOST_CHARACTERS = 60_000
 LEAD_WORDS = 12
@@ -42,7 +42,8 @@ class Copy:
         self.fields = fields
         self.url: str = fields["url"] or ""
         self.paywalled: bool = fields["paywalled"]
-        # Rows that version 0.1.0 wrote lack these three.
+        # Rows that version 0.1.0 wrote lack these four.
+        self.listed: str | None = fields.get("listed")
         self.canonical: str | None = fields.get("canonical")
         self.shortlink: str | None = fields.get("shortlink")
         self.requested: Sequence[str] = fields.get("requested", ())
@@ -62,6 +63,12 @@ class Copy:
     def has_time_of_day(self) -> bool:
         """Midnight is what many systems make of a date alone."""
         return (self.published or "")[11:16] not in ("", "00:00")
+
+    @property
+    def is_listed_as_later(self) -> bool:
+        """A page that is filled anew every day may keep the date on which it was set up."""
+        listed = period(self.listed)
+        return bool(listed and listed[0] - self.time > DAY / 2)
 
     @cached_property
     def title(self) -> list[str]:

@@ -25,7 +25,13 @@ from newscrawl.store.shelf import Shelf, Texts
 from newscrawl.store.stories import replace_page, revise_stories
 from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow
 from newscrawl.store.values import instant, storable
-from newscrawl.store.versions import as_page_of, keep_stories, pages_to_keep
+from newscrawl.store.versions import (
+    address_id,
+    as_page_of,
+    keep_stories,
+    pages_to_keep,
+    with_latecomers_as_versions,
+)
 
 BATCH_PAGES = 128
 BATCH_BYTES = 24 << 20
@@ -40,7 +46,7 @@ class PageKeeper:
         self._writing = asyncio.Lock()
 
     async def put(self, pages: Iterable[Page]) -> int:
-        """Store the pages that are neither banned nor outdated, and count them."""
+        """Store the pages that are neither banned nor known, and count them."""
         stored = 0
         async with self._writing:
             for downloads in _rounds(pages):
@@ -117,7 +123,7 @@ class PageKeeper:
                 for version, version_rows in kept.items()
                 for row, page in await self.load(version_rows)
             ]
-            both = (*earlier, *((row, pages[row.id]) for row in rows))
+            both = (*earlier, *((row, pages[address_id(row.id)]) for row in rows))
             packed = pack(((row, payload_of(page)) for row, page in both), current, shelf)
             if await self._commit(rows, kept, packed):
                 if len(self._current) > SITES_REMEMBERED:
@@ -130,6 +136,8 @@ class PageKeeper:
         self, reader: Reader, rows: list[PageRow]
     ) -> tuple[list[PageRow], dict[str, list[PageRow]], dict[str, Current]]:
         old = await get(reader, PageRow, (row.id for row in rows))
+        rows = await with_latecomers_as_versions(reader, rows, old)
+        old |= await get(reader, PageRow, (row.id for row in rows if row.id != address_id(row.id)))
         for row in rows:
             # A page that is fetched again no longer comes by way of its feed.
             if row.id in old and row.published_hint is None:
@@ -201,7 +209,8 @@ def _enter(changes: Changes, packed: Packed, old: dict[str, PageRow]) -> None:
 
 
 def bans_against(page: PageRow) -> set[str]:
-    return {f"site:{page.site}", f"url:{page.id}", f"url:{page.story}", f"url:{story_id(page.url)}"}
+    addresses = address_id(page.id), address_id(page.story), story_id(page.url)
+    return {f"site:{page.site}", *(f"url:{key}" for key in addresses)}
 
 
 async def _admitted(reader: Reader, rows: list[PageRow], old: dict[str, PageRow]) -> list[PageRow]:

@@ -44,6 +44,7 @@ class Extracted(Struct, frozen=True):
     canonical: str | None = None  # the page's own claim, which equal content may bear out
     shortlink: str | None = None  # the address by its id, which outlasts a change of the slug
     requested: tuple[str, ...] = ()  # other addresses that led to the page
+    listed: str | None = None  # the date that its feed gave
 
 
 class Held(Struct, frozen=True):
@@ -89,8 +90,8 @@ class Store(Protocol):
     async def put_pages(self, pages: Sequence[Page]) -> int:
         """Compress and commit the pages, and mark their stories as unextracted.
 
-        Returns how many were stored: a page that is banned, already there or older than the
-        stored one is dropped. A story that a page replaces is kept until both are compared.
+        Returns how many were stored: a page that is banned or already there is dropped. Two
+        different downloads of one address are both kept until extraction has compared them.
         """
 
     async def put_hints(self, hints: Mapping[str, str]) -> None:

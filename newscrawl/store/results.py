@@ -10,14 +10,13 @@ from newscrawl.records import Article
 from newscrawl.store.doubles import Doubles, exported_id
 from newscrawl.store.ledger import Ledger
 from newscrawl.store.protocol import Extracted
-from newscrawl.store.stories import delete_stories
+from newscrawl.store.stories import drop_versions
 from newscrawl.store.tables import ArticleRow, StoryRow
-from newscrawl.store.values import content_digest, period, storable
+from newscrawl.store.values import EVIDENCE, content_digest, period, storable
 from newscrawl.store.versions import is_earlier_version
 
 MOST_ARTICLE_BYTES = 12 << 20  # MongoDB refuses a document over 16 MB
 FIELDS = tuple(f.name for f in fields(Article) if f.name not in ("id", "seq", "duplicate_of"))
-ADDRESSES = ("canonical", "shortlink", "requested")
 
 
 class Prepared(Struct):
@@ -34,8 +33,8 @@ def prepare(result: Extracted) -> Prepared:
     article = result.article
     if article is None:
         return Prepared(result, storable(result.error or "the extractor gave no article"))
-    addresses = {name: value for name in ADDRESSES if (value := getattr(result, name))}
-    values = storable({name: getattr(article, name) for name in FIELDS} | addresses)
+    evidence = {name: value for name in EVIDENCE if (value := getattr(result, name))}
+    values = storable({name: getattr(article, name) for name in FIELDS} | evidence)
     size = len(msgspec.msgpack.encode(values))
     if size > MOST_ARTICLE_BYTES:
         return Prepared(result, f"the article is over {MOST_ARTICLE_BYTES >> 20} MB")
@@ -83,7 +82,7 @@ async def record_results(ledger: Ledger, batch: Sequence[Prepared]) -> None:
     never_news = [
         s for s, _ in read if is_earlier_version(s) and not s.twin and s.id not in same_pages
     ]
-    await delete_stories(ledger, doubles.outdated() + never_news)
+    await drop_versions(ledger, doubles.outdated() + never_news)
 
 
 def _describe(story: StoryRow, item: Prepared) -> None:

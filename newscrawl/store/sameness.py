@@ -67,7 +67,8 @@ def _is_update(pair: Pair, recurring: bool) -> bool:
     """The address or the id is the same, as it also is for a page that is rewritten daily."""
     is_brief = pair.lengths[1] < BRIEF
     same_date = pair.timing in (Timing.SAME_MINUTE, Timing.SAME_DAY)
-    if pair.timing is Timing.SAME_MINUTE and pair.tie >= Tie.SHORTLINK:
+    is_relisted = pair.first.is_listed_as_later or pair.second.is_listed_as_later
+    if pair.timing is Timing.SAME_MINUTE and pair.tie >= Tie.ADDRESS and not is_relisted:
         return True
     if same_date and pair.same_title:
         is_cut = 2 * pair.lengths[0] < pair.lengths[1]

@@ -8,6 +8,7 @@ from newscrawl.store.doubles import Doubles
 from newscrawl.store.ledger import Ledger
 from newscrawl.store.tables import ContentRow, PageRow, StoryRow
 from newscrawl.store.values import instant, storable
+from newscrawl.store.versions import note_of_dropping
 
 
 def by_story(pages: Iterable[PageRow]) -> dict[str, list[PageRow]]:
@@ -58,11 +59,12 @@ async def revise_stories(ledger: Ledger, ids: Collection[str]) -> None:
     await doubles.show()
 
 
-async def delete_stories(ledger: Ledger, hidden: Collection[StoryRow]) -> None:
+async def drop_versions(ledger: Ledger, hidden: Collection[StoryRow]) -> None:
     for page in await having(ledger.reader, PageRow, "story", (story.id for story in hidden)):
         replace_page(ledger.changes, page, None)
     for story in hidden:
         ledger.remove(story)
+        ledger.changes.put(note_of_dropping(story.id))
 
 
 async def add_hints(ledger: Ledger, hints: Mapping[str, str]) -> None:

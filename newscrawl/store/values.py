@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 DAY = 86400
-NOT_CONTENT = ("extractor", "fetched", "published_from", "canonical", "shortlink", "requested")
+# Kept with an article only to tell its doubles.
+EVIDENCE = ("canonical", "shortlink", "requested", "listed")
+NOT_CONTENT = ("extractor", "fetched", "published_from", *EVIDENCE)
 
 
 def instant(text: str) -> float:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from newscrawl.store.backend import Reader, get, having, prefixed
 from newscrawl.store.ledger import Ledger
-from newscrawl.store.tables import ArticleRow, PageRow, StoryRow
-from newscrawl.store.values import digest_of
+from newscrawl.store.tables import ArticleRow, NoteRow, PageRow, StoryRow
+from newscrawl.store.values import digest_of, instant
 
 MOST_VERSIONS = 100_000
 
@@ -45,12 +45,35 @@ async def pages_to_keep(
     pages: dict[str, list[PageRow]] = {}
     for page in sorted(await having(reader, PageRow, "story", worth_keeping), key=lambda p: p.id):
         pages.setdefault(page.story, []).append(page)
-    versions = {
-        f"{key}-{digest_of([(row.fetched, row.checksum) for row in rows])}": rows
-        for key, rows in pages.items()
-    }
+    versions = {_version_of(rows): rows for rows in pages.values()}
     kept = await get(reader, StoryRow, versions)
     return {key: rows for key, rows in versions.items() if key not in kept}
+
+
+async def with_latecomers_as_versions(
+    reader: Reader, new: Sequence[PageRow], old: Mapping[str, PageRow]
+) -> list[PageRow]:
+    """An imported page can be older than the stored one, and yet be another story."""
+    late = {
+        page.id: as_page_of(_version_of([page]), page)
+        for page in new
+        if (stored := old.get(page.id))
+        and page.part == 1
+        and page.checksum != stored.checksum
+        and instant(page.fetched) < instant(stored.fetched)
+    }
+    dropped = await get(reader, NoteRow, (note_of_dropping(p.story).id for p in late.values()))
+    late = {key: p for key, p in late.items() if note_of_dropping(p.story).id not in dropped}
+    return [late.get(page.id, page) for page in new]
+
+
+def note_of_dropping(version: str) -> NoteRow:
+    """Keeps an import that is repeated from bringing the version back."""
+    return NoteRow(f"dropped:{version}", "")
+
+
+def _version_of(pages: Sequence[PageRow]) -> str:
+    return f"{pages[0].story}-{digest_of([(page.fetched, page.checksum) for page in pages])}"
 
 
 def as_page_of(version: str, page: PageRow) -> PageRow:
@@ -69,5 +92,4 @@ async def keep_stories(ledger: Ledger, versions: Sequence[str]) -> None:
         )
         if key in articles:
             ledger.changes.put(ArticleRow(version, articles[key].fields))
-        # An export of the pages then has the versions in the order in which an import needs them.
         story.number = ledger.next_number("revision")

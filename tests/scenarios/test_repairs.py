@@ -42,6 +42,39 @@ async def test_a_bad_pool_is_named_and_rebuilt_from_the_store(tmp_path: Path) ->
         assert not audit.downloaded_twice(web.log)
 
 
+async def test_a_section_that_looks_like_a_story_is_read_after_a_rebuild(tmp_path: Path) -> None:
+    crawler, section = Crawler(tmp_path), "/local-news-and-views"
+    paths = [f"/news/{number}.html" for number in range(4821, 4825)]
+    async with Server() as server:
+        site = await scripted_site(server)
+        site.pages = {"/": hub([section]), section: hub(paths[:3])} | {p: story(p) for p in paths}
+        crawler.site("courier", f"{site.origin}/")
+        await crawler.harvest()
+        await crawler.run("rebuild")
+        site.pages[section] = hub(paths)
+        await crawler.harvest()
+    assert len(await crawler.articles()) == 4
+    assert [site.targets.count(path) for path in paths] == [1, 1, 1, 1]
+
+
+async def test_pages_imported_after_a_harvest_are_not_downloaded(tmp_path: Path) -> None:
+    crawler, colleague = Crawler(tmp_path / "ours"), Crawler(tmp_path / "theirs")
+    first, second, archive = "/news/4821.html", "/news/4822.html", str(tmp_path / "pages.warc.gz")
+    async with Server() as server:
+        site = await scripted_site(server)
+        site.pages = {"/": hub([first]), first: story(first), second: story(second)}
+        for one in (crawler, colleague):
+            one.site("courier", f"{site.origin}/")
+        await crawler.harvest()
+        site.pages["/"] = hub([second, first])
+        await colleague.harvest()
+        await colleague.run("export", "-o", archive)
+        await crawler.run("import", archive)
+        await crawler.harvest()
+    assert len(await crawler.articles()) == 2
+    assert site.targets.count(second) == 1
+
+
 async def test_requeue_replaces_a_page_only_once_the_new_one_is_safe(tmp_path: Path) -> None:
     crawler = Crawler(tmp_path, settings={"fetch.retries": 0, "harvest.alarm_share": 1})
     async with Server() as server:

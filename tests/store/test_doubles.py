@@ -80,7 +80,7 @@ async def test_a_move_alone_gives_the_new_address_and_no_new_seq(store):
 async def test_the_canonical_address_is_shown_under_the_first_id(tmp_path, order):
     store = await open_store(settings_for(tmp_path), create=True)
     head = f'<link rel="canonical" href="{OLD}">'
-    urls = [[OLD, f"{SITE}/?p=12", f"{OLD}comment-page-1/"][number] for number in order]
+    urls = [[OLD, f"{SITE}/?p=12", f"{OLD}amp/"][number] for number in order]
     for night, url in enumerate(urls, 10):
         [article] = await harvest(store, download(url, night=night, head=head))
         assert article.id == story_id(urls[0])
@@ -154,6 +154,17 @@ async def test_each_new_story_at_an_old_address_gets_a_row(store, purged):
 async def test_stories_at_one_address_survive_without_extraction_in_between(store):
     pages = [download(BRIEFING, night, night=night, day=night - 1) for night in range(10, 14)]
     assert {a.title for a in await harvest(store, *pages)} == set(map(title_of, range(10, 14)))
+
+
+async def test_an_older_capture_is_kept_only_if_it_is_another_story(store):
+    latest = download(BRIEFING, "tuesday", night=12, day=4)
+    draft = download(BRIEFING, "tuesday", night=11, day=4, text=text_of("tuesday")[:5])
+    monday = download(BRIEFING, "monday")
+    [before] = await harvest(store, latest)
+    first, second = await harvest(store, monday, draft)
+    assert (first, second.title) == (before, title_of("monday"))
+    assert await store.put_pages([monday, draft, latest]) == 0
+    assert await listed(store.pages(ALL)) == [latest, monday]
 
 
 @pytest.mark.parametrize("bad", [{"content": ERROR}, {"text": text_of("ferry")[:2]}], ids=list)

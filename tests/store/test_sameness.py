@@ -9,6 +9,7 @@ from newscrawl.demo.writing import Writer
 from newscrawl.records import Article
 from newscrawl.store.copies import Copy
 from newscrawl.store.sameness import are_one_story, is_teaser_of
+from newscrawl.store.values import EVIDENCE
 
 SITE = "https://harbour.example"
 NINE, NEXT_DAY = "2024-05-03T09:15:00+01:00", "2024-05-04T09:15:00+01:00"
@@ -22,10 +23,10 @@ PLUG = (
 
 
 def copy(path, title, paragraphs, published=NINE, **fields):
-    addresses = {n: fields.pop(n) for n in ("canonical", "shortlink", "requested") if n in fields}
+    evidence = {name: fields.pop(name) for name in EVIDENCE if name in fields}
     url, body = SITE + path if path[0] == "/" else path, "\n\n".join(paragraphs)
     article = Article(url=url, title=title, body=body, published=published, **fields)
-    return Copy(asdict(article) | addresses)
+    return Copy(asdict(article) | evidence)
 
 
 def one(first, second, same_harvest=False, recurring=False):
@@ -204,6 +205,12 @@ def test_a_post_id_or_a_redirect_outlasts_a_rewrite():
     assert one(copy("/ferry/", *old), copy("/boats/", *new, requested=[f"{SITE}/ferry/"]))
     successor = copy("/boats/", *new, NEXT_DAY, requested=[f"{SITE}/ferry/"])
     assert not one(copy("/ferry/", *old), successor)
+
+
+def test_a_rewritten_page_is_another_story_once_its_feed_gives_a_later_date():
+    old, new = story("en", 1), story("en", 2)
+    assert one(copy("/today/", *old), copy("/today/", *new, listed=NINE))
+    assert not one(copy("/today/", *old), copy("/today/", *new, listed=NEXT_DAY))
 
 
 def test_a_teaser_is_told_from_an_edit():
