@@ -8,7 +8,7 @@ from newscrawl.demo.serving import news_web
 from tests.scenarios import audit
 from tests.support.command import Crawler
 from tests.support.faulty_web import answering
-from tests.support.scripted import headline, hub, scripted_site, story
+from tests.support.scripted import headline, hub, page, scripted_site, story
 
 
 async def test_a_bad_pool_is_named_and_rebuilt_from_the_store(tmp_path: Path) -> None:
@@ -45,13 +45,17 @@ async def test_a_bad_pool_is_named_and_rebuilt_from_the_store(tmp_path: Path) ->
 async def test_a_section_that_looks_like_a_story_is_read_after_a_rebuild(tmp_path: Path) -> None:
     crawler, section = Crawler(tmp_path), "/local-news-and-views"
     paths = [f"/news/{number}.html" for number in range(4821, 4825)]
+
+    def listing(count):
+        return page("Local", "".join(f'<p><a href="{path}">Read on</a>' for path in paths[:count]))
+
     async with Server() as server:
         site = await scripted_site(server)
-        site.pages = {"/": hub([section]), section: hub(paths[:3])} | {p: story(p) for p in paths}
+        site.pages = {"/": hub([section]), section: listing(3)} | {p: story(p) for p in paths}
         crawler.site("courier", f"{site.origin}/")
         await crawler.harvest()
         await crawler.run("rebuild")
-        site.pages[section] = hub(paths)
+        site.pages[section] = listing(4)
         await crawler.harvest()
     assert len(await crawler.articles()) == 4
     assert [site.targets.count(path) for path in paths] == [1, 1, 1, 1]
