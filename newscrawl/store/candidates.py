@@ -1,6 +1,6 @@
 """Finds the few stored stories that a new one may be a double of, through indexes alone."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
@@ -8,15 +8,14 @@ from newscrawl.scope.urls import story_id
 from newscrawl.store.backend import Where, get
 from newscrawl.store.copies import Copy
 from newscrawl.store.ledger import Ledger
-from newscrawl.store.reprints import anchors_of, resemblance
+from newscrawl.store.reprints import anchors_of
 from newscrawl.store.selecting import BY_TIME
 from newscrawl.store.tables import PageRow, StoryRow
 from newscrawl.store.values import digest_of
 from newscrawl.store.versions import address_id
 
 STORIES_PER_KEY = 8
-MOST_BY_TIME = 1000  # some sites give all of their stories one time
-LEAST_RESEMBLANCE = 0.3
+LEAST_ANCHORS = 2  # of a sketch's ten: one alone is often a stock phrase
 
 
 def title_keys(site: str, copy: Copy) -> list[str]:
@@ -62,7 +61,8 @@ class Candidates:
         timed = [story for story in stories if self._minute(story)]
         if timed:
             where: Where = {"time": [s.time for s in timed], "site": list({s.site for s in timed})}
-            rows = await ledger.reader.find(StoryRow, where, limit=MOST_BY_TIME, index=BY_TIME)
+            most = STORIES_PER_KEY * (len(timed) + 4)  # some sites give all stories one time
+            rows = await ledger.reader.find(StoryRow, where, limit=most, index=BY_TIME)
             ledger.adopt(rows)
             for row in rows:
                 if row.twin:
@@ -73,29 +73,26 @@ class Candidates:
         """Let the rest of the batch find the story."""
         keys = (*self._titles(story), *self._phrases(story), *self._named(story))
         for key in (*keys, *self._minute(story), address_id(story.id)):
-            self._found[key].append(story.id)
+            self._found[key] = [*self._found[key][-2 * STORIES_PER_KEY :], story.id]
 
     def of(self, story: StoryRow) -> list[StoryRow]:
         """The likeliest first."""
         named = self._rows(story, [*self._named(story), address_id(story.id)])
         titled = self._rows(story, reversed(self._titles(story)))
-        timed = self._rows(story, self._minute(story))
-        phrased = self._rows(story, self._phrases(story))
-        alike = [other for other in timed + phrased if self._resemble(story, other)]
-        rows = named + titled + alike + timed[:STORIES_PER_KEY]
+        timed = self._rows(story, self._minute(story))[:STORIES_PER_KEY]
+        phrased = self._rows(story, self._phrases(story), least=LEAST_ANCHORS)
+        rows = named + titled + timed + phrased
         return list({row.id: row for row in rows}.values())
 
     def with_title_of(self, story: StoryRow) -> list[StoryRow]:
         return self._rows(story, self._titles(story)[:1])
 
-    def _rows(self, story: StoryRow, keys: Iterable[object]) -> list[StoryRow]:
-        ids = dict.fromkeys(key for found in keys for key in reversed(self._found.get(found, ())))
-        rows = (self._ledger.stories.get(key) for key in ids if key != story.id)
+    def _rows(self, story: StoryRow, keys: Iterable[object], least: int = 1) -> list[StoryRow]:
+        """The other news of its site that is found under at least so many of the keys."""
+        hits = Counter(found for key in keys for found in reversed(self._found.get(key, ())))
+        ids = (key for key, count in hits.items() if count >= least and key != story.id)
+        rows = map(self._ledger.stories.get, ids)
         return [row for row in rows if row and row.twin and row.site == story.site]
-
-    def _resemble(self, story: StoryRow, other: StoryRow) -> bool:
-        own, theirs = self._sketches[story.id], self._sketches.get(other.id) or other.sketch
-        return bool(own and theirs and resemblance(own, theirs) >= LEAST_RESEMBLANCE)
 
     def _titles(self, story: StoryRow) -> list[str]:
         return title_keys(story.site, self._copies[story.id])

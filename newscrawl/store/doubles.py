@@ -208,6 +208,7 @@ class Doubles:
         start, end = await self._latest_harvest()
         before = self._hidden.get(members[0].twin or "")
         copies = [self._copies[story.id] for story in members]
+        current = [self._copies[story.id] for story in members if not is_earlier_version(story)]
 
         def rank(story: StoryRow) -> tuple[object, ...]:
             copy = self._copies[story.id]
@@ -216,7 +217,7 @@ class Doubles:
             is_shown = story.seq is not None or (before is not None and before.story == story.id)
             return (
                 any(is_teaser_of(copy, rival) for rival in rivals),
-                any(_is_alias_of(copy, other) for other in copies),
+                any(_is_alias_of(copy, other) for other in current),
                 -(start if start < story.fetched < end else story.fetched),
                 is_earlier_version(story),
                 not is_shown,

@@ -57,7 +57,10 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
 
     One site's stories also share its boilerplate and its formulas, so there more is asked.
     """
-    shorter, longer, known = _comparable(first, second)
+    samples = [_sample_of(first), _sample_of(second)]
+    # Only below the end of each full sample are both texts' hashes known.
+    known = min((sample[-1] for sample in samples if len(sample) == SAMPLE), default=2**32)
+    shorter, longer = sorted((s[: bisect_right(s, known)] for s in samples), key=len)
     shared = len(set(shorter).intersection(longer))
     if same_site:
         return shared >= 0.9 * len(longer)
@@ -65,20 +68,6 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
     shared_phrases = shared * 2**32 / (known + 1)
     most = 0.5 if shared_phrases >= 0.45 * MOST_WORDS else 0.6
     return shared >= most * len(shorter) and shared >= 0.25 * len(longer)
-
-
-def resemblance(first: bytes, second: bytes) -> float:
-    """About how much of the shorter text is in the longer one."""
-    shorter, longer, _ = _comparable(first, second)
-    return len(set(shorter).intersection(longer)) / max(len(shorter), 1)
-
-
-def _comparable(first: bytes, second: bytes) -> tuple[tuple[int, ...], tuple[int, ...], int]:
-    """Only below the end of each full sample are both texts' hashes known."""
-    samples = [_sample_of(first), _sample_of(second)]
-    known = min((sample[-1] for sample in samples if len(sample) == SAMPLE), default=2**32)
-    shorter, longer = sorted((s[: bisect_right(s, known)] for s in samples), key=len)
-    return shorter, longer, known
 
 
 def words_of(text: str) -> list[bytes]:

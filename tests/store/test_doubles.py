@@ -95,6 +95,13 @@ async def test_one_canonical_link_for_all_merges_nothing(store):
     assert {a.url: a.title for a in articles} == {url: title_of(url) for url in urls}
 
 
+async def test_a_page_leaves_a_canonical_address_that_proved_wrong(store):
+    head = f'<link rel="canonical" href="{NEW}">'
+    [first] = await harvest(store, download(OLD, head=head, story_url=NEW))
+    [second] = await harvest(store, download(OLD, head=head, night=11))
+    assert (first.url, second.url, second.id) == (NEW, OLD, first.id)
+
+
 async def test_bulletins_that_are_up_together_stay_apart_on_later_nights_too(store):
     def bulletin(day, night):
         return download(f"{SITE}/2024/05/0{day}/ferries-today/", day=day, night=night)
