@@ -94,7 +94,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     date: int | None = None  # the latest Unix time at which it can have been published
     published: str | None = None  # a feed's or news sitemap's publication time, ISO 8601
     next_page: bool = False  # continues the listing or the story that it was found on
-    headline: int = 0  # a checksum of the title that a feed or news sitemap gives it
+    headline: int = 0  # a checksum of its title in a feed, or on a link to a short address
     guess: bool = False  # nothing names this address, so its absence is no fault
 
 
@@ -127,6 +127,7 @@ class Request(Struct, frozen=True):
     diverted: bool = False  # a temporary redirect has led here
     keep_from: float | None = None  # store it only if its own date is this or later
     trusts_canonical: bool = False  # store it under the address that it calls canonical
+    headline: int = 0  # as its feed gave it, while a page without it may be a placeholder
     refuses_cut: bool = False  # its site's pages have end tags, so one without was cut short
 
 

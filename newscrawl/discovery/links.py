@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from newscrawl.discovery import markup, tags, wordpress
 from newscrawl.discovery.canonical import is_language_version
 from newscrawl.discovery.collisions import may_have_lost_id, query_of, told_apart
+from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.meanings import NOTHING, Meaning, Remark, count_refusals, sort_out
 from newscrawl.discovery.memory import Memory
 from newscrawl.discovery.menus import MenuLearner
-from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, turn_page
+from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, label_by_text, turn_page
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Link, Menu, Reason
 from newscrawl.scope.classify import NO_ANCHOR, is_service_host, is_story_headline, link_kind, weigh
@@ -72,6 +73,8 @@ class LinkFinder:
     def find(self, page: PageSource, url: str, scope: Scope, *, menu_apart: bool = False) -> Found:
         """`menu_apart` is for stories, whose links need no order."""
         link_tags = markup.link_tags(page)
+        if not menu_apart:
+            link_tags += _load_more_buttons(page)
         base = _base_of(page, url)
         meanings, menu = self._read_all(link_tags[:MAX_LINKS], base, scope, menu_apart)
         links, remarks = sort_out(meanings)
@@ -167,7 +170,8 @@ class LinkFinder:
             kind = weigh(path.signs, signs, origin.is_service, self._strictness)
         if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
             return Remark(url, None, refusal)
-        link = Link(url, kind, path.date)
+        shows_headline = path.may_be_reused and kind is Kind.ARTICLE and anchor.signs.headline
+        link = Link(url, kind, path.date, headline=checksum(anchor.text) if shows_headline else 0)
         if tags.is_route(href):
             return Remark(href, link, Reason.BAD_URL)
         if label is not None:
@@ -176,6 +180,11 @@ class LinkFinder:
             headline = hash(anchor.text) if anchor.signs.points > 1 else 0
             return Remark(url, link, query=query_of(href), headline=headline)
         return link
+
+
+def _load_more_buttons(page: PageSource) -> list[bytes]:
+    buttons = markup.buttons_as_links(page)
+    return [tag for tag, text in buttons if label_by_text(text) is Turn.NEXT_PAGE]
 
 
 def _is_auxiliary(path: tags.Path, rel: str, content: str) -> bool:

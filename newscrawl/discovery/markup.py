@@ -18,6 +18,12 @@ _ANCHOR = re.compile(
           | area\s{_ATTRIBUTES} )""".encode(),
     re.VERBOSE | re.IGNORECASE,
 )
+_BUTTON = re.compile(
+    rf"<button(\s{_ATTRIBUTES})>?+([^<]*+(?:<(?!/?button)[^<]*+){{0,20}}+)".encode()
+)
+_ADDRESS_TO_LOAD = re.compile(
+    rb"""\s(?:hx-get|data-[\w-]{1,30})=("(?:[/?]|https?:)[^"]*"|'(?:[/?]|https?:)[^']*')"""
+)
 _OPENING = re.compile(rf"\w+{_ATTRIBUTES}>?")
 _ANY_TAG = re.compile(r"<[^>]*+>?")
 _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
@@ -38,6 +44,14 @@ def link_tags(page: PageSource) -> list[bytes]:
             following = find(b"<a", found.end())
         start = following
     return list(tags)
+
+
+def buttons_as_links(page: PageSource) -> Iterator[tuple[bytes, str]]:
+    """Each button that holds an address for a script to load: a link to that, and its text."""
+    for found in _BUTTON.finditer(page.markup):
+        if address := _ADDRESS_TO_LOAD.search(found[1]):
+            text = shown_text(found[2].decode(errors="replace"))
+            yield b"a href=%s>%s" % (address[1], found[2]), text
 
 
 def tags_named(page: PageSource, name: bytes) -> Iterator[bytes]:

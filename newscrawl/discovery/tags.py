@@ -38,6 +38,7 @@ _COMMENT_FEED = re.compile(
     r"|\?(?=(?:.*&)?feed=)(?:.*&)?(?:p|page_id|attachment_id|name|pagename)="
 )
 _ROUTE = re.compile(r"#!?/\w|#!\w")
+_OF_ONE_STORY = re.compile(r"\d{4}|(?:[-_][^-_/]++){4}")
 _UPLOAD = re.compile(r"wp-image-\d|attachment-(?:thumbnail|medium|large|full)")
 
 
@@ -51,6 +52,7 @@ class Path(Struct, frozen=True, gc=False):
     listing: Kind | None  # where the path alone says that it is a feed or a sitemap
     hints_at_feed: bool
     is_file: bool
+    may_be_reused: bool  # no id, date or long slug ties it to one story
 
 
 class Anchor(Struct, frozen=True, gc=False):
@@ -139,9 +141,8 @@ def _read_path(path: str) -> Path | None:
     elif hints and _FEED_PATH.search(lower):
         listing = _feed_kind(path)
     is_file = attachment_type(url) is not None
-    return Path(
-        path, path_signs(url), date_in_url(url), label_by_address(url), listing, hints, is_file
-    )
+    signs, date, label = path_signs(url), date_in_url(url), label_by_address(url)
+    return Path(path, signs, date, label, listing, hints, is_file, not _OF_ONE_STORY.search(path))
 
 
 def _anchor(text: str) -> Anchor:

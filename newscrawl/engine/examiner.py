@@ -15,6 +15,7 @@ from newscrawl.times import DAY
 log = logging.getLogger(__name__)
 
 _TRIES = 2  # the child may have died of something other than this page
+_HEADLINE, _BRIEF = 22, 600  # characters
 _NOT_THE_PAGES_OWN = ("url", "feed", "updated")
 
 
@@ -22,6 +23,7 @@ class Examination(NamedTuple):
     type: PageType
     published: float | None  # the latest instant that the page's date can mean
     has_own_date: bool  # as opposed to that of its address, its feed or an update
+    bare_name: str | None = None  # its title, if it is short, undated and has no real headline
 
 
 class Examiner:
@@ -69,6 +71,7 @@ class Examiner:
 async def serve(channel: Channel) -> None:
     """The child's side. Its first message says that it is ready."""
     from newscrawl.extraction.article import examine  # slow to import, and needed only here
+    from newscrawl.extraction.body_layout import text_size
 
     channel.send(None)
     while True:
@@ -81,7 +84,10 @@ async def serve(channel: Channel) -> None:
             channel.send(None)
         else:
             is_own = bool(article.published) and article.published_from not in _NOT_THE_PAGES_OWN
-            channel.send(Examination(page_type, _latest(article.published), is_own))
+            title = article.title or ""
+            is_bare = text_size(title) < _HEADLINE and text_size(article.body) < _BRIEF
+            name = title if is_bare and not (is_own or article.authors) else None
+            channel.send(Examination(page_type, _latest(article.published), is_own, name))
 
 
 def _latest(published: str | None) -> float | None:

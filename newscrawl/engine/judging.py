@@ -4,7 +4,8 @@ import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from newscrawl.engine.examiner import Examiner
+from newscrawl.discovery.entries import checksum
+from newscrawl.engine.examiner import Examination, Examiner
 from newscrawl.extraction.glance import Glance, glance
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.extraction.page_type import PageType
@@ -27,6 +28,7 @@ class Judgement(NamedTuple):
     published: float | None = None  # the latest Unix time that it can be
     fingerprint: int = 0  # equal for one story under two addresses; 0 where none was taken
     script_shell: bool = False
+    is_placeholder: bool = False  # a few lines that lack the headline which its feed gave
 
 
 @dataclass(slots=True)
@@ -127,7 +129,15 @@ class Judge:
         page_type = found.type
         if seen.script_shell and page_type is not PageType.STORY:
             return Judgement(PageType.EMPTY, script_shell=True)
+        if page_type is PageType.STORY and _is_placeholder(request, found, site):
+            return Judgement(PageType.OTHER, is_placeholder=True)
         # The site's own rules may find a story where the generic extractor sees none.
         if is_asked_as_story and (site.templates or site.parser) and page_type != PageType.ERROR:
             page_type = PageType.STORY
         return Judgement(page_type, seen.published or found.published, seen.fingerprint)
+
+
+def _is_placeholder(request: Request, found: Examination, site: Site) -> bool:
+    if found.bare_name is None or site.templates or site.parser:
+        return False
+    return request.headline not in (0, checksum(found.bare_name))

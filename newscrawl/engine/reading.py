@@ -94,6 +94,8 @@ class Reader:
         is_story = seen.type is PageType.STORY
         if seen.type is PageType.ERROR:
             return outcome(Reason.ERROR_PAGE, detail="the page is an error message"), None
+        if seen.is_placeholder:
+            return outcome(Reason.SOFT_404, detail="the page is not the story in the feed"), None
         if is_asked_as_story and request.diverted and not _may_be_the_story(request, seen):
             detail = f"it redirects to {request.url}, which is no story"
             return outcome(Reason.SOFT_404, detail=detail), None

@@ -26,7 +26,7 @@ from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
 from newscrawl.scope.classify import classify
 from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import clean_url, host_of, identity, path_of
-from newscrawl.scope.words import READ_ON
+from newscrawl.scope.words import EDITORIAL, PASS_ON, READ_ON, SERVICE
 
 _SHORTEST_STORY = 25
 _FULL_STORY = 600
@@ -50,6 +50,7 @@ _SPEAKS_TO_READER = re.compile(
     r"^(?i:(?:how|why|ways) (?:to|you can) )?(?i:send|tell|join|support|help|follow|find|visit"
     r"|reach|contact|e-?mail|(?:write|work|advertise|partner|share[\w ]{0,20}) (?:to|for|with))"
     r" [uU]s\b(?!.*[:,'’\"”])"
+    rf"|^(?i:{PASS_ON})\s*(?:[:|–—-]|$)"
 )
 _PROTECTED = re.compile(
     r"password.protected|protected by a? ?password|enter (?:the|a|your) password|passwortgeschützt"
@@ -321,7 +322,10 @@ def _address_points(url: str | None, title: str) -> float:
         return -3
     kind = classify(url)
     if kind == "article":
-        return 1.5
+        # An id makes no story of /staff/ann-lee-1042.
+        folders = url.split("/")[3:-1]
+        is_among_service = not SERVICE.isdisjoint(folders) and EDITORIAL.isdisjoint(folders)
+        return -1 if is_among_service and text_size(title) < _HEADLINE else 1.5
     if _spells(url, title):
         return -1.5 if kind == "other" else 0
     if kind == "other" or is_endless(url):

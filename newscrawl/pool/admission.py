@@ -19,8 +19,9 @@ from newscrawl.pool.entries import (
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.guesses import is_due
 from newscrawl.pool.late_dates import LateDates
-from newscrawl.pool.ledger import Ledger, newest_first
+from newscrawl.pool.ledger import Ledger, key_of, newest_first
 from newscrawl.pool.listed import note_listed
+from newscrawl.pool.opening import fetch_again
 from newscrawl.pool.policy import LISTINGS, MAX_SITEMAP_DEPTH
 from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun, count
@@ -33,6 +34,7 @@ _SMALL_INDEX = 10  # undated sitemaps; so few are all read in every harvest
 _MANY_CURRENT = 30  # an index that says more have changed is merely stamping them
 _DEEP_PAGE = 5  # undated stories from this page of a listing on are taken for the archive
 _FEW_NEW = 200  # undated links that a known sitemap has gained; so few are all taken to be fresh
+_HEADLINES_KEPT = 8  # of one address: each start page may word its own
 _HELD_BACK = (Reason.AMONG_OLD, Reason.UNEXPLORED)
 
 
@@ -201,6 +203,11 @@ class Admission:
                 self._ledger.queue(entry, newest_first(link.date or 0), seen)
 
     def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
+        if link.headline and self._source.kind in LISTINGS:
+            run.headlined.add(hash(link.url))
+        elif link.headline and self._source.start and self._is_reused(link, seen):
+            fetch_again(self._ledger, run, [link.url])
+            seen = self._ledger.seen(link.url)
         seen = self._note_age(link, run, seen)
         if seen is None:
             self.articles += 1
@@ -229,6 +236,15 @@ class Admission:
             self._shelve_as_old(entry, seen, self._date)
         else:
             self._on_trial[link.url] = entry
+
+    def _is_reused(self, link: Link, seen: Seen | None) -> bool:
+        """Whether a start page shows a stored story's address under another headline."""
+        key = key_of(link.url)
+        shown = self._ledger.headlines.get(key) or ()
+        if link.headline in shown:
+            return False
+        self._ledger.headlines.put(key, (link.headline, *shown)[:_HEADLINES_KEPT])
+        return bool(shown and seen and seen.story and seen.ended < self._run.harvest)
 
     def _note_age(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
         """Keep a story for a spot check or for reconciling. Returns its record as it is then."""
@@ -343,7 +359,7 @@ class Admission:
     def _entry(self, link: Link, run: SiteRun, lane: Lane) -> Entry:
         self._id = self._id or self._ledger.number(2)  # the second is for a sitemap's other end
         entry = Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)
-        entry.guess = link.guess
+        entry.guess, entry.headline = link.guess, link.headline if link.published else 0
         if link.kind is Kind.SITEMAP:
             entry.depth = self._source.depth + 1
         return entry

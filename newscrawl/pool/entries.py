@@ -90,6 +90,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     check: str = ""  # the hint that this request tests
     expected: int = 0  # the fingerprint that its page has, if a canonical link is true
     resampled: bool = False  # its trial had given it up
+    headline: int = 0  # a checksum of its title in a feed
 
     @property
     def tests_date(self) -> bool:

@@ -64,6 +64,7 @@ class Ledger:
         self.referrers = Table(disk, b"r", Referrer)
         self.shapes = Table(disk, b"p", Shape)
         self.contents = Table(disk, b"c", bytes)
+        self.headlines = Table(disk, b"a", tuple[int, ...])  # of links on start pages
         self.hints = Table(disk, b"t", Hint)
         self.listed = Table(disk, b"l", Listed)
         self.robots = Table(disk, b"b", str)

@@ -1,6 +1,6 @@
 """Keeps what each site lists for the window, and compares that with what is exported."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from heapq import nlargest
 from itertools import islice
@@ -19,6 +19,7 @@ _BATCH = 400
 _EXAMPLES = 5
 _REDATED_BY = 3600
 _ASK_AGAIN, _ASK_AGAIN_IF_IN_FEED = 1, 3  # harvests, after a page that was no news
+_ASK_AGAIN_IF_SHARED = 3
 # A story that a rule keeps out is not missing, nor is a link that proved to be none.
 _NOT_OWED = frozenset({
     Reason.ROBOTS, Reason.WHITELIST, Reason.CHANNEL, Reason.EXCLUDED, Reason.ATTACHMENT,
@@ -76,6 +77,7 @@ class Reconciliation:
         self._look_up = look_up
         self._extracted = extracted
         self._stories: set[int] = set()  # several addresses may give one
+        self._entries_of: defaultdict[str, list[Listed]] = defaultdict(list)  # by story
         self._missing: Counter[str] = Counter()
         self._examples: list[Missing] = []
 
@@ -91,6 +93,8 @@ class Reconciliation:
                     self._explain(row, seen)
             self._examples = nlargest(_EXAMPLES, self._examples, key=lambda m: m.harvests)
             ledger.commit_if_large()
+        for story, entries in self._entries_of.items():
+            self._close_unless_shared(story, entries)
         downloads = self._run.downloads
         downloads.listed = len(self._stories) + self._missing.total()
         downloads.missing, downloads.missing_examples = dict(self._missing), self._examples
@@ -103,6 +107,8 @@ class Reconciliation:
                     self._ledger.listed.delete(key)
             elif row.story:
                 self._stories.add(hash(row.story))
+                if self._is_headlined(row):
+                    self._entries_of[row.story].append(row)
             elif row.story is None and (seen := self._ledger.seen(row.url)):
                 yield row, seen
 
@@ -110,6 +116,8 @@ class Reconciliation:
         """A URL that is done, against what the store made of its page."""
         if held is None or held.state == "not_news":
             self._ask_again(row, seen)
+        elif held.state == "exported" and self._is_headlined(row):
+            self._entries_of[held.story].append(row)
         elif held.state == "exported":
             self._close(row, "" if seen.stale and not row.published else held.story)
         elif held.state == "failed":
@@ -118,6 +126,27 @@ class Reconciliation:
             self._miss(Missing(row.url, "unextracted"))
         elif not seen.stale:
             self._stories.add(hash(held.story))
+
+    def _is_headlined(self, row: Listed) -> bool:
+        return bool(row.published) and hash(row.url) in self._run.headlined
+
+    def _close_unless_shared(self, story: str, entries: list[Listed]) -> None:
+        """Entries that differ in headline and time are several stories. If they gave one, a
+        cache or a redirect has answered for one address with another's page.
+        """
+        headlines, times = {row.headline for row in entries}, {row.published for row in entries}
+        is_shared = len(headlines) > 1 and len(times) > 1
+        for row in entries:
+            if row.story or (seen := self._ledger.seen(row.url)) is None:
+                continue
+            if not is_shared or row.asked_again >= _ASK_AGAIN_IF_SHARED:
+                self._close(row, story)
+                continue
+            self._shelve(row, seen, Reason.SOFT_404, "it gave the story of another address")
+            if hash(story) in self._stories:
+                self._miss(Missing(row.url, Reason.SOFT_404.value, harvests=row.asked_again))
+            self._stories.add(hash(story))
+        self._ledger.commit_if_large()
 
     def _explain(self, row: Listed, seen: Seen) -> None:
         entry = self._ledger.entries.get(seen.place)
@@ -133,15 +162,17 @@ class Reconciliation:
         is_hub = ledger.hubs.get(site_key(run.id, row.url)) is not None
         if row.asked_again >= (_ASK_AGAIN_IF_IN_FEED if row.published else _ASK_AGAIN - is_hub):
             self._close(row, "")
-            return
+        else:
+            self._shelve(row, seen, Reason.NOT_NEWS, "its page was no story")
+
+    def _shelve(self, row: Listed, seen: Seen, reason: Reason, why: str) -> None:
+        ledger, run = self._ledger, self._run
         row.asked_again += 1
         ledger.listed.put(site_key(run.id, row.url), row)
         entry = Entry(row.url, run.id, Kind.ARTICLE, Lane.FRESH, seen.referrer, vouched=True)
         entry.nights = row.asked_again
-        detail = "its page was no story; the next harvest looks again"
-        ledger.shelve(
-            entry, Shelf.LATER, State.SKIPPED, Reason.NOT_NEWS, seen, detail=detail, at=seen.at
-        )
+        detail = f"{why}; the next harvest looks again"
+        ledger.shelve(entry, Shelf.LATER, State.SKIPPED, reason, seen, detail=detail, at=seen.at)
 
     def _close(self, row: Listed, story: str) -> None:
         row.story = story

@@ -39,6 +39,7 @@ _PERSISTENCE = {
 
 # Further harvests for a story, whatever the answer was: one that is listed may not be up yet.
 NIGHTS_IF_LISTED, _NIGHTS_IF_LINKED = 7, 2
+NIGHTS_IF_PLACEHOLDER = 3  # after which the page is taken for the story
 _NO_STORY = (Reason.EMPTY_PAGE, Reason.WRONG_TYPE, Reason.TOO_LARGE)  # if it stays that way
 _DAILY_TRIES = 7  # after those, so that hourly harvests wait as long as nightly ones
 

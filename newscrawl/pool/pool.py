@@ -324,6 +324,7 @@ class UrlPool:
             diverted=entry.diverted,
             keep_from=run.cutoff if is_spot_check else None,
             trusts_canonical=kind is Kind.ARTICLE and trusts_canonical(run, url),
+            headline=entry.headline if entry.nights < policy.NIGHTS_IF_PLACEHOLDER else 0,
             refuses_cut=is_first_try and run.hints.is_believed(END_TAGS),
         )
 

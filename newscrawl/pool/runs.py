@@ -39,6 +39,7 @@ class SiteRun:
     spent: int = 0  # of `harvest.explore`
     spent_on: Counter[str] = field(default_factory=Counter)  # by URL shape
     on_hubs: set[int] = field(default_factory=set)  # hashes of stories that a hub has listed
+    headlined: set[int] = field(default_factory=set)  # hashes of URLs that feeds give a title
     surprises: int = 0  # old links that turned up among new ones, and were checked
     has_feed: bool = False
     feed_spans_window: bool = False  # a feed has gone back to old stories, or to known ones

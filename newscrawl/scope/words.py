@@ -111,8 +111,18 @@ EDITORIAL = (
 )
 AGAINST = ENDLESS | SECTIONS | NOT_NEWS
 
+# The form with which a reader sends a story on. It repeats the story's headline and lead.
+PASS_ON = (
+    r"(?:send|e-?mail|recommend|forward)[ ](?:(?:this[ ])?(?:article|story|page)|this"
+    r"|(?:\w+[ ]){0,2}to[ ]a[ ]friend)|tell[ ]a[ ]friend|artikel[ ](?:versenden|empfehlen)"
+    r"|envoyer[ ]à[ ]un[ ]ami|enviar[ ](?:a|para)[ ]u[nm][ ]amigo|invia[ ]a[ ]un[ ]amico"
+    r"|отправить[ ]другу|推荐给(?:朋友|好友)"
+)
+
 SERVICE_ANCHOR = re.compile(
-    r"""about(?:\ us)?|contact(?:\ us)?|privacy(?:\ policy|\ notice)|terms\b.{0,20}
+    PASS_ON
+    + "|"
+    + r"""about(?:\ us)?|contact(?:\ us)?|privacy(?:\ policy|\ notice)|terms\b.{0,20}
     |cookie\ (?:policy|settings)
     |(?:log|sign)[ -]?(?:in|out|up)|register|subscribe|my\ account|advertise\b.{0,10}|e-?paper
     |impressum|datenschutz\w+|kontakt|agb|über\ uns|anmelden|mentions\ légales|à\ propos
