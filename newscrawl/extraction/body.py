@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from newscrawl.extraction.body_edges import CLUE, tidy
+from newscrawl.extraction.body_edges import CLUE, is_plain, tidy
 from newscrawl.extraction.body_features import Survey
 from newscrawl.extraction.body_layout import Layout, text_size
 from newscrawl.extraction.body_markup import MARK, marks_of
@@ -122,7 +122,7 @@ def _within(box: Element, likely: list[int], document: Document) -> list[int]:
     ]
     inside = [index for index in likely if box.start <= index < box.end]
     if own and not any(is_prose(blocks[index]) for index in inside):
-        inside = own
+        inside = [index for index in inside if is_plain(blocks[index], {box})]
     sentences = (n for n in likely if is_prose(blocks[n]) or blocks[n].text.endswith((".", "。")))
     return sorted({*own, *inside, *sentences})
 

@@ -20,6 +20,7 @@ _DEEPEST_PLAIN = 6
 _LONGEST_GAP = 400
 _SHORTEST_COPY = 60
 _MANY_LINES = 50
+_NUMBER = re.compile(r"\d+")
 _POST = re.compile(r"tweet|twitter|instagram|tiktok|bluesky|mastodon|text-post|fb-xfbml")
 _CREDIT = re.compile(r"^[—–]|\(@[\w.]+\)|^.{0,30}Instagram.{0,12}$")
 _STOPS = tuple('.!?。！？"”»“’」।؟')
@@ -77,10 +78,20 @@ def _without_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
         while end < len(texts) and texts[end] == texts[end - gap]:
             end += 1
         done = end
-        # A list of products or events may repeat a notice under each.
-        if 3 * (sizes[end] - sizes[start]) > sizes[start] - sizes[start - gap]:
+        # A list's entries are set alike and may share much, and a summary may quote a paragraph.
+        share = 1 if end - start == 1 or _setting(one) == _setting(other) else 1 / 3
+        if sizes[end] - sizes[start] >= share * (sizes[start] - sizes[start - gap]):
             copies.update(range(start, end))
     return [index for place, index in enumerate(chosen) if place not in copies]
+
+
+def _setting(element: Element) -> list[tuple[str, str]]:
+    """The tags and classes around an element, without the numbers that count their like."""
+    around = []
+    while element.parent is not None:
+        around.append((element.tag, _NUMBER.sub("", element.attrs.get("class") or "")))
+        element = element.parent
+    return around
 
 
 def _without_chatter(chosen: list[int], blocks: list[Block]) -> list[int]:
@@ -137,7 +148,7 @@ def _with_plain_neighbours(chosen: list[int], blocks: list[Block], metadata: Met
         length = 0
         for index in places[:_LONGEST_GAP]:
             block = blocks[index]
-            if not _is_plain(block, homes) or (places.step < 0 and _may_be_byline(block, metadata)):
+            if not is_plain(block, homes) or (places.step < 0 and _may_be_byline(block, metadata)):
                 break
             if block.text.endswith(_STOPS):
                 length = len(run) + 1
@@ -151,12 +162,12 @@ def _with_plain_neighbours(chosen: list[int], blocks: list[Block], metadata: Met
     for before, after in pairwise(chosen):
         if 1 < after - before < _LONGEST_GAP:
             gap = range(max(before + 1, first), after)
-            if all(_is_plain(blocks[index], homes) for index in gap):
+            if all(is_plain(blocks[index], homes) for index in gap):
                 added += gap
     return sorted(chosen + added)
 
 
-def _is_plain(block: Block, homes: set[Element | None]) -> bool:
+def is_plain(block: Block, homes: set[Element | None]) -> bool:
     """Whether only nameless, ordinary elements lie between a block and the story's paragraphs."""
     if block.link_share > 0.5 or block.images or block.holder.hidden:
         return False

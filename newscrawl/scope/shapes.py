@@ -28,7 +28,7 @@ def is_endless(url: str) -> bool:
 
 
 def is_tag(url: str) -> bool:
-    """Tags, topics and authors. Unlike a search or a calendar, one may be a story's only listing."""
+    """Tags, topics and authors. Unlike a search or a calendar, one may alone list a story."""
     return not TAGS.isdisjoint(re.split(r"[/?&=]", shape_of(url)))
 
 

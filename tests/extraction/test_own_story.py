@@ -105,6 +105,17 @@ def test_a_ticker_of_other_stories_is_no_live_blog():
     assert body_of(f"{TITLE}<article>{HEAD}{TEXT}</article><div>{ticker}</div>") == STORY
 
 
+def test_a_lists_entries_keep_what_they_have_in_common():
+    entries = [[f"Boat {n}: {STORY[n]}", *STORY[2:]] for n in range(2)]
+    boxes = "".join(f'<div class="boat boat-{n}">{in_paragraphs(entries[n])}</div>' for n in (0, 1))
+    assert body_of(f"{TITLE}<article>{HEAD}{boxes}</article>") == entries[0] + entries[1]
+
+
+def test_a_paragraph_stays_in_its_place_though_a_summary_quotes_it():
+    html = f'{TITLE}{HEAD}<div class="lead"><p>{STORY[1]}</p></div><div class="text">{TEXT}</div>'
+    assert body_of(html)[-len(STORY) :] == STORY
+
+
 def test_a_refrain_stays():
     story = [STORY[0], STORY[1], STORY[0], STORY[2]]
     assert body_of(TITLE + HEAD + in_paragraphs(story)) == story
@@ -135,6 +146,13 @@ def test_hints_for_line_breaks_go_and_joiners_stay():
 def test_a_brief_leaves_out_its_comments():
     html = f"{TITLE}{MENU}<article>{HEAD}<p>{STORY[3]}</p></article><div id=comments>{OTHER}</div>"
     assert body_of(html) == [STORY[3]]
+
+
+def test_a_brief_keeps_its_list():
+    points = ["Fares for the coming year (30 minutes)", "Repairs to the north quay (15 minutes)"]
+    agenda = f"<p>On the agenda:</p><ol><li>{'<li>'.join(points)}</ol>"
+    html = f'{TITLE}{MENU}<article>{HEAD}<div class="entry-content">{agenda}</div></article>'
+    assert body_of(html) == ["On the agenda:", *points]
 
 
 @pytest.mark.parametrize("box", ["<article>{}</article>", "{}"])
