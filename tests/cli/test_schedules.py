@@ -93,6 +93,10 @@ def test_the_scheduled_time_comes_once_in_every_night(zone):
         ] == []
 
 
+def test_the_service_outlives_a_worker_that_is_killed_for_memory(home):
+    assert unit_value("OOMPolicy", home) == "continue"
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 def test_systemd_accepts_the_units(home):
     for unit in UNITS:

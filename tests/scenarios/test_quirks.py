@@ -306,6 +306,18 @@ def id_range_in_a_sitemaps_address(paper):
 
 
 @quirk
+def old_month_in_the_name_of_a_current_sitemap(paper):
+    paper.front()
+    *old, current = children = [f"/sitemap_20190{month}.xml" for month in (1, 2, 4, 5, 3)]
+    for child, piece in zip(old, paper.archive(len(old)), strict=True):
+        paper[child] = paper.sitemap([piece])
+    paper[current] = paper.sitemap(paper.stories())
+    paper["/sitemap.xml"] = listings.sitemap_index(
+        [listings.Entry(paper.url(c), NOW if c == current else LONG_AGO) for c in sorted(children)]
+    )
+
+
+@quirk
 def retry_after_on_a_404(paper):
     paper["/robots.txt"] = Reply(status=404, headers={"Retry-After": "86400"})
     paper.front(paper.stories())

@@ -61,6 +61,26 @@ async def test_a_section_that_looks_like_a_story_is_read_after_a_rebuild(tmp_pat
     assert [site.targets.count(path) for path in paths] == [1, 1, 1, 1]
 
 
+async def test_a_stored_storys_canonical_address_is_not_downloaded_after_a_rebuild(tmp_path):
+    crawler, archive = Crawler(tmp_path), tmp_path / "page.warc"
+    short, named = "/news/4821", "/news/4821/ferry-fares-rise"
+    async with Server() as server:
+        site = await scripted_site(server)
+        reply = story(1, head=f'<link rel="canonical" href="{named}">')
+        site.pages = {"/": hub([named]), named: reply}
+        crawler.site("courier", f"{site.origin}/")
+        archive.write_bytes(
+            b"WARC/1.1\r\nWARC-Type: resource\r\nWARC-Date: 2024-05-03T09:00:00Z\r\n"
+            b"WARC-Target-URI: %b\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n"
+            % (f"{site.origin}{short}".encode(), len(reply.body), reply.body)
+        )
+        await crawler.run("import", str(archive))
+        await crawler.run("rebuild")
+        await crawler.harvest()
+    assert [row["url"] for row in await crawler.articles()] == [site.origin + named]
+    assert named not in site.targets
+
+
 async def test_pages_imported_after_a_harvest_are_not_downloaded(tmp_path: Path) -> None:
     crawler, colleague = Crawler(tmp_path / "ours"), Crawler(tmp_path / "theirs")
     first, second, archive = "/news/4821.html", "/news/4822.html", str(tmp_path / "pages.warc.gz")
