@@ -98,17 +98,17 @@ def page_type(
     if not is_whole and _asks_for_password(document, body):
         return PageType.OTHER
     regions = Regions(document, metadata.headline)
-    content = [
-        block
+    content = {
+        index: block
         for index, block in enumerate(document.blocks[:_MOST_BLOCKS])
         if index != metadata.headline and regions.of(index) is Region.CONTENT
-    ]
-    if _is_error(document, metadata, body, content, listed):
+    }
+    if _is_error(document, metadata, body, list(content.values()), listed):
         return PageType.ERROR
     if not _has_text(metadata, body):
         if declared is Declared.STATIC or (body.box and body.box.node.css_first(_MEDIA)):
             return PageType.OTHER
-        return _without_text(metadata, content, url)
+        return _without_text(document, metadata, content, url)
     kind = _weighed(document, metadata, body, url, declared, listed)
     is_stray = kind is PageType.STORY and _is_stray_line(document, metadata, body)
     return PageType.EMPTY if is_stray else kind
@@ -220,13 +220,19 @@ def _is_stray_line(document: Document, metadata: Metadata, body: Body) -> bool:
     return text_size(heading) < _HEADLINE and not _is_titled(document, metadata)
 
 
-def _without_text(metadata: Metadata, content: list[Block], url: str | None) -> PageType:
+def _without_text(
+    document: Document, metadata: Metadata, content: dict[int, Block], url: str | None
+) -> PageType:
     title = metadata.title or ""
     if names_standing_page(title, metadata.source or ""):
         return PageType.OTHER
-    is_story_frame = metadata.has_own_date and url is not None and classify(url) == "article"
-    links = (block for block in content if block.linked >= _HEADLINE)
-    if names_listing(title) or (not is_story_frame and any(links)):
+    if names_listing(title):
+        return PageType.LISTING
+    if metadata.has_own_date and url is not None and classify(url) == "article":
+        return PageType.EMPTY  # a story's frame, which may link to other stories
+    has_headlines = any(block.linked >= _HEADLINE for block in content.values())
+    linking = {index for index, block in content.items() if block.linked}
+    if has_headlines or _story_links(document, linking, url or _NO_HOST):
         return PageType.LISTING
     return PageType.EMPTY
 

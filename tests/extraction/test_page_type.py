@@ -242,6 +242,13 @@ def test_a_feed_vouches_for_an_undated_story_with_an_errors_name():
     assert (type_of(html), type_of(html, listed=LISTED)) == (PageType.ERROR, PageType.STORY)
 
 
+@pytest.mark.parametrize("label", ["Read on", "Fares up"])
+@pytest.mark.parametrize("box", ["<div>{}</div>", "<ul>{}</ul>"])
+def test_short_links_to_stories_make_a_listing_and_no_empty_frame(box, label):
+    links = "".join(f'<li><a href="/news/482{n}.html">{label}</a>' for n in range(3))
+    assert type_of(framed(box.format(links))) is PageType.LISTING
+
+
 def test_a_stray_line_in_any_language_is_no_story():
     line = "<h1>Samahani</h1><p>Tovuti haipatikani kwa sasa. Tafadhali jaribu tena baadaye.</p>"
     assert type_of(framed(line), listed=LISTED) is PageType.EMPTY

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from newscrawl.demo.server import Reply, Server
 from newscrawl.demo.serving import news_web
+from newscrawl.output import warc_fields
 from tests.scenarios import audit
 from tests.support.command import Crawler
 from tests.support.faulty_web import answering
@@ -63,22 +64,27 @@ async def test_a_section_that_looks_like_a_story_is_read_after_a_rebuild(tmp_pat
 
 async def test_a_stored_storys_canonical_address_is_not_downloaded_after_a_rebuild(tmp_path):
     crawler, archive = Crawler(tmp_path), tmp_path / "page.warc"
-    short, named = "/news/4821", "/news/4821/ferry-fares-rise"
+    canonical, reply = "/news/4821/ferry-fares-rise", story(1)
     async with Server() as server:
         site = await scripted_site(server)
-        reply = story(1, head=f'<link rel="canonical" href="{named}">')
-        site.pages = {"/": hub([named]), named: reply}
+        site.pages = {"/": hub([canonical]), canonical: reply}
         crawler.site("courier", f"{site.origin}/")
-        archive.write_bytes(
-            b"WARC/1.1\r\nWARC-Type: resource\r\nWARC-Date: 2024-05-03T09:00:00Z\r\n"
-            b"WARC-Target-URI: %b\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n"
-            % (f"{site.origin}{short}".encode(), len(reply.body), reply.body)
-        )
+        fields = {
+            "WARC-Type": "resource",
+            "WARC-Date": "2024-05-03T09:00:00Z",
+            "WARC-Target-URI": f"{site.origin}/news/4821",
+            "Content-Type": "text/html",
+            "Content-Length": len(reply.body),
+            warc_fields.SITE: "courier",
+            warc_fields.STORY_URL: site.origin + canonical,
+        }
+        head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+        archive.write_bytes(f"WARC/1.1\r\n{head}\r\n".encode() + reply.body + b"\r\n\r\n")
         await crawler.run("import", str(archive))
         await crawler.run("rebuild")
         await crawler.harvest()
-    assert [row["url"] for row in await crawler.articles()] == [site.origin + named]
-    assert named not in site.targets
+    assert [row["url"] for row in await crawler.articles()] == [site.origin + canonical]
+    assert canonical not in site.targets
 
 
 async def test_pages_imported_after_a_harvest_are_not_downloaded(tmp_path: Path) -> None:
