@@ -82,6 +82,7 @@ class Crawler:
         self.data = folder / "data"
         self.store = store
         self.settings = {**BRISK, **(settings or {})}
+        self.environment: dict[str, str] = {}
 
     def follow(self, outlets: Iterable[Outlet]) -> None:
         """Write a site file for each outlet, with nothing but its front page."""
@@ -103,7 +104,7 @@ class Crawler:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-m", "newscrawl", *arguments, *options),
                 cwd=self.folder,
-                env=environment,
+                env=environment | self.environment,
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,

@@ -8,5 +8,5 @@ sys.modules["pytest"] = None  # time_machine would load it, which doubles the ti
 import time_machine  # noqa: E402
 
 del sys.modules["pytest"]
-time_machine.travel(time.time() - 86400 * int(os.environ["DAYS_AGO"])).start()
+time_machine.travel(time.time() - 86400 * float(os.environ["DAYS_AGO"])).start()
 time.time()  # the clock runs from its first reading
