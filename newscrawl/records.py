@@ -86,6 +86,14 @@ class Wall(StrEnum):
     OTHER = "other"  # named by a user's detector
 
 
+class PageType(StrEnum):
+    STORY = "story"
+    LISTING = "listing"
+    OTHER = "other"  # sound, but no story: About, an attachment, a password stub, comments
+    ERROR = "error"  # an error, maintenance or "busy" message
+    EMPTY = "empty"  # the site's frame with nothing in it
+
+
 class Link(Struct, frozen=True, array_like=True, gc=False):
     """A cleaned address that a page, feed or sitemap names."""
 

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from newscrawl.errors import UsageError
+
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
@@ -105,4 +107,6 @@ class Settings(Section, frozen=True):
 
     @property
     def folder(self) -> Path:
+        if "://" in self.data:  # not quoted, as it may hold a password
+            raise UsageError("--data takes a folder; give a MongoDB URL with --store")
         return Path(self.data).expanduser().absolute()

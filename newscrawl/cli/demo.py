@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from newscrawl.cli.harvest import harvest_and_report
 from newscrawl.cli.options import run, with_settings
-from newscrawl.errors import redact
 from newscrawl.settings import Settings
+from newscrawl.store.urls import public_url
 
 
 @click.command("demo")
@@ -34,7 +34,7 @@ async def _demonstrate(settings: Settings) -> int:
 
     where = "" if settings.data == Settings().data else f" --data {shlex.quote(settings.data)}"
     if settings.store.url:
-        where += f" --store {shlex.quote(redact(settings.store.url))}"
+        where += f" --store {shlex.quote(public_url(settings.store.url))}"
     click.echo(
         "\nTry next:\n"
         f"  newscrawl export{where} | head -n 1\n"

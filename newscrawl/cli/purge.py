@@ -10,7 +10,7 @@ from newscrawl.cli.options import run, with_settings
 from newscrawl.engine import folder
 from newscrawl.engine.repair import erase_from_pool, pool_identity
 from newscrawl.errors import UsageError
-from newscrawl.scope.urls import clean_url
+from newscrawl.scope.urls import spellings, story_id
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from newscrawl.store.erasing import erase, lift_bans, plan_erasure
@@ -60,12 +60,12 @@ def command(
     if older_than is not None and before is None:
         raise UsageError("--older-than takes an age or a date; 0s drops all HTML")
     sites = storable(site or erase_site or allow_site)
-    urls = [_cleaned(url) for url in erase_url or allow_url]
 
     async def purge() -> str:
         store = await open_store(settings)
         try:
             await _require_known(store, sites)
+            urls = [await _stored_spelling(store, url) for url in erase_url or allow_url]
             if before is not None:
                 return await _drop(store, before, sites, dry_run)
             if erasing:
@@ -128,8 +128,8 @@ async def _require_known(store: TableStore, sites: Sequence[str]) -> None:
             raise UsageError(f"the store has no site named {site!r}{hint}")
 
 
-def _cleaned(url: str) -> str:
-    cleaned = clean_url(url if "://" in url else f"https://{url}")
-    if cleaned is None:
-        raise UsageError(f"{url!r} is not a web address")
-    return cleaned
+async def _stored_spelling(store: TableStore, typed: str) -> str:
+    if not (urls := spellings(typed)):
+        raise UsageError(f"{typed!r} is not a web address")
+    held, banned = await store.look_up(urls), (await store.bans()).urls
+    return next((url for url in urls if url in held or story_id(url) in banned), urls[-1])

@@ -26,15 +26,15 @@ def command(settings: Settings, url: str, sites: Path | None, as_json: bool) -> 
     """Say what became of a URL, and the reason."""
     from newscrawl.engine.inquiry import ask
     from newscrawl.scope.loading import load_sites
-    from newscrawl.scope.urls import clean_url
+    from newscrawl.scope.urls import spellings
 
-    cleaned = clean_url(url if "://" in url else f"https://{url}")
-    if cleaned is None:
+    if not (urls := spellings(url)):
         raise UsageError(f"{url[:200]!r} is not a usable http or https address")
     known = load_sites(sites).sites if sites else []
     if not known and not (settings.folder / "pool").is_dir():
         raise UsageError(f"there is no pool in {settings.folder}: check --data, or give --sites")
-    answer = ask(settings, cleaned, known)
+    answers = [ask(settings, spelling, known) for spelling in urls]
+    answer = next((answer for answer in answers if answer.state != "unseen"), answers[-1])
     if answer.reason == "stored":
         run(_add_extraction(settings, answer))
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from newscrawl.engine.children import Channel, Child
-from newscrawl.extraction.page_type import PageType
+from newscrawl.records import PageType
 from newscrawl.times import DAY
 
 log = logging.getLogger(__name__)

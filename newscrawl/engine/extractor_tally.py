@@ -4,6 +4,7 @@ import logging
 import random
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from newscrawl.engine.extractor_messages import Outcome
 from newscrawl.records import Article, Extractions
@@ -61,8 +62,9 @@ class Tally:
         counts.paywalled += article.paywalled
         counts.body_characters += len(article.body)
         _count(counts.fields, (name for name in FIELDS if getattr(article, name)))
-        if article.published and "T" in article.published and article.fetched:
-            delay = max(0, round(instant(article.fetched) - instant(article.published)))
+        published = datetime.fromisoformat(article.published) if article.published else None
+        if published and published.tzinfo and article.fetched:
+            delay = max(0, round(instant(article.fetched) - published.timestamp()))
             if len(counts.delays) < DELAYS_KEPT:
                 counts.delays.append(delay)
             elif (place := self._chance.randrange(counts.articles)) < DELAYS_KEPT:

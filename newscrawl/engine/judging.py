@@ -8,8 +8,7 @@ from newscrawl.discovery.entries import checksum
 from newscrawl.engine.examiner import Examination, Examiner
 from newscrawl.extraction.glance import Glance, glance
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.extraction.page_type import PageType
-from newscrawl.records import Kind, Request
+from newscrawl.records import Kind, PageType, Request
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.dates import end_of_day_in_url
 from newscrawl.scope.shapes import shape_of

@@ -9,10 +9,9 @@ from newscrawl.discovery.listings import read_listing
 from newscrawl.discovery.meanings import set_aside_others
 from newscrawl.engine.judging import Judge, Judgement
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.extraction.page_type import PageType
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import decode_robots
-from newscrawl.records import Kind, Link, Outcome, Page, Reason, Request, Response
+from newscrawl.records import Kind, Link, Outcome, Page, PageType, Reason, Request, Response
 from newscrawl.scope.classify import link_kind
 from newscrawl.scope.site import Site
 from newscrawl.scope.urls import clean_url

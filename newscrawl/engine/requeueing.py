@@ -13,7 +13,7 @@ from newscrawl.pool import upkeep
 from newscrawl.pool.entries import Entry, Lane, Seen, State
 from newscrawl.pool.ledger import Ledger
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.urls import clean_url
+from newscrawl.scope.urls import spellings
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Selection, Store
@@ -67,8 +67,9 @@ async def _chosen(ledger: Ledger, store: Store, choice: Choice) -> AsyncIterator
 
 
 def _named(ledger: Ledger, address: str) -> Entry:
-    url = clean_url(address)
-    if url is None or (seen := ledger.seen(url)) is None:
-        raise UsageError(f"no harvest has met {address[:200]!r}; `newscrawl why` says more")
-    entry = ledger.entries.get(seen.place) if seen.place else None
-    return entry or Entry(url, seen.site, Kind.ARTICLE if seen.story else Kind.HUB, Lane.FRESH)
+    for url in spellings(address):
+        if seen := ledger.seen(url):
+            entry = ledger.entries.get(seen.place) if seen.place else None
+            kind = Kind.ARTICLE if seen.story else Kind.HUB
+            return entry or Entry(url, seen.site, kind, Lane.FRESH)
+    raise UsageError(f"no harvest has met {address[:200]!r}; `newscrawl why` says more")

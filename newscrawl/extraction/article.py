@@ -11,10 +11,10 @@ import msgspec
 from newscrawl.extraction.body import read_body
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import read_metadata
-from newscrawl.extraction.page_type import PageType, page_type
+from newscrawl.extraction.page_type import page_type
 from newscrawl.extraction.parts import Part, join_parts
 from newscrawl.extraction.paywall import is_cut_short
-from newscrawl.records import Article, Page
+from newscrawl.records import Article, Page, PageType
 from newscrawl.scope.site import Site, Template
 from newscrawl.scope.urls import clean_url, story_id
 

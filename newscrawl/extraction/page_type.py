@@ -5,7 +5,6 @@ story that is left out is a worse loss than a stray page in the export.
 """
 
 import re
-from enum import StrEnum
 from itertools import islice
 
 from newscrawl.extraction.body import Body
@@ -23,6 +22,7 @@ from newscrawl.extraction.outlets import letters, title_parts
 from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.extraction.regions import Region, Regions
 from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
+from newscrawl.records import PageType
 from newscrawl.scope.classify import classify
 from newscrawl.scope.shapes import is_endless
 from newscrawl.scope.urls import clean_url, host_of, identity, path_of
@@ -66,14 +66,6 @@ _OWN_AFFAIRS = re.compile(
     r"|nuestr[oa] (?:sitio|redacción)|dados pessoais|dati personali|персональных данных)"
     r"|您的个人信息|本网站|本协议|本政策|联系我们|当サイト|当社は",
 )
-
-
-class PageType(StrEnum):
-    STORY = "story"
-    LISTING = "listing"
-    OTHER = "other"  # sound, but no story: About, an attachment, a password stub, comments
-    ERROR = "error"  # an error, maintenance or "busy" message
-    EMPTY = "empty"  # the site's frame with nothing in it
 
 
 _BY_DECLARATION = {

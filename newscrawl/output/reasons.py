@@ -8,6 +8,7 @@ from newscrawl.records import Reason
 _PATIENCE = "Open the address in a browser. If it is down there too, the next harvest tries again."
 _MOVED = "Check whether the site has moved or closed, and correct its `start`."
 _CERTIFICATE = "Tell the publisher; if the certificate is from a private CA, set fetch.ca_file."
+_PROXIES = "Check the site's own `proxy`, fetch.proxy, and HTTP_PROXY and HTTPS_PROXY."
 _SLOWER = "Raise fetch.delay, and set fetch.contact so that the publisher can reach you."
 ASK_PUBLISHER = "Set fetch.contact, raise fetch.delay, and ask the publisher to let the crawler in."
 MORE_TIME = "The next harvest goes on from here. If it falls short too, raise --for or --max-pages."
@@ -35,7 +36,7 @@ FAILURES: dict[str, tuple[str, str]] = {
     Reason.TLS_FAILED: ("TLS failed", "Check whether the site serves HTTPS; else start at http."),
     Reason.NO_SUCH_HOST: ("no such host", _MOVED),
     Reason.DNS_FAILED: ("DNS failed", "Check this machine's resolver, or set fetch.nameservers."),
-    Reason.PROXY_FAILED: ("proxy failed", "Check fetch.proxy and the site's own `proxy`."),
+    Reason.PROXY_FAILED: ("proxy failed", _PROXIES),
     Reason.NETWORK_DOWN: ("our network was down", "Check this machine's network and resolver."),
     Reason.SERVER_ERROR: ("server error", _PATIENCE),
     Reason.RATE_LIMITED: ("rate limited", _SLOWER),

@@ -28,7 +28,7 @@ def is_endless(url: str) -> bool:
 
 
 def is_tag(url: str) -> bool:
-    """Tags, topics and authors. Unlike a search or a calendar, one may alone list a story."""
+    """Tags, topics and authors. Unlike a search, one may be the only listing of a story."""
     return not TAGS.isdisjoint(re.split(r"[/?&=]", shape_of(url)))
 
 

@@ -60,6 +60,14 @@ def clean_url(url: str, base: str | None = None, *, keep: Container[str] = ()) -
     return cleaned if len(cleaned) <= MAX_URL_LENGTH else None
 
 
+def spellings(typed: str) -> list[str]:
+    """What a typed address may be stored as: cleaned, or with a parameter that its site needs."""
+    address = typed if "://" in typed else f"https://{typed}"
+    names = {pair.partition("=")[0] for pair in address.partition("?")[2].split("&")}
+    urls = (clean_url(address, keep=names), clean_url(address))
+    return [url for url in dict.fromkeys(urls) if url]
+
+
 def _resolve(url: str, base: str | None) -> str | None:
     if not url.isascii():
         url = _SURROGATE.sub(_escape_raw_byte, url)

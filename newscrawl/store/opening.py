@@ -71,9 +71,8 @@ async def _found(reader: Reader, changes: Changes) -> dict[str, str]:
 def _backend(settings: Settings, create: bool) -> Backend:
     if url := settings.store.url:
         if not url.startswith(MONGO_SCHEMES):
-            # Without its scheme, a password in it could not be told from the rest.
-            shown = url.rpartition("@")[2]
-            raise UsageError(f"the store {shown!r} is not of the form mongodb://host/database")
+            # Not quoted: without its scheme, a password in it could not be told from the rest.
+            raise UsageError("the store's URL is not of the form mongodb://host/database")
         from newscrawl.store.mongo import MongoBackend
 
         return MongoBackend(url)

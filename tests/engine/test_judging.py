@@ -7,8 +7,7 @@ from newscrawl.demo.writing import Writer
 from newscrawl.engine.examiner import Examiner
 from newscrawl.engine.judging import CONVINCING, SPOT_CHECK, Judge
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.extraction.page_type import PageType
-from newscrawl.records import Kind, Request
+from newscrawl.records import Kind, PageType, Request
 from newscrawl.scope.site import Site
 from tests.support import scripted
 

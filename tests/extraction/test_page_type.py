@@ -3,7 +3,7 @@ import pytest
 from newscrawl.extraction.article import examine, extract
 from newscrawl.extraction.glance import glance
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.extraction.page_type import PageType
+from newscrawl.records import PageType
 from tests.support.small_story import (
     CHINESE_STORY,
     HEAD,

@@ -181,7 +181,7 @@ def test_a_site_that_goes_on_to_refuse_every_new_story_is_blocked():
 
 def test_failed_stories_that_are_no_longer_listed_end_their_fault():
     site = Nights(*STEADY)
-    assert site.harvest(short_of(10, "not_found", listed=30)) == "yield_dropped"
+    assert site.harvest(short_of(10, "not_found", listed=30)) == "incomplete"
     assert site.harvest(downloads()) == "quiet"
 
 

@@ -122,7 +122,10 @@ def story_fault(downloads: Downloads, memory: Memory) -> Finding | None:
         evidence += f"{example(downloads, reason)}."
         if reason in REFUSALS:
             return Finding("blocked", evidence, ASK_PUBLISHER)
-        return Finding("yield_dropped" if memory.gave else "unreachable", evidence, OPEN_ONE)
+        if not memory.gave:
+            return Finding("unreachable", evidence, OPEN_ONE)
+        if not downloads.missing:  # else the site is incomplete, and the next harvest may mend it
+            return Finding("yield_dropped", evidence, OPEN_ONE)
     if count := lost.get(Reason.WHITELIST):
         evidence = f"{count:,} new stories lead out of the site's scope."
         advice = "`newscrawl why URL` names the rule; review the site's `domains` and `channels`."
