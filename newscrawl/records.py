@@ -69,6 +69,7 @@ class Reason(StrEnum):
     TOO_MANY_LINKS = "too_many_links"
     TOO_DEEP = "too_deep"
     NOT_NEWS = "not_news"
+    PROTECTED = "protected"
     TOO_OLD = "too_old"
     AMONG_OLD = "among_old"
     UNEXPLORED = "unexplored"
@@ -104,6 +105,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     next_page: bool = False  # continues the listing or the story that it was found on
     headline: int = 0  # a checksum of its title in a feed, or on a link to a short address
     guess: bool = False  # nothing names this address, so its absence is no fault
+    protected: bool | None = None  # by a password; None where its listing does not say
 
 
 class Menu(Struct, frozen=True, array_like=True):

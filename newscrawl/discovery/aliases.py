@@ -37,6 +37,8 @@ def place_of(url: str, found: Found, scope: Scope) -> Place:
     canonical = found.canonical
     if not canonical or canonical == url or scope.refusal(canonical, Kind.ARTICLE):
         return place
+    if link_kind(canonical, "", "normal") is Kind.OTHER:  # such as the last page of its comments
+        return place
     if not place.parts and (part := _part_by_canonical(url, canonical)) > 1:
         return Place(canonical, part, [canonical])
     paged = split_page(canonical) if place.part > 1 else None
@@ -61,8 +63,10 @@ def _among_parts(url: str, pager: list[PagerLink]) -> Place | None:
     if not pager:
         return None
     own = split_page(url)
-    if _BARE_SCRIPT.search(own.first if own else url):  # index.php?page=17 is a page by its id
-        return None
+    if own and own.explicit and _BARE_SCRIPT.search(own.first):
+        return None  # index.php?page=17 is a page by its id
+    if _BARE_SCRIPT.search(own.first if own else url):
+        return own and _place_under(Paged(url, 0, False), url, pager)  # and so is ?p=17
     if own and own.number <= MAX_PARTS and (place := _place_under(own, url, pager)):
         return place
     return _place_under(Paged(url, 0, False), url, pager)
@@ -74,7 +78,8 @@ def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> Place | None:
     plain = next((page for page in series if not page.number), None)
     # /news/17 is a story beside /news/18, not the seventeenth part of /news/.
     has_parts = own.first == url or own.explicit or _is_story(own.first)
-    if not has_parts and not (plain and plain.label == 1 and "." in url.rpartition("/")[2]):
+    is_named = "." in url.rpartition("/")[2] or "-" in own.first.rstrip("/").rpartition("/")[2]
+    if not has_parts and not (plain and plain.label == 1 and is_named):
         return None
     shift = int(any(_counts_from_zero(own.number, page) for page in series))
     if any(page.number and page.label == page.number for page in series):

@@ -57,14 +57,22 @@ class Collector:
         self._entries.append((link, address))
 
     def add_story(
-        self, address: str, title: str, published: str, updated: str = "", base: str | None = None
+        self,
+        address: str,
+        title: str,
+        published: str,
+        updated: str = "",
+        base: str | None = None,
+        protected: bool | None = None,
     ) -> None:
         """What a feed or a news sitemap lists is a story, whatever its address looks like."""
         if url := self.admit(address, base):
             first = read_stamp(published)
             stamp = first or read_stamp(updated)
             date, iso = stamp.latest if stamp else date_in_url(url), first.iso if first else None
-            self.add(Link(url, Kind.ARTICLE, date, iso, headline=checksum(title)), address)
+            headline = checksum(title)
+            link = Link(url, Kind.ARTICLE, date, iso, headline=headline, protected=protected)
+            self.add(link, address)
 
     def add_next_page(self, address: str, *, guess: bool = False) -> None:
         if address and (url := self.admit(address)) and url != self._url:

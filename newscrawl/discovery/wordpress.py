@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from newscrawl.discovery.entries import Collector, Listing, field
-from newscrawl.records import Kind, Reason
+from newscrawl.records import Kind
 from newscrawl.scope.paging import number_in_query, with_number
 
 API_RELATION = "https://api.w.org/"
@@ -48,11 +48,8 @@ def read_posts(records: Iterable[Any], url: str) -> Listing | None:
         return None
     feed = Collector(Kind.FEED, url)
     for post in posts:
-        if _is_protected(post):
-            feed.drop(Reason.NOT_NEWS)
-        else:
-            title = field(post.get("title"), "rendered")
-            feed.add_story(field(post, "link"), title, _published(post))
+        title = field(post.get("title"), "rendered")
+        feed.add_story(field(post, "link"), title, _published(post), protected=_is_protected(post))
     if len(posts) >= (number_in_query(url, "per_page") or _DEFAULT_PAGE_SIZE):
         following = (number_in_query(url, "page") or 1) + 1
         feed.add_next_page(with_number(url, "page", following), guess=True)

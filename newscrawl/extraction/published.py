@@ -92,7 +92,7 @@ def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Publishe
         # The dateline picked the day; metadata of that day knows the second and the zone.
         exact = (one for one in first if {"stated", "clock"} <= one.features)
         best = next((one for one in exact if one.moment.day == best.moment.day), best)
-    moment = _with_listed_time(_sharpen(best.moment, first), first, zone)
+    moment = _with_exact_time(_sharpen(best.moment, first), first, zone)
     return Published(moment.placed_in(zone).iso(), best.origin)
 
 
@@ -233,15 +233,15 @@ def _localise(found: list[Witness], more: list[Witness]) -> None:
                 one.moment = moment_at(one.moment.earliest(), timezone(timedelta(minutes=ahead)))
 
 
-def _with_listed_time(moment: Moment, others: list[Witness], zone: tzinfo | None) -> Moment:
-    """Near midnight, a feed's time in UTC falls on another day than the one that the page shows."""
-    listed = next((one.moment for one in others if {"feed", "clock"} <= one.features), None)
-    if moment.clock is not None or listed is None or listed.offset is None:
-        return moment
-    instant = listed.earliest()
-    if not moment.earliest(zone) <= instant <= moment.latest(zone):
-        return moment
-    return moment_at(instant, zone) if zone else listed
+def _with_exact_time(moment: Moment, others: list[Witness], zone: tzinfo | None) -> Moment:
+    """Near midnight, a time in UTC falls on another day than the one that the page shows."""
+    for one in others if moment.clock is None else ():
+        is_exact = "feed" in one.features or ("stated" in one.features and one.moment.offset == 0)
+        if is_exact and "clock" in one.features and one.moment.offset is not None:
+            instant = one.moment.earliest()
+            if moment.earliest(zone) <= instant <= moment.latest(zone):
+                return moment_at(instant, zone) if zone else one.moment
+    return moment
 
 
 def _minutes_ahead(one: Moment, other: Moment) -> int:

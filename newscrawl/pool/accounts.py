@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from newscrawl.pool import policy, window
 from newscrawl.pool.entries import Lane, SiteRecord, State
+from newscrawl.pool.hints import FULL_LISTINGS
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Kind, Reason
@@ -54,6 +55,8 @@ def close_accounts(
         if gap := window.left_open(run.record, run.cutoff):
             run.downloads.gaps.append(gap)
         if not urgent[run.id] + retrying:
+            if run.coverage.is_contradicted:
+                run.hints.refute(FULL_LISTINGS)
             record = ledger.site(run.site.name)
             record.completed, record.quiet = ledger.meta.harvest, not run.downloads.fresh
             is_read = not policy.SUCCESSES.isdisjoint(run.downloads.starts.values())

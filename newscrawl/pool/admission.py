@@ -1,5 +1,6 @@
 """Gives each link of one page its place: a lane, a shelf, a trial, or a count of drops."""
 
+import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
@@ -35,6 +36,11 @@ _MANY_CURRENT = 30  # an index that says more have changed is merely stamping th
 _DEEP_PAGE = 5  # undated stories from this page of a listing on are taken for the archive
 _FEW_NEW = 200  # undated links that a known sitemap has gained; so few are all taken to be fresh
 _HEADLINES_KEPT = 8  # of one address: each start page may word its own
+# Sitemaps of sections, tags, authors and static pages, which are explored as those are.
+_OF_HUBS = re.compile(
+    r"/(?:wp-sitemap-(?:taxonomies-\w+|users|posts-page)-|(?:category|post_tag|author|page)-sitemap"
+    r"|sitemap[-_](?:tags|authors|categories)[-_]?)\d*\.xml$"
+)
 _HELD_BACK = (Reason.AMONG_OLD, Reason.UNEXPLORED)
 
 
@@ -86,6 +92,7 @@ class Admission:
         self.recent: set[int] = set()  # hashes of those that are new since the last harvest
         self.unread: set[int] = set()  # and of links that look like hubs, but may yet prove stories
         self.known: set[int] = set()  # and of earlier harvests' stories that may be within `since`
+        self.protected: set[int] = set()  # and of those that need a password
         self.overlaps = False  # it reaches back to old stories, or to those of earlier harvests
 
     @property
@@ -95,7 +102,9 @@ class Admission:
     def add(self, link: Link, run: SiteRun) -> None:
         """`run` is the site that the link belongs to: this page's, unless they share a host."""
         link, seen = believed(run, link, self._source.url), self._ledger.seen(link.url)
-        if link.kind is Kind.ARTICLE:
+        if link.protected:
+            self._add_protected(link, run, seen)
+        elif link.kind is Kind.ARTICLE:
             self._add_article(link, run, seen)
         elif link.kind is Kind.FEED and self._source.start:
             run.has_feed |= not link.guess
@@ -131,7 +140,12 @@ class Admission:
         if links and self._source.depth >= MAX_SITEMAP_DEPTH:
             count(run.downloads.dropped, Reason.TOO_DEEP, len(links))
             return
-        links = [believed(run, link, self._source.url) for link in links]
+        for link in links:
+            if _OF_HUBS.search(link.url) and self._ledger.seen(link.url) is None:
+                self._add_hub(link, run)
+        links = [
+            believed(run, link, self._source.url) for link in links if not _OF_HUBS.search(link.url)
+        ]
         wanted = [link for link in links if not run.is_old(link.date)]
         dated = sum(link.date is not None for link in wanted)
         believable = dated <= _MANY_CURRENT or 2 * dated < len(links) or run.cutoff is None
@@ -155,12 +169,17 @@ class Admission:
         lane = self._lane if self.queued or self.known else Lane.EXPLORE
         if link.kind is Kind.FEED and follow and not self.known:
             lane = Lane.SOURCES  # before the stories, whose dates it gives
-        if not self._is_free(seen, lane) or not (follow or self._on_trial or seen is None):
+        is_main = self._source.start or run.coverage.continues_start(self._source.url)
+        # A numbered pager may have queued it already, as one hub among many.
+        is_free = self._is_free(seen, Lane.FRESH if is_main and lane is Lane.EXPLORE else lane)
+        if not is_free or not (follow or self._on_trial or seen is None):
             return
         entry = self._entry(link, run, lane)
         entry.page, entry.date, entry.menu = self._source.page + 1, None, self._source.menu
         if follow:
-            rank = Rank.NEXT_PAGE if lane is Lane.EXPLORE else newest_first(run.started) + 1
+            rank = newest_first(run.started) + 1
+            if lane is Lane.EXPLORE:
+                rank = Rank.PROBE if is_main else Rank.NEXT_PAGE
             self._ledger.queue(entry, rank, seen)
         elif self._on_trial:
             self._on_trial[link.url] = entry
@@ -246,6 +265,13 @@ class Admission:
         self._ledger.headlines.put(key, (link.headline, *shown)[:_HEADLINES_KEPT])
         return bool(shown and seen and seen.story and seen.ended < self._run.harvest)
 
+    def _add_protected(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
+        """Its page would only ask for the password. It waits until it is listed as public."""
+        self.protected.add(hash(link.url))
+        if seen is None or (seen.state is State.QUEUED and seen.place not in self._ledger.leased):
+            entry = self._entry(link, run, Lane.FRESH)
+            self._ledger.shelve(entry, Shelf.FINAL, State.SKIPPED, Reason.PROTECTED, seen)
+
     def _note_age(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
         """Keep a story for a spot check or for reconciling. Returns its record as it is then."""
         if self._lists and link.date:
@@ -307,6 +333,8 @@ class Admission:
             )
         if seen.reason is Reason.TOO_OLD:
             return dating >= seen.dating > Dating.NONE
+        if seen.reason is Reason.PROTECTED:
+            return link.protected is False
         return seen.reason in _HELD_BACK
 
     def _add_hub(self, link: Link, run: SiteRun) -> None:

@@ -153,6 +153,7 @@ class Hub(Struct, array_like=True, gc=False):
     digest: int = 0  # of the links that came with the validators
     unchanged: int = 0  # 304s in a row
     honest: bool = False  # its validators have been seen to change with its links
+    continues_start: bool = False  # a later page of a start page
 
 
 class Hint(Struct, array_like=True, gc=False):

@@ -20,6 +20,7 @@ _MEANINGS = {
     Reason.STORED: "its page is in the store",
     Reason.READ: "it was read for its links",
     Reason.NOT_MODIFIED: "it had not changed since it was last read",
+    Reason.PROTECTED: "the site lists it as protected by a password",
     Reason.AMONG_OLD: "it has no date, and was found among old stories",
 }
 

@@ -9,7 +9,7 @@ from newscrawl.scope.shapes import is_endless, is_tag, shape_of
 
 _CACHED_SHAPES = 50_000
 _REWARD = 4  # fruitless requests that a shape earns by a fruitful one
-_SPOT_CHECK_SHARE = 8  # a site whose feeds list everything gets one in so many of its requests
+_SPOT_CHECK_SHARE = 10  # a site with full listings gets one in so many of its requests
 _SHAPE_MEMORY = 64  # pages; older lessons fade, so that a redesign is learned quickly
 
 
@@ -36,8 +36,9 @@ class Exploration:
         """Why the budget has no room for the entry, if it draws on the budget and has none."""
         if not self._is_doubtful(run, entry):
             return None
-        if run.has_full_feeds and run.spent * _SPOT_CHECK_SHARE >= self.budget > _SPOT_CHECK_SHARE:
-            return "the site's feeds list all its stories, so its pages are only spot-checked"
+        is_spot_check = run.has_full_listings
+        if is_spot_check and run.spent * _SPOT_CHECK_SHARE >= self.budget > _SPOT_CHECK_SHARE:
+            return "the site's main listings name all its stories, so other pages are spot-checked"
         if run.spent >= self.budget:
             return f"the site's {self.budget} fruitless requests (harvest.explore) were spent"
         name = shape_of(entry.url)
@@ -48,7 +49,7 @@ class Exploration:
             shape, self.budget, endless=is_endless(entry.url), menu=entry.menu
         )
         # One tag says nothing about the next, so those that were never read keep their share.
-        is_new_tag = is_tag(entry.url) and not run.has_full_feeds and not self.hub(run, entry.url)
+        is_new_tag = is_tag(entry.url) and not is_spot_check and not self.hub(run, entry.url)
         allowance = share if is_new_tag or shape.barren < share else 1
         if run.spent_on[name] >= allowance:
             return f"addresses of the shape {name} brought no fresh article"

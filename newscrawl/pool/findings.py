@@ -10,7 +10,7 @@ from newscrawl.pool.date_checks import DateChecks
 from newscrawl.pool.entries import REDIRECTS, Entry, Hub, Lane, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.guesses import usual_addresses
-from newscrawl.pool.hints import END_TAGS, FULL_FEEDS
+from newscrawl.pool.hints import END_TAGS
 from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger, site_key
 from newscrawl.pool.opening import fetch_again, reread_unchanged, wake_hubs
@@ -137,8 +137,10 @@ class Findings:
             self._trials.fail(run, entry.referrer, old=old)
         else:
             run.downloads.fresh += 1
-            if run.has_full_feeds and outcome.published and not entry.vouched:
-                run.hints.refute(FULL_FEEDS)
+            is_later_part = entry.vouched and not outcome.story_url
+            is_again = entry.nights or (entry.vouched and entry.met <= run.record.completed)
+            if outcome.published and not (is_later_part or is_again):
+                run.coverage.note_fresh(entry.url)
             if run.record.quiet:
                 wake_hubs(self._ledger, run)
             self._trials.succeed(run, entry.referrer)
@@ -195,7 +197,8 @@ class Findings:
             self._exploration.waste(run, entry)
             hub.level += 1
             hub.unchanged += 1
-            run.feed_spans_window |= hub.kind is Kind.FEED
+            if hub.kind is Kind.FEED:
+                run.coverage.note_unchanged_feed()
         else:
             if entry.kind in (Kind.ARTICLE, Kind.HUB) and not outcome.script_shell:
                 self._exploration.learn(run, entry, story=False)
@@ -207,6 +210,7 @@ class Findings:
                 reread_unchanged(self._ledger, run)
             hub.pinned = (hub.pinned or entry.guess) and kind in LISTINGS and entry.page == 1
             run.has_feed |= kind is Kind.FEED
+            hub.continues_start |= run.coverage.continues_start(entry.url)
             hub.menu, hub.depth = hub.menu or entry.menu, entry.depth
             entry.kind = kind
             is_feed = kind is Kind.FEED
@@ -291,7 +295,14 @@ class Findings:
         hub = self._exploration.hub(run, entry.url)
         is_news_sitemap = entry.kind is Kind.SITEMAP and any(link.published for link in links[:5])
         is_source = entry.start or entry.kind is Kind.FEED or is_news_sitemap
-        run.feed_spans_window |= entry.kind is Kind.FEED and admission.overlaps
+        run.coverage.note_page(
+            entry.url,
+            entry.kind,
+            admission.recent | admission.on_trial | admission.protected,
+            next_page.url if next_page else None,
+            is_start=entry.start,
+            is_last=_is_last(entry, admission, links),
+        )
         run.listings.note_page(
             entry.url,
             entry.kind,
@@ -323,14 +334,15 @@ class Findings:
         novel = bool(admission.recent - run.on_hubs) and not is_endless(entry.url)
         if entry.kind is Kind.HUB and not entry.start and len(run.on_hubs) < _REMEMBERED_STORIES:
             run.on_hubs |= admission.recent
-        if admission.dated or (entry.kind in LISTINGS and admission.recent):
+        is_spot_check = entry.lane is Lane.EXPLORE and run.has_full_listings
+        if admission.dated or (entry.kind in LISTINGS and admission.recent and not is_spot_check):
             hub.level, hub.proven = 0, True
             if entry.lane is Lane.EXPLORE:
                 self._exploration.refund(run, entry.url)
             if entry.kind is Kind.SITEMAP:
                 self._trials.succeed(run, entry.referrer)
             return
-        if novel and not run.has_full_feeds:
+        if novel and not run.has_full_listings:
             hub.level, hub.proven = 1 if hub.page == 1 else _LATER_PAGE_LEVEL, True
         else:
             self._exploration.waste(run, entry)
@@ -372,6 +384,15 @@ class Findings:
             if other.scope.refusal(link.url, link.kind) is None
         ]
         return max(claims, key=lambda claim: claim[:2])[2] if claims else run
+
+
+def _is_last(entry: Entry, admission: Admission, links: Sequence[Link]) -> bool:
+    """Whether a feed or sitemap goes back to old stories, or to those of earlier harvests."""
+    if entry.kind is Kind.SITEMAP:
+        return admission.overlaps and bool(admission.dated or admission.recent)
+    last = next((hash(link.url) for link in reversed(links) if link.kind is Kind.ARTICLE), None)
+    is_wanted = last in admission.recent or last in admission.known
+    return entry.kind is Kind.FEED and admission.overlaps and not is_wanted
 
 
 def _with_menu(own: list[Link], menu: Menu) -> list[Link]:

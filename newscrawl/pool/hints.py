@@ -13,8 +13,8 @@ from newscrawl.pool.ledger import Ledger
 # Hints that a site has one of. Dates and canonical links have one for each URL pattern.
 VALIDATORS = "validators"  # a 304 means that a listing is unchanged
 END_TAGS = "end tags"  # a page without them was cut short
-FULL_FEEDS = "full feeds"  # its feeds list every story
-_SITE_WIDE = {VALIDATORS, END_TAGS, FULL_FEEDS}
+FULL_LISTINGS = "full listings"  # its feeds, sitemaps and start pages list every story
+_SITE_WIDE = {VALIDATORS, END_TAGS, FULL_LISTINGS}
 
 _REFUTED_FOR = 30  # harvests, after which a hint may earn its trust again
 _CHECKS_TO_EARN = 2  # in one harvest

@@ -24,6 +24,7 @@ _ASK_AGAIN_IF_SHARED = 3
 _NOT_OWED = frozenset({
     Reason.ROBOTS, Reason.WHITELIST, Reason.CHANNEL, Reason.EXCLUDED, Reason.ATTACHMENT,
     Reason.PURGED, Reason.TOO_OLD, Reason.AMONG_OLD, Reason.NOT_NEWS, Reason.WRONG_TYPE,
+    Reason.PROTECTED,
 })  # fmt: skip
 
 

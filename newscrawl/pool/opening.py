@@ -12,7 +12,7 @@ from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix, site_key
 from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun
 from newscrawl.pool.trials import Trials
-from newscrawl.records import Kind
+from newscrawl.records import Kind, Reason
 from newscrawl.scope.shapes import is_endless
 
 _REREAD_PAGES = 5  # later pages of a listing are reached only through the page before
@@ -34,7 +34,10 @@ def open_site(
     _sample_unexplored(ledger, trials, run, None if widened else 2 * exploration.budget)
     if not widened:
         trials.resample(run)
-    for _, hub in ledger.hubs.scan(run.id.to_bytes(4)):
+    for key, hub in ledger.hubs.scan(run.id.to_bytes(4)):
+        if rescoped and run.scope.refusal(hub.url, hub.kind) is Reason.WHITELIST:
+            ledger.hubs.delete(key)  # if the site keeps a feed there, it will name it again
+            continue
         run.has_feed |= hub.kind is Kind.FEED and hub.pinned
         if rescoped:  # links that were dropped are only seen again in a whole answer
             hub.etag = hub.last_modified = None
@@ -143,7 +146,7 @@ def _revisit(ledger: Ledger, run: SiteRun, hub: Hub) -> None:
     if seen and is_queued and (hub.level or lane_of(seen.place) is Lane.SOURCES):
         return
     entry = _entry_of(run, hub)
-    if hub.pinned or hub.level == 0:
+    if hub.pinned or (hub.level == 0 and not hub.continues_start):
         ledger.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page, seen)
     else:
         entry.lane = Lane.EXPLORE

@@ -177,6 +177,8 @@ class UrlPool:
             self._findings.record(run, entry, outcome, now)
         elif reason is Reason.REDIRECT and outcome.location:
             self._screening.follow(run, entry, outcome.location, outcome.status, now)
+            if entry.start and host and entry.target == outcome.location:
+                self._turns.note_move(run.id, host, self._host_named(host_of(entry.address)))
         elif host and self._needs_https(host, entry, outcome):
             host.has_one_scheme = True
             self.setbacks.refuse(run, entry, reason, outcome.detail, now)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from newscrawl.pool import window
+from newscrawl.pool.coverage import Coverage
 from newscrawl.pool.entries import Entry, Lane, SiteRecord
-from newscrawl.pool.hints import FULL_FEEDS, Hints
+from newscrawl.pool.hints import FULL_LISTINGS, Hints
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.policy import HOST_ERRORS, SUCCESSES
 from newscrawl.records import Downloads, Kind, Outcome, Reason
@@ -42,7 +43,7 @@ class SiteRun:
     headlined: set[int] = field(default_factory=set)  # hashes of URLs that feeds give a title
     surprises: int = 0  # old links that turned up among new ones, and were checked
     has_feed: bool = False
-    feed_spans_window: bool = False  # a feed has gone back to old stories, or to known ones
+    coverage: Coverage = field(default_factory=Coverage)
     unread: set[str] = field(default_factory=set)  # listings that failed, and may hold stories
 
     @classmethod
@@ -66,9 +67,10 @@ class SiteRun:
         return time.gmtime(self.started + DAY)[:3]
 
     @property
-    def has_full_feeds(self) -> bool:
-        """Whether the feeds have named every fresh story, so that exploring is a spot check."""
-        return self.feed_spans_window and not self.hints.is_refuted(FULL_FEEDS)
+    def has_full_listings(self) -> bool:
+        """Whether its main listings name every fresh story, so that exploring is a spot check."""
+        is_backfill = self.reaches_further or self.cutoff is None
+        return self.coverage.is_full and not (is_backfill or self.hints.is_refuted(FULL_LISTINGS))
 
     def is_old(self, date: float | None) -> bool:
         """An unknown date is not old."""

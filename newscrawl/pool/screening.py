@@ -3,7 +3,7 @@
 from collections.abc import Collection, Container
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import REDIRECTS, Entry, Seen, State
+from newscrawl.pool.entries import REDIRECTS, Entry, Lane, Rank, Seen, State
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.guesses import is_usual_feed
 from newscrawl.pool.late_dates import LateDates
@@ -67,6 +67,9 @@ class Screening:
             setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
         elif entry.guess and run.has_feed and is_usual_feed(entry.url):
             setbacks.skip(run, entry, Reason.ALIAS, "the site's feed was found elsewhere", now)
+        elif entry.page > 1 and run.has_full_listings and run.coverage.take_redundant(entry.url):
+            entry.lane = Lane.EXPLORE
+            self._ledger.queue(entry, Rank.SAMPLE, self._ledger.seen(entry.url))
         elif not entry.paid and (why := self._exploration.refusal(run, entry)):
             setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
         else:

@@ -171,7 +171,7 @@ class Trials:
         """Release both ends, and sitemaps that sound current. Returns the rest."""
         index = self._referrer(referrer.parent)
         is_sample = index is not None and index.patience and entries[0].kind is Kind.ARTICLE
-        is_spot_check = is_sample or run.has_full_feeds or run.is_old(date)
+        is_spot_check = is_sample or run.has_full_listings or run.is_old(date)
         referrer.patience = _SAMPLE_PATIENCE if is_spot_check else _SITEMAP_PATIENCE
         first, *rest = entries
         self.release_from_sitemap(run, first)

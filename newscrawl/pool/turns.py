@@ -28,9 +28,14 @@ class Turns:
         host.is_home = True
         self._homes[site].add(host)
 
+    def note_move(self, site: int, old: Host, new: Host) -> None:
+        """A start page redirects there, so the new host's listings go first."""
+        self._homes[site].discard(old)
+        self.note_home(site, new)
+
     def claim(self, site: int, host: Host, now: float) -> bool:
         """Whether the host may explore now. If not, it is offered again when its turn comes."""
-        if host.is_home or self._explorer.get(site) is host:
+        if host in self._homes[site] or self._explorer.get(site) is host:
             return True
         if self._is_taken(site, now):
             self._waiting.setdefault(site, {})[host] = None

@@ -262,6 +262,8 @@ def test_a_translation_is_no_copy_of_its_original() -> None:
         ["/a/4821.html", "/a/4821_1.html", "/a/4821_2.html"],
         ["/a/4821_1.html", "/a/4821_2.html", "/a/4821_3.html"],
         ["/show?id=7", "/show?id=7&page=2", "/show?id=7&page=3"],
+        ["/?p=46", "/?p=46&page=2", "/?p=46&page=3"],
+        ["/ferry-fares/", "/ferry-fares/2/", "/ferry-fares/3/"],
         ["/2024/05/ferry/", "/2024/05/ferry/2/", "/2024/05/ferry/3/"],
     ],
 )

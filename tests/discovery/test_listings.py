@@ -151,8 +151,12 @@ def test_the_rest_listing_of_wordpress() -> None:
         read_listing(json.dumps(page).encode(), SITE + path) for page in (posts, posts[:1], [])
     )
     assert full
-    assert paths(full) == ["/a/1", "/a/3", f"{path}&page=2"]
-    assert [link.published for link in full.links[:2]] == [f"{dates['date']}-07:00", dates["date"]]
+    assert paths(full) == ["/a/1", "/a/2", "/a/3", f"{path}&page=2"]
+    assert [link.protected for link in full.links[:2]] == [False, True]
+    assert [link.published for link in full.links[:3:2]] == [
+        f"{dates['date']}-07:00",
+        dates["date"],
+    ]
     assert (full.kind, full.dropped, full.links[2].guess) == (Kind.FEED, {Reason.NOT_NEWS: 1}, True)
     assert last
     assert paths(last) == ["/a/1"]

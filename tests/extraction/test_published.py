@@ -124,6 +124,13 @@ def test_the_hour_and_the_offset_are_kept() -> None:
     assert metadata(shown, timezone="Asia/Seoul").published == "2024-05-03T13:18:00+09:00"
 
 
+def test_a_day_that_is_shown_takes_its_time_from_the_day_before_in_utc() -> None:
+    head = meta("article:published_time", "2024-05-02T20:15:58Z")
+    html = story("<p>2024-05-03</p>", head=head, language="zh")
+    found = metadata(html, "https://example.com/2024/05/03/fares")
+    assert found.published == "2024-05-02T20:15:58+00:00"
+
+
 def test_a_time_in_utc_takes_the_day_that_the_outlet_shows() -> None:
     html = story("<p>3 May 2024, 21:25</p>", head=json_ld(datePublished="2024-05-04T00:25:56Z"))
     assert metadata(html).published == "2024-05-03T21:25:56-03:00"

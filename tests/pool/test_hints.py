@@ -1,9 +1,10 @@
 """Dates, validators and canonical links are believed only while the pages bear them out."""
 
 import pytest
+from msgspec.structs import replace
 
 from newscrawl.records import Kind, Link, Reason
-from tests.support.pools import DAY, START, A, hub, listing, stored, story
+from tests.support.pools import DAY, START, A, B, hub, listing, stored, story
 
 FRONT = A.start[0]
 FEED = Link(f"{FRONT}feed", Kind.FEED)
@@ -112,3 +113,48 @@ def test_pages_are_only_spot_checked_until_a_story_turns_up_that_no_feed_lists(r
     rig.web[FRONT] = listing(FEED, story(2), *sections)
     rig.web[sections[-1].url] = listing(story(3))
     assert story(3).url in rig.harvest()
+
+
+def dated(number, age=1, **more):
+    return Link(story(number).url, Kind.ARTICLE, START - age * DAY, "2027-01-14", **more)
+
+
+def test_a_protected_story_waits_until_it_is_listed_as_public(rig):
+    rig.web = {FRONT: listing(FEED, story(1))}
+    rig.web[FEED.url] = listing(dated(1, protected=True), found=Kind.FEED)
+    assert story(1).url not in rig.harvest() + rig.harvest()
+    assert rig.why(story(1).url).reason == "protected"
+    rig.web[FEED.url] = listing(dated(1, protected=False), found=Kind.FEED)
+    assert story(1).url in rig.harvest()
+
+
+@pytest.mark.parametrize("in_feed", [30, 2])
+def test_later_pages_are_spared_only_where_a_feed_lists_their_stories(rig, in_feed):
+    pages = [hub(f"page/{n}/", next_page=True) for n in range(2, 17)]
+    for n, url in enumerate([FRONT, *(page.url for page in pages[:-1])]):
+        rig.web[url] = listing(FEED, story(2 * n), story(2 * n + 1), pages[n])
+    rig.web[FEED.url] = listing(*map(dated, range(in_feed)), dated(99, 99), found=Kind.FEED)
+    rig.web[story(99).url] = stored(age=99)
+    requested = set(rig.harvest())
+    assert {story(n).url for n in range(30)} <= requested
+    assert (len(requested & {page.url for page in pages}) < 7) == (in_feed == 30)
+
+
+def test_a_sitemap_of_sections_is_not_read_in_every_harvest(rig):
+    posts, tags, news = (
+        Link(f"{FRONT}{n}-sitemap.xml", Kind.SITEMAP) for n in ("post", "post_tag", "news")
+    )
+    rig.web = {
+        SITEMAP: listing(posts, tags, news, found=Kind.SITEMAP),
+        posts.url: listing(story(1), found=Kind.SITEMAP),
+        tags.url: listing(hub("tag/ferries/"), found=Kind.SITEMAP),
+        news.url: listing(found=Kind.SITEMAP),
+    }
+    rig.harvest()
+    assert set(rig.harvest()) & {posts.url, tags.url, news.url} == {posts.url, news.url}
+
+
+def test_a_site_that_is_given_a_new_address_leaves_its_old_listings(rig):
+    rig.web = {FRONT: listing(FEED), FEED.url: listing(dated(1), found=Kind.FEED)}
+    rig.harvest()
+    assert not any("a.example" in url for url in rig.harvest([replace(A, start=B.start)]))

@@ -47,8 +47,16 @@ def score(card: Scorecard, bed: Bed, system: str, sites: list[Site], limit: floa
         right = 100 * (exported - faults(field)) / max(exported, 1)
         card.at_least(f"{system}: {field} right, %", right, RIGHT_PERCENT)
     card.at_most(f"{system}: wrong verdicts", faults("verdict"), 0)
-    name, cost = f"{system}: requests per story", sum(map(bed.requests.get, sites)) / expected
-    if limit:
-        card.at_most(name, cost, limit)
-    else:
-        card.note(name, cost)
+    steady = [site for site in sites if not site.plan.changes_addresses]
+    moved = [site for site in sites if site not in steady]
+    if steady and limit:
+        card.at_most(f"{system}: requests per story", cost(bed, steady), limit)
+    elif steady:
+        card.note(f"{system}: requests per story", cost(bed, steady))
+    # Each story in the window is downloaded once more, to see that it is the same.
+    if moved:
+        card.note(f"{system}: requests per story where all addresses change", cost(bed, moved))
+
+
+def cost(bed: Bed, sites: list[Site]) -> float:
+    return sum(map(bed.requests.get, sites)) / sum(len(bed.expected[site]) for site in sites)

@@ -26,6 +26,10 @@ class Plan:
     new_permalinks: str = ""  # from the second night
     moves: str = ""  # before the last night: "with redirects" or "without redirects"
 
+    @property
+    def changes_addresses(self) -> bool:
+        return bool(self.new_permalinks or self.moves)
+
 
 class Site(ABC):
     kinds: ClassVar[set[str]] = {"brief", "picture"}

@@ -24,6 +24,7 @@ NIGHTS = (
     Plan("jekyll-en", "Jekyll", "en", "America/Los_Angeles", "date"),
     Plan("jekyll-de", "Jekyll", "de", "Europe/Berlin", "pretty", new_permalinks="post name"),
     Plan("pelican-en", "Pelican", "en", "Australia/Sydney", "post name", moves="with redirects"),
+    Plan("pelican-de", "Pelican", "de", "Europe/Berlin", "post name"),
     Plan("pelican-fr", "Pelican", "fr", "Europe/Paris", "post name",
          new_permalinks="month and name"),
     Plan("hexo-zh", "Hexo", "zh", "Asia/Shanghai", "day and name"),
