@@ -157,7 +157,7 @@ def test_the_rest_listing_of_wordpress() -> None:
         f"{dates['date']}-07:00",
         dates["date"],
     ]
-    assert (full.kind, full.dropped, full.links[2].guess) == (Kind.FEED, {Reason.NOT_NEWS: 1}, True)
+    assert (full.kind, full.dropped, full.links[3].guess) == (Kind.FEED, {}, True)
     assert last
     assert paths(last) == ["/a/1"]
     assert empty == Listing(Kind.FEED)
