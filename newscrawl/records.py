@@ -105,6 +105,8 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     next_page: bool = False  # continues the listing or the story that it was found on
     headline: int = 0  # a checksum of its title in a feed, or on a link to a short address
     guess: bool = False  # nothing names this address, so its absence is no fault
+    spare: bool = False  # a feed in a second format, for when the first one fails
+    part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
     protected: bool | None = None  # by a password; None where its listing does not say
 
 
@@ -138,6 +140,7 @@ class Request(Struct, frozen=True):
     keep_from: float | None = None  # store it only if its own date is this or later
     trusts_canonical: bool = False  # store it under the address that it calls canonical
     headline: int = 0  # as its feed gave it, while a page without it may be a placeholder
+    part_of: tuple[str, int] | None = None  # as the link to it said
     refuses_cut: bool = False  # its site's pages have end tags, so one without was cut short
 
 

@@ -22,7 +22,7 @@ _BARE_SCRIPT = re.compile(r"//[^/]+/(?:[^?]*\.(?:php|aspx?|jsp|cgi))?$")
 class Place(NamedTuple):
     story_url: str
     part: int
-    parts: list[str]  # the story's other parts, as far as this page names them
+    parts: dict[int, str]  # the story's other parts, as far as this page names them
     canonical: str | None = None  # a plausible claim to another address, yet to be checked
 
 
@@ -32,15 +32,16 @@ class _Page(NamedTuple):
     label: int | Turn
 
 
-def place_of(url: str, found: Found, scope: Scope) -> Place:
-    place = _among_parts(url, found.pager) or Place(url, 1, [])
+def place_of(url: str, found: Found, scope: Scope, part_of: tuple[str, int] | None = None) -> Place:
+    """`part_of` is what the link to it said: a story's last part may have no pager."""
+    place = _among_parts(url, found.pager) or Place(*(part_of or (url, 1)), {})
     canonical = found.canonical
     if not canonical or canonical == url or scope.refusal(canonical, Kind.ARTICLE):
         return place
     if link_kind(canonical, "", "normal") is Kind.OTHER:  # such as the last page of its comments
         return place
     if not place.parts and (part := _part_by_canonical(url, canonical)) > 1:
-        return Place(canonical, part, [canonical])
+        return Place(canonical, part, {1: canonical})
     paged = split_page(canonical) if place.part > 1 else None
     if paged and paged.number in (place.part, place.part - 1) and _is_story(paged.first):
         canonical = paged.first  # each part names itself
@@ -95,7 +96,7 @@ def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> Place | None:
         first = url if part == 1 else parts.get(1, own.first)
     if part > 1:
         parts[1] = first
-    return Place(first, part, [parts[number] for number in sorted(parts)])
+    return Place(first, part, dict(sorted(parts.items())))
 
 
 def _series(own: Paged, pager: list[PagerLink]) -> Iterator[_Page]:

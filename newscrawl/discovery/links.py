@@ -85,7 +85,7 @@ class LinkFinder:
             found.canonical = None
         links = _with_stories_apart(links, remarks)
         links.pop(url, None)
-        _drop_needless_feeds(page, url, links, remarks)
+        _mark_needless_feeds(page, url, links, remarks)
         if found.pager:
             _follow_pager(url, found.pager, links)
         found.links = list(links.values())
@@ -200,7 +200,7 @@ def _declared(feed: Link, feed_type: str, scope: Scope) -> Remark:
     return Remark(feed.url, feed, feed_type=feed_type)
 
 
-def _drop_needless_feeds(
+def _mark_needless_feeds(
     page: PageSource, url: str, links: dict[str, Link], remarks: list[Remark]
 ) -> None:
     """Those that repeat another in a second format, and that of the comments on this page."""
@@ -208,8 +208,8 @@ def _drop_needless_feeds(
     for feed in remarks:
         if feed.feed_type:
             first = formats.setdefault(_FORMAT.sub("", feed.url), feed)
-            if first.feed_type != feed.feed_type and first.url != feed.url:
-                links.pop(feed.url, None)
+            if first.feed_type != feed.feed_type and first.url != feed.url and feed.url in links:
+                links[feed.url] = replace(links[feed.url], spare=True, guess=True)
     # /ferry/feed/ looks like a section's feed, but only a single post has a shortlink.
     for own in (f"{url}feed/", f"{url}/feed") if formats else ():
         if own in links and _SHORTLINK.search(page.markup):

@@ -87,7 +87,7 @@ class Reader:
         ends = _ends(source)
         if is_asked_as_story and request.refuses_cut and ends is False:
             return outcome(Reason.CUT_PAGE, detail="the page breaks off before its end"), None
-        place = place_of(request.url, found, scope)
+        place = place_of(request.url, found, scope, request.part_of)
         closely = _continues(found) or place.canonical is not None
         seen = await self._judge.look(request, source, site, now, closely=closely)
         is_story = seen.type is PageType.STORY
@@ -131,7 +131,10 @@ class Reader:
             return outcome(Reason.EMPTY_PAGE, detail="the page has no text of its own"), page
         if not is_story and place.part == 1:
             return outcome(Reason.STORED, found=Kind.HUB, links=links), page
-        parts = [Link(url, Kind.ARTICLE, next_page=True) for url in place.parts]
+        parts = [
+            Link(url, Kind.ARTICLE, next_page=True, part_of=(story_url, part) if part > 1 else None)
+            for part, url in place.parts.items()
+        ]
         return outcome(
             Reason.STORED,
             found=Kind.ARTICLE,

@@ -99,8 +99,10 @@ def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory
     downloads = tonight.downloads
     share = rhythm.share_of_night(tonight, previous, memory)
     structure.note_front(downloads, memory)
-    if tonight.extractions:
-        drift.learn_rates(tonight.extractions, memory)
+    if counts := tonight.extractions:
+        # Empty pages are missing stories, and say nothing of the layout.
+        stories = counts.stories - downloads.missing.get(Reason.EMPTY_PAGE, 0)
+        drift.learn_rates(replace(counts, stories=max(stories, counts.articles)), memory)
 
     fault = None if tonight.interrupted else access.access_fault(tonight, memory)
     if fault is None and tonight.complete and not never_read(downloads):

@@ -102,7 +102,9 @@ class Admission:
     def add(self, link: Link, run: SiteRun) -> None:
         """`run` is the site that the link belongs to: this page's, unless they share a host."""
         link, seen = believed(run, link, self._source.url), self._ledger.seen(link.url)
-        if link.protected:
+        if link.spare:
+            run.spare_feeds += [link] if self._source.start else []
+        elif link.protected:
             self._add_protected(link, run, seen)
         elif link.kind is Kind.ARTICLE:
             self._add_article(link, run, seen)
@@ -193,7 +195,7 @@ class Admission:
         seen = self._ledger.seen(link.url)
         if seen is None or seen.state is State.SKIPPED or self._is_queued_behind(seen, Lane.FRESH):
             entry = self._entry(Link(link.url, Kind.ARTICLE), self._run, Lane.FRESH)
-            entry.vouched = True
+            entry.vouched, entry.part_of = True, link.part_of
             self._ledger.queue(entry, 0, seen)
 
     def close(self) -> None:

@@ -91,6 +91,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     expected: int = 0  # the fingerprint that its page has, if a canonical link is true
     resampled: bool = False  # its trial had given it up
     headline: int = 0  # a checksum of its title in a feed
+    part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
 
     @property
     def tests_date(self) -> bool:

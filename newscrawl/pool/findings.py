@@ -97,6 +97,22 @@ class Findings:
             self._settle(entry, outcome, now, stale=True)
             self._record_hub(run, entry, outcome, now)
 
+    def replace_if_failed(self, run: SiteRun, entry: Entry) -> None:
+        """Where a feed or sitemap that the site names is broken, look for another."""
+        seen = self._ledger.seen(entry.url)
+        if entry.page > 1 or entry.depth > 1 or not seen or seen.state is not State.FAILED:
+            return
+        links = list(usual_addresses(self._ledger, run.site.start[0], entry.kind))
+        if entry.kind is Kind.FEED:
+            links, run.has_feed = run.spare_feeds + links, False
+        admission = self.admission(
+            run, Entry(entry.url, run.id, entry.kind, entry.lane), Trust.DATED
+        )
+        for link in links:
+            if link.spare or run.scope.refusal(link.url, link.kind) is None:
+                admission.add_source(link, run, pinned=False)
+        admission.close()
+
     def _is_not_the_listing(self, run: SiteRun, entry: Entry, outcome: Outcome) -> bool:
         """Whether a page came for a guessed feed or sitemap, or a bare one for a known one."""
         if entry.kind not in LISTINGS or outcome.found is not Kind.HUB:
@@ -137,9 +153,8 @@ class Findings:
             self._trials.fail(run, entry.referrer, old=old)
         else:
             run.downloads.fresh += 1
-            is_later_part = entry.vouched and not outcome.story_url
             is_again = entry.nights or (entry.vouched and entry.met <= run.record.completed)
-            if outcome.published and not (is_later_part or is_again):
+            if outcome.published and not (entry.part_of or is_again):
                 run.coverage.note_fresh(entry.url)
             if run.record.quiet:
                 wake_hubs(self._ledger, run)

@@ -190,6 +190,9 @@ class UrlPool:
             run.downloads.script_shells += outcome.script_shell
             self.setbacks.fail(run, entry, reason, outcome.detail, now)
 
+        if entry.kind in policy.LISTINGS and entry.lane is Lane.SOURCES:
+            self._findings.replace_if_failed(run, entry)
+
         if host:
             if reason not in policy.SUCCESSES or entry.kind is Kind.ROBOTS:
                 self._save_host(host)
@@ -327,6 +330,7 @@ class UrlPool:
             keep_from=run.cutoff if is_spot_check else None,
             trusts_canonical=kind is Kind.ARTICLE and trusts_canonical(run, url),
             headline=entry.headline if entry.nights < policy.NIGHTS_IF_PLACEHOLDER else 0,
+            part_of=entry.part_of,
             refuses_cut=is_first_try and run.hints.is_believed(END_TAGS),
         )
 

@@ -11,7 +11,7 @@ from newscrawl.pool.entries import Entry, Lane, SiteRecord
 from newscrawl.pool.hints import FULL_LISTINGS, Hints
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.policy import HOST_ERRORS, SUCCESSES
-from newscrawl.records import Downloads, Kind, Outcome, Reason
+from newscrawl.records import Downloads, Kind, Link, Outcome, Reason
 from newscrawl.scope.site import Site
 from newscrawl.scope.whitelist import Scope
 from newscrawl.times import DAY
@@ -43,6 +43,7 @@ class SiteRun:
     headlined: set[int] = field(default_factory=set)  # hashes of URLs that feeds give a title
     surprises: int = 0  # old links that turned up among new ones, and were checked
     has_feed: bool = False
+    spare_feeds: list[Link] = field(default_factory=list)
     coverage: Coverage = field(default_factory=Coverage)
     unread: set[str] = field(default_factory=set)  # listings that failed, and may hold stories
 

@@ -28,7 +28,7 @@ def kinds(found: Found) -> dict[str, Kind]:
 
 def place(path: str, html: str) -> Place:
     story, part, parts, canonical = place_of(SITE + path, find(html, path), SCOPE)
-    parts = [url.removeprefix(SITE) for url in parts]
+    parts = [url.removeprefix(SITE) for url in parts.values()]
     return Place(story.removeprefix(SITE), part, parts, canonical and canonical.removeprefix(SITE))
 
 
@@ -77,7 +77,8 @@ def feed_link(href: str, form: str = "rss+xml") -> str:
 def test_a_listing_in_several_formats_is_one_feed() -> None:
     html = feed_link("/feed/") + feed_link("/feed/atom/", "atom+xml") + feed_link("/sport/feed/")
     html += feed_link("/feed/json", "feed+json") + feed_link("/local.atom", "atom+xml")
-    assert list(kinds(find(html))) == ["/feed/", "/sport/feed/", "/local.atom"]
+    feeds = [link.url.removeprefix(SITE) for link in find(html).links if not link.spare]
+    assert feeds == ["/feed/", "/sport/feed/", "/local.atom"]
 
 
 def test_a_feed_on_another_domain_counts_only_where_the_head_declares_it() -> None:

@@ -161,7 +161,7 @@ def test_the_rest_listing_of_wordpress() -> None:
     assert last
     assert paths(last) == ["/a/1"]
     assert empty == Listing(Kind.FEED)
-    assert paths(read(json.dumps(posts)[:-9])) == ["/a/1"]
+    assert paths(read(json.dumps(posts)[:-9])) == ["/a/1", "/a/2"]
 
 
 def test_an_update_bounds_the_date_but_is_no_publication() -> None:

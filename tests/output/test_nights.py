@@ -84,7 +84,7 @@ PLOTS = {
     "closed-sections": Plot("HHHHHRRH", fault=robots("Disallow: /*.html"), trouble="     xx "),
     "metro-live": Plot("HHHHHHJJ", fault=script_only, trouble="      xx"),
     "valley-times": Plot("HHHHHHHY", fault=without_story_links, trouble="       x"),
-    "lost-stories": Plot("HHYYHHHH", fault=stories_gone, trouble="  xx    "),
+    "lost-stories": Plot("HHIIHHHH", fault=stories_gone, trouble="  xx    "),
     "moved-channel": Plot(
         "HHHYYYYY",
         redesign=lambda s: replace(s, shape="/news/{number}"),

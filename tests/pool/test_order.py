@@ -81,6 +81,7 @@ def first_story_by_site(rig, sites, seconds):
     for site in sites:
         feed = Link(site.start[0] + "feed", Kind.FEED)
         rig.web[site.start[0]] = listing(feed, *(story(n, site, age=1) for n in range(60)))
+        rig.web[feed.url] = listing(found=Kind.FEED)
     pool, deadline = rig.open(sites, seconds=seconds), rig.now + seconds
     while rig.now < deadline:
         for request in pool.take(10, rig.now):

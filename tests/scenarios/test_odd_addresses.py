@@ -29,5 +29,9 @@ async def test_a_story_arrives_whatever_its_address_looks_like(tmp_path: Path) -
         crawler.site("courier", f"{site.origin}/")
         await crawler.harvest()
         exported = {row["url"]: row["title"] for row in await crawler.articles()}
+        kept = f"{site.origin}/read?spm=1"
+        assert (await crawler.why(kept))["reason"] == "stored"
+        await crawler.run("purge", "--erase-url", kept)
+        assert {row["url"] for row in await crawler.articles()} == exported.keys() - {kept}
     assert exported == {site.origin + path: headline(path) for path in linked + listed + posted}
     assert not {"/report.pdf", "/files/minutes-of-the-meeting.pdf"} & set(site.targets)

@@ -12,7 +12,7 @@ from newscrawl.demo.layouts import link
 from newscrawl.demo.server import Reply, not_found, redirect
 from newscrawl.demo.writing import Writer
 from tests.scenarios.papers import LONG_AGO, NOW, PER_NIGHT, harvest_papers, listing
-from tests.support.scripted import page, story
+from tests.support.scripted import headline, page, story
 
 QUIRKS = []
 MENU = '<nav><a href="/">Home</a> <a href="/about">About</a> <a href="/contact">Contact</a></nav>'
@@ -357,6 +357,37 @@ def feed_that_scrolls_past_a_night(paper):
     paper["/rss"] = paper.feed(stories[::-1][:5])
 
 
+@quirk
+def named_sitemap_is_gone(paper):
+    paper.front()
+    paper["/robots.txt"] = Reply(f"Sitemap: {paper.url('/old.xml')}".encode())
+    paper["/sitemap.xml"] = paper.sitemap(paper.stories())
+
+
+@quirk
+def first_of_two_feed_formats_is_broken(paper):
+    formats = "".join(
+        f'<link rel="alternate" type="application/{name}+xml" href="/latest.{name}">'
+        for name in ("rss", "atom")
+    )
+    paper["/"] = listing((), head=formats)
+    paper["/latest.atom"] = paper.feed(paper.stories())
+
+
+@quirk
+def last_part_has_no_pager(paper):
+    stories = paper.stories()
+    paper.front(stories)
+    first = stories[-1]
+    paper[first.path] = lambda visit: part_of(first, int(visit.target.partition("=")[2] or 1))
+
+
+def part_of(piece, number):
+    more = link(f"{piece.path}?page={number + 1}", "Next page") if number < 3 else ""
+    html = story(f"{piece.key} {number}", when=piece.when, more=more).body.decode()
+    return Reply(html.replace(headline(f"{piece.key} {number}"), piece.title).encode())
+
+
 @pytest.fixture(scope="module")
 def papers(tmp_path_factory):
     return asyncio.run(harvest_papers(tmp_path_factory.mktemp("quirks"), QUIRKS, nights=4))
@@ -424,3 +455,8 @@ def test_only_addresses_that_work_are_exported(papers, name):
     assert {row["url"] for row in paper.nights[-1].rows} == {
         paper.url(path) for path in paper.site.pages if path != "/"
     }
+
+
+def test_a_story_is_joined_from_all_its_parts(papers):
+    rows = papers["last_part_has_no_pager"].nights[-1].rows
+    assert max(len(row["body"].split("\n\n")) for row in rows) == 15

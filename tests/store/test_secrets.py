@@ -8,6 +8,7 @@ import pytest
 from newscrawl.errors import NewscrawlError
 from newscrawl.library import open_archive
 from newscrawl.output.export import write_pages
+from newscrawl.settings import Settings
 from newscrawl.store import contents, mongo, open_store
 from newscrawl.store.urls import HIDDEN, public_url
 from tests.support.stores import ALL, page, settings_for
@@ -56,6 +57,14 @@ async def test_no_error_quotes_a_secret(tmp_path, dead_host, rest):
     with pytest.raises(NewscrawlError) as caught:
         await open_store(settings_for(tmp_path, f"mongodb://{rest.format(dead_host)}"))
     assert "s3cret" not in "".join(traceback.format_exception(caught.value))
+
+
+async def test_a_url_in_the_wrong_form_or_place_is_not_quoted(tmp_path):
+    misplaced = Settings(data="mongodb://ann:s3cret@h/news?key=s3cret")
+    for settings in (settings_for(tmp_path, "h/news?key=s3cret"), misplaced):
+        with pytest.raises(NewscrawlError) as caught:
+            await open_store(settings)
+        assert "s3cret" not in str(caught.value)
 
 
 async def test_options_before_an_at_sign_are_obeyed(mongo_url):
