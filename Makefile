@@ -22,10 +22,11 @@ test-wordpress: .venv/.dev ## Install WordPress (on Debian), and test two nights
 	scripts/publishers.sh wordpress
 	$(BIN)/pytest -q tests/publishers/test_wordpress.py
 
-lint: .venv/.dev ## Check the code with ruff and strict mypy
+lint: .venv/.dev ## Check the code with ruff, strict mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 format: .venv/.dev ## Format the code
 	$(BIN)/ruff check --fix --quiet .

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from newscrawl.library import Archive
     from newscrawl.library import open_archive as open
     from newscrawl.records import Article, Page
-    from newscrawl.scope.classify import classify
-    from newscrawl.scope.urls import clean_url
+    from newscrawl.urls.classify import classify
+    from newscrawl.urls.clean import clean_url
 
 __all__ = [
     "Archive",

@@ -1,12 +1,20 @@
 """Every setting with its default. config/newscrawl.toml explains each."""
 
+import difflib
 import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from msgspec import Meta, Struct, field
+import msgspec
+from msgspec import Meta, Struct, inspect
 
 from newscrawl.errors import UsageError
+from newscrawl.text import read_text
+from newscrawl.times import parse_since
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -96,7 +104,7 @@ class Settings(Section, frozen=True):
     fetch: FetchSettings = FetchSettings()
     harvest: HarvestSettings = HarvestSettings()
     scope: ScopeSettings = ScopeSettings()
-    extract: ExtractSettings = field(default_factory=ExtractSettings)
+    extract: ExtractSettings = msgspec.field(default_factory=ExtractSettings)
     store: StoreSettings = StoreSettings()
     browser: BrowserSettings = BrowserSettings()
     metrics: MetricsSettings = MetricsSettings()
@@ -110,3 +118,152 @@ class Settings(Section, frozen=True):
         if "://" in self.data:  # not quoted, as it may hold a password
             raise UsageError("--data takes a folder; give a MongoDB URL with --store")
         return Path(self.data).expanduser().absolute()
+
+
+# Reads settings: defaults < file < NEWSCRAWL_* variables < --set.
+
+
+T = TypeVar("T")
+Table = dict[str, Any]
+
+DEFAULT_FILES = (Path("newscrawl.toml"), Path("config/newscrawl.toml"))
+PREFIX = "NEWSCRAWL_"
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def convert(data: Any, kind: type[T], where: str | Path) -> T:
+    """Validate data against a struct. An error names the place, the key and the nearest one."""
+    info = inspect.type_info(kind)
+    _refuse_unknown_keys(data, info, where)
+    try:
+        return msgspec.convert(data, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, key = str(error).partition(" - at `$.")
+        key = key.rstrip("`")
+        problem = problem[0].lower() + problem[1:] + _choices(info, key)
+        raise UsageError(f"{where}: {key}: {problem}" if key else f"{where}: {problem}") from None
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A hint to append to an error: the known word that this one was probably meant to be."""
+    known = list(known)
+    same_ending = [key for key in known if key.rpartition(".")[2] == word.rpartition(".")[2]]
+    close = same_ending or difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.5)
+    return f"did you mean {close[0]}?" if close else f"known are {', '.join(known)}"
+
+
+def load_settings(
+    file: Path | None = None,
+    assignments: Sequence[str] = (),
+    environ: Mapping[str, str] = os.environ,
+) -> Settings:
+    layers: list[tuple[str, Table]] = []
+    if not file and environ.get(f"{PREFIX}CONFIG"):
+        file = Path(environ[f"{PREFIX}CONFIG"])
+    if file := file or next((path for path in DEFAULT_FILES if path.is_file()), None):
+        layers.append((str(file), read_toml(file)))
+    for name, value in sorted(environ.items()):
+        if key := _key_of_variable(name):
+            layers.append((name, _nested(key, value)))
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes KEY=VALUE, such as fetch.delay=2, not {assignment!r}")
+        layers.append(("--set", _nested(key.strip(), value.strip())))
+
+    merged: Table = {}
+    settings = Settings()
+    for where, layer in layers:
+        merged = _merged(merged, layer)
+        settings = convert(merged, Settings, where)
+        try:
+            parse_since(settings.harvest.since, 0)
+        except UsageError as error:
+            raise UsageError(f"{where}: harvest.since: {error}") from None
+    return settings
+
+
+def _key_of_variable(name: str) -> str | None:
+    """NEWSCRAWL_FETCH_PER_HOST and NEWSCRAWL_FETCH__PER_HOST both set fetch.per_host."""
+    if not name.startswith(PREFIX):
+        return None
+    section, _, key = name.removeprefix(PREFIX).lower().partition("_")
+    if not key:
+        return {"data": "data", "store": "store.url"}.get(section)
+    if section in Settings.__struct_fields__ and section != "data":
+        return f"{section}.{key.lstrip('_').replace('__', '.')}"
+    return None
+
+
+def _nested(key: str, text: str) -> Table:
+    """Lists and quoted strings are TOML; other values are converted by the setting's type."""
+    value: Any = text
+    if text.startswith(("[", '"')):
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+    elif key.endswith((".nameservers", ".middleware")):
+        value = re.findall(r"[^,\s]+", text)
+    elif key == "fetch.processes" and text.isdecimal():
+        value = int(text)
+    *sections, last = key.split(".")
+    table = {last: value}
+    for section in reversed(sections):
+        table = {section: table}
+    return table
+
+
+def _merged(lower: Table, upper: Table) -> Table:
+    merged = dict(lower)
+    for key, value in upper.items():
+        if isinstance(value, dict):
+            below = merged.get(key)
+            merged[key] = _merged(below if isinstance(below, dict) else {}, value)
+        else:
+            merged[key] = value.isoformat() if isinstance(value, date) else value
+    return merged
+
+
+def _choices(info: inspect.Type, key: str) -> str:
+    for name in key.split("."):
+        fields = info.fields if isinstance(info, inspect.StructType) else ()
+        info = next((field.type for field in fields if field.encode_name == name), info)
+    if not isinstance(info, inspect.LiteralType):
+        return ""
+    return f"; choose one of {', '.join(map(str, info.values))}"
+
+
+def _keys_of(info: inspect.StructType, prefix: str = "") -> list[str]:
+    keys = []
+    for field in info.fields:
+        if isinstance(field.type, inspect.StructType):
+            keys += _keys_of(field.type, f"{prefix}{field.encode_name}.")
+        else:
+            keys.append(prefix + field.encode_name)
+    return keys
+
+
+def _refuse_unknown_keys(
+    data: Any, info: inspect.Type, where: str | Path, prefix: str = "", known: Sequence[str] = ()
+) -> None:
+    if not isinstance(data, dict):
+        return
+    if isinstance(info, inspect.DictType):
+        for name, value in data.items():
+            _refuse_unknown_keys(value, info.value_type, where, f"{prefix}{name}.")
+    elif isinstance(info, inspect.StructType):
+        known = known or _keys_of(info, prefix)
+        fields = {field.encode_name: field.type for field in info.fields}
+        for key, value in data.items():
+            if key not in fields:
+                inner = f".{next(iter(value))}" if isinstance(value, dict) and value else ""
+                wrong = f"{prefix}{key}{inner}"
+                raise UsageError(f"{where}: unknown key {wrong}; {nearest(wrong, known)}")
+            _refuse_unknown_keys(value, fields[key], where, f"{prefix}{key}.", known)

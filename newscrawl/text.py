@@ -41,3 +41,11 @@ def read_text(path: Path) -> str:
     if "\0" in text.rstrip("\0"):
         raise UsageError(f"cannot read {path}: it has NUL characters; save it as UTF-8 text")
     return text.strip("\ufeff\0").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def width(text: str) -> int:
+    """A length that is fair to every script: a Han, kana or Hangul character counts as three."""
+    if text.isascii():
+        return len(text)
+    size = len(text.encode(errors="replace"))
+    return size if size > 2 * len(text) else len(text)

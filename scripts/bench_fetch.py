@@ -28,8 +28,8 @@ from newscrawl.fetch.blocks import inspect
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.limits import fit_open_files
 from newscrawl.records import Kind, Request, Response
-from newscrawl.scope.site import Site
 from newscrawl.settings import FetchSettings, Settings
+from newscrawl.sites.site import Site
 
 ROUNDS, PAGES_PER_ROUND, AT_ONCE = 7, 1000, 500
 HEAD = (

@@ -17,11 +17,11 @@ from pathlib import Path
 from random import Random
 
 from newscrawl.collector import collect_rarely
-from newscrawl.config import load_settings
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Kind, Link, Outcome, Reason, Request
-from newscrawl.scope.site import Site
+from newscrawl.settings import load_settings
+from newscrawl.sites.site import Site
 
 NOW = 1_800_000_000
 BATCH = 1000  # links, as a sitemap might bring

@@ -19,10 +19,10 @@ from selectolax.lexbor import LexborHTMLParser
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.listings import read_listing
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.scope.classify import classify, link_kind
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url, domain_of, host_of
-from newscrawl.scope.whitelist import Scope
+from newscrawl.sites.scope import Scope
+from newscrawl.sites.site import Site
+from newscrawl.urls.classify import classify, link_kind
+from newscrawl.urls.clean import clean_url, domain_of, host_of
 
 PAGES = 200
 SITEMAP_ENTRIES = 50_000

@@ -18,12 +18,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from newscrawl.records import Article, Page
-from newscrawl.scope.urls import story_id
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from newscrawl.store.backend import batches
 from newscrawl.store.protocol import Extracted, Selection
 from newscrawl.store.reprints import sketch
+from newscrawl.urls.clean import story_id
 
 chance = random.Random(1)
 CHINESE = re.compile("[\u4e00-\u9fff]{4}")

@@ -31,7 +31,7 @@ from newscrawl.extraction.body_model import MODEL_FILE, BodyModel, Weights, in_d
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.forest import MOST_LEAVES, Forest, Tree
 from newscrawl.extraction.metadata import read_metadata
-from newscrawl.scope.urls import domain_of
+from newscrawl.urls.clean import domain_of
 
 FOLDS = 5
 FIRST_TREES, SECOND_TREES = 64, 256

@@ -23,7 +23,7 @@ import numpy as np
 from newscrawl.extraction import ranking
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import Evidence, read_metadata
-from newscrawl.scope.urls import clean_url, domain_of, host_of
+from newscrawl.urls.clean import clean_url, domain_of, host_of
 
 FOLDS = 5
 STEPS = 300

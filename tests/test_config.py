@@ -5,9 +5,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from newscrawl.config import load_settings
 from newscrawl.errors import UsageError, redact
-from newscrawl.settings import Settings
+from newscrawl.settings import Settings, load_settings
 from newscrawl.text import printable
 from newscrawl.times import parse_duration, parse_since, parse_until
 

@@ -23,7 +23,7 @@ def command(settings: Settings) -> None:
 async def _demonstrate(settings: Settings) -> int:
     from newscrawl.demo.serving import demo_web
     from newscrawl.engine.harvest import Plan
-    from newscrawl.scope.loading import Loaded
+    from newscrawl.sites.load import Loaded
 
     # The simulated sites are our own, so they need no pause between requests.
     settings = replace(settings, fetch=replace(settings.fetch, delay=0, proxy=""))

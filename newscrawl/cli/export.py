@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from newscrawl.cli.options import run, with_settings
+from newscrawl.delivery.export import FORMATS, format_of, time_zones, write_articles, write_pages
 from newscrawl.engine.recipes import recipes_for
-from newscrawl.output.export import FORMATS, format_of, time_zones, write_articles, write_pages
 from newscrawl.records import Article
 from newscrawl.settings import Settings
 from newscrawl.store import open_store

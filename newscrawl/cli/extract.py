@@ -21,22 +21,21 @@ from newscrawl.cli.extract_summary import (
     summary_lines,
 )
 from newscrawl.cli.options import run, with_settings
-from newscrawl.config import nearest
-from newscrawl.engine.pipelines import Pipelines
+from newscrawl.delivery.export import format_of, time_zones, write_articles
+from newscrawl.delivery.runner import Pipelines
 from newscrawl.engine.recipes import recipes_for
 from newscrawl.engine.reextraction import Reextraction
-from newscrawl.engine.runtime import LocalRuntime, Runtime
 from newscrawl.errors import NewscrawlError, UsageError
-from newscrawl.output.export import format_of, time_zones, write_articles
-from newscrawl.plugins.checking import check_parsers
-from newscrawl.scope.loading import load_sites
-from newscrawl.scope.site import Site
-from newscrawl.settings import Settings
+from newscrawl.settings import Settings, nearest
+from newscrawl.sites.load import load_sites
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.breakdown import Breakdown, break_down, count_pages
 from newscrawl.store.filters import selection_of
 from newscrawl.store.protocol import Selection, Store
 from newscrawl.text import counted
+from newscrawl.workers.checking import check_parsers
+from newscrawl.workers.runtime import LocalRuntime, Runtime
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +117,7 @@ async def _extract(
         pipelines = Pipelines(store, settings) if options.commits else None
         runtime: Runtime = LocalRuntime()
         if options.cluster:
-            from newscrawl.engine.cluster import open_cluster
+            from newscrawl.workers.ray.connection import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(options.cluster, settings))
         recipes = await recipes_for(store, sites, remember=options.commits)

@@ -18,7 +18,7 @@ from newscrawl.times import parse_duration, parse_since
 
 if TYPE_CHECKING:
     from newscrawl.engine.harvest import Plan
-    from newscrawl.scope.loading import Loaded
+    from newscrawl.sites.load import Loaded
 
 FAILED, NEEDS_A_PERSON = 1, 3
 
@@ -54,7 +54,7 @@ def command(
         raise UsageError("--for must be longer than 0")
 
     from newscrawl.engine.harvest import Plan
-    from newscrawl.scope.loading import load_sites
+    from newscrawl.sites.load import load_sites
 
     plan = Plan((), since, seconds, max_pages, not no_extract, forever)
     load = partial(load_sites, sites, named)
@@ -72,9 +72,9 @@ async def harvest_and_report(
     """Returns the exit code."""
     from newscrawl.cli.progress import Progress
     from newscrawl.engine.session import harvests
-    from newscrawl.output.metrics import Metrics
-    from newscrawl.output.summary import summary_json, summary_text
-    from newscrawl.output.verdicts import alarmed
+    from newscrawl.health.metrics import Metrics
+    from newscrawl.health.summary import summary_json, summary_text
+    from newscrawl.health.verdicts import alarmed
     from newscrawl.records import Harvest
 
     code = 0

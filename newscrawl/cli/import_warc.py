@@ -7,11 +7,11 @@ import click
 
 from newscrawl.cli.options import run, with_settings
 from newscrawl.cli.pulse import Pulse
+from newscrawl.delivery.warc.importer import Imported, Placer, import_warc
 from newscrawl.engine import folder
 from newscrawl.errors import NewscrawlError
-from newscrawl.output.warc_import import Imported, Placer, import_warc
-from newscrawl.scope.loading import load_sites
 from newscrawl.settings import Settings
+from newscrawl.sites.load import load_sites
 from newscrawl.store import open_store
 from newscrawl.store.breakdown import count_pages
 from newscrawl.text import counted, itemised, printable

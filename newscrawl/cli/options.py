@@ -11,7 +11,7 @@ import click
 from msgspec.structs import replace
 
 from newscrawl.cli.logs import configure_logs
-from newscrawl.config import load_settings
+from newscrawl.settings import load_settings
 
 T = TypeVar("T")
 

@@ -10,18 +10,18 @@ from pathlib import Path
 import click
 
 from newscrawl.cli.options import run, with_settings
+from newscrawl.delivery.text import json_line, record_of
+from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.extraction.article import extract, extract_story
-from newscrawl.output.export_text import json_line, record_of
-from newscrawl.plugins.checking import check_parsers
-from newscrawl.plugins.parser import ProgramParser
 from newscrawl.records import Article, Kind, Page
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url, host_of
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store.values import storable
 from newscrawl.text import counted
 from newscrawl.times import iso
+from newscrawl.urls.clean import clean_url, host_of
+from newscrawl.workers.checking import check_parsers
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,8 @@ def command(
 def _site_for(url: str | None, path: Path | None) -> Site | None:
     if not (url or path):
         return None
-    from newscrawl.scope.loading import load_sites
-    from newscrawl.scope.whitelist import Scope
+    from newscrawl.sites.load import load_sites
+    from newscrawl.sites.scope import Scope
 
     sites = load_sites(path, required=path is not None).sites
     if url and (covering := [site for site in sites if Scope(site).covers(host_of(url))]):

@@ -6,8 +6,8 @@ import sys
 from collections import deque
 from typing import TYPE_CHECKING, Self
 
-from newscrawl.output.reasons import by_reason, failures_in
-from newscrawl.output.summary import gains, took
+from newscrawl.health.reasons import by_reason, failures_in
+from newscrawl.health.summary import gains, took
 from newscrawl.records import Harvest
 from newscrawl.settings import LogSettings
 from newscrawl.text import counted

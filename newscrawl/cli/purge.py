@@ -10,7 +10,6 @@ from newscrawl.cli.options import run, with_settings
 from newscrawl.engine import folder
 from newscrawl.engine.repair import erase_from_pool, pool_identity
 from newscrawl.errors import UsageError
-from newscrawl.scope.urls import spellings, story_id
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from newscrawl.store.erasing import erase, lift_bans, plan_erasure
@@ -19,6 +18,7 @@ from newscrawl.store.table_store import TableStore
 from newscrawl.store.values import storable
 from newscrawl.text import counted, printable
 from newscrawl.times import parse_since
+from newscrawl.urls.clean import spellings, story_id
 
 log = logging.getLogger(__name__)
 

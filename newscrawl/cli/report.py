@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from newscrawl.cli.options import run, with_settings
-from newscrawl.output.export_files import destination
-from newscrawl.output.report.facts import Facts, gather_facts
-from newscrawl.output.report.page import render
+from newscrawl.delivery.files import destination
+from newscrawl.health.report.facts import Facts, gather_facts
+from newscrawl.health.report.page import render
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 

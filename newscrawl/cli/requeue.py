@@ -5,10 +5,9 @@ import time
 import click
 
 from newscrawl.cli.options import run, with_settings
-from newscrawl.config import nearest
 from newscrawl.errors import UsageError
 from newscrawl.records import Reason
-from newscrawl.settings import Settings
+from newscrawl.settings import Settings, nearest
 from newscrawl.text import counted
 from newscrawl.times import parse_since, parse_until
 

@@ -11,9 +11,9 @@ import msgspec
 
 from newscrawl.cli.options import run, with_settings
 from newscrawl.errors import NewscrawlError
-from newscrawl.scope.loading import load_one_site, load_sites
-from newscrawl.scope.site_text import site_as_dict
 from newscrawl.settings import Settings
+from newscrawl.sites.display import site_as_dict
+from newscrawl.sites.load import load_one_site, load_sites
 from newscrawl.text import counted, printable
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import time
 import click
 
 from newscrawl.cli.options import run, with_settings
-from newscrawl.output.status import Status, read_status, status_json, status_text
+from newscrawl.health.status import Status, read_status, status_json, status_text
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 

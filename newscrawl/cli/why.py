@@ -25,8 +25,8 @@ _LABELS = {"url": "URL", "found_on": "found on"}
 def command(settings: Settings, url: str, sites: Path | None, as_json: bool) -> None:
     """Say what became of a URL, and the reason."""
     from newscrawl.engine.inquiry import ask
-    from newscrawl.scope.loading import load_sites
-    from newscrawl.scope.urls import spellings
+    from newscrawl.sites.load import load_sites
+    from newscrawl.urls.clean import spellings
 
     if not (urls := spellings(url)):
         raise UsageError(f"{url[:200]!r} is not a usable http or https address")
@@ -48,8 +48,8 @@ def command(settings: Settings, url: str, sites: Path | None, as_json: bool) -> 
 
 async def _add_extraction(settings: Settings, answer: "Explanation") -> None:
     """A stored page is missing from the export if it proved to be no news, or broke a worker."""
-    from newscrawl.scope.urls import story_id
     from newscrawl.store import open_store
+    from newscrawl.urls.clean import story_id
 
     store = await open_store(settings)
     try:

@@ -9,7 +9,7 @@ from newscrawl.demo.model import Story, Style, style_of
 from newscrawl.demo.outlet import Outlet
 from newscrawl.demo.server import Reply, Server, Visit, not_found
 from newscrawl.demo.website import Website
-from newscrawl.scope.site import Site
+from newscrawl.sites.site import Site
 
 DAY = 86_400
 DEMO_PORT = 28_460

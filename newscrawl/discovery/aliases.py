@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from newscrawl.discovery.canonical import names_same_story
 from newscrawl.discovery.links import Found
 from newscrawl.discovery.pagers import PagerLink, Turn, listing_key
 from newscrawl.records import Kind
-from newscrawl.scope.classify import link_kind
-from newscrawl.scope.paging import Paged, split_page
-from newscrawl.scope.whitelist import Scope
+from newscrawl.sites.scope import Scope
+from newscrawl.urls.canonical import names_same_story
+from newscrawl.urls.classify import link_kind
+from newscrawl.urls.paging import Paged, split_page
 
 MAX_PARTS = 50
 

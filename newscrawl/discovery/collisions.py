@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from newscrawl.scope.urls import clean_url
+from newscrawl.urls.clean import clean_url
 
 _NUMBER_OR_SLUG = re.compile(r"=.*(?:\d|-[^-]+-)")
 

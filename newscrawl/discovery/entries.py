@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from newscrawl.dates.in_feeds import read_stamp
+from newscrawl.dates.in_url import date_in_url
 from newscrawl.discovery.collisions import query_of, told_apart
 from newscrawl.discovery.markup import resolve_entities
-from newscrawl.discovery.stamps import read_stamp
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.dates import date_in_url
-from newscrawl.scope.urls import clean_url
+from newscrawl.urls.clean import clean_url
 
 MAX_ENTRIES = 500_000
 

@@ -10,8 +10,8 @@ from newscrawl.discovery import wordpress
 from newscrawl.discovery.elements import Element, read_elements
 from newscrawl.discovery.entries import Collector, Listing, field, only_tags
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.paging import with_number
-from newscrawl.scope.urls import clean_url
+from newscrawl.urls.clean import clean_url
+from newscrawl.urls.paging import with_number
 
 _ITEMS = ("item", "entry")
 _ORIGINAL = re.compile(r"(?:feedburner|pheedo):origlink")

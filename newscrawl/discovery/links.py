@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.discovery import markup, tags, wordpress
-from newscrawl.discovery.canonical import is_language_version
 from newscrawl.discovery.collisions import may_have_lost_id, query_of, told_apart
 from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.meanings import NOTHING, Meaning, Remark, count_refusals, sort_out
@@ -18,10 +17,11 @@ from newscrawl.discovery.menus import MenuLearner
 from newscrawl.discovery.pagers import PagerLink, Turn, label_by_rel, label_by_text, turn_page
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Link, Menu, Reason
-from newscrawl.scope.classify import NO_ANCHOR, is_service_host, is_story_headline, link_kind, weigh
-from newscrawl.scope.urls import MAX_URL_LENGTH, clean_url, path_of
-from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
+from newscrawl.sites.scope import Scope
+from newscrawl.urls.canonical import is_language_version
+from newscrawl.urls.classify import NO_ANCHOR, is_service_host, is_story_headline, link_kind, weigh
+from newscrawl.urls.clean import MAX_URL_LENGTH, clean_url, path_of
 
 MAX_LINKS = 30_000
 MAX_REMEMBERED = 300_000  # tags, at about 300 bytes each

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from newscrawl.records import Kind
-from newscrawl.scope.classify import link_kind
-from newscrawl.scope.paging import Paged, split_page
-from newscrawl.scope.urls import host_of, identity, path_of
+from newscrawl.urls.classify import link_kind
+from newscrawl.urls.clean import host_of, identity, path_of
+from newscrawl.urls.paging import Paged, split_page
 
 
 class Turn(Enum):

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from newscrawl.dates.in_feeds import read_stamp
+from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.discovery.entries import Collector, Listing, element, only_tags, plain, text_of
-from newscrawl.discovery.stamps import read_stamp
 from newscrawl.records import Kind, Link
-from newscrawl.scope.attachments import attachment_type
-from newscrawl.scope.classify import link_kind
-from newscrawl.scope.dates import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.settings import Strictness
+from newscrawl.urls.attachments import attachment_type
+from newscrawl.urls.classify import link_kind
 
 MAX_ENTRY_LENGTH = 1 << 20
 

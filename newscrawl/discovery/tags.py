@@ -8,14 +8,14 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from newscrawl.dates.in_url import date_in_url
 from newscrawl.discovery import markup, wordpress
 from newscrawl.discovery.pagers import Turn, label_by_address, label_by_text
 from newscrawl.records import Kind
-from newscrawl.scope.attachments import attachment_type
-from newscrawl.scope.classify import AnchorSigns, PathSigns, anchor_signs, link_kind, path_signs
-from newscrawl.scope.dates import date_in_url
-from newscrawl.scope.evidence import STRONG
-from newscrawl.scope.urls import clean_url
+from newscrawl.urls.attachments import attachment_type
+from newscrawl.urls.classify import AnchorSigns, PathSigns, anchor_signs, link_kind, path_signs
+from newscrawl.urls.clean import clean_url
+from newscrawl.urls.evidence import STRONG
 
 REMEMBERED = 25_000  # each of paths, anchors and labels
 _LONGEST_REMEMBERED = 400

@@ -7,7 +7,7 @@ from typing import Any
 
 from newscrawl.discovery.entries import Collector, Listing, field
 from newscrawl.records import Kind
-from newscrawl.scope.paging import number_in_query, with_number
+from newscrawl.urls.paging import number_in_query, with_number
 
 API_RELATION = "https://api.w.org/"
 POSTS_ROUTE = "wp/v2/posts"

@@ -1,1 +1,1 @@
-"""The harvest loop, its workers, and the runtimes that they run in."""
+"""The harvest: it joins the pool, the downloaders, the store and the extractors."""

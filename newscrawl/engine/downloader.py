@@ -24,11 +24,11 @@ from newscrawl.fetch.limits import fit_open_files
 from newscrawl.fetch.outage import network_is_down
 from newscrawl.fetch.robots import Robots
 from newscrawl.records import Outcome, Page, Reason, Release, Request, Response
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import host_of, is_address
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Store
+from newscrawl.urls.clean import host_of, is_address
 
 log = logging.getLogger(__name__)
 

@@ -22,10 +22,10 @@ from newscrawl.pool.explain import explain
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Kind, Link, Outcome, Page, Reason, Request
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import host_of
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.times import DAY
+from newscrawl.urls.clean import host_of
 
 MAX_REQUESTS = 40
 MAX_WAITING = 120  # seconds in all; someone is sitting at the terminal

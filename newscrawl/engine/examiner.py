@@ -8,9 +8,9 @@ import logging
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from newscrawl.engine.children import Channel, Child
 from newscrawl.records import PageType
 from newscrawl.times import DAY
+from newscrawl.workers.process import Channel, Child
 
 log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from newscrawl.engine.extractor_crew import BATCH, Crew
 from newscrawl.engine.extractor_tally import Tally
 from newscrawl.engine.patience import patiently
 from newscrawl.engine.recipes import recipes_for
-from newscrawl.engine.runtime import LocalRuntime, Runtime
-from newscrawl.plugins.checking import check_parsers
 from newscrawl.records import Extractions
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store.protocol import Store
+from newscrawl.workers.checking import check_parsers
+from newscrawl.workers.runtime import LocalRuntime, Runtime
 
 T = TypeVar("T")
 

@@ -6,20 +6,20 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 
-from newscrawl.discovery.canonical import claimed_canonical, shortlink_of
-from newscrawl.engine.children import Channel
 from newscrawl.engine.extractor_messages import ALIVE, REDO, Heading, Opened, Outcome
+from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.extraction.article import extract_story, stamp
-from newscrawl.plugins.checking import no_such_parser
-from newscrawl.plugins.parser import ProgramParser
-from newscrawl.plugins.process import excerpt
-from newscrawl.plugins.supervisor import NotNow, RecordFailed
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Extracted, Store, Story
 from newscrawl.store.reprints import sketch
+from newscrawl.urls.canonical import claimed_canonical, shortlink_of
+from newscrawl.workers.checking import no_such_parser
+from newscrawl.workers.process import Channel
+from newscrawl.workers.program import excerpt
+from newscrawl.workers.supervisor import NotNow, RecordFailed
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from newscrawl.engine.extractor_messages import REDO, Heading, Opened, Outcome
 from newscrawl.engine.patience import patiently
-from newscrawl.engine.runtime import LocalRuntime, Runtime, Worker
 from newscrawl.errors import NewscrawlError
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
+from newscrawl.workers.runtime import LocalRuntime, Runtime, Worker
 
 log = logging.getLogger(__name__)
 

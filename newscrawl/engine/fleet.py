@@ -9,15 +9,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from newscrawl.engine.downloader import Downloader, Report
-from newscrawl.engine.inline import InlineWorker
 from newscrawl.engine.ring import Ring
-from newscrawl.engine.runtime import Runtime, Worker
 from newscrawl.errors import NewscrawlError
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Outcome
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store.protocol import Store
+from newscrawl.workers.inline import InlineWorker
+from newscrawl.workers.runtime import Runtime, Worker
 
 log = logging.getLogger(__name__)
 

@@ -9,15 +9,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from newscrawl.delivery.runner import Pipelines
 from newscrawl.engine.capacity import Load, share_cores
 from newscrawl.engine.date_courier import DateCourier
 from newscrawl.engine.extracting import Extraction
 from newscrawl.engine.fleet import Fleet
 from newscrawl.engine.inquiry import answering
 from newscrawl.engine.journal import Journal
-from newscrawl.engine.pipelines import Pipelines
 from newscrawl.engine.repair import open_pool
-from newscrawl.engine.runtime import LocalRuntime, Runtime
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.limits import fit_open_files
 from newscrawl.pool.explain import Explanation, explain
@@ -25,11 +24,12 @@ from newscrawl.pool.late_dates import LateDates
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Harvest, SiteHarvest
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store.protocol import Store
 from newscrawl.text import counted
 from newscrawl.times import parse_since
+from newscrawl.workers.runtime import LocalRuntime, Runtime
 
 log = logging.getLogger(__name__)
 

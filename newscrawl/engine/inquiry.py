@@ -15,8 +15,8 @@ from newscrawl.engine.folder import hold_pool
 from newscrawl.errors import BusyError, NewscrawlError
 from newscrawl.pool.explain import Explanation, explain
 from newscrawl.pool.ledger import Ledger
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 
 _PATIENCE = 60
 _LONGEST_SOCKET_PATH = 100

@@ -10,7 +10,7 @@ from functools import partial
 from newscrawl.engine.extracting import Extraction
 from newscrawl.engine.patience import patiently
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
-from newscrawl.output.verdicts import HISTORY, judge
+from newscrawl.health.verdicts import HISTORY, judge
 from newscrawl.pool.accounts import close_accounts, urls_by_state
 from newscrawl.pool.entries import State
 from newscrawl.pool.ledger import Ledger

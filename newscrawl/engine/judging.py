@@ -4,16 +4,16 @@ import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from newscrawl.dates.in_url import end_of_day_in_url
 from newscrawl.discovery.entries import checksum
+from newscrawl.discovery.precheck import Glance, glance
 from newscrawl.engine.examiner import Examination, Examiner
-from newscrawl.extraction.glance import Glance, glance
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, PageType, Request
-from newscrawl.scope.classify import link_kind
-from newscrawl.scope.dates import end_of_day_in_url
-from newscrawl.scope.shapes import shape_of
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import path_of, stem
+from newscrawl.sites.site import Site
+from newscrawl.urls.classify import link_kind
+from newscrawl.urls.clean import path_of, stem
+from newscrawl.urls.patterns import shape_of
 
 CONVINCING = 2  # stories in a row, after which a site's addresses of that shape are believed
 SPOT_CHECK = 32  # and then, one in so many is still examined

@@ -12,12 +12,12 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import decode_robots
 from newscrawl.records import Kind, Link, Outcome, Page, PageType, Reason, Request, Response
-from newscrawl.scope.classify import link_kind
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url
-from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
+from newscrawl.sites.scope import Scope
+from newscrawl.sites.site import Site
 from newscrawl.times import iso
+from newscrawl.urls.classify import link_kind
+from newscrawl.urls.clean import clean_url
 
 _LAST_BYTES = 200
 _ENDS_A_CONTAINER = re.compile(rb"</(?:article|main|footer|div|script)>\s*\Z", re.IGNORECASE)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from newscrawl.scope.site import Site
+from newscrawl.sites.site import Site
 from newscrawl.store.protocol import Store
 
 NOTE = "recipes"

@@ -10,12 +10,12 @@ from newscrawl.engine.extractor_crew import BATCH, Crew
 from newscrawl.engine.extractor_messages import Outcome
 from newscrawl.engine.extractor_tally import Tally
 from newscrawl.engine.patience import patiently
-from newscrawl.engine.runtime import Runtime
 from newscrawl.extraction.article import stamp
 from newscrawl.records import Article
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 from newscrawl.store.protocol import Selection, Store
+from newscrawl.workers.runtime import Runtime
 
 
 class Reextraction:

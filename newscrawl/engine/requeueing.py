@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
-from newscrawl.config import nearest
 from newscrawl.engine.folder import hold
 from newscrawl.engine.repair import open_pool
 from newscrawl.errors import UsageError
@@ -13,10 +12,10 @@ from newscrawl.pool import upkeep
 from newscrawl.pool.entries import Entry, Lane, Seen, State
 from newscrawl.pool.ledger import Ledger
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.urls import spellings
-from newscrawl.settings import Settings
+from newscrawl.settings import Settings, nearest
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Selection, Store
+from newscrawl.urls.clean import spellings
 
 
 class Choice(NamedTuple):

@@ -15,16 +15,16 @@ from newscrawl.engine import folder
 from newscrawl.engine.extractor_tally import extraction_failure
 from newscrawl.engine.harvest import Plan, Result, harvest
 from newscrawl.engine.patience import patiently
-from newscrawl.engine.runtime import LocalRuntime, Runtime
 from newscrawl.errors import UsageError
 from newscrawl.fetch.downloaders import check_downloaders
-from newscrawl.plugins.checking import check_programs
 from newscrawl.records import Harvest, SiteHarvest
-from newscrawl.scope.loading import Loaded
 from newscrawl.settings import Settings
+from newscrawl.sites.load import Loaded
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Store
 from newscrawl.text import counted
+from newscrawl.workers.checking import check_programs
+from newscrawl.workers.runtime import LocalRuntime, Runtime
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ async def harvests(
         stack.push_async_callback(store.close)
         runtime: Runtime = LocalRuntime()
         if cluster:
-            from newscrawl.engine.cluster import open_cluster
+            from newscrawl.workers.ray.connection import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(cluster, settings))
         if on_history:

@@ -12,11 +12,11 @@ from newscrawl.engine.dry_run import DryRun, Offer, described, dry_run
 from newscrawl.extraction.article import extract_story
 from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.records import Article, Kind, Link, Outcome, Page, Reason, Request
-from newscrawl.scope.shapes import shape_of
-from newscrawl.scope.site import Site
-from newscrawl.scope.site_text import site_as_toml
-from newscrawl.scope.urls import host_of
 from newscrawl.settings import Settings
+from newscrawl.sites.display import site_as_toml
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import host_of
+from newscrawl.urls.patterns import shape_of
 
 MAX_STARTS = 5
 MAX_LISTINGS = 3  # of each kind, once an article link is known

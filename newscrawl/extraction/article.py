@@ -15,8 +15,8 @@ from newscrawl.extraction.page_type import page_type
 from newscrawl.extraction.parts import Part, join_parts
 from newscrawl.extraction.paywall import is_cut_short
 from newscrawl.records import Article, Page, PageType
-from newscrawl.scope.site import Site, Template
-from newscrawl.scope.urls import clean_url, story_id
+from newscrawl.sites.site import Site, Template
+from newscrawl.urls.clean import clean_url, story_id
 
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
 VERSION = "2"

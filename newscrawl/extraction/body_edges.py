@@ -3,10 +3,10 @@
 import re
 from itertools import accumulate, pairwise
 
+from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.body_layout import text_size
 from newscrawl.extraction.body_markup import MARK, marks_of
 from newscrawl.extraction.body_wording import has_cue
-from newscrawl.extraction.dates import find_dates
 from newscrawl.extraction.document import HEADINGS, Block, Element
 from newscrawl.extraction.error_messages import is_php_warning
 from newscrawl.extraction.metadata import Metadata

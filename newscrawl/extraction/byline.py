@@ -6,14 +6,14 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from newscrawl.extraction.dates import find_dates
+from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.document import Block, Element
 from newscrawl.extraction.names import BYLINE_CUE, PIECE, clean_names, distinct, is_person
 from newscrawl.extraction.outlets import SiteNames, is_agency, letters
 from newscrawl.extraction.ranking import band, flags, ranked
-from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured, tidy, visible
 from newscrawl.extraction.surroundings import Ring, Surroundings, is_prose, spaced
+from newscrawl.text import width
 
 _MOST_MARKED = 8
 _LONGEST_LINE = 200

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from newscrawl.extraction.months import MONTHS
+from newscrawl.dates.months import MONTHS
 
 PUBLISHED, UPDATED, OTHER, BARE = "published", "updated", "other", "bare"
 

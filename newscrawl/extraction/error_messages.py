@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from newscrawl.extraction.page_names import names_error
-from newscrawl.extraction.skimming import width
+from newscrawl.text import width
 
 _LONGEST_READ = 600  # of one paragraph
 _MOST_PARAGRAPHS = 60

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
+from newscrawl.dates.moment import zone_named
 from newscrawl.extraction.byline import Byline, author_candidates, choose_authors
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.language import declared_language, language_of
-from newscrawl.extraction.moments import zone_named
 from newscrawl.extraction.outlets import SiteNames, letters
 from newscrawl.extraction.published import choose_published, date_candidates
 from newscrawl.extraction.source import (

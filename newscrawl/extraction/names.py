@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from newscrawl.extraction.dates import find_dates
+from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.outlets import is_agency, letters
 
 PIECE = "\t"  # marks where one element's text ends and the next begins

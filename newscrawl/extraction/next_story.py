@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from newscrawl.extraction.dates import NO_YEAR, find_dates
+from newscrawl.dates.parse import NO_YEAR, find_dates
 from newscrawl.extraction.document import HEADINGS, Document, Element
 from newscrawl.extraction.live_blogs import CLOCK_ALONE, is_live_blog
 

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured
+from newscrawl.text import width
 
 _AGENCY_NAMES = (
     "Reuters|AP|Associated Press|The Associated Press|AFP|Agence France-Presse|dpa|dpa-AFX"

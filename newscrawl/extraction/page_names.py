@@ -5,8 +5,8 @@ A whole heading has to match: "About us" is a standing page, "About 300 homes fl
 
 import re
 
-from newscrawl.extraction.dates import find_dates
-from newscrawl.scope import words
+from newscrawl.dates.parse import find_dates
+from newscrawl.urls import words
 
 _LONGEST_NAME = 70
 _LONGEST_DATE = 32

@@ -23,10 +23,10 @@ from newscrawl.extraction.page_names import names_error, names_listing, names_st
 from newscrawl.extraction.regions import Region, Regions
 from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
 from newscrawl.records import PageType
-from newscrawl.scope.classify import classify
-from newscrawl.scope.shapes import is_endless
-from newscrawl.scope.urls import clean_url, host_of, identity, path_of
-from newscrawl.scope.words import EDITORIAL, PASS_ON, READ_ON, SERVICE
+from newscrawl.urls.classify import classify
+from newscrawl.urls.clean import clean_url, host_of, identity, path_of
+from newscrawl.urls.patterns import is_endless
+from newscrawl.urls.words import EDITORIAL, PASS_ON, READ_ON, SERVICE
 
 _SHORTEST_STORY = 25
 _FULL_STORY = 600

@@ -5,14 +5,14 @@ from collections import defaultdict
 from datetime import date, time, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
+from newscrawl.dates.moment import Moment, moment_at
+from newscrawl.dates.parse import NO_YEAR
+from newscrawl.dates.zones import is_offset
 from newscrawl.extraction import cues, witnesses
-from newscrawl.extraction.dates import NO_YEAR
-from newscrawl.extraction.moments import Moment, moment_at
 from newscrawl.extraction.ranking import flags, ranked
 from newscrawl.extraction.structured import Structured
 from newscrawl.extraction.surroundings import Ring, Surroundings
 from newscrawl.extraction.witnesses import Reader, Witness
-from newscrawl.extraction.zones import is_offset
 
 _DAY = 86400
 _FIRST_YEAR = 1971  # earlier ones are the zero of some system's clock

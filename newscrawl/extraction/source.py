@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from newscrawl.extraction.dates import find_dates
+from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.names import PIECE
 from newscrawl.extraction.outlets import (
     SiteNames,
@@ -14,9 +14,9 @@ from newscrawl.extraction.outlets import (
     without_domain_ending,
 )
 from newscrawl.extraction.ranking import band, flags, ranked
-from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured, tidy, visible
 from newscrawl.extraction.surroundings import Surroundings, is_prose, spaced
+from newscrawl.text import width
 
 _LONGEST_NAME = 60
 _LONGEST_UNMARKED = 36

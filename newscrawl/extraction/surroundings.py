@@ -7,11 +7,11 @@ from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
 
-from newscrawl.extraction.dates import find_dates
+from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.next_story import end_of_story
 from newscrawl.extraction.ranking import band
-from newscrawl.extraction.skimming import width
+from newscrawl.text import width
 
 ABOVE, HEAD, STORY, TAIL, AWAY = "above", "head", "story", "tail", "away"
 

@@ -10,14 +10,14 @@ from typing import Any
 from lxml import etree
 from lxml.cssselect import CSSSelector
 
-from newscrawl.extraction.dates import parse_published
+from newscrawl.dates.parse import parse_published
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.names import clean_names
 from newscrawl.extraction.paragraphs import paragraphs_of
 from newscrawl.records import Article
-from newscrawl.scope.site import Rule, Template
-from newscrawl.scope.urls import clean_url
-from newscrawl.scope.whitelist import in_channel
+from newscrawl.sites.scope import in_channel
+from newscrawl.sites.site import Rule, Template
+from newscrawl.urls.clean import clean_url
 
 XPATH_EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
 _MOST_MATCHES = 10_000

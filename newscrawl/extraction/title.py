@@ -9,9 +9,9 @@ from urllib.parse import unquote
 from newscrawl.extraction.document import HEADINGS, Document, Element
 from newscrawl.extraction.outlets import SiteNames, letters, title_parts
 from newscrawl.extraction.ranking import band, flags, ranked
-from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured, tidy, visible
 from newscrawl.extraction.surroundings import is_prose
+from newscrawl.text import width
 
 _LONGEST = 300
 _MOST_BLOCKS = 3000

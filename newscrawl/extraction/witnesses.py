@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import lru_cache
 
+from newscrawl.dates.moment import Moment
+from newscrawl.dates.parse import NO_YEAR, Dated, find_dates, read_value
+from newscrawl.dates.relative import find_relative
 from newscrawl.extraction import cues
-from newscrawl.extraction.dates import NO_YEAR, Dated, find_dates, read_value
 from newscrawl.extraction.document import Block, Element, is_json_ld
-from newscrawl.extraction.moments import Moment
 from newscrawl.extraction.ranking import band, flags
-from newscrawl.extraction.relative import find_relative
-from newscrawl.extraction.skimming import width
 from newscrawl.extraction.structured import Structured
 from newscrawl.extraction.surroundings import (
     ABOVE,
@@ -23,6 +22,7 @@ from newscrawl.extraction.surroundings import (
     is_prose,
     spaced,
 )
+from newscrawl.text import width
 
 _MOST_LINES = 6
 _MOST_TIMES = 4

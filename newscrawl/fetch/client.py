@@ -32,9 +32,9 @@ from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.fetch.sniffing import is_cut_html
 from newscrawl.fetch.tls import IncompleteChainError, tls_context
 from newscrawl.records import Kind, Reason, Request, Response
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url, domain_of, host_of
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import clean_url, domain_of, host_of
 
 if TYPE_CHECKING:
     from newscrawl.fetch.intermediates import Intermediates

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from newscrawl.errors import UsageError
 from newscrawl.fetch.headers import HEADER_NAME
 from newscrawl.fetch.robots import PRODUCT_TOKEN
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import domain_of, host_of, hostname_of, identity
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import domain_of, host_of, hostname_of, identity
 
 _VISIBLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _PUBLIC_HEADERS = frozenset({"accept", "accept-language", "user-agent"})  # any other may be a key

@@ -22,13 +22,13 @@ from newscrawl.fetch.proxies import Proxies, check_proxy
 from newscrawl.fetch.robots import Robots
 from newscrawl.fetch.tls import tls_context
 from newscrawl.records import Reason, Request, Response, Wall
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import host_of
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import host_of
 
 if TYPE_CHECKING:
     from newscrawl.fetch.browser.downloader import BrowserDownloader
-    from newscrawl.plugins.downloader import ProgramDownloader
+    from newscrawl.fetch.program import ProgramDownloader
 
 
 def check_downloaders(settings: Settings, sites: Iterable[Site]) -> None:
@@ -158,7 +158,7 @@ class Downloaders:
 
     def _open_program(self, name: str) -> "ProgramDownloader":
         if name not in self._programs:
-            from newscrawl.plugins.downloader import ProgramDownloader
+            from newscrawl.fetch.program import ProgramDownloader
 
             program = self._settings.downloaders[name]
             self._programs[name] = ProgramDownloader(name, program, self._settings)

@@ -12,8 +12,8 @@ from cryptography.x509.oid import AuthorityInformationAccessOID
 
 from newscrawl.fetch.faults import FetchError
 from newscrawl.records import Reason, Response
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import clean_url
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import clean_url
 
 MAX_MISSING = 3  # certificates of one chain
 

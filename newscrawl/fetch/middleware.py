@@ -12,8 +12,8 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.credentials import check_headers
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.headers import safe_headers
-from newscrawl.plugins.loading import load_object
 from newscrawl.records import Reason, Request, Response
+from newscrawl.workers.loading import load_object
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ from newscrawl.errors import UsageError
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.guard import literal_address
 from newscrawl.records import Reason
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import host_of, hostname_of
 from newscrawl.settings import FetchSettings
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import host_of, hostname_of
 
 _EXPECTED = (
     "expected http://[user:password@]host:port, or https://, "

@@ -28,8 +28,8 @@ from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.shapes import is_endless
 from newscrawl.times import iso
+from newscrawl.urls.patterns import is_endless
 
 _SMALL_INDEX = 10  # undated sitemaps; so few are all read in every harvest
 _MANY_CURRENT = 30  # an index that says more have changed is merely stamping them

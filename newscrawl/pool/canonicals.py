@@ -10,8 +10,8 @@ from newscrawl.pool.entries import Entry, Lane, State
 from newscrawl.pool.ledger import Ledger, key_of
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind, Outcome
-from newscrawl.scope.shapes import shape_of
-from newscrawl.scope.urls import stem
+from newscrawl.urls.clean import stem
+from newscrawl.urls.patterns import shape_of
 
 _CONFIRMATIONS = 2
 _UNCHECKED_URLS = 32  # two for each story

@@ -10,15 +10,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from newscrawl.dates.in_url import date_in_url, date_of_sitemap
 from newscrawl.pool.entries import Entry, Lane, Referrer, Shelf
 from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
 from newscrawl.pool.opening import reread
 from newscrawl.pool.runs import SiteRun
 from newscrawl.pool.trials import Trials, sounds_current
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.dates import date_in_url, date_of_sitemap
-from newscrawl.scope.shapes import shape_of
 from newscrawl.times import DAY
+from newscrawl.urls.patterns import shape_of
 
 _TOLERANCE = 2 * DAY  # between two dates of one story, for zones and for embargoes
 _SURPRISES = 5  # checks in a harvest of old links that turn up among new ones

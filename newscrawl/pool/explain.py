@@ -8,13 +8,13 @@ from newscrawl.fetch.robots import Robots
 from newscrawl.pool.entries import Entry, Seen, State
 from newscrawl.pool.ledger import Ledger
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.classify import link_kind
-from newscrawl.scope.shapes import date_in_url
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import host_of
-from newscrawl.scope.whitelist import Scope
 from newscrawl.settings import Strictness
+from newscrawl.sites.scope import Scope
+from newscrawl.sites.site import Site
 from newscrawl.times import iso
+from newscrawl.urls.classify import link_kind
+from newscrawl.urls.clean import host_of
+from newscrawl.urls.patterns import date_in_url
 
 _MEANINGS = {
     Reason.STORED: "its page is in the store",

@@ -5,7 +5,7 @@ from newscrawl.pool.entries import Entry, Hub, Lane, Shape
 from newscrawl.pool.ledger import Ledger, site_key
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind
-from newscrawl.scope.shapes import is_endless, is_tag, shape_of
+from newscrawl.urls.patterns import is_endless, is_tag, shape_of
 
 _CACHED_SHAPES = 50_000
 _REWARD = 4  # fruitless requests that a shape earns by a fruitful one

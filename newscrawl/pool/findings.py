@@ -20,9 +20,9 @@ from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
 from newscrawl.pool.validators import keep_validators
 from newscrawl.records import Kind, Link, Menu, Outcome, Reason
-from newscrawl.scope.shapes import is_endless
-from newscrawl.scope.urls import domain_of, host_of, identity, path_of, stem
-from newscrawl.scope.whitelist import is_shared_feed_host
+from newscrawl.sites.scope import is_shared_feed_host
+from newscrawl.urls.clean import domain_of, host_of, identity, path_of, stem
+from newscrawl.urls.patterns import is_endless
 
 _REMEMBERED_STORIES = 2000  # per site, to tell a section's own stories from a sidebar's
 _REMEMBERED_PAGES = 10_000

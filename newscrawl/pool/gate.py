@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from newscrawl.dates.in_url import date_of_sitemap
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool import policy
 from newscrawl.pool.admission import Trust
@@ -14,9 +15,8 @@ from newscrawl.pool.opening import put_back
 from newscrawl.pool.runs import SiteRun
 from newscrawl.pool.setbacks import Setbacks
 from newscrawl.records import Kind, Link, Outcome, Reason
-from newscrawl.scope.dates import date_of_sitemap
-from newscrawl.scope.urls import clean_url, host_of
 from newscrawl.settings import FetchSettings
+from newscrawl.urls.clean import clean_url, host_of
 
 # RFC 9309: these mean that there are no rules. Any other failure bars the whole host.
 _UNAVAILABLE = frozenset({

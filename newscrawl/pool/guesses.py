@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from newscrawl.pool.ledger import Ledger
 from newscrawl.records import Kind, Link
-from newscrawl.scope.urls import path_of
+from newscrawl.urls.clean import path_of
 
 _FEEDS = ("feed", "rss.xml", "feed.xml", "rss", "atom.xml", "index.xml", "feed/")
 _FEEDS_IN_A_FOLDER = 3  # so many of them are also tried below a start page that is a folder

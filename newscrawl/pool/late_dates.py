@@ -10,7 +10,7 @@ from newscrawl.pool.disk import Table
 from newscrawl.pool.entries import Dating, Entry, Seen, State
 from newscrawl.pool.ledger import Ledger, key_of
 from newscrawl.pool.runs import SiteRun
-from newscrawl.scope.urls import story_id
+from newscrawl.urls.clean import story_id
 
 
 class LateDates:

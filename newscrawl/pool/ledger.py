@@ -27,8 +27,8 @@ from newscrawl.pool.entries import (
 )
 from newscrawl.pool.queues import Queue, lane_of, queue_of
 from newscrawl.records import Reason
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import host_of, identity
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import host_of, identity
 
 FORMAT = 2  # format 1 lacks only tables, reasons and last fields, so it opens as it is
 LAST_RANK = 2**32 - 1

@@ -13,7 +13,7 @@ from newscrawl.pool.queues import lane_of
 from newscrawl.pool.runs import SiteRun
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.shapes import is_endless
+from newscrawl.urls.patterns import is_endless
 
 _REREAD_PAGES = 5  # later pages of a listing are reached only through the page before
 

@@ -24,9 +24,9 @@ from newscrawl.pool.trials import Trials
 from newscrawl.pool.turns import Turns
 from newscrawl.pool.validators import is_conditional
 from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request, Wall
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import domain_of, host_of
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import domain_of, host_of
 
 _SKIPS_PER_TAKE = 200  # of one host, so that a long run of refusals holds up no other
 _SLOW_DOWNLOADER_ALLOWANCE = 3600  # a browser or a program has a queue of its own

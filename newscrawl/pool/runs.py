@@ -12,8 +12,8 @@ from newscrawl.pool.hints import FULL_LISTINGS, Hints
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.policy import HOST_ERRORS, SUCCESSES
 from newscrawl.records import Downloads, Kind, Link, Outcome, Reason
-from newscrawl.scope.site import Site
-from newscrawl.scope.whitelist import Scope
+from newscrawl.sites.scope import Scope
+from newscrawl.sites.site import Site
 from newscrawl.times import DAY
 
 # Under a wider `since`, stories older than this are the archive and go last.

@@ -14,8 +14,8 @@ from newscrawl.pool.runs import SiteRun, count
 from newscrawl.pool.setbacks import Setbacks
 from newscrawl.pool.trials import Trials
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.urls import domain_of, host_of, path_of, story_id
-from newscrawl.scope.whitelist import is_shared_feed_host
+from newscrawl.sites.scope import is_shared_feed_host
+from newscrawl.urls.clean import domain_of, host_of, path_of, story_id
 
 _ALIAS_WAIT = 0.25
 _PERMANENT = (301, 308)

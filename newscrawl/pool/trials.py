@@ -20,7 +20,7 @@ from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
 from newscrawl.pool.listed import note_listed
 from newscrawl.pool.runs import SiteRun
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.shapes import is_endless
+from newscrawl.urls.patterns import is_endless
 
 # Requests for old things, in a row, that end a trial.
 _HUB_PATIENCE = 6

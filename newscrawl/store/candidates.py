@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
-from newscrawl.scope.urls import story_id
 from newscrawl.store.backend import Where, get
 from newscrawl.store.copies import Copy
 from newscrawl.store.ledger import Ledger
@@ -13,6 +12,7 @@ from newscrawl.store.selecting import BY_TIME
 from newscrawl.store.tables import PageRow, StoryRow
 from newscrawl.store.values import digest_of
 from newscrawl.store.versions import address_id
+from newscrawl.urls.clean import story_id
 
 STORIES_PER_KEY = 8
 LEAST_ANCHORS = 2  # of a sketch's ten: one alone is often a stock phrase

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
-from newscrawl.discovery.canonical import Name, name_of, names_same_story
-from newscrawl.scope.shapes import shape_of
-from newscrawl.scope.urls import host_of, identity, stem
 from newscrawl.store.reprints import PHRASE_WORDS, words_of
 from newscrawl.store.values import DAY, period
+from newscrawl.urls.canonical import Name, name_of, names_same_story
+from newscrawl.urls.clean import host_of, identity, stem
+from newscrawl.urls.patterns import shape_of
 
 MOST_CHARACTERS = 60_000
 LEAD_WORDS = 12

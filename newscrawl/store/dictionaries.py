@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from newscrawl.compression import DamagedError, compress, compress_quickly, decompress
 from newscrawl.store.backend import Changes, Reader
-from newscrawl.store.compression import DamagedError, compress, compress_quickly, decompress
 from newscrawl.store.contents import new_content_id, piece_ids, pieces_of
 from newscrawl.store.shelf import Shelf
 from newscrawl.store.tables import ContentRow, DictionaryRow, PageRow

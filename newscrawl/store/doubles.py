@@ -10,7 +10,6 @@ from itertools import combinations
 from typing import NamedTuple
 
 from newscrawl.records import Harvest
-from newscrawl.scope.urls import identity
 from newscrawl.store.backend import Span, get, having
 from newscrawl.store.candidates import Candidates, index_title, title_keys, unindex_title
 from newscrawl.store.copies import Copy, Pair, Tie
@@ -22,6 +21,7 @@ from newscrawl.store.sameness import are_one_story, is_teaser_of
 from newscrawl.store.tables import ArticleRow, BanRow, HarvestRow, StoryRow
 from newscrawl.store.values import content_digest, digest_of
 from newscrawl.store.versions import address_id, is_earlier_version
+from newscrawl.urls.clean import identity
 
 # Begins a `twin` that holds an id. Version 0.1.0 wrote a digest, and exported the story's own id.
 _ID = "="

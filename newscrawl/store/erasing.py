@@ -9,7 +9,6 @@ from functools import partial
 
 from msgspec import Struct
 
-from newscrawl.scope.urls import identity, story_id
 from newscrawl.store.backend import Reader, batches, fetch, get, having, prefixed, scan
 from newscrawl.store.forgetting import forget
 from newscrawl.store.ledger import Ledger
@@ -18,6 +17,7 @@ from newscrawl.store.stories import replace_page, revise_stories
 from newscrawl.store.table_store import TableStore
 from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow, StoryRow, TotalsRow
 from newscrawl.store.versions import address_id, earlier_versions
+from newscrawl.urls.clean import identity, story_id
 
 PAGES_PER_COMMIT = 100
 PAGES_PER_REPACK = 32

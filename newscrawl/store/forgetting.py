@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Collection
 
 from newscrawl.records import Harvest, SiteHarvest
-from newscrawl.scope.urls import identity
 from newscrawl.store.backend import scan
 from newscrawl.store.history import packed, unpacked
 from newscrawl.store.table_store import TableStore
 from newscrawl.store.tables import HarvestRow, HistoryRow, SiteRow
+from newscrawl.urls.clean import identity
 
 _ADDRESS = re.compile(r"https?://\S*[^\s.,:;)]")
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import msgspec
 
+from newscrawl.compression import compress, decompress
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.store.backend import Backend, Reader, Span, batches, scan
-from newscrawl.store.compression import compress, decompress
 from newscrawl.store.tables import HarvestRow, HistoryRow, Row, SiteRow
 from newscrawl.store.values import storable
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from newscrawl.scope.urls import story_id
 from newscrawl.store.backend import Reader, get, having
 from newscrawl.store.doubles import exported_id
 from newscrawl.store.protocol import Held
 from newscrawl.store.tables import PageRow, StoryRow
+from newscrawl.urls.clean import story_id
 
 
 async def look_up(reader: Reader, urls: Collection[str]) -> dict[str, Held]:

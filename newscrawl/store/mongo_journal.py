@@ -21,9 +21,9 @@ import msgspec
 from motor.motor_asyncio import AsyncIOMotorCollection, AsyncIOMotorDatabase
 from pymongo import DeleteMany, ReturnDocument, UpdateMany, UpdateOne, WriteConcern, errors
 
+from newscrawl.compression import compress, decompress
 from newscrawl.errors import StoreUnavailableError
 from newscrawl.store.backend import Changes
-from newscrawl.store.compression import compress, decompress
 from newscrawl.store.tables import (
     COUNTERS,
     TABLES,

@@ -7,10 +7,9 @@ from functools import partial
 
 from isal.isal_zlib import crc32
 
+from newscrawl.compression import DamagedError
 from newscrawl.records import Page
-from newscrawl.scope.urls import story_id
 from newscrawl.store.backend import Backend, Changes, Reader, batches_by_weight, fetch, get
-from newscrawl.store.compression import DamagedError
 from newscrawl.store.contents import payload_of, read_frames, split_payload
 from newscrawl.store.dictionaries import (
     Current,
@@ -32,6 +31,7 @@ from newscrawl.store.versions import (
     pages_to_keep,
     with_latecomers_as_versions,
 )
+from newscrawl.urls.clean import story_id
 
 BATCH_PAGES = 128
 BATCH_BYTES = 24 << 20

@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterable
 
-from newscrawl.store.compression import Dictionary, as_dictionary, decompress
+from newscrawl.compression import Dictionary, as_dictionary, decompress
 
 CACHE_BYTES = 64 << 20
 IDLE_SECONDS = 8

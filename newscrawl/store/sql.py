@@ -8,8 +8,8 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import astuple, fields
 
+from newscrawl.compression import compress, decompress
 from newscrawl.store.backend import Changes, Index, R, Span, Where, batches
-from newscrawl.store.compression import compress, decompress
 from newscrawl.store.tables import COUNTERS, TABLES, ArticleRow, MetaRow, Row
 
 COLUMN_TYPES = {str: "TEXT", int: "INTEGER", bool: "INTEGER", float: "REAL"}

@@ -10,7 +10,7 @@ from newscrawl.cli import newscrawl
 from newscrawl.engine.folder import hold
 from newscrawl.engine.recipes import recipes_for
 from newscrawl.errors import BusyError, NewscrawlError, UsageError
-from newscrawl.scope.site import Site
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from tests.support.stores import publish, settings_for
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from newscrawl.output.export import write_pages
+from newscrawl.delivery.export import write_pages
 from newscrawl.store import open_store
 from tests.support.command import Crawler
 from tests.support.programs import answered, moody, story_page

@@ -8,8 +8,8 @@ import pytest
 from newscrawl.demo.serving import news_web
 from newscrawl.engine import session
 from newscrawl.engine.harvest import Plan, harvest
-from newscrawl.scope.loading import Loaded
 from newscrawl.settings import FetchSettings, Settings
+from newscrawl.sites.load import Loaded
 from tests.support.command import Crawler
 from tests.support.programs import moody
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from newscrawl.engine.dry_run import MAX_REQUESTS
 from newscrawl.engine.site_check import check_site
-from newscrawl.scope.loading import load_one_site
 from newscrawl.settings import FetchSettings, Settings
+from newscrawl.sites.load import load_one_site
 from tests.support.command import Crawler
 from tests.support.wire import Script, answer, serve
 

@@ -7,8 +7,8 @@ from newscrawl.discovery.aliases import Place, place_of
 from newscrawl.discovery.links import Found, LinkFinder
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.site import Site
-from newscrawl.scope.whitelist import Scope
+from newscrawl.sites.scope import Scope
+from newscrawl.sites.site import Site
 
 SITE = "https://news.example"
 SCOPE = Scope(Site("news", (f"{SITE}/",)))

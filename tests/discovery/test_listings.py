@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from newscrawl.dates.in_feeds import read_stamp
 from newscrawl.discovery import entries, listings
 from newscrawl.discovery.listings import Listing, read_listing
-from newscrawl.discovery.stamps import read_stamp
 from newscrawl.records import Kind, Reason
-from newscrawl.scope.urls import clean_url
 from newscrawl.times import iso
+from newscrawl.urls.clean import clean_url
 
 SITE = "https://news.example"
 RSS = f"""<?xml version="1.0"?><rss><channel><link>{SITE}/</link>

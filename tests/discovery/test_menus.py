@@ -9,8 +9,8 @@ from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.meanings import set_aside_others
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Link, Menu, Outcome, Reason
-from newscrawl.scope.site import Site
-from newscrawl.scope.whitelist import Scope
+from newscrawl.sites.scope import Scope
+from newscrawl.sites.site import Site
 
 SITE = "https://news.example"
 SCOPE = Scope(Site("news", (f"{SITE}/",)))

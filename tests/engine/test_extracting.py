@@ -6,12 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from newscrawl.engine.extracting import Extraction
-from newscrawl.engine.runtime import LocalRuntime
-from newscrawl.scope.site import Rule, Site, Template
-from newscrawl.scope.urls import story_id
 from newscrawl.settings import ExtractSettings, Program
+from newscrawl.sites.site import Rule, Site, Template
 from newscrawl.store import open_store
 from newscrawl.store.tables import PageRow
+from newscrawl.urls.clean import story_id
+from newscrawl.workers.runtime import LocalRuntime
 from tests.support.mongo import Mongod
 from tests.support.processes import is_running, until
 from tests.support.programs import story_page

@@ -8,7 +8,7 @@ from newscrawl.engine.examiner import Examiner
 from newscrawl.engine.judging import CONVINCING, SPOT_CHECK, Judge
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, PageType, Request
-from newscrawl.scope.site import Site
+from newscrawl.sites.site import Site
 from tests.support import scripted
 
 SITE = Site("harbour", ("https://harbour.example/",))

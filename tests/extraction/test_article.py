@@ -10,8 +10,8 @@ from newscrawl.extraction.article import VERSION, Reading, extract, extract_stor
 from newscrawl.extraction.parts import is_pager
 from newscrawl.extraction.templates import template_for
 from newscrawl.records import Page
-from newscrawl.scope.site import Rule, Site, Template
-from newscrawl.scope.urls import story_id
+from newscrawl.sites.site import Rule, Site, Template
+from newscrawl.urls.clean import story_id
 from tests.support.small_story import HEAD, HEADLINE, MENU, STORY, TEXT, in_paragraphs
 
 URL = "https://www.courier.example/world/europe/48101.html"

@@ -1,7 +1,7 @@
 import pytest
 
+from newscrawl.discovery.precheck import glance
 from newscrawl.extraction.article import examine, extract
-from newscrawl.extraction.glance import glance
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import PageType
 from tests.support.small_story import (

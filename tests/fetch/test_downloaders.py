@@ -7,8 +7,8 @@ from newscrawl.errors import UsageError
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.records import Kind, Reason, Request, Response, Wall
-from newscrawl.scope.site import Site
 from newscrawl.settings import BrowserSettings, FetchSettings, Settings
+from newscrawl.sites.site import Site
 from tests.support.wire import PAGE, answer, client, serve
 
 HERE = __name__

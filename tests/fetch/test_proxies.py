@@ -11,8 +11,8 @@ from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.fetch.outage import network_is_down
 from newscrawl.fetch.proxies import Proxies
 from newscrawl.records import Reason
-from newscrawl.scope.site import Site
 from newscrawl.settings import FetchSettings, Settings
+from newscrawl.sites.site import Site
 from tests.support.wire import PAGE, answer, client, name_server, serve, server_tls, tunnel
 
 SITE = Site("courier", ("https://courier.example/",))

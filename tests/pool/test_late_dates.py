@@ -4,7 +4,7 @@ import pytest
 
 from newscrawl.pool.late_dates import LateDates
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.urls import story_id
+from newscrawl.urls.clean import story_id
 from tests.support.pools import DAY, START, redirect, stored, story
 
 WHEN = "2027-01-14T09:00:00+01:00"

@@ -7,7 +7,7 @@ import pytest
 
 from newscrawl.pool.accounts import urls_by_state
 from newscrawl.records import Kind, Outcome, Reason, Release
-from newscrawl.scope.urls import host_of
+from newscrawl.urls.clean import host_of
 from tests.support.pools import A, B, redirect, stored, story
 
 DELAY = 2

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from newscrawl.pool import queues
 from newscrawl.pool.hosts import CROWD, STINT
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.scope.site import Site
+from newscrawl.sites.site import Site
 from tests.support.pools import A, B, hub, listing, story
 
 ROBOTS = "https://a.example/robots.txt"

@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
+from newscrawl.delivery.warc import fields
 from newscrawl.demo.server import Reply, Server
 from newscrawl.demo.serving import news_web
-from newscrawl.output import warc_fields
 from tests.scenarios import audit
 from tests.support.command import Crawler
 from tests.support.faulty_web import answering
@@ -69,16 +69,16 @@ async def test_a_stored_storys_canonical_address_is_not_downloaded_after_a_rebui
         site = await scripted_site(server)
         site.pages = {"/": hub([canonical]), canonical: reply}
         crawler.site("courier", f"{site.origin}/")
-        fields = {
+        headers = {
             "WARC-Type": "resource",
             "WARC-Date": "2024-05-03T09:00:00Z",
             "WARC-Target-URI": f"{site.origin}/news/4821",
             "Content-Type": "text/html",
             "Content-Length": len(reply.body),
-            warc_fields.SITE: "courier",
-            warc_fields.STORY_URL: site.origin + canonical,
+            fields.SITE: "courier",
+            fields.STORY_URL: site.origin + canonical,
         }
-        head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         archive.write_bytes(f"WARC/1.1\r\n{head}\r\n".encode() + reply.body + b"\r\n\r\n")
         await crawler.run("import", str(archive))
         await crawler.run("rebuild")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from msgspec import structs
 
 from newscrawl.records import Downloads, Harvest, SiteHarvest
-from newscrawl.scope.urls import story_id
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Extracted, Held, Selection
 from newscrawl.store.values import instant
+from newscrawl.urls.clean import story_id
 from tests.support.stores import (
     ALL,
     exported,

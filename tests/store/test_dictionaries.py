@@ -1,6 +1,6 @@
+from newscrawl.compression import compress
 from newscrawl.store import open_store, shelf
 from newscrawl.store.backend import scan
-from newscrawl.store.compression import compress
 from newscrawl.store.tables import DictionaryRow
 from tests.support.stores import ALL, listed, page, prose, settings_for
 

@@ -11,7 +11,6 @@ import pytest
 from newscrawl.demo.writing import Writer
 from newscrawl.engine.extractor import Reader
 from newscrawl.records import Harvest
-from newscrawl.scope.urls import story_id
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from newscrawl.store.erasing import erase, lift_bans, plan_erasure
@@ -19,6 +18,7 @@ from newscrawl.store.protocol import Held, Selection
 from newscrawl.store.purging import drop_old_html
 from newscrawl.store.sqlite import FILE_NAME
 from newscrawl.store.values import instant
+from newscrawl.urls.clean import story_id
 from tests.support.stores import ALL, extract, listed, page, prose, publish, settings_for
 
 SITE = "https://harbour.example"

@@ -1,9 +1,9 @@
 import pytest
 
+from newscrawl.compression import decompress
 from newscrawl.records import Downloads, Harvest, SiteHarvest
 from newscrawl.store import erasing, open_store
 from newscrawl.store.backend import scan
-from newscrawl.store.compression import decompress
 from newscrawl.store.erasing import erase, lift_bans, plan_erasure
 from newscrawl.store.purging import drop_old_html
 from newscrawl.store.tables import TABLES, BanRow, ContentRow, DictionaryRow

@@ -5,9 +5,9 @@ import traceback
 
 import pytest
 
+from newscrawl.delivery.export import write_pages
 from newscrawl.errors import NewscrawlError
 from newscrawl.library import open_archive
-from newscrawl.output.export import write_pages
 from newscrawl.settings import Settings
 from newscrawl.store import contents, mongo, open_store
 from newscrawl.store.urls import HIDDEN, public_url

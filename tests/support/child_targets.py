@@ -3,7 +3,7 @@
 import logging
 import re
 
-from newscrawl.engine.children import Channel
+from newscrawl.workers.process import Channel
 
 
 async def echo(channel: Channel, prefix: str) -> None:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from newscrawl.output.verdicts import HISTORY, judge
+from newscrawl.health.verdicts import HISTORY, judge
 from newscrawl.records import Article, Downloads, Extractions, Harvest, Missing, Page, SiteHarvest
-from newscrawl.scope.urls import story_id
 from newscrawl.store.protocol import Extracted, Store
 from newscrawl.times import DAY, iso
+from newscrawl.urls.clean import story_id
 
 START = "https://news.example/"
 EPOCH = 1_790_000_000

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from newscrawl.config import load_settings
 from newscrawl.pool.accounts import close_accounts
 from newscrawl.pool.explain import explain
 from newscrawl.pool.ledger import Ledger
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Kind, Link, Outcome, Reason
-from newscrawl.scope.site import Site
+from newscrawl.settings import load_settings
+from newscrawl.sites.site import Site
 
 DAY = 86400
 START = 1_800_000_000

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import pytest
 
 from newscrawl.records import Article, Page
-from newscrawl.scope.urls import story_id
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Extracted, Selection, Store
 from newscrawl.store.reprints import sketch
+from newscrawl.urls.clean import story_id
 
 T = TypeVar("T")
 

@@ -14,8 +14,8 @@ import trustme
 
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.records import Kind, Request, Response
-from newscrawl.scope.site import Site
 from newscrawl.settings import FetchSettings, Settings
+from newscrawl.sites.site import Site
 
 PAGE = b"<html><body><h1>Ferry fares rise</h1>%s</body></html>" % b"".join(
     b"<p>Crossing number %d will cost more from the spring.</p>" % n for n in range(200)

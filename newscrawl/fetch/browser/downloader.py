@@ -14,8 +14,8 @@ from newscrawl.fetch.faults import one_line
 from newscrawl.fetch.robots import Robots
 from newscrawl.fetch.sniffing import HEAD_BYTES, is_listing
 from newscrawl.records import Kind, Reason, Request, Response
-from newscrawl.scope.site import Site
 from newscrawl.settings import Settings
+from newscrawl.sites.site import Site
 
 _NEVER_RENDERED = frozenset({Kind.ROBOTS, Kind.FEED, Kind.SITEMAP})
 

@@ -12,9 +12,9 @@ from newscrawl.fetch.client import Call, HttpDownloader
 from newscrawl.fetch.credentials import is_own, origin_of, site_headers
 from newscrawl.fetch.robots import Robots, decode_robots
 from newscrawl.records import Kind, Reason, Request, Response
-from newscrawl.scope.site import Site
-from newscrawl.scope.urls import domain_of, host_of
 from newscrawl.settings import FetchSettings
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import domain_of, host_of
 
 MAX_REDIRECTS = 5
 MAX_CACHED_BYTES = 64 << 20

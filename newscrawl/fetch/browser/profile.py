@@ -9,7 +9,7 @@ from yarl import URL
 from newscrawl.fetch.client import cookie_target
 from newscrawl.fetch.cookies import CookieJar
 from newscrawl.fetch.credentials import site_cookies
-from newscrawl.scope.site import Site
+from newscrawl.sites.site import Site
 
 
 class CookieBridge:

@@ -4,7 +4,7 @@ import re
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from newscrawl.records import Kind, Request
-from newscrawl.scope.urls import domain_of
+from newscrawl.urls.clean import domain_of
 
 _NAMES = {
     "captcha": r"(?:show|re|h|x)?captcha(?:page|check|challenge)?|(?:areyou|verify)(?:human|arobot)"

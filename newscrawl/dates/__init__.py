@@ -1,0 +1,1 @@
+"""Reads dates and times: in text, metadata, feeds and addresses."""

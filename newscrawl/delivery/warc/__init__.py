@@ -1,0 +1,1 @@
+"""Reads, imports and writes WARC files."""

@@ -1,0 +1,156 @@
+"""Turning the captures of a WARC file into stored pages."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from io import BufferedReader
+from urllib.parse import unquote
+
+from msgspec import Struct, field
+
+from newscrawl.delivery.warc import fields
+from newscrawl.delivery.warc.reader import BrokenWarcError, Capture, read_warc
+from newscrawl.discovery.aliases import place_of
+from newscrawl.discovery.links import LinkFinder
+from newscrawl.extraction.page_source import PageSource
+from newscrawl.records import Kind, Page
+from newscrawl.sites.scope import Scope, in_channel
+from newscrawl.sites.site import Site
+from newscrawl.store.backend import batches_by_weight, fetch
+from newscrawl.store.pages import BATCH_BYTES, BATCH_PAGES
+from newscrawl.store.protocol import IMPORTED
+from newscrawl.store.table_store import TableStore
+from newscrawl.store.tables import PageRow, StoryRow
+from newscrawl.store.values import instant, period
+from newscrawl.urls.clean import clean_url, domain_of, host_of, story_id
+
+
+class Imported(Struct):
+    """Each capture is counted once: as stored, replaced, known, outdated, erased or skipped."""
+
+    stored: int = 0  # pages that the store did not have
+    further: int = 0  # of those, the later parts and other addresses of a story
+    replaced: int = 0
+    known: int = 0
+    outdated: int = 0
+    erased: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    problem: str | None = None  # what ended the reading early
+
+    @property
+    def captures(self) -> int:
+        passed_over = self.known + self.outdated + self.erased
+        return self.stored + self.replaced + passed_over + self.skipped.total()
+
+
+class Placer:
+    """Gives each capture its site and its story, as a harvest would have."""
+
+    def __init__(self, sites: Sequence[Site], name: str | None = None) -> None:
+        self._name = name
+        self._finder = LinkFinder()
+        self._scopes: dict[str, list[Scope]] = {}
+        for scope in map(Scope, sites):
+            for domain in {domain_of(domain) for domain in scope.domains}:
+                self._scopes.setdefault(domain, []).append(scope)
+
+    def page(self, capture: Capture) -> Page:
+        def ours(name: str) -> str:
+            return capture.fields.get(name.lower(), "")
+
+        site = unquote(ours(fields.SITE))
+        story_url, number = clean_url(ours(fields.STORY_URL)), ours(fields.PART)
+        if site and story_url:
+            part = int(number) if number.isdecimal() and len(number) < 5 else 1
+        else:
+            scope = self._scope(capture.url)
+            source = PageSource(capture.content, capture.headers.get("content-type", ""))
+            place = place_of(capture.url, self._finder.find(source, capture.url, scope), scope)
+            site, story_url, part = scope.site.name, place.story_url, place.part
+        hint = ours(fields.PUBLISHED_HINT)
+        return Page(
+            url=clean_url(ours(fields.REQUESTED_URL)) or capture.url,
+            final_url=capture.url,
+            site=self._name or site,
+            status=capture.status,
+            headers=_as_served(capture.headers),
+            fetched=capture.fetched,
+            content=capture.content,
+            story_url=story_url,
+            part=part,
+            published_hint=hint if period(hint) else None,
+        )
+
+    def _scope(self, url: str) -> Scope:
+        domain = domain_of(host_of(url))
+        scopes = [s for s in self._scopes.get(domain, ()) if not s.refusal(url, Kind.ARTICLE)]
+        return max(scopes, key=lambda s: _closeness(url, s.site), default=None) or _bare(domain)
+
+
+async def import_warc(
+    store: TableStore,
+    file: BufferedReader,
+    placer: Placer,
+    limit: int,
+    report: Callable[[Imported], None] = lambda imported: None,
+) -> Imported:
+    """Store every whole page, up to the end of the file or to where it is broken."""
+    imported = Imported()
+
+    def pages() -> Iterator[Page]:
+        try:
+            yield from map(placer.page, read_warc(file, limit, imported.skipped))
+        except BrokenWarcError as error:
+            imported.problem = str(error)
+
+    batches = iter(batches_by_weight(pages(), lambda p: len(p.content), BATCH_BYTES, BATCH_PAGES))
+    while batch := await asyncio.to_thread(next, batches, None):
+        await store.put_note(IMPORTED, "yes")
+        await _store_and_count(store, batch, imported)
+        report(imported)
+    return imported
+
+
+async def _store_and_count(store: TableStore, pages: list[Page], imported: Imported) -> None:
+    pages = sorted(pages, key=lambda page: instant(page.fetched))
+    keys = [story_id(page.final_url) for page in pages]
+    before = await fetch(store.backend, PageRow, keys)
+    stories = set(await fetch(store.backend, StoryRow, [story_id(p.story_url) for p in pages]))
+    await store.put_pages(pages)
+    after = await fetch(store.backend, PageRow, keys)
+    written: dict[str, str] = {}  # each page's latest fetch time
+    for key, page in zip(keys, pages, strict=True):
+        old, row = before.get(key), after.get(key)
+        if row is None:
+            imported.erased += 1
+        elif old and instant(page.fetched) < instant(old.fetched):
+            imported.outdated += 1
+        elif row == old or written.get(key) == page.fetched:
+            imported.known += 1
+        elif key in written or (old and old.codec):
+            imported.replaced += 1
+            written[key] = page.fetched
+        else:
+            imported.stored += 1
+            imported.further += old is None and row.story in stories
+            stories.add(row.story)
+            written[key] = page.fetched
+
+
+@lru_cache(1024)
+def _bare(domain: str) -> Scope:
+    return Scope(Site(name=domain, start=(f"https://{domain}/",)))
+
+
+def _closeness(url: str, site: Site) -> int:
+    """Of the sites that share a domain, the one that starts nearest above the page wins."""
+    starts = (start.partition("://")[2] for start in site.start)
+    return max((len(start) for start in starts if in_channel(url, start)), default=0)
+
+
+def _as_served(headers: dict[str, str]) -> dict[str, str]:
+    """Undo the renaming of the headers that describe the bytes on the wire."""
+    renamed = {fields.RENAMED + name: name for name in fields.WIRE_HEADERS}
+    kept = {name: value for name, value in headers.items() if name != "content-length"}
+    return {renamed.get(name, name): value for name, value in kept.items()}

@@ -1,0 +1,1 @@
+"""How the sites are doing: verdicts, the summary, status, metrics and the report."""

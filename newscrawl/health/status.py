@@ -1,0 +1,174 @@
+"""The state of a data folder, from the store's counters alone."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from newscrawl.health.summary import (
+    all_states,
+    completeness_json,
+    completeness_lines,
+    duration,
+    gains,
+    harvest_json,
+    headline,
+    plain,
+    site_json,
+    verdict_lines,
+)
+from newscrawl.health.verdicts import count_verdicts, is_troubled, worst_first
+from newscrawl.records import Harvest, SiteHarvest
+from newscrawl.store.protocol import Store, Totals
+from newscrawl.text import counted
+
+SITES_SHOWN = 40
+SILENT_TOO_LONG = 120  # seconds; a running harvest reports every few
+
+
+@dataclass(frozen=True)
+class Status:
+    now: float
+    harvest: Harvest | None
+    running: bool
+    sites: list[SiteHarvest]  # each site's latest record, worst first
+    totals: dict[str, Totals]
+
+    @property
+    def total(self) -> Totals:
+        sums: Counter[str] = Counter()
+        for totals in self.totals.values():
+            sums.update(asdict(totals))
+        return Totals(**sums)
+
+    @property
+    def killed(self) -> bool:
+        return self.harvest is not None and self.harvest.ended is None and not self.running
+
+    @property
+    def unjudged(self) -> list[str]:
+        """Sites that were imported, or whose first harvest has not ended."""
+        return sorted(self.totals.keys() - {site.site for site in self.sites})
+
+    @property
+    def urls(self) -> dict[str, int]:
+        urls = all_states(self.harvest.urls if self.harvest else {})
+        if not self.running:
+            # Leases end with their harvest.
+            urls["queued"], urls["fetching"] = urls["queued"] + urls["fetching"], 0
+        return urls
+
+    @property
+    def headline(self) -> str:
+        if self.harvest is None:
+            return "No harvest has run yet."
+        if self.killed:
+            return (
+                f"Harvest {self.harvest.number} was killed: {gains(self.harvest)}."
+                " The next one takes up its work."
+            )
+        return headline(self.harvest)
+
+
+async def read_status(store: Store, folder: Path, now: float) -> Status:
+    # The lock is read first: a harvest that ends meanwhile must not look killed.
+    locked = _is_locked(folder / "harvest.lock")
+    harvest = next(iter(await store.harvests(1)), None)
+    running = (
+        harvest is not None
+        and harvest.ended is None
+        and now - harvest.updated < SILENT_TOO_LONG
+        and (locked is not False or bool(_is_locked(folder / "harvest.lock")))
+    )
+    history = await store.site_history(1)
+    sites = worst_first(records[0] for records in history.values() if records)
+    return Status(now, harvest, running, sites, await store.totals())
+
+
+def status_json(status: Status) -> dict[str, Any]:
+    harvest, total = status.harvest, status.total
+    live = harvest if status.running else None
+    unjudged = [{"name": name, "verdict": None} for name in status.unjudged]
+    return {
+        "running": status.running,
+        "harvest": harvest
+        and harvest_json(harvest) | ({"ended": "killed"} if status.killed else {}),
+        **asdict(total),
+        "urls": status.urls,
+        "backlog": {
+            "download": harvest.download_backlog if harvest else 0,
+            "extraction": total.unextracted,
+        },
+        "workers": {
+            "download": live.downloaders if live else 0,
+            "extraction": live.extractors if live else 0,
+        },
+        **completeness_json(status.sites),
+        "verdicts": count_verdicts(status.sites),
+        "sites": [
+            site | {"totals": asdict(status.totals.get(str(site["name"]), Totals()))}
+            for site in [*map(site_json, status.sites), *unjudged]
+        ],
+    }
+
+
+def status_text(status: Status) -> str:
+    harvest, total = status.harvest, status.total
+    lines = [status.headline]
+    if harvest and status.running:
+        lines.append(
+            f"Waiting: {counted(harvest.download_backlog, 'URL')} for"
+            f" {counted(harvest.downloaders, 'downloader')}, {counted(total.unextracted, 'page')}"
+            f" for {counted(harvest.extractors, 'extractor')}."
+        )
+    elif harvest:
+        lines[0] += f" That was {duration(status.now - harvest.updated)} ago."
+    stored = [
+        counted(total.articles, "article"),
+        f"{counted(total.pages, 'page')} in {size(total.stored_bytes)}",
+        f"{total.unextracted:,} not extracted yet" if total.unextracted else "",
+        f"{total.failed:,} that the extractor failed on" if total.failed else "",
+    ]
+    lines.append(f"Store: {', '.join(filter(None, stored))}.")
+    if harvest:
+        lines.append(f"URLs: {', '.join(f'{n:,} {state}' for state, n in status.urls.items())}.")
+    lines += verdict_lines(status.sites, SITES_SHOWN)
+    lines += _other_sites(status)
+    return plain([*lines, *completeness_lines(status.sites)])
+
+
+def size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
+
+
+def _other_sites(status: Status) -> list[str]:
+    others = [
+        (site.site, f"{site.verdict}, {site.downloads.listed:,} listed")
+        for site in status.sites
+        if not is_troubled(site.verdict)
+    ]
+    names = [*others, *((name, "no verdict yet") for name in status.unjudged)]
+    lines = [
+        f"  {name}: {verdict}, {counted(status.totals.get(name, Totals()).articles, 'article')}."
+        for name, verdict in names[:SITES_SHOWN]
+    ]
+    if (rest := len(names) - SITES_SHOWN) > 0:
+        lines.append(f"  And {rest:,} more without a fault.")
+    return lines
+
+
+def _is_locked(path: Path) -> bool | None:
+    """None where we cannot tell. Trying the lock would turn a starting harvest away."""
+    try:
+        inode = path.stat().st_ino
+        locks = Path("/proc/locks").read_text()
+    except OSError:
+        return None
+    return re.search(rf"FLOCK .* WRITE .*:{inode} ", locks) is not None

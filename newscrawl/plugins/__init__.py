@@ -1,1 +1,0 @@
-"""The user's own downloaders, parsers and pipelines: programs in any language, or Python."""

@@ -1,1 +1,0 @@
-"""Which addresses belong to a site, and what each is likely to be."""

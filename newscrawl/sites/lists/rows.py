@@ -1,0 +1,132 @@
+"""Turns the rows of any list into entries. The address is found by its values."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from newscrawl.errors import UsageError, redact
+from newscrawl.sites.addresses import Address, read_address
+from newscrawl.sites.toml_file import basic_authorization, check_channel, check_name, check_timezone
+from newscrawl.urls.clean import host_of
+
+MAX_NAMED_ROWS = 20
+
+_ROLES = {
+    "feed": r".*(?:rss|feed|atom|sitemap|xmlurl).*|订阅.*",
+    "address": r".*(?:url|uri|link|web|homepage|domain|address|adresse).*|home|host|start|sites?"
+    r"|sitio|网址|網址|链接|地址|域名|首页|адрес|сайт|ссылка",
+    "name": r"(?:site|outlet|source|display)?name|title|outlet|publication|publisher|newspaper"
+    r"|nom|nombre|nome|naam|titel|(?:网站|媒体|站点)?名称|名稱|名字|名前|媒体|이름|название",
+    "timezone": r"timezone|tz|zone|zeitzone|fuseau.*|zonahoraria|时区|時區",
+    "priority": r"prio|priority|priorität|priorité|prioridade?|优先级|優先級|приоритет",
+    "channels": r"channels?|频道|頻道",
+}
+_HEADING = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
+_SEVERAL = re.compile(r"[\s;|，；]+|,\s*")
+_BLANK = ("", "-", "—", "n/a", "na", "none", "null", "nan")
+
+
+class Row(NamedTuple):
+    place: str  # "line 7", or "entry 7" where lines mean nothing
+    cells: dict[str, str]  # by heading
+
+
+class Entry(NamedTuple):
+    """One row's site, before the rows of one outlet are put together."""
+
+    starts: list[Address]
+    home: Address | None = None  # the outlet that a feed belongs to
+    name: str | None = None
+    timezone: str | None = None
+    priority: int | None = None
+    channels: tuple[str, ...] = ()
+    headers: dict[str, str] | None = None
+
+
+def role_of(heading: str) -> str | None:
+    found = _HEADING.fullmatch(re.sub(r"\(.*\)|[\W_]+", "", heading.lower()))
+    return found.lastgroup if found else None
+
+
+def entries_of(rows: Sequence[Row], file: str, problems: list[str]) -> Iterator[Entry]:
+    """Bad rows and bad values are added to `problems`, and the rest is read."""
+    cells = {cell for row in rows for cell in row.cells.values() if "." in cell or ":" in cell}
+    addresses = {cell: found for cell in cells if (found := _addresses_in(cell))}
+    headings = list(dict.fromkeys(heading for row in rows for heading in row.cells))
+    roles = {heading: role_of(heading) for heading in headings}
+    main = max(headings, key=lambda h: _merit(h, roles[h], rows, addresses), default="")
+    feeds = [heading for heading in headings if roles[heading] == "feed" and heading != main]
+    spares = [heading for heading in headings if roles[heading] == "address"]
+    columns = _setting_columns(roles, main)
+    empty = []
+    for place, row in rows:
+        given = row.get(main, "")
+        starts = [a for heading in (main, *feeds) for a in addresses.get(row.get(heading, ""), ())]
+        if given.lower() not in _BLANK and given not in addresses:
+            problems.append(f"{file}, {place}: {redact(given)[:200]!r} is not a web address")
+        elif not starts:
+            starts = next((addresses[row[h]] for h in spares if row.get(h) in addresses), [])
+            if not starts:
+                empty.append(place)
+        if starts:
+            entry = Entry(starts, headers=basic_authorization(given))
+            yield _with_settings(entry, row, columns, f"{file}, {place}", problems)
+    if empty:
+        more = f" and {len(empty) - MAX_NAMED_ROWS:,} more" if len(empty) > MAX_NAMED_ROWS else ""
+        problems.append(f"{file}, {', '.join(empty[:MAX_NAMED_ROWS])}{more}: no address")
+
+
+def _addresses_in(cell: str) -> list[Address]:
+    """One address, or one on each line of the cell."""
+    found = [read_address(line) for line in cell.splitlines() if line.strip()]
+    return [address for address in found if address] if all(found) else []
+
+
+def _merit(
+    heading: str, role: str | None, rows: Sequence[Row], addresses: dict[str, list[Address]]
+) -> tuple[float, bool]:
+    """The sites' column names many hosts; one of social accounts names a single one."""
+    found = [address for row in rows for address in addresses.get(row.cells.get(heading, ""), ())]
+    merit = len({host_of(address.url) for address in found}) * 1.0
+    merit *= {"address": 2.0, "feed": 1.5, "channels": 0.1, "name": 0.5}.get(role or "", 1.0)
+    whole = sum(not address.bare for address in found) / max(len(found), 1)
+    return merit * (1 + whole / 2), role == "address"
+
+
+def _setting_columns(roles: dict[str, str | None], main: str) -> dict[str, str]:
+    """A column that is called "name" goes before one called "title" or "publisher"."""
+    columns: dict[str, str] = {}
+    for heading in sorted(roles, key=lambda heading: heading.lower().strip() != roles[heading]):
+        if heading != main and (role := roles[heading]):
+            columns.setdefault(role, heading)
+    return columns
+
+
+def _with_settings(
+    entry: Entry, row: dict[str, str], columns: dict[str, str], where: str, problems: list[str]
+) -> Entry:
+    for role, heading in columns.items():
+        text = row.get(heading, "")
+        if text.lower() in _BLANK:
+            continue
+        try:
+            if role == "name":
+                entry = entry._replace(name=check_name(text))
+            elif role == "timezone":
+                entry = entry._replace(timezone=check_timezone(text))
+            elif role == "priority":
+                entry = entry._replace(priority=_priority(text))
+            elif role == "channels":
+                channels = map(check_channel, filter(None, _SEVERAL.split(text)))
+                entry = entry._replace(channels=tuple(channels))
+        except UsageError as error:
+            problems.append(f"{where}: {role}: {error}; the site is read without it")
+    return entry
+
+
+def _priority(text: str) -> int:
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))) in range(1, 11):
+            return int(number)
+    raise UsageError(f"{text!r} is not a number from 1 to 10")

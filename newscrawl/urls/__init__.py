@@ -1,0 +1,1 @@
+"""Cleans addresses, and says what each is likely to be."""

@@ -1,0 +1,78 @@
+"""Groups a site's addresses by their pattern, so that what some taught holds for the rest."""
+
+import re
+from functools import lru_cache
+
+from newscrawl.dates.in_url import date_in_url
+from newscrawl.urls.clean import path_of
+from newscrawl.urls.evidence import Clues
+from newscrawl.urls.words import ENDLESS, TAGS
+
+__all__ = ["date_in_url", "is_endless", "is_tag", "shape_of"]
+
+MAX_SEGMENTS = 6
+MAX_PARAMETERS = 4
+_RECENT = 4096  # addresses; each is asked about several times on its way through the pool
+
+_SECTION = re.compile(r"[a-z]{1,16}(?:[-_][a-z]{1,12})?")
+_EXTENSION = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|do|ece|cms|xml|gz|json|rss)$")
+_NUMBERS = re.compile(r"\d+(?:[-_.,]\d+)*")
+_NUMBERED = re.compile(r"(index|list|page|node|content|article|story|news|c|t)[-_]?\d[\d_-]*")
+_PARAMETER = re.compile(r"(?:^|&)([a-z_]{1,20})[^=&]*=")
+
+
+@lru_cache(maxsize=_RECENT)
+def is_endless(url: str) -> bool:
+    """Tags, authors, calendars, date archives, searches and filters: there is always another."""
+    return Clues(url).is_endless()
+
+
+def is_tag(url: str) -> bool:
+    """Tags, topics and authors. Unlike a search, one may be the only listing of a story."""
+    return not TAGS.isdisjoint(re.split(r"[/?&=]", shape_of(url)))
+
+
+@lru_cache(maxsize=_RECENT)
+def shape_of(url: str) -> str:
+    """`/world/2024/05/ferry-fares-rise.html?x=1` has the shape `/world/9/9/*-*.html?x`."""
+    path, _, query = path_of(url).lower().partition("?")
+    extension = found[0] if (found := _EXTENSION.search(path[-7:])) else ""
+    folder, _, name = path.removesuffix(extension).rstrip("/").rpartition("/")
+    if folder:
+        head = _folder_shape(folder)
+        shape = f"{head}/{'*' if head.rpartition('/')[2] in ENDLESS else _segment_shape(name)}"
+    else:
+        shape = f"/{name if name.isalpha() and _SECTION.fullmatch(name) else _segment_shape(name)}"
+    if not query:
+        return shape + extension
+    names = sorted(set(_PARAMETER.findall(query)))[:MAX_PARAMETERS]
+    return f"{shape}{extension}?{'&'.join(names)}"
+
+
+@lru_cache(maxsize=4096)
+def _folder_shape(folder: str) -> str:
+    shapes: list[str] = []
+    for position, segment in enumerate(folder.split("/")[1:MAX_SEGMENTS]):
+        if shapes and shapes[-1] in ENDLESS:
+            shapes.append("*")
+        elif (
+            segment in ENDLESS
+            or segment == "page"
+            or (not position and _SECTION.fullmatch(segment))
+        ):
+            shapes.append(segment)
+        else:
+            shapes.append(_segment_shape(segment))
+    return "/" + "/".join(shapes)
+
+
+def _segment_shape(segment: str) -> str:
+    if segment in ("", "index"):
+        return segment
+    if _NUMBERS.fullmatch(segment):
+        return "9"
+    if numbered := _NUMBERED.fullmatch(segment):
+        return f"{numbered[1]}9"
+    if segment.count("-") + segment.count("_") >= 2 or segment.count("%") > 18:
+        return "*-*"
+    return "*" if segment.replace("-", "").replace("_", "").isalpha() or "%" in segment else "x9"

@@ -1,0 +1,1 @@
+"""Runs work in other processes: Python children, users' programs and Ray actors."""

@@ -1,0 +1,167 @@
+"""Connects to a Ray cluster, or starts a private one. Nothing else imports Ray."""
+
+import importlib.util
+import logging
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from newscrawl.errors import NewscrawlError, UsageError
+from newscrawl.settings import Settings, available_cores
+from newscrawl.workers.ray.rules import is_loopback
+from newscrawl.workers.runtime import Runtime
+
+LOCAL_OBJECT_STORE = 100 << 20  # only batches of addresses and articles pass through it
+
+
+def silent_environment(home: Path) -> dict[str, str]:
+    """The variables that keep Ray on loopback and silent, with `home` as its own HOME."""
+    # Without this file Ray asks the clouds' metadata addresses where it runs.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local"),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Ray reports even that reporting is off, unless it has no address to send that to.
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere",
+        # Loopback is open to the machine's other users.
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_worker_niceness": "0",  # by default its workers starve on a busy machine
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
+    }
+
+
+@asynccontextmanager
+async def open_cluster(address: str, settings: Settings) -> AsyncIterator[Runtime]:
+    """The runtime of the cluster at `host:port` or `auto`, or of a new one for `local`."""
+    if importlib.util.find_spec("ray") is None:
+        raise UsageError("--cluster needs an extra: pip install 'newscrawl[cluster]'")
+    with _private_cluster() if address == "local" else _joined(address) as usual_variables:
+        from newscrawl.workers.ray.runtime import RayRuntime
+
+        runtime = RayRuntime(settings, usual_variables)
+        try:
+            await runtime.open()
+            yield runtime
+        finally:
+            await runtime.close()
+
+
+@contextmanager
+def _private_cluster() -> Iterator[dict[str, str | None]]:
+    """Gives the usual values of the variables that are set for Ray, for the workers to restore."""
+    with ExitStack() as stack:
+        # Ray's socket paths must stay short, which TMPDIR does not promise.
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True)
+        )
+        variables = silent_environment(Path(folder))
+        options = {
+            "num_cpus": available_cores(),
+            "num_gpus": 0,
+            "include_dashboard": False,
+            "object_store_memory": LOCAL_OBJECT_STORE,
+            "_temp_dir": folder,
+        }
+        with _environment(variables):
+            stack.enter_context(_connection("local", options))
+        stack.enter_context(_swept_if_we_die(folder))
+        yield {name: os.environ.get(name) for name in variables}
+
+
+@contextmanager
+def _swept_if_we_die(folder: str) -> Iterator[None]:
+    """After a `kill -9` of ours, Ray's helpers would stay for a minute, and its files for good."""
+    import psutil  # type: ignore[import-untyped]  # Ray brings it
+
+    pids = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if any(part.startswith("ray::") or folder in part for part in process.cmdline()):
+                pids.append(str(process.pid))
+    script = 'read line; kill -s KILL "$@"; sleep 1; rm -rf "$0"'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, folder, *pids],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    ) as sweeper:
+        try:
+            yield
+        finally:
+            sweeper.kill()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[dict[str, str | None]]:
+    with ExitStack() as stack:
+        with _environment(_variables_to_join(address)):
+            stack.enter_context(_connection(address, {}))
+        yield {}
+
+
+def _variables_to_join(address: str) -> dict[str, str]:
+    variables = {"RAY_USAGE_STATS_ENABLED": "0"}
+    if address == "auto":
+        return variables
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port or parts.scheme:
+        raise UsageError(
+            f"--cluster takes the head's host:port as `ray start` prints it, auto or local, "
+            f"not {address!r}; run the command on one of the cluster's nodes"
+        )
+    try:
+        # Ray would go on trying for minutes.
+        socket.create_connection((host, port), timeout=10).close()
+    except (OSError, UnicodeError) as error:
+        raise NewscrawlError(f"no Ray cluster answers at {address}: {error}") from None
+    if is_loopback(host):  # else Ray swaps it for the machine's outward address
+        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    return variables
+
+
+@contextmanager
+def _connection(address: str, options: Mapping[str, Any]) -> Iterator[None]:
+    import ray
+
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+        except Exception as error:
+            raise NewscrawlError(f"cannot use the Ray cluster {address}: {error}") from None
+        finally:
+            # Ray's handler exits on the spot, where ours ends the harvest cleanly.
+            if signal.getsignal(signal.SIGTERM) is not on_terminate:
+                signal.signal(signal.SIGTERM, on_terminate)
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
