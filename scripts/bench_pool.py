@@ -17,7 +17,7 @@ from pathlib import Path
 from random import Random
 
 from newscrawl.collector import collect_rarely
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Kind, Link, Outcome, Reason, Request
 from newscrawl.settings import load_settings
@@ -54,16 +54,16 @@ class Web:
         return links
 
 
-def open_pool(ledger: Ledger, web: Web) -> UrlPool:
+def open_pool(frontier: Frontier, web: Web) -> UrlPool:
     settings = load_settings(None, ["fetch.delay=0"], {})
-    return UrlPool(ledger, settings, [(site, NOW - 7 * 86400) for site in web.sites], NOW)
+    return UrlPool(frontier, settings, [(site, NOW - 7 * 86400) for site in web.sites], NOW)
 
 
 def fill(path: Path, urls: int, hosts: int) -> Figures:
     web, spent, added = Web(hosts, 1), 0.0, 0
     batch = min(BATCH, urls // hosts)
-    with contextlib.closing(Ledger(path, "bench")) as ledger:
-        pool = open_pool(ledger, web)
+    with contextlib.closing(Frontier(path, "bench")) as frontier:
+        pool = open_pool(frontier, web)
         for turn in range(urls // batch):
             site = web.sites[turn % hosts]
             links = web.stories(site.start[0], batch)
@@ -83,8 +83,8 @@ def serve(path: Path, hosts: int, operations: int, menu_links: int) -> Figures:
     """Take and finish stories. With `menu_links`, each brings that many known links and one new."""
     web = Web(hosts, 2 + menu_links)
     started = time.perf_counter()
-    with contextlib.closing(Ledger(path, "bench")) as ledger:
-        pool = open_pool(ledger, web)
+    with contextlib.closing(Frontier(path, "bench")) as frontier:
+        pool = open_pool(frontier, web)
         pool.take(1, NOW)
         opening = time.perf_counter() - started
         sample = min(operations, SAMPLE)

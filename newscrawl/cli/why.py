@@ -12,7 +12,7 @@ from newscrawl.settings import Settings
 from newscrawl.text import printable
 
 if TYPE_CHECKING:
-    from newscrawl.pool.explain import Explanation
+    from newscrawl.pool.admin import Explanation
 
 _LABELS = {"url": "URL", "found_on": "found on"}
 

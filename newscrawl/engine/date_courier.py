@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from newscrawl.errors import StoreUnavailableError
-from newscrawl.pool.late_dates import LateDates
+from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.store.protocol import Store
 
 _EVERY = 1
@@ -12,7 +12,7 @@ _PER_COMMIT = 200
 
 
 class DateCourier:
-    def __init__(self, dates: LateDates, store: Store) -> None:
+    def __init__(self, dates: FeedDates, store: Store) -> None:
         self._dates = dates
         self._store = store
 

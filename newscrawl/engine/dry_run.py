@@ -18,8 +18,8 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool import pace, policy
-from newscrawl.pool.explain import explain
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.admin import explain
+from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Kind, Link, Outcome, Page, Reason, Request
 from newscrawl.settings import Settings
@@ -49,13 +49,15 @@ class Visit(NamedTuple):
 class DryRun:
     """The pool's clock skips ahead, so that a request that is declined costs no waiting."""
 
-    def __init__(self, settings: Settings, site: Site, ledger: Ledger, examiner: Examiner) -> None:
+    def __init__(
+        self, settings: Settings, site: Site, frontier: Frontier, examiner: Examiner
+    ) -> None:
         self.requests = 0
         self.answers = 0
         self._settings = replace(settings, fetch=replace(settings.fetch, retries=0))
-        self._ledger = ledger
+        self._frontier = frontier
         self._now = time.time()
-        self._pool = UrlPool(ledger, self._settings, [(site, None)], self._now)
+        self._pool = UrlPool(frontier, self._settings, [(site, None)], self._now)
         [self.run] = self._pool.runs.values()
         self._downloaders = Downloaders(settings, [site], self.robots_of)
         self._reader = Reader(self._downloaders, Judge(examiner), settings.scope.strictness)
@@ -118,7 +120,7 @@ class DryRun:
 
     def problem_with(self, url: str) -> str | None:
         """Why the address gave nothing, as `newscrawl why` would tell it."""
-        found = explain(self._ledger, url, (), self._settings.scope.strictness)
+        found = explain(self._frontier, url, (), self._settings.scope.strictness)
         if found.reason in policy.SUCCESSES:
             return None
         if found.reason in (None, Reason.UNEXPLORED):
@@ -145,10 +147,10 @@ class DryRun:
 async def dry_run(settings: Settings, site: Site) -> AsyncIterator[DryRun]:
     with (
         tempfile.TemporaryDirectory(prefix="newscrawl-") as folder,
-        closing(Ledger(Path(folder) / "pool", "dry run")) as ledger,
+        closing(Frontier(Path(folder) / "pool", "dry run")) as frontier,
         closing(Examiner(settings.extract.timeout)) as examiner,
     ):
-        async with aclosing(DryRun(settings, site, ledger, examiner)) as run:
+        async with aclosing(DryRun(settings, site, frontier, examiner)) as run:
             yield run
 
 

@@ -19,9 +19,9 @@ from newscrawl.engine.journal import Journal
 from newscrawl.engine.repair import open_pool
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.limits import fit_open_files
-from newscrawl.pool.explain import Explanation, explain
-from newscrawl.pool.late_dates import LateDates
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.admin import Explanation, explain
+from newscrawl.pool.feed_dates import FeedDates
+from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Harvest, SiteHarvest
 from newscrawl.settings import Settings
@@ -70,14 +70,14 @@ async def harvest(
     notes += [
         f"{site.name} was purged, and is left out" for site in plan.sites if site.name in bans.sites
     ]
-    async with open_pool(settings.folder, store) as ledger:
+    async with open_pool(settings.folder, store) as frontier:
         now = time.time()
         cutoffs = [
             (site, parse_since(plan.since or site.since or settings.harvest.since, now))
             for site in sites
         ]
         pool = UrlPool(
-            ledger,
+            frontier,
             settings,
             cutoffs,
             now,
@@ -88,14 +88,14 @@ async def harvest(
         )
 
         def why(url: str) -> Explanation:
-            answer = explain(ledger, url, (), settings.scope.strictness)
+            answer = explain(frontier, url, (), settings.scope.strictness)
             answer.state = "fetching" if pool.is_fetching(url) else answer.state
             return answer
 
-        journal = Journal(store, settings, ledger, pool, now, notes, on_progress)
+        journal = Journal(store, settings, frontier, pool, now, notes, on_progress)
         async with answering(settings.folder, why):
             await journal.open()
-            run = _Run(settings, store, runtime, plan, ledger, pool, journal, stop)
+            run = _Run(settings, store, runtime, plan, frontier, pool, journal, stop)
             return await run.complete()
 
 
@@ -106,7 +106,7 @@ class _Run:
         store: Store,
         runtime: Runtime,
         plan: Plan,
-        ledger: Ledger,
+        frontier: Frontier,
         pool: UrlPool,
         journal: Journal,
         stop: asyncio.Event,
@@ -120,9 +120,9 @@ class _Run:
         self._changed = asyncio.Event()
         sites = [run.site for run in pool.runs.values()]
         self._fleet = Fleet(
-            pool, store, runtime, settings, sites, ledger.answering_hosts(5), self._changed.set
+            pool, store, runtime, settings, sites, frontier.answering_hosts(5), self._changed.set
         )
-        self._dates = DateCourier(LateDates(ledger), store)
+        self._dates = DateCourier(FeedDates(frontier), store)
         self._extraction = Extraction(store, settings, sites, runtime) if plan.extract else None
         self._pipelines = Pipelines(store, settings) if plan.extract else None
         self._concurrency = fit_open_files(settings.fetch.concurrency)

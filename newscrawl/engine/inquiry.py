@@ -13,8 +13,8 @@ import msgspec
 
 from newscrawl.engine.folder import hold_pool
 from newscrawl.errors import BusyError, NewscrawlError
-from newscrawl.pool.explain import Explanation, explain
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.admin import Explanation, explain
+from newscrawl.pool.frontier import Frontier
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 
@@ -63,9 +63,9 @@ def ask(settings: Settings, url: str, sites: Sequence[Site]) -> Explanation:
         with (
             contextlib.suppress(BusyError),
             hold_pool(folder, 0.2),
-            contextlib.closing(Ledger(folder / "pool", None)) as ledger,
+            contextlib.closing(Frontier(folder / "pool", None)) as frontier,
         ):
-            return explain(ledger, url, sites, strictness)
+            return explain(frontier, url, sites, strictness)
     raise NewscrawlError(f"the pool in {folder} is in use, and its holder does not answer")
 
 

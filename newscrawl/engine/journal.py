@@ -11,11 +11,11 @@ from newscrawl.engine.extracting import Extraction
 from newscrawl.engine.patience import patiently
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.health.verdicts import HISTORY, judge
-from newscrawl.pool.accounts import close_accounts, urls_by_state
-from newscrawl.pool.entries import State
-from newscrawl.pool.ledger import Ledger
-from newscrawl.pool.listed import Reconciliation
+from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
+from newscrawl.pool.reconciliation import Reconciliation
+from newscrawl.pool.schema import State
+from newscrawl.pool.stats import close_harvest, urls_by_state
 from newscrawl.records import Ending, Extractions, Harvest, Reason, SiteHarvest
 from newscrawl.settings import Settings
 from newscrawl.store.protocol import Held, Store
@@ -30,7 +30,7 @@ class Journal:
         self,
         store: Store,
         settings: Settings,
-        ledger: Ledger,
+        frontier: Frontier,
         pool: UrlPool,
         started: float,
         notes: Sequence[str],
@@ -39,11 +39,11 @@ class Journal:
         self._store = store
         self._outage = settings.store.outage
         self._delay = settings.fetch.delay
-        self._ledger = ledger
+        self._frontier = frontier
         self._pool = pool
         self._on_progress = on_progress
         self.harvest = Harvest(
-            number=ledger.meta.harvest,
+            number=frontier.meta.harvest,
             started=started,
             updated=0,
             sites=len(pool.runs),
@@ -56,8 +56,8 @@ class Journal:
     async def open(self) -> None:
         self._sum_up(None)
         await patiently(partial(self._store.put_harvest, self.harvest), self._outage)
-        self._ledger.meta.recorded = self.harvest.number
-        self._ledger.commit(sync=True)
+        self._frontier.meta.recorded = self.harvest.number
+        self._frontier.commit(sync=True)
 
     def update(self, downloaders: int, extraction: Extraction | None) -> None:
         self.harvest.downloaders = downloaders
@@ -90,9 +90,9 @@ class Journal:
             return await patiently(partial(self._store.look_up, urls), outage)
 
         for run in pool.runs.values() if ending != "signal" else ():
-            await Reconciliation(self._ledger, run, look_up, extracted=bool(extraction)).run()
-        complete = close_accounts(
-            self._ledger, pool, self._delay, time.time(), finished=ending == "finished"
+            await Reconciliation(self._frontier, run, look_up, extracted=bool(extraction)).run()
+        complete = close_harvest(
+            self._frontier, pool, self._delay, time.time(), finished=ending == "finished"
         )
         self._sum_up(extraction)
         harvest.ended, harvest.downloaders, harvest.extractors = ending, 0, 0
@@ -130,7 +130,7 @@ class Journal:
         harvest.updated = time.time()
         harvest.outcomes, harvest.dropped = dict(outcomes), dict(dropped)
         harvest.requests, harvest.stored = outcomes.total(), self._pool.stored
-        harvest.urls = urls_by_state(self._ledger, self._pool)
+        harvest.urls = urls_by_state(self._frontier, self._pool)
         harvest.download_backlog = sum(run.record.counts[State.QUEUED] for run in runs)
         if extraction:
             harvest.articles = sum(tally.articles for tally in extraction.tallies.values())

@@ -13,7 +13,7 @@ from newscrawl.records import Kind, PageType, Request
 from newscrawl.sites.site import Site
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import path_of, stem
-from newscrawl.urls.patterns import shape_of
+from newscrawl.urls.patterns import pattern_of
 
 CONVINCING = 2  # stories in a row, after which a site's addresses of that shape are believed
 SPOT_CHECK = 32  # and then, one in so many is still examined
@@ -77,7 +77,7 @@ class Judge:
     ) -> Judgement:
         if len(self._streaks) >= _REMEMBERED:
             self._streaks.clear()
-        shape = (site.name, shape_of(request.url))
+        shape = (site.name, pattern_of(request.url))
         streak, paragraphs = self._streaks.pop(shape, None) or _Streak(), page.count(b"</p>")
         is_usual = (
             not closely

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from newscrawl.engine.folder import hold
 from newscrawl.engine.repair import open_pool
 from newscrawl.errors import UsageError
-from newscrawl.pool import upkeep
-from newscrawl.pool.entries import Entry, Lane, Seen, State
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool import admin
+from newscrawl.pool.frontier import Frontier
+from newscrawl.pool.schema import Entry, Seen, State, Tier
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import Settings, nearest
 from newscrawl.store import open_store
@@ -39,36 +39,36 @@ async def requeue(settings: Settings, choice: Choice, *, dry_run: bool) -> int:
         store = await open_store(settings)
         stack.push_async_callback(store.close)
         stack.enter_context(hold(settings.folder))
-        ledger = await stack.enter_async_context(open_pool(settings.folder, store))
+        frontier = await stack.enter_async_context(open_pool(settings.folder, store))
         for name in choice.selection.sites:
-            if name not in ledger.sites_by_name:
+            if name not in frontier.sites_by_name:
                 raise UsageError(
-                    f"there is no site {name!r}; {nearest(name, ledger.sites_by_name)}"
+                    f"there is no site {name!r}; {nearest(name, frontier.sites_by_name)}"
                 )
-        async for entry in _chosen(ledger, store, choice):
-            total += dry_run or upkeep.requeue(ledger, entry, now)
+        async for entry in _chosen(frontier, store, choice):
+            total += dry_run or admin.requeue(frontier, entry, now)
         if not dry_run:
-            ledger.commit(sync=True)
+            frontier.commit(sync=True)
     return total
 
 
-async def _chosen(ledger: Ledger, store: Store, choice: Choice) -> AsyncIterator[Entry]:
+async def _chosen(frontier: Frontier, store: Store, choice: Choice) -> AsyncIterator[Entry]:
     if choice.urls:
-        for entry in [_named(ledger, url) for url in choice.urls]:
+        for entry in [_named(frontier, url) for url in choice.urls]:
             yield entry
         return
-    for entry, seen in upkeep.set_aside(ledger, choice.selection.sites):
+    for entry, seen in admin.deferred_urls(frontier, choice.selection.sites):
         if choice.includes(entry, seen):
             yield entry
     if choice.stored or Reason.STORED in choice.reasons:
         async for page in store.page_entries(choice.selection):
-            yield Entry(page.final_url, ledger.site(page.site).id, Kind.ARTICLE, Lane.FRESH)
+            yield Entry(page.final_url, frontier.site(page.site).id, Kind.ARTICLE, Tier.FRESH)
 
 
-def _named(ledger: Ledger, address: str) -> Entry:
+def _named(frontier: Frontier, address: str) -> Entry:
     for url in spellings(address):
-        if seen := ledger.seen(url):
-            entry = ledger.entries.get(seen.place) if seen.place else None
+        if seen := frontier.seen(url):
+            entry = frontier.entries.get(seen.place) if seen.place else None
             kind = Kind.ARTICLE if seen.story else Kind.HUB
-            return entry or Entry(url, seen.site, kind, Lane.FRESH)
+            return entry or Entry(url, seen.site, kind, Tier.FRESH)
     raise UsageError(f"no harvest has met {address[:200]!r}; `newscrawl why` says more")

@@ -16,7 +16,7 @@ from newscrawl.settings import Settings
 from newscrawl.sites.display import site_as_toml
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import host_of
-from newscrawl.urls.patterns import shape_of
+from newscrawl.urls.patterns import pattern_of
 
 MAX_STARTS = 5
 MAX_LISTINGS = 3  # of each kind, once an article link is known
@@ -178,7 +178,7 @@ class _Survey:
         shapes: dict[str, list[Link]] = {}
         for url, link in self._links.items():
             if link.kind is Kind.ARTICLE and url not in self._samples and self._may_visit(url):
-                shapes.setdefault(shape_of(url), []).append(link)
+                shapes.setdefault(pattern_of(url), []).append(link)
         groups = sorted(shapes.values(), key=len, reverse=True)
         return [link for row in zip_longest(*groups) for link in row if link]
 

@@ -4,8 +4,8 @@ import logging
 
 from newscrawl.fetch.headers import MAX_RETRY_AFTER
 from newscrawl.pool import policy
-from newscrawl.pool.entries import Entry
-from newscrawl.pool.hosts import Host
+from newscrawl.pool.scheduler import Host
+from newscrawl.pool.schema import Entry
 from newscrawl.records import Kind, Outcome, Reason, Wall
 from newscrawl.settings import Settings
 
@@ -50,11 +50,15 @@ def is_bare_block(host: Host, entry: Entry, outcome: Outcome) -> bool:
     if entry.kind is Kind.ROBOTS or entry.guess:
         return False
     # Those that were refused go last, so none is left that could show a block to have ended.
-    if outcome.reason is Reason.FORBIDDEN and host.served and (entry.refusals or entry.nights):
+    if (
+        outcome.reason is Reason.FORBIDDEN
+        and host.served
+        and (entry.blocked_attempts or entry.failed_harvests)
+    ):
         unblocked(host)
         return False
     # One that was refused before may be refused for its own sake.
-    if not (entry.refusals or entry.nights) and entry.url not in host.turned_away:
+    if not (entry.blocked_attempts or entry.failed_harvests) and entry.url not in host.turned_away:
         host.turned_away.append(entry.url)
     return host.record.blocks > 0 or len(host.turned_away) >= _REFUSALS_IN_A_BLOCK[outcome.reason]
 

@@ -2,44 +2,44 @@
 
 from typing import NamedTuple
 
-from newscrawl.pool.entries import Entry, Hub, Lane, Shape
+from newscrawl.pool.schema import Entry, Hub, PatternStats, Tier
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import FetchSettings
 from newscrawl.times import DAY
 
 MAX_REDIRECTS = 10
 MAX_SITEMAP_DEPTH = 5  # indexes within indexes
-MAX_REFUSALS = 10  # rate limits or lost workers that one URL may meet in a harvest
+MAX_BLOCKED_ATTEMPTS = 10  # rate limits or lost workers that one URL may meet in a harvest
 MAX_WALLS = 3  # times that one URL may be walled while the rest of its host is not
 MAX_ERRORS = 30  # in a row, before a host is left for the next harvest
 
 
-class Persistence(NamedTuple):
+class RetryLimit(NamedTuple):
     retries: int  # at most, within `fetch.retries`
-    nights: int  # further harvests
+    failed_harvests: int  # further harvests
 
 
-_TRANSIENT = Persistence(retries=1000, nights=7)
-_PERSISTENCE = {
-    Reason.NOT_FOUND: Persistence(0, 0),
-    Reason.CLIENT_ERROR: Persistence(0, 0),
-    Reason.BAD_REDIRECT: Persistence(0, 0),
-    Reason.WRONG_TYPE: Persistence(0, 0),
-    Reason.TOO_LARGE: Persistence(1, 0),
-    Reason.REDIRECT_LOOP: Persistence(1, 1),
-    Reason.SOFT_404: Persistence(0, 1),
-    Reason.ERROR_PAGE: Persistence(1, 7),
-    Reason.EMPTY_PAGE: Persistence(1, 3),
-    Reason.CUT_PAGE: Persistence(1, 7),
-    Reason.FORBIDDEN: Persistence(0, 3),
-    Reason.PRIVATE_ADDRESS: Persistence(0, 7),
-    Reason.BAD_CERTIFICATE: Persistence(0, 7),
-    Reason.BLOCKED: Persistence(0, 7),
+_TRANSIENT = RetryLimit(retries=1000, failed_harvests=7)
+_RETRY_LIMITS = {
+    Reason.NOT_FOUND: RetryLimit(0, 0),
+    Reason.CLIENT_ERROR: RetryLimit(0, 0),
+    Reason.BAD_REDIRECT: RetryLimit(0, 0),
+    Reason.WRONG_TYPE: RetryLimit(0, 0),
+    Reason.TOO_LARGE: RetryLimit(1, 0),
+    Reason.REDIRECT_LOOP: RetryLimit(1, 1),
+    Reason.SOFT_404: RetryLimit(0, 1),
+    Reason.ERROR_PAGE: RetryLimit(1, 7),
+    Reason.EMPTY_PAGE: RetryLimit(1, 3),
+    Reason.CUT_PAGE: RetryLimit(1, 7),
+    Reason.FORBIDDEN: RetryLimit(0, 3),
+    Reason.PRIVATE_ADDRESS: RetryLimit(0, 7),
+    Reason.BAD_CERTIFICATE: RetryLimit(0, 7),
+    Reason.BLOCKED: RetryLimit(0, 7),
 }
 
 # Further harvests for a story, whatever the answer was: one that is listed may not be up yet.
-NIGHTS_IF_LISTED, _NIGHTS_IF_LINKED = 7, 2
-NIGHTS_IF_PLACEHOLDER = 3  # after which the page is taken for the story
+HARVESTS_IF_LISTED, _HARVESTS_IF_LINKED = 7, 2
+HARVESTS_IF_PLACEHOLDER = 3  # after which the page is taken for the story
 _NO_STORY = (Reason.EMPTY_PAGE, Reason.WRONG_TYPE, Reason.TOO_LARGE)  # if it stays that way
 _DAILY_TRIES = 7  # after those, so that hourly harvests wait as long as nightly ones
 
@@ -68,28 +68,28 @@ _LONGEST_WAIT_IF_PROVEN = 3  # short enough to catch a story within a week's `si
 
 def retry_wait(reason: Reason, tries: int, fetch: FetchSettings) -> float | None:
     """Seconds before the next try after `tries` failed ones; None to give up for tonight."""
-    if tries > min(fetch.retries, _PERSISTENCE.get(reason, _TRANSIENT).retries):
+    if tries > min(fetch.retries, _RETRY_LIMITS.get(reason, _TRANSIENT).retries):
         return None
     return doubled(fetch.retry_delay, tries)
 
 
-def deserves_another_night(reason: Reason, entry: Entry, now: float, *, listed: bool) -> bool:
-    nights = _PERSISTENCE.get(reason, _TRANSIENT).nights
+def deserves_another_harvest(reason: Reason, entry: Entry, now: float, *, listed: bool) -> bool:
+    failed_harvests = _RETRY_LIMITS.get(reason, _TRANSIENT).failed_harvests
     if entry.guess:
-        return entry.nights <= min(nights, 1) and reason in HOST_ERRORS
+        return entry.failed_harvests <= min(failed_harvests, 1) and reason in HOST_ERRORS
     if entry.kind is Kind.ARTICLE and listed and reason not in _NO_STORY:
         is_recent = now < entry.failed_at + _DAILY_TRIES * DAY
-        nights = NIGHTS_IF_LISTED + _DAILY_TRIES * is_recent
-    elif entry.kind is Kind.ARTICLE and (listed or entry.lane is not Lane.EXPLORE):
-        nights = max(nights, _NIGHTS_IF_LINKED)
-    elif entry.lane is not Lane.EXPLORE or entry.menu:
-        nights = max(nights, 1)
-    return entry.nights <= nights
+        failed_harvests = HARVESTS_IF_LISTED + _DAILY_TRIES * is_recent
+    elif entry.kind is Kind.ARTICLE and (listed or entry.tier is not Tier.EXPLORE):
+        failed_harvests = max(failed_harvests, _HARVESTS_IF_LINKED)
+    elif entry.tier is not Tier.EXPLORE or entry.menu:
+        failed_harvests = max(failed_harvests, 1)
+    return entry.failed_harvests <= failed_harvests
 
 
 def is_resting(entry: Entry, failed: float, now: float) -> bool:
     """Whether a URL that has failed in many harvests waits for another day."""
-    return entry.nights > NIGHTS_IF_LISTED and now < failed + 0.8 * DAY
+    return entry.failed_harvests > HARVESTS_IF_LISTED and now < failed + 0.8 * DAY
 
 
 def doubled(first: float, occasion: int) -> float:
@@ -106,22 +106,22 @@ def slowness(elapsed: float, usual: float) -> float:
     return elapsed if elapsed > max(0.5, 4 * usual) else 0
 
 
-def is_due(hub: Hub, harvest: int) -> bool:
+def is_hub_due(hub: Hub, harvest: int) -> bool:
     wait = 1 if hub.pinned else _HARVESTS_TO_WAIT[hub.level]
     if hub.proven:
         wait = min(wait, _LONGEST_WAIT_IF_PROVEN)
     return harvest >= hub.visited + wait
 
 
-def shape_share(shape: Shape, explore: int, *, endless: bool, menu: bool) -> int:
-    """Fruitless requests that one URL shape gets in a harvest. Never none: sites change."""
-    part = 3 if shape.fruitful else 16 if endless else 3 if menu else 10
+def pattern_share(pattern: PatternStats, explore: int, *, endless: bool, menu: bool) -> int:
+    """Fruitless requests that one URL pattern gets in a harvest. Never none: sites change."""
+    part = 3 if pattern.fruitful else 16 if endless else 3 if menu else 10
     return max(explore // part, 1)
 
 
-def holds_stories(shape: Shape) -> bool:
-    return shape.stories >= 3 and shape.stories >= 4 * shape.duds
+def holds_stories(pattern: PatternStats) -> bool:
+    return pattern.stories >= 3 and pattern.stories >= 4 * pattern.non_stories
 
 
-def holds_no_stories(shape: Shape) -> bool:
-    return shape.duds >= 6 and shape.duds > 20 * shape.stories
+def holds_no_stories(pattern: PatternStats) -> bool:
+    return pattern.non_stories >= 6 and pattern.non_stories > 20 * pattern.stories

@@ -6,29 +6,28 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from newscrawl.pool import pace, policy
-from newscrawl.pool.admission import Trust
-from newscrawl.pool.canonicals import trusts_canonical
-from newscrawl.pool.entries import Entry, HostRecord, Lane
+from newscrawl.pool.checks import Checks
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.findings import Findings
-from newscrawl.pool.gate import RobotsGate, is_walled_for_good, other_scheme
-from newscrawl.pool.hints import END_TAGS
-from newscrawl.pool.hosts import Host, Scheduler
-from newscrawl.pool.ledger import Ledger, key_of
-from newscrawl.pool.opening import open_site
+from newscrawl.pool.frontier import Frontier, key_of
+from newscrawl.pool.hints.canonicals import trusts_canonical
+from newscrawl.pool.hints.trust import END_TAGS
+from newscrawl.pool.hints.validators import is_conditional
+from newscrawl.pool.links import Trust
 from newscrawl.pool.queues import Queue
-from newscrawl.pool.runs import SiteRun, count
-from newscrawl.pool.screening import Screening
-from newscrawl.pool.setbacks import Setbacks
-from newscrawl.pool.trials import Trials
-from newscrawl.pool.turns import Turns
-from newscrawl.pool.validators import is_conditional
+from newscrawl.pool.results import Results
+from newscrawl.pool.retries import Retries
+from newscrawl.pool.robots import RobotsCache, is_walled_for_good, other_scheme
+from newscrawl.pool.sampling import Sampler
+from newscrawl.pool.scheduler import Host, Scheduler, Turns
+from newscrawl.pool.schema import Entry, HostRecord, Tier
+from newscrawl.pool.seeding import open_site
+from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request, Wall
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import domain_of, host_of
 
-_SKIPS_PER_TAKE = 200  # of one host, so that a long run of refusals holds up no other
+_SKIPS_PER_TAKE = 200  # of one host, so that a long run of blocked_attempts holds up no other
 _SLOW_DOWNLOADER_ALLOWANCE = 3600  # a browser or a program has a queue of its own
 
 
@@ -41,7 +40,7 @@ class Lease:
 
 
 def _explores(entry: Entry) -> bool:
-    return entry.lane is Lane.EXPLORE and entry.kind is not Kind.ARTICLE
+    return entry.tier is Tier.EXPLORE and entry.kind is not Kind.ARTICLE
 
 
 class UrlPool:
@@ -52,7 +51,7 @@ class UrlPool:
 
     def __init__(
         self,
-        ledger: Ledger,
+        frontier: Frontier,
         settings: Settings,
         cutoffs: Sequence[tuple[Site, float | None]],
         now: float,
@@ -67,66 +66,64 @@ class UrlPool:
         Unless the times are `exact`, it reaches back to a site's last complete harvest.
         `seconds` is its time limit.
         """
-        self._ledger = ledger
+        self._frontier = frontier
         self._settings = settings
         self._keep_pauses = keep_pauses
-        self._last_request = ledger.meta.closed_at or now  # of an earlier harvest, at the latest
+        self._last_request = frontier.meta.closed_at or now  # of an earlier harvest, at the latest
         self._numbers = itertools.count(1)
         self._leases: dict[int, Lease] = {}
         self._fetching: dict[bytes, int] = {}
         self.stored = 0
         self.hosts: dict[str, Host] = {}
         self.runs: dict[int, SiteRun] = {}
-        ledger.meta.harvest += 1
+        frontier.meta.harvest += 1
         # Those that have waited longest go first, so that a limit never cuts off the same sites.
-        for site, cutoff in sorted(cutoffs, key=lambda pair: ledger.site(pair[0].name).completed):
-            run = SiteRun.begin(ledger, site, cutoff, now, exact=exact)
+        for site, cutoff in sorted(cutoffs, key=lambda pair: frontier.site(pair[0].name).completed):
+            run = SiteRun.begin(frontier, site, cutoff, now, exact=exact)
             self.runs[run.id] = run
 
         self._scheduler = Scheduler(settings.fetch, now, seconds)
-        self._turns = Turns(ledger, self._scheduler.offer)
+        self._turns = Turns(frontier, self._scheduler.offer)
         self._unfinished: list[Host] = []  # gave nothing in this take, and may in the next
-        self._exploration = exploration = Exploration(ledger, settings.harvest.explore)
-        trials = Trials(ledger, exploration)
-        self.setbacks = Setbacks(ledger, exploration, trials, settings.fetch)
-        self._findings = Findings(ledger, exploration, trials, self.setbacks, self.runs.values())
-        self._screening = Screening(
-            ledger, exploration, trials, self.setbacks, self._fetching, banned
-        )
-        self._gate = RobotsGate(
-            ledger, self._findings, self.setbacks, self.runs, settings.fetch,
+        self._exploration = exploration = Exploration(frontier, settings.harvest.explore)
+        sampler = Sampler(frontier, exploration)
+        self.retries = Retries(frontier, exploration, sampler, settings.fetch)
+        self._results = Results(frontier, exploration, sampler, self.retries, self.runs.values())
+        self._checks = Checks(frontier, exploration, sampler, self.retries, self._fetching, banned)
+        self._robots = RobotsCache(
+            frontier, self._results, self.retries, self.runs, settings.fetch,
             self._host_named, self._scheduler.offer,
         )  # fmt: skip
 
-        ledger.meta.closed_at = None
-        ledger.active = self.runs.keys()
-        ledger.on_work = self._on_work
-        ledger.read_ahead(url for site, _ in cutoffs for url in site.start)
+        frontier.meta.closed_at = None
+        frontier.active = self.runs.keys()
+        frontier.on_work = self._on_work
+        frontier.read_ahead(url for site, _ in cutoffs for url in site.start)
         for run in self.runs.values():
-            open_site(ledger, exploration, trials, run, settings.scope.strictness)
+            open_site(frontier, exploration, sampler, run, settings.scope.strictness)
             for url in run.site.start:
-                self._turns.note_home(run.id, self._host_named(host_of(url)))
-        for queue in ledger.queues.values():
-            if queue.first_lane is not None:
+                self._turns.note_start_host(run.id, self._host_named(host_of(url)))
+        for queue in frontier.queues.values():
+            if queue.first_tier is not None:
                 self._on_work(queue)
-        ledger.commit(sync=True)
+        frontier.commit(sync=True)
 
     def add(self, site: str, links: Iterable[Link]) -> None:
         """Admit links that came from no page, as if the site's feed had listed them."""
-        run = self.runs[self._ledger.site(site).id]
-        source = Entry(run.site.start[0], run.id, Kind.FEED, Lane.SOURCES)
-        admission = self._findings.admission(run, source, Trust.FULL)
+        run = self.runs[self._frontier.site(site).id]
+        source = Entry(run.site.start[0], run.id, Kind.FEED, Tier.SOURCES)
+        links_of = self._results.links_of(run, source, Trust.FULL)
         for link in links:
             if reason := run.scope.refusal(link.url, link.kind):
                 count(run.downloads.dropped, reason)
             else:
-                admission.add(link, run)
-        admission.close()
-        self._ledger.commit()
+                links_of.add(link, run)
+        links_of.close()
+        self._frontier.commit()
 
     def take(self, limit: int, now: float, downloader: str = "") -> list[Request]:
         """Lease up to `limit` requests for one downloader's hosts, the most urgent first."""
-        self.setbacks.queue_due(now)
+        self.retries.queue_due(now)
         requests: list[Request] = []
         while len(requests) < limit and (host := self._scheduler.pop(downloader, now)):
             if entry := self._next_entry(host, now):
@@ -138,7 +135,7 @@ class UrlPool:
         self._unfinished.clear()
         if not (self._leases or self.ready_hosts or self.next_due()):
             self._turns.pass_all_on(now)
-        self._ledger.commit()
+        self._frontier.commit()
         return requests
 
     def release(self, release: Release, now: float) -> None:
@@ -149,7 +146,7 @@ class UrlPool:
         lease.addresses.append(key_of(release.story_url))
         self._fetching[lease.addresses[-1]] = release.lease
         # Exploration waits for the outcome, which may refund its budget or make it needless.
-        if (best := host.next_queue()) and Lane.EXPLORE not in (best[0], lease.entry.lane):
+        if (best := host.next_queue()) and Tier.EXPLORE not in (best[0], lease.entry.tier):
             pace.answered(host, release.elapsed, now, self._settings)
             host.served = True
             self._unblock(host)
@@ -171,27 +168,27 @@ class UrlPool:
             self._scheduler.offer(walled)
 
         if entry.kind is Kind.ROBOTS:
-            self._gate.finish(entry, outcome, now)
+            self._robots.finish(entry, outcome, now)
         elif reason in policy.SUCCESSES:
             self.stored += reason is Reason.STORED
-            self._findings.record(run, entry, outcome, now)
+            self._results.record(run, entry, outcome, now)
         elif reason is Reason.REDIRECT and outcome.location:
-            self._screening.follow(run, entry, outcome.location, outcome.status, now)
+            self._checks.follow(run, entry, outcome.location, outcome.status, now)
             if entry.start and host and entry.target == outcome.location:
                 self._turns.note_move(run.id, host, self._host_named(host_of(entry.address)))
         elif host and self._needs_https(host, entry, outcome):
             host.has_one_scheme = True
-            self.setbacks.refuse(run, entry, reason, outcome.detail, now)
+            self.retries.refuse(run, entry, reason, outcome.detail, now)
         elif reason is Reason.NETWORK_DOWN or paused or reason is Reason.RATE_LIMITED:
             # Only a wall that goes up at this very URL counts against it.
-            entry.refusals += reason is not Reason.NETWORK_DOWN and not walls_before
-            self.setbacks.refuse(run, entry, reason, outcome.detail, now)
+            entry.blocked_attempts += reason is not Reason.NETWORK_DOWN and not walls_before
+            self.retries.refuse(run, entry, reason, outcome.detail, now)
         else:
             run.downloads.script_shells += outcome.script_shell
-            self.setbacks.fail(run, entry, reason, outcome.detail, now)
+            self.retries.fail(run, entry, reason, outcome.detail, now)
 
-        if entry.kind in policy.LISTINGS and entry.lane is Lane.SOURCES:
-            self._findings.replace_if_failed(run, entry)
+        if entry.kind in policy.LISTINGS and entry.tier is Tier.SOURCES:
+            self._results.replace_if_failed(run, entry)
 
         if host:
             if reason not in policy.SUCCESSES or entry.kind is Kind.ROBOTS:
@@ -200,7 +197,7 @@ class UrlPool:
             if _explores(entry):
                 self._turns.end(run.id, host)
             self._pass_turns_on(host, now)
-        self._ledger.commit()
+        self._frontier.commit()
 
     def abandon(self, leases: Iterable[int], now: float, *, suspect: bool = True) -> None:
         """Take back the leases of a lost worker. `suspect`: one of them may have killed it."""
@@ -209,17 +206,19 @@ class UrlPool:
                 continue
             entry = lease.entry
             if entry.kind is Kind.ROBOTS:
-                self._gate.send(entry)
+                self._robots.send(entry)
             else:
-                entry.refusals += suspect and lease.host is not None  # else it was read unharmed
+                entry.blocked_attempts += (
+                    suspect and lease.host is not None
+                )  # else it was read unharmed
                 run = self.runs[entry.site]
-                self.setbacks.refuse(
+                self.retries.refuse(
                     run, entry, Reason.WORKER_FAILED, "its downloader was lost", now
                 )
             if lease.host:
                 lease.host.wait_until(now + pace.gap(lease.host, self._settings))
                 self._vacate(lease, lease.host)
-        self._ledger.commit()
+        self._frontier.commit()
 
     def overdue(self, now: float) -> list[int]:
         return [number for number, lease in self._leases.items() if lease.deadline < now]
@@ -230,7 +229,7 @@ class UrlPool:
 
     def next_due(self) -> float | None:
         """When a host or a retry that is not ready yet will be."""
-        moments = (self._scheduler.next_due(), self.setbacks.next_due())
+        moments = (self._scheduler.next_due(), self.retries.next_due())
         return min((moment for moment in moments if moment is not None), default=None)
 
     @property
@@ -251,23 +250,23 @@ class UrlPool:
     def _next_entry(self, host: Host, now: float) -> Entry | None:
         """The host's next request, after setting aside the entries that a rule refuses."""
         for _ in range(_SKIPS_PER_TAKE):
-            if host.errands:
-                return host.errands.popleft()
+            if host.robots_requests:
+                return host.robots_requests.popleft()
             if (best := host.next_queue()) is None:
                 break
-            lane, _priority, queue = best
-            place, entry = self._ledger.head(queue, lane)
+            tier, _priority, queue = best
+            place, entry = self._frontier.head(queue, tier)
             run = self.runs[entry.site]
-            if self._screening.sets_aside(run, entry, now):
+            if self._checks.sets_aside(run, entry, now):
                 continue
             if entry.start:
-                self._turns.note_home(run.id, host)
+                self._turns.note_start_host(run.id, host)
             elif _explores(entry) and not self._turns.claim(run.id, host, now):
                 return None
             if host.robots is None:
                 if host.robots_asked:
                     break
-                self._gate.ask(host, entry)
+                self._robots.ask(host, entry)
                 self._exploration.charge(run, entry)
                 continue
             if host.has_one_scheme and not entry.address.startswith(f"{host.scheme}:"):
@@ -275,13 +274,13 @@ class UrlPool:
                 if host.scheme == "https" or is_bare:
                     entry.target = other_scheme(entry.address)
             if entry.start:
-                self._gate.add_sitemaps(run, host, entry)
-                self._ledger.commit()  # their trial sees only what is committed
+                self._robots.add_sitemaps(run, host, entry)
+                self._frontier.commit()  # their trial sees only what is committed
             if not host.robots.allows(entry.address):
                 rule = host.robots.rule_for(entry.address)
-                self.setbacks.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
+                self.retries.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
                 continue
-            self._ledger.lease(place, entry)
+            self._frontier.lease(place, entry)
             host.rotate(queue)
             if not entry.paid:
                 entry.paid = True
@@ -308,7 +307,7 @@ class UrlPool:
         kind = hub.kind if hub and hub.validated == url and entry.kind is Kind.HUB else entry.kind
         hub = hub if hub and is_conditional(run, hub, url) and not entry.check else None
         is_spot_check = (entry.tests_date or entry.resampled) and kind not in policy.LISTINGS
-        is_first_try = not (entry.tries or entry.nights)
+        is_first_try = not (entry.tries or entry.failed_harvests)
         browses = run.site.downloader == "browser"
         return Request(
             lease=number,
@@ -323,13 +322,15 @@ class UrlPool:
             lists_stories=lists_stories,
             any_age=run.cutoff is None,
             widened=run.record.widened,
-            robots=self._ledger.robots.get(host.name.encode()) if browses else None,
+            robots=self._frontier.robots.get(host.name.encode()) if browses else None,
             dated=entry.date is not None,
-            doubted=bool(entry.nights or entry.check),
+            doubted=bool(entry.failed_harvests or entry.check),
             diverted=entry.diverted,
             keep_from=run.cutoff if is_spot_check else None,
             trusts_canonical=kind is Kind.ARTICLE and trusts_canonical(run, url),
-            headline=entry.headline if entry.nights < policy.NIGHTS_IF_PLACEHOLDER else 0,
+            headline=entry.headline
+            if entry.failed_harvests < policy.HARVESTS_IF_PLACEHOLDER
+            else 0,
             part_of=entry.part_of,
             refuses_cut=is_first_try and run.hints.is_believed(END_TAGS),
         )
@@ -363,7 +364,7 @@ class UrlPool:
         if outcome.retry_after:
             pace.asked_to_wait(host, outcome.retry_after, now)
         if pace.is_bare_block(host, entry, outcome):
-            self.setbacks.revive(host.turned_away)
+            self.retries.revive(host.turned_away)
             host.turned_away.clear()
             trouble = f"HTTP {outcome.status} for several pages in a row"
             return pace.blocked(host, None, trouble, now, settings)
@@ -395,7 +396,7 @@ class UrlPool:
 
     def _host_named(self, name: str) -> Host:
         if (host := self.hosts.get(name)) is None:
-            known = self._ledger.hosts.get(name.encode())
+            known = self._frontier.hosts.get(name.encode())
             host = self.hosts[name] = Host(name, domain_of(name), known or HostRecord())
             record = host.record
             if not self._keep_pauses:
@@ -406,4 +407,4 @@ class UrlPool:
         return host
 
     def _save_host(self, host: Host) -> None:
-        self._ledger.hosts.put(host.name.encode(), host.record)
+        self._frontier.hosts.put(host.name.encode(), host.record)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from newscrawl.pool.entries import SiteRecord
+from newscrawl.pool.schema import SiteRecord
 from newscrawl.records import Gap, Kind
 from newscrawl.times import DAY
 

@@ -10,7 +10,7 @@ from newscrawl.store.reprints import PHRASE_WORDS, words_of
 from newscrawl.store.values import DAY, period
 from newscrawl.urls.canonical import Name, name_of, names_same_story
 from newscrawl.urls.clean import host_of, identity, stem
-from newscrawl.urls.patterns import shape_of
+from newscrawl.urls.patterns import pattern_of
 
 MOST_CHARACTERS = 60_000
 LEAD_WORDS = 12
@@ -150,7 +150,7 @@ class Pair:
         if self._share_a_canonical() or stem(a.url) == stem(b.url):
             return Tie.CANONICAL
         numbered = a.name.ids and b.name.ids and a.name.ids[-1] != b.name.ids[-1]
-        if numbered and shape_of(a.url) == shape_of(b.url):
+        if numbered and pattern_of(a.url) == pattern_of(b.url):
             return Tie.OTHER_ID
         same_path = (a.name.plain, a.name.query) == (b.name.plain, b.name.query)
         return Tie.SLUG if same_path or (a.name.slug and a.name.slug == b.name.slug) else Tie.NONE

@@ -8,7 +8,7 @@ from newscrawl.urls.clean import path_of
 from newscrawl.urls.evidence import Clues
 from newscrawl.urls.words import ENDLESS, TAGS
 
-__all__ = ["date_in_url", "is_endless", "is_tag", "shape_of"]
+__all__ = ["date_in_url", "is_endless", "is_tag", "pattern_of"]
 
 MAX_SEGMENTS = 6
 MAX_PARAMETERS = 4
@@ -29,11 +29,11 @@ def is_endless(url: str) -> bool:
 
 def is_tag(url: str) -> bool:
     """Tags, topics and authors. Unlike a search, one may be the only listing of a story."""
-    return not TAGS.isdisjoint(re.split(r"[/?&=]", shape_of(url)))
+    return not TAGS.isdisjoint(re.split(r"[/?&=]", pattern_of(url)))
 
 
 @lru_cache(maxsize=_RECENT)
-def shape_of(url: str) -> str:
+def pattern_of(url: str) -> str:
     """`/world/2024/05/ferry-fares-rise.html?x=1` has the shape `/world/9/9/*-*.html?x`."""
     path, _, query = path_of(url).lower().partition("?")
     extension = found[0] if (found := _EXTENSION.search(path[-7:])) else ""

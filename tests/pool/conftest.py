@@ -13,7 +13,7 @@ def make_rig(tmp_path):
 
     yield make
     for rig in rigs:
-        rig.ledger.close()
+        rig.frontier.close()
 
 
 @pytest.fixture

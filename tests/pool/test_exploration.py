@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from newscrawl.pool.entries import Entry, Lane
-from newscrawl.pool.upkeep import requeue
+from newscrawl.pool.admin import requeue
+from newscrawl.pool.schema import Entry, Tier
 from newscrawl.records import Kind, Link, Outcome, Reason
 from tests.support.pools import DAY, START, A, hub, listing, stored, story
 
@@ -38,8 +38,8 @@ def test_hubs_that_bring_stories_cost_no_budget_and_are_read_again(make_rig):
 
 def test_a_hub_that_yields_nothing_is_visited_ever_less(rig):
     rig.web[FRONT] = listing(hub("weather/"))
-    nights = [night for night in range(30) if hub("weather/").url in rig.harvest()]
-    assert nights == [0, 4, 12, 28]
+    failed_harvests = [night for night in range(30) if hub("weather/").url in rig.harvest()]
+    assert failed_harvests == [0, 4, 12, 28]
 
 
 def test_pagination_stops_where_the_fresh_stories_end_and_goes_on_for_since_all(rig):
@@ -95,8 +95,8 @@ def test_an_article_link_is_followed_though_another_story_linked_it_as_a_hub(mak
 def test_a_story_that_is_fetched_again_is_not_its_own_double(rig):
     rig.web = {FRONT: listing(story(1)), story(1).url: stored(fingerprint=7)}
     rig.harvest()
-    requeue(rig.ledger, Entry(story(1).url, 1, Kind.ARTICLE, Lane.FRESH), rig.now)
-    rig.ledger.commit()
+    requeue(rig.frontier, Entry(story(1).url, 1, Kind.ARTICLE, Tier.FRESH), rig.now)
+    rig.frontier.commit()
     rig.web[story(1).url] = stored(fingerprint=7, links=[story(2), story(3), story(4)])
     rig.harvest()
     assert rig.downloads.fresh == 4
@@ -151,7 +151,7 @@ def test_subdomains_do_not_spend_the_budget_before_the_main_hosts_sections(make_
     requested = rig.harvest()
     assert len(rig.requested(Kind.ARTICLE)) == len(sections)
     assert 20 <= sum("town" in url for url in requested) <= 50
-    assert rig.ledger.sites_by_name["a"].counts[0] == 0
+    assert rig.frontier.sites_by_name["a"].counts[0] == 0
 
 
 @pytest.mark.parametrize("setback", [Reason.WORKER_FAILED, Reason.RATE_LIMITED, Reason.BLOCKED])

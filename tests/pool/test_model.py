@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from newscrawl.pool.accounts import urls_by_state
+from newscrawl.pool.stats import urls_by_state
 from newscrawl.records import Kind, Outcome, Reason, Release
 from newscrawl.urls.clean import host_of
 from tests.support.pools import A, B, redirect, stored, story
@@ -79,5 +79,5 @@ def test_every_url_is_stored_once_whatever_went_wrong(make_rig, seed):
     still_open = {url for url, state in model.items() if state != "done"}
     assert Counter(r.origin for _, r in rig.log if r.kind is Kind.ARTICLE) == Counter(still_open)
     assert {rig.why(url).state for url in model} == {"done"}
-    counts = urls_by_state(rig.ledger, rig.pool)
+    counts = urls_by_state(rig.frontier, rig.pool)
     assert counts["queued"] == counts["retrying"] == counts["fetching"] == counts["failed"] == 0

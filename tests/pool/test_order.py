@@ -7,7 +7,7 @@ from msgspec import msgpack, structs
 from msgspec.structs import replace
 
 from newscrawl.pool import queues
-from newscrawl.pool.hosts import CROWD, STINT
+from newscrawl.pool.scheduler import BURST, MANY_READY
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.sites.site import Site
 from tests.support.pools import A, B, hub, listing, story
@@ -51,14 +51,14 @@ def test_the_higher_priority_goes_first_and_none_starves(rig):
     assert "a.example" in hosts
 
 
-@pytest.mark.parametrize("hosts", [CROWD // 2, 3 * CROWD])
+@pytest.mark.parametrize("hosts", [MANY_READY // 2, 3 * MANY_READY])
 def test_a_crowd_of_hosts_is_served_in_stints_that_end(make_rig, hosts):
     rig = make_rig("fetch.delay=1")
     sites = [Site(f"s{n}", (f"https://s{n}.example/",)) for n in range(hosts)]
     for site in sites:
         rig.web[site.start[0]] = listing(*(story(n, site, age=1) for n in range(8)))
     rig.open(sites)
-    rig.pool.add("s0", [story(n, sites[0], age=1) for n in range(8, 2 * STINT)])
+    rig.pool.add("s0", [story(n, sites[0], age=1) for n in range(8, 2 * BURST)])
     while requests := rig.pool.take(10, rig.now):  # 100 a second, fewer than the hosts would give
         for request in requests:
             rig.answer(request)
@@ -69,11 +69,11 @@ def test_a_crowd_of_hosts_is_served_in_stints_that_end(make_rig, hosts):
     for moment, request in rig.log:
         moments[request.site].append(moment)
     gaps = sorted(b - a for own in moments.values() for a, b in pairwise(own))
-    assert len(rig.requested(Kind.ARTICLE)) == 8 * (hosts - 1) + 2 * STINT
+    assert len(rig.requested(Kind.ARTICLE)) == 8 * (hosts - 1) + 2 * BURST
     assert gaps[0] >= 1
     assert gaps[len(gaps) // 2] < 2
     first_turns = max(own[0] for own in moments.values())
-    assert first_turns <= moments["s0"][STINT if hosts > CROWD else 1]
+    assert first_turns <= moments["s0"][BURST if hosts > MANY_READY else 1]
 
 
 def first_story_by_site(rig, sites, seconds):
@@ -105,10 +105,10 @@ def test_a_queue_with_numbers_of_five_bytes_is_served_whole_and_in_order(rig, mo
     with monkeypatch.context() as patch:
         patch.setattr(queues, "_numeral", lambda number: number.to_bytes(5))
         rig.open().add("a", [story(n, age=2) for n in range(3)])
-    for queue in rig.ledger.queues.values():
+    for queue in rig.frontier.queues.values():
         record = structs.astuple(queue.record)[:4]
-        rig.ledger.disk.put(b"Q" + queue.record.id.to_bytes(4), msgpack.encode(record))
-    rig.ledger.disk.commit()
+        rig.frontier.db.put(b"Q" + queue.record.id.to_bytes(4), msgpack.encode(record))
+    rig.frontier.db.commit()
 
     rig.open().add("a", [story(n, age=2) for n in range(3, 300)])
     rig.run()
@@ -163,4 +163,4 @@ def test_a_feed_hosted_elsewhere_brings_in_the_domain_of_most_items(rig):
     rig.web[site.start[0]] = listing(story(1), story(2), advert, found=Kind.FEED)
     rig.harvest([site])
     assert rig.requested(Kind.ARTICLE) == [story(1).url, story(2).url]
-    assert rig.ledger.sites_by_name["a"].widened == ("a.example",)
+    assert rig.frontier.sites_by_name["a"].widened == ("a.example",)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from newscrawl.pool.accounts import close_accounts
-from newscrawl.pool.explain import explain
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.admin import explain
+from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
+from newscrawl.pool.stats import close_harvest
 from newscrawl.records import Kind, Link, Outcome, Reason
 from newscrawl.settings import load_settings
 from newscrawl.sites.site import Site
@@ -48,15 +48,15 @@ class Rig:
         self.now = START
         self.web = {}
         self.log = []
-        self.ledger = None
+        self.frontier = None
 
     def open(self, sites=(A,), since=7, **options):
         """Begin a harvest. If one is open, it ends as in a crash."""
-        if self.ledger:
-            self.ledger.close()
-        self.ledger = Ledger(self.path, "store")
+        if self.frontier:
+            self.frontier.close()
+        self.frontier = Frontier(self.path, "store")
         cutoffs = [(site, None if since is None else START - since * DAY) for site in sites]
-        self.pool = UrlPool(self.ledger, self.settings, cutoffs, self.now, **options)
+        self.pool = UrlPool(self.frontier, self.settings, cutoffs, self.now, **options)
         self.log = []
         return self.pool
 
@@ -81,7 +81,7 @@ class Rig:
             else:
                 due = self.pool.next_due()
                 if due is None or due - self.now > self.settings.harvest.patience:
-                    close_accounts(self.ledger, self.pool, 0, self.now, finished=True)
+                    close_harvest(self.frontier, self.pool, 0, self.now, finished=True)
                     return self.requested()
                 self.now = max(self.now, due)
         raise AssertionError("the harvest does not end")
@@ -114,4 +114,4 @@ class Rig:
         return [moment for moment, request in self.log if request.url == url]
 
     def why(self, url):
-        return explain(self.ledger, url, (), "normal")
+        return explain(self.frontier, url, (), "normal")

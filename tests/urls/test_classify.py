@@ -6,7 +6,7 @@ from newscrawl.records import Kind
 from newscrawl.times import iso
 from newscrawl.urls.classify import classify, link_kind
 from newscrawl.urls.clean import clean_url, stem
-from newscrawl.urls.patterns import date_in_url, is_endless, shape_of
+from newscrawl.urls.patterns import date_in_url, is_endless, pattern_of
 
 SITE = "https://news.example"
 HEADLINE = "Ferry fares will rise from the spring"
@@ -101,7 +101,7 @@ def test_strictness_says_what_doubt_counts_as() -> None:
     ],
 )
 def test_shapes(first: str, second: str, alike: bool) -> None:
-    assert (shape_of(SITE + first) == shape_of(SITE + second)) == alike
+    assert (pattern_of(SITE + first) == pattern_of(SITE + second)) == alike
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_any_address_can_be_judged(pieces: list[str], anchor: str) -> None:
     url = clean_url(f"{SITE}/{''.join(pieces)}")
     assert url
     assert classify(url, anchor) in ("article", "hub", "other")
-    assert shape_of(url).startswith("/")
+    assert pattern_of(url).startswith("/")
     assert stem(url).startswith("news.example")
     assert not (is_endless(url) and link_kind(url, "", "normal") is Kind.ARTICLE)
     assert (date_in_url(url) or 1) > 0

@@ -1,32 +1,31 @@
-"""Gives each link of one page its place: a lane, a shelf, a trial, or a count of drops."""
+"""Gives each link of one page its place: a tier, a shelf, a trial, or a count of drops."""
 
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from newscrawl.pool.date_checks import DateChecks, believed
-from newscrawl.pool.entries import (
+from newscrawl.pool.exploration import Exploration
+from newscrawl.pool.feed_dates import FeedDates
+from newscrawl.pool.frontier import Frontier, key_of, newest_first
+from newscrawl.pool.hints.dates import DateChecks, believed
+from newscrawl.pool.policy import LISTINGS, MAX_SITEMAP_DEPTH
+from newscrawl.pool.queues import tier_of
+from newscrawl.pool.reconciliation import note_listed
+from newscrawl.pool.sampling import Sampler
+from newscrawl.pool.schema import (
     Dating,
     Entry,
     Hub,
-    Lane,
     Listed,
     Rank,
     Referrer,
     Seen,
-    Shelf,
     State,
+    Tier,
+    Until,
 )
-from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.guesses import is_due
-from newscrawl.pool.late_dates import LateDates
-from newscrawl.pool.ledger import Ledger, key_of, newest_first
-from newscrawl.pool.listed import note_listed
-from newscrawl.pool.opening import fetch_again
-from newscrawl.pool.policy import LISTINGS, MAX_SITEMAP_DEPTH
-from newscrawl.pool.queues import lane_of
-from newscrawl.pool.runs import SiteRun, count
-from newscrawl.pool.trials import Trials
+from newscrawl.pool.seeding import fetch_again, is_guess_due
+from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.times import iso
 from newscrawl.urls.patterns import is_endless
@@ -53,39 +52,39 @@ class Trust(Enum):
     OLD = auto()  # an old story: undated links are taken to be as old
 
 
-class Admission:
+class PageLinks:
     """The reading of one page. `source` is its entry, and `date` its own date, if known."""
 
     def __init__(
         self,
-        ledger: Ledger,
+        frontier: Frontier,
         exploration: Exploration,
-        trials: Trials,
+        sampler: Sampler,
         run: SiteRun,
         source: Entry,
         trust: Trust,
         date: float | None = None,
     ) -> None:
-        self._ledger = ledger
+        self._frontier = frontier
         self._exploration = exploration
-        self._trials = trials
-        self._late_dates = LateDates(ledger)
+        self._sampler = sampler
+        self._feed_dates = FeedDates(frontier)
         self._run = run
         self._source = source
         self._trust = trust
         self._date = date
         self._referrer = Referrer(source.url, source.referrer, source.kind, page=source.page)
         self._id = 0
-        self._on_trial: dict[str, Entry] = {}
+        self._to_sample: dict[str, Entry] = {}
         self._old: list[Link] = []  # by their dates, which are spot-checked
         self._surprising: list[Link] = []  # of those, the ones that stand among new stories
         self._redated: list[tuple[Link, Listed]] = []
         self._lists = source.start or source.kind in LISTINGS
         hub = exploration.hub(run, source.url) if self._lists else None
         self._was_read = bool(hub and hub.visited) and source.page == 1
-        deep = source.lane is Lane.ARCHIVE or source.page >= _DEEP_PAGE
+        deep = source.tier is Tier.ARCHIVE or source.page >= _DEEP_PAGE
         unordered = source.kind is Kind.SITEMAP and run.cutoff is None
-        self._lane = run.lane_for(date, Lane.ARCHIVE if deep or unordered else Lane.FRESH)
+        self._tier = run.tier_for(date, Tier.ARCHIVE if deep or unordered else Tier.FRESH)
         self.articles = 0  # links, new or not
         self.queued = 0  # new ones that were queued outright
         self.dated = 0  # of those, the ones known to be within `since`
@@ -96,12 +95,12 @@ class Admission:
         self.overlaps = False  # it reaches back to old stories, or to those of earlier harvests
 
     @property
-    def on_trial(self) -> set[int]:
-        return {hash(entry.url) for entry in self._on_trial.values() if entry.page == 1}
+    def to_sample(self) -> set[int]:
+        return {hash(entry.url) for entry in self._to_sample.values() if entry.page == 1}
 
     def add(self, link: Link, run: SiteRun) -> None:
         """`run` is the site that the link belongs to: this page's, unless they share a host."""
-        link, seen = believed(run, link, self._source.url), self._ledger.seen(link.url)
+        link, seen = believed(run, link, self._source.url), self._frontier.seen(link.url)
         if link.spare:
             run.spare_feeds += [link] if self._source.start else []
         elif link.protected:
@@ -110,7 +109,7 @@ class Admission:
             self._add_article(link, run, seen)
         elif link.kind is Kind.FEED and self._source.start:
             run.has_feed |= not link.guess
-            if not link.guess or is_due(self._ledger, link):
+            if not link.guess or is_guess_due(self._frontier, link):
                 self.add_source(link, run, pinned=not link.guess)
         elif link.kind is Kind.FEED and (reason := run.scope.refusal(link.url, link.kind)):
             count(run.downloads.dropped, reason)  # only a start page may name a feed elsewhere
@@ -131,10 +130,10 @@ class Admission:
         if pinned and not hub.pinned:
             hub.pinned = True
             self._exploration.save_hub(run, hub)
-        seen = self._ledger.seen(link.url)
-        if self._is_free(seen, Lane.SOURCES):
-            entry = self._entry(link, run, Lane.SOURCES)
-            self._ledger.queue(entry, newest_first(link.date or run.started), seen)
+        seen = self._frontier.seen(link.url)
+        if self._is_free(seen, Tier.SOURCES):
+            entry = self._entry(link, run, Tier.SOURCES)
+            self._frontier.queue(entry, newest_first(link.date or run.started), seen)
 
     def add_sitemaps(self, links: Sequence[Link]) -> None:
         """Of an index's sitemaps, read the current ones and put the doubtful ones on trial."""
@@ -143,7 +142,7 @@ class Admission:
             count(run.downloads.dropped, Reason.TOO_DEEP, len(links))
             return
         for link in links:
-            if _OF_HUBS.search(link.url) and self._ledger.seen(link.url) is None:
+            if _OF_HUBS.search(link.url) and self._frontier.seen(link.url) is None:
                 self._add_hub(link, run)
         links = [
             believed(run, link, self._source.url) for link in links if not _OF_HUBS.search(link.url)
@@ -153,62 +152,62 @@ class Admission:
         believable = dated <= _MANY_CURRENT or 2 * dated < len(links) or run.cutoff is None
         few_undated = len(wanted) - dated <= _SMALL_INDEX
         for link in links:
-            seen = self._ledger.seen(link.url)
+            seen = self._frontier.seen(link.url)
             if run.is_old(link.date):
                 self._old.append(link)
                 if seen is None:
-                    self._shelve_as_old(self._entry(link, run, Lane.ARCHIVE), None)
+                    self._defer_as_old(self._entry(link, run, Tier.ARCHIVE), None)
             elif few_undated if link.date is None else believable:
                 self._add_current_sitemap(link, seen)
             elif seen is None and run.cutoff is None:
-                self._trials.release(run, self._entry(link, run, Lane.ARCHIVE), Lane.ARCHIVE)
+                self._sampler.release(run, self._entry(link, run, Tier.ARCHIVE), Tier.ARCHIVE)
             elif seen is None:
-                self._on_trial[link.url] = self._entry(link, run, Lane.EXPLORE)
+                self._to_sample[link.url] = self._entry(link, run, Tier.EXPLORE)
 
     def add_next_page(self, link: Link, follow: bool) -> None:
         """Follow a listing's next page, or leave that to the trial, or to a wider `since`."""
-        run, seen = self._run, self._ledger.seen(link.url)
-        lane = self._lane if self.queued or self.known else Lane.EXPLORE
+        run, seen = self._run, self._frontier.seen(link.url)
+        tier = self._tier if self.queued or self.known else Tier.EXPLORE
         if link.kind is Kind.FEED and follow and not self.known:
-            lane = Lane.SOURCES  # before the stories, whose dates it gives
+            tier = Tier.SOURCES  # before the stories, whose dates it gives
         is_main = self._source.start or run.coverage.continues_start(self._source.url)
         # A numbered pager may have queued it already, as one hub among many.
-        is_free = self._is_free(seen, Lane.FRESH if is_main and lane is Lane.EXPLORE else lane)
-        if not is_free or not (follow or self._on_trial or seen is None):
+        is_free = self._is_free(seen, Tier.FRESH if is_main and tier is Tier.EXPLORE else tier)
+        if not is_free or not (follow or self._to_sample or seen is None):
             return
-        entry = self._entry(link, run, lane)
+        entry = self._entry(link, run, tier)
         entry.page, entry.date, entry.menu = self._source.page + 1, None, self._source.menu
         if follow:
             rank = newest_first(run.started) + 1
-            if lane is Lane.EXPLORE:
+            if tier is Tier.EXPLORE:
                 rank = Rank.PROBE if is_main else Rank.NEXT_PAGE
-            self._ledger.queue(entry, rank, seen)
-        elif self._on_trial:
-            self._on_trial[link.url] = entry
+            self._frontier.queue(entry, rank, seen)
+        elif self._to_sample:
+            self._to_sample[link.url] = entry
         elif run.cutoff is not None:
-            self._shelve_as_old(entry, None, run.cutoff - 1)
+            self._defer_as_old(entry, None, run.cutoff - 1)
         else:
-            self._ledger.queue(entry, Rank.ENDLESS, seen)
+            self._frontier.queue(entry, Rank.ENDLESS, seen)
 
     def add_part(self, link: Link) -> None:
         """A story is fetched whole, whatever its age."""
-        seen = self._ledger.seen(link.url)
-        if seen is None or seen.state is State.SKIPPED or self._is_queued_behind(seen, Lane.FRESH):
-            entry = self._entry(Link(link.url, Kind.ARTICLE), self._run, Lane.FRESH)
-            entry.vouched, entry.part_of = True, link.part_of
-            self._ledger.queue(entry, 0, seen)
+        seen = self._frontier.seen(link.url)
+        if seen is None or seen.state is State.SKIPPED or self._is_queued_behind(seen, Tier.FRESH):
+            entry = self._entry(Link(link.url, Kind.ARTICLE), self._run, Tier.FRESH)
+            entry.declared, entry.part_of = True, link.part_of
+            self._frontier.queue(entry, 0, seen)
 
     def close(self) -> None:
-        run, source, waiting = self._run, self._source, list(self._on_trial.values())
+        run, source, waiting = self._run, self._source, list(self._to_sample.values())
         if source.kind is Kind.SITEMAP and self._was_read and len(waiting) <= _FEW_NEW:
             for entry in waiting:
-                self._trials.release_from_sitemap(run, entry)
+                self._sampler.release_from_sitemap(run, entry)
         elif waiting:
-            self._trials.open(run, self._id, self._referrer, waiting, source.date)
+            self._sampler.open(run, self._id, self._referrer, waiting, source.date)
         if self._id:
-            self._ledger.referrers.put(self._id.to_bytes(5), self._referrer)
+            self._frontier.referrers.put(self._id.to_bytes(5), self._referrer)
         if self._old and source.kind is not Kind.ARTICLE:
-            checks = DateChecks(self._ledger, self._trials)
+            checks = DateChecks(self._frontier, self._sampler)
             checks.sample(run, source.url, self._old, self._surprising)
         self._fetch_redated()
 
@@ -216,63 +215,63 @@ class Admission:
         """A later date at a known address may be a new story, unless all dates move together."""
         all_move = len(self._redated) > max(2, (self.articles - len(self.recent)) / 2)
         for link, before in self._redated:
-            seen = self._ledger.seen(link.url)
+            seen = self._frontier.seen(link.url)
             is_renamed = before.headline not in (0, link.headline)
             if seen and seen.state is State.DONE and (is_renamed or not all_move):
-                entry = Entry(link.url, seen.site, link.kind, Lane.FRESH, seen.referrer, link.date)
-                entry.published, entry.vouched = link.published, True
-                self._ledger.queue(entry, newest_first(link.date or 0), seen)
+                entry = Entry(link.url, seen.site, link.kind, Tier.FRESH, seen.referrer, link.date)
+                entry.published, entry.declared = link.published, True
+                self._frontier.queue(entry, newest_first(link.date or 0), seen)
 
     def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
         if link.headline and self._source.kind in LISTINGS:
             run.headlined.add(hash(link.url))
         elif link.headline and self._source.start and self._is_reused(link, seen):
-            fetch_again(self._ledger, run, [link.url])
-            seen = self._ledger.seen(link.url)
+            fetch_again(self._frontier, run, [link.url])
+            seen = self._frontier.seen(link.url)
         seen = self._note_age(link, run, seen)
         if seen is None:
             self.articles += 1
         else:
             self._note_known_article(link, seen)
             if seen.state is State.DONE or not self._tells_more(link, run, seen):
-                self._late_dates.offer(run, link.url, seen, link.published)
+                self._feed_dates.offer(run, link.url, seen, link.published)
                 return
-        entry = self._entry(link, run, run.lane_for(link.date, self._lane))
+        entry = self._entry(link, run, run.tier_for(link.date, self._tier))
         entry.kind = Kind.ARTICLE
-        entry.vouched = self._source.kind is Kind.FEED or link.published is not None
-        waiting = seen and seen.state is State.QUEUED and self._ledger.entries.get(seen.place)
+        entry.declared = self._source.kind is Kind.FEED or link.published is not None
+        waiting = seen and seen.state is State.QUEUED and self._frontier.entries.get(seen.place)
         if run.is_old(link.date):
-            self._shelve_as_old(entry, seen)
+            self._defer_as_old(entry, seen)
             if waiting:
-                self._trials.fail(run, waiting.referrer, old=1)
+                self._sampler.fail(run, waiting.referrer, old=1)
         elif self._is_convincing(link) or run is not self._run:
             if waiting:
                 entry.referrer = waiting.referrer  # whose trial may hang on this link
-            self._ledger.queue(entry, newest_first(link.date or self._date or run.started), seen)
+            self._frontier.queue(entry, newest_first(link.date or self._date or run.started), seen)
             if seen is None or (seen.state is State.SKIPPED and seen.at < int(run.started)):
                 self.queued += 1
                 self.dated += link.date is not None or run.cutoff is None
                 self.recent.add(hash(link.url))
         elif self._trust is Trust.OLD:
-            self._shelve_as_old(entry, seen, self._date)
+            self._defer_as_old(entry, seen, self._date)
         else:
-            self._on_trial[link.url] = entry
+            self._to_sample[link.url] = entry
 
     def _is_reused(self, link: Link, seen: Seen | None) -> bool:
         """Whether a start page shows a stored story's address under another headline."""
         key = key_of(link.url)
-        shown = self._ledger.headlines.get(key) or ()
+        shown = self._frontier.headlines.get(key) or ()
         if link.headline in shown:
             return False
-        self._ledger.headlines.put(key, (link.headline, *shown)[:_HEADLINES_KEPT])
+        self._frontier.headlines.put(key, (link.headline, *shown)[:_HEADLINES_KEPT])
         return bool(shown and seen and seen.story and seen.ended < self._run.harvest)
 
     def _add_protected(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
         """Its page would only ask for the password. It waits until it is listed as public."""
         self.protected.add(hash(link.url))
-        if seen is None or (seen.state is State.QUEUED and seen.place not in self._ledger.leased):
-            entry = self._entry(link, run, Lane.FRESH)
-            self._ledger.shelve(entry, Shelf.FINAL, State.SKIPPED, Reason.PROTECTED, seen)
+        if seen is None or (seen.state is State.QUEUED and seen.place not in self._frontier.leased):
+            entry = self._entry(link, run, Tier.FRESH)
+            self._frontier.defer(entry, Until.REQUEUED, State.SKIPPED, Reason.PROTECTED, seen)
 
     def _note_age(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
         """Keep a story for a spot check or for reconciling. Returns its record as it is then."""
@@ -289,9 +288,9 @@ class Admission:
             self._surprising = self._old[-_FEW_NEW:]  # a feed's old items should come last
         if not (self._lists and (self._is_convincing(link) or (seen and seen.story))):
             return seen
-        if before := note_listed(self._ledger, run, link, seen):
+        if before := note_listed(self._frontier, run, link, seen):
             self._redated.append((link, before))
-        return seen and self._ledger.seen(link.url)
+        return seen and self._frontier.seen(link.url)
 
     def _note_known_article(self, link: Link, seen: Seen) -> None:
         run = self._run
@@ -302,8 +301,8 @@ class Admission:
         if run.reaches_further and not is_old and seen.state is not State.SKIPPED:
             self.known.add(hash(link.url))
         if seen.met > run.record.completed and not seen.stale:
-            on_trial = seen.state is State.QUEUED and lane_of(seen.place) is Lane.EXPLORE
-            if seen.state is not State.SKIPPED and not on_trial:
+            to_sample = seen.state is State.QUEUED and tier_of(seen.place) is Tier.EXPLORE
+            if seen.state is not State.SKIPPED and not to_sample:
                 self.recent.add(hash(link.url))
 
     def _note_unread(self, link: Link, seen: Seen | None) -> None:
@@ -318,7 +317,7 @@ class Admission:
 
     def _tells_more(self, link: Link, run: SiteRun, seen: Seen) -> bool:
         """Whether this sighting of a known article changes where it should be."""
-        if seen.place in self._ledger.leased:
+        if seen.place in self._frontier.leased:
             return False
         if not self._is_convincing(link):
             # Its listing may have shifted since, so it is tried among its new neighbours.
@@ -330,8 +329,8 @@ class Admission:
         if seen.state is State.QUEUED:
             return seen.reason is None and (
                 dating > seen.dating
-                or seen.site not in self._ledger.active
-                or (dating == seen.dating and lane_of(seen.place) is Lane.EXPLORE)
+                or seen.site not in self._frontier.active
+                or (dating == seen.dating and tier_of(seen.place) is Tier.EXPLORE)
             )
         if seen.reason is Reason.TOO_OLD:
             return dating >= seen.dating > Dating.NONE
@@ -343,52 +342,52 @@ class Admission:
         if self._trust is Trust.OLD:
             count(run.downloads.dropped, Reason.AMONG_OLD)
             return
-        entry = self._entry(link, run, Lane.EXPLORE)
+        entry = self._entry(link, run, Tier.EXPLORE)
         if run.is_old(link.date):
-            self._shelve_as_old(entry, None)
+            self._defer_as_old(entry, None)
             if self._source.kind is Kind.SITEMAP and not is_endless(link.url):
                 self._old.append(link)
         elif is_endless(link.url):
-            self._ledger.queue(entry, Rank.ENDLESS, None)
+            self._frontier.queue(entry, Rank.ENDLESS, None)
         else:
             entry.menu = self._source.start
-            self._ledger.queue(entry, Rank.MENU if entry.menu else Rank.HUB, None)
+            self._frontier.queue(entry, Rank.MENU if entry.menu else Rank.HUB, None)
 
     def _add_current_sitemap(self, link: Link, seen: Seen | None) -> None:
         run = self._run
         hub = self._exploration.hub(run, link.url)
         if link.date is not None and hub and hub.visited_at > link.date + 86400:
             return  # unchanged since it was read, allowing for a wrong zone
-        if run.lane_for(link.date) is Lane.FRESH:
+        if run.tier_for(link.date) is Tier.FRESH:
             self.add_source(link, run, pinned=link.date is None)
-        elif self._is_free(seen, Lane.ARCHIVE):
-            self._trials.release(run, self._entry(link, run, Lane.ARCHIVE))
+        elif self._is_free(seen, Tier.ARCHIVE):
+            self._sampler.release(run, self._entry(link, run, Tier.ARCHIVE))
 
-    def _is_free(self, seen: Seen | None, lane: Lane) -> bool:
+    def _is_free(self, seen: Seen | None, tier: Tier) -> bool:
         """Whether a hub is neither read in this harvest nor on its way already."""
         if seen is None:
             return True
         if seen.state is State.QUEUED:
-            return self._is_queued_behind(seen, lane)
-        return seen.state is not State.RETRYING and seen.ended < self._ledger.meta.harvest
+            return self._is_queued_behind(seen, tier)
+        return seen.state is not State.RETRYING and seen.ended < self._frontier.meta.harvest
 
-    def _is_queued_behind(self, seen: Seen, lane: Lane) -> bool:
-        if seen.state is not State.QUEUED or seen.place in self._ledger.leased:
+    def _is_queued_behind(self, seen: Seen, tier: Tier) -> bool:
+        if seen.state is not State.QUEUED or seen.place in self._frontier.leased:
             return False
-        return lane_of(seen.place) > lane or seen.site not in self._ledger.active
+        return tier_of(seen.place) > tier or seen.site not in self._frontier.active
 
-    def _shelve_as_old(self, entry: Entry, seen: Seen | None, like: float | None = None) -> None:
+    def _defer_as_old(self, entry: Entry, seen: Seen | None, like: float | None = None) -> None:
         """`like` is the date of the page that it was found on, for lack of its own."""
         group = newest_first(like or entry.date or 0).to_bytes(4)
         reason = Reason.AMONG_OLD if like else Reason.TOO_OLD
         detail = f"it was found among stories older than {iso(like)}" if like else ""
-        self._ledger.shelve(
-            entry, Shelf.OLD, State.SKIPPED, reason, seen, group=group, detail=detail
+        self._frontier.defer(
+            entry, Until.WIDER_WINDOW, State.SKIPPED, reason, seen, group=group, detail=detail
         )
 
-    def _entry(self, link: Link, run: SiteRun, lane: Lane) -> Entry:
-        self._id = self._id or self._ledger.number(2)  # the second is for a sitemap's other end
-        entry = Entry(link.url, run.id, link.kind, lane, self._id, link.date, link.published)
+    def _entry(self, link: Link, run: SiteRun, tier: Tier) -> Entry:
+        self._id = self._id or self._frontier.number(2)  # the second is for a sitemap's other end
+        entry = Entry(link.url, run.id, link.kind, tier, self._id, link.date, link.published)
         entry.guess, entry.headline = link.guess, link.headline if link.published else 0
         if link.kind is Kind.SITEMAP:
             entry.depth = self._source.depth + 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from newscrawl.pool.late_dates import LateDates
+from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.urls.clean import story_id
 from tests.support.pools import DAY, START, redirect, stored, story
@@ -21,7 +21,7 @@ def on_page(rig, url):
 
 
 def due(rig):
-    return LateDates(rig.ledger).due(10)
+    return FeedDates(rig.frontier).due(10)
 
 
 def work_off(rig):

@@ -7,8 +7,8 @@ page that contradicts it refutes it for many harvests.
 
 from collections import Counter
 
-from newscrawl.pool.entries import Hint, SiteRecord
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.frontier import Frontier
+from newscrawl.pool.schema import Hint, SiteRecord
 
 # Hints that a site has one of. Dates and canonical links have one for each URL pattern.
 VALIDATORS = "validators"  # a 304 means that a listing is unchanged
@@ -25,13 +25,13 @@ _SPOT_CHECK_EVERY = 3  # harvests, for each of them
 class Hints:
     """One site's hints, for one harvest."""
 
-    def __init__(self, ledger: Ledger, record: SiteRecord) -> None:
-        self._ledger = ledger
+    def __init__(self, frontier: Frontier, record: SiteRecord) -> None:
+        self._frontier = frontier
         self._record = record
         self._hints: dict[str, Hint] = {}
         self._checks: Counter[str] = Counter()
         self._spot_checks = 0
-        oldest = ledger.meta.harvest - _REFUTED_FOR
+        oldest = frontier.meta.harvest - _REFUTED_FOR
         record.refuted = {name: when for name, when in record.refuted.items() if when > oldest}
 
     @property
@@ -48,7 +48,7 @@ class Hints:
         """Whether a request is due to test the hint; if so, it is counted. An `urgent` check is
         made as if the hint had never been confirmed.
         """
-        hint, harvest = self._hint(name), self._ledger.meta.harvest
+        hint, harvest = self._hint(name), self._frontier.meta.harvest
         if self.is_refuted(name) or self._checks[name] >= _CHECKS_TO_EARN:
             return False
         if hint.confirmed and not urgent:
@@ -69,23 +69,23 @@ class Hints:
 
     def confirm(self, name: str) -> None:
         if not self.is_refuted(name):
-            self._save(name, Hint(self._hint(name).confirmed + 1, self._ledger.meta.harvest))
+            self._save(name, Hint(self._hint(name).confirmed + 1, self._frontier.meta.harvest))
 
     def refute(self, name: str) -> list[str]:
         """Returns the URLs that have relied on the hint since it was last confirmed."""
         unchecked = self._hint(name).unchecked
-        self._ledger.site(self._record.name).refuted[name] = self._ledger.meta.harvest
+        self._frontier.site(self._record.name).refuted[name] = self._frontier.meta.harvest
         self._save(name, Hint())
         return unchecked
 
     def _hint(self, name: str) -> Hint:
         if name not in self._hints:
-            self._hints[name] = self._ledger.hints.get(self._key(name)) or Hint()
+            self._hints[name] = self._frontier.hints.get(self._key(name)) or Hint()
         return self._hints[name]
 
     def _save(self, name: str, hint: Hint) -> None:
         self._hints[name] = hint
-        self._ledger.hints.put(self._key(name), hint)
+        self._frontier.hints.put(self._key(name), hint)
 
     def _key(self, name: str) -> bytes:
         return self._record.id.to_bytes(4) + name.encode()

@@ -3,16 +3,15 @@
 from collections.abc import Collection, Container
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import REDIRECTS, Entry, Lane, Rank, Seen, State
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.guesses import is_usual_feed
-from newscrawl.pool.late_dates import LateDates
-from newscrawl.pool.ledger import Ledger, key_of
-from newscrawl.pool.listed import is_listed
-from newscrawl.pool.opening import fetch_again
-from newscrawl.pool.runs import SiteRun, count
-from newscrawl.pool.setbacks import Setbacks
-from newscrawl.pool.trials import Trials
+from newscrawl.pool.feed_dates import FeedDates
+from newscrawl.pool.frontier import Frontier, key_of
+from newscrawl.pool.reconciliation import is_listed
+from newscrawl.pool.retries import Retries
+from newscrawl.pool.sampling import Sampler
+from newscrawl.pool.schema import REDIRECTS, Entry, Rank, Seen, State, Tier
+from newscrawl.pool.seeding import fetch_again, is_usual_feed
+from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import Kind, Reason
 from newscrawl.sites.scope import is_shared_feed_host
 from newscrawl.urls.clean import domain_of, host_of, path_of, story_id
@@ -21,57 +20,59 @@ _ALIAS_WAIT = 0.25
 _PERMANENT = (301, 308)
 
 
-class Screening:
+class Checks:
     def __init__(
         self,
-        ledger: Ledger,
+        frontier: Frontier,
         exploration: Exploration,
-        trials: Trials,
-        setbacks: Setbacks,
+        sampler: Sampler,
+        retries: Retries,
         fetching: Container[bytes],
         banned: Collection[str],
     ) -> None:
-        self._ledger = ledger
+        self._frontier = frontier
         self._exploration = exploration
-        self._trials = trials
-        self._setbacks = setbacks
-        self._late_dates = LateDates(ledger)
+        self._sampler = sampler
+        self._retries = retries
+        self._feed_dates = FeedDates(frontier)
         self._fetching = fetching
         self._banned = banned
 
     def sets_aside(self, run: SiteRun, entry: Entry, now: float) -> bool:
         """Move the entry out of the way if it is not to be fetched now, and say so."""
-        url, setbacks = entry.address, self._setbacks
-        if entry.hops and entry.hopped < self._ledger.meta.harvest:
+        url, retries = entry.address, self._retries
+        if entry.hops and entry.hopped < self._frontier.meta.harvest:
             entry.rewind()
-            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+            self._frontier.queue(entry, 0, self._frontier.seen(entry.url))
         elif key_of(url) in self._fetching:
-            setbacks.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
+            retries.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
         elif (seen := self._original(entry)) and _is_diverted_from(entry, seen):
             detail = f"it redirects to {url}, which is no story"
-            setbacks.fail(run, entry, Reason.SOFT_404, detail, now)
+            retries.fail(run, entry, Reason.SOFT_404, detail, now)
         elif seen:
             if entry.expected:  # the address that a page called canonical is not the one in use
-                fetch_again(self._ledger, run, run.hints.refute(entry.check))
-            self._late_dates.offer(run, url, seen, self._late_dates.claim(entry))
+                fetch_again(self._frontier, run, run.hints.refute(entry.check))
+            self._feed_dates.offer(run, url, seen, self._feed_dates.claim(entry))
             detail, story = REDIRECTS + url, seen.story
-            self._ledger.settle(entry, Reason.ALIAS, now, detail=detail, story=story, stale=True)
-            self._trials.fail(run, entry.referrer, old=0)
+            self._frontier.mark_done(
+                entry, Reason.ALIAS, now, detail=detail, story=story, stale=True
+            )
+            self._sampler.fail(run, entry.referrer, old=0)
         elif entry.start:
             return False
         elif self._banned and story_id(url) in self._banned:
-            setbacks.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
+            retries.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
         elif reason := _refusal(run, url, entry.kind):
-            setbacks.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
-        elif run.is_old(entry.date) and not (entry.check or entry.nights):
-            setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
+            retries.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
+        elif run.is_old(entry.date) and not (entry.check or entry.failed_harvests):
+            retries.skip(run, entry, Reason.TOO_OLD, "", now)
         elif entry.guess and run.has_feed and is_usual_feed(entry.url):
-            setbacks.skip(run, entry, Reason.ALIAS, "the site's feed was found elsewhere", now)
+            retries.skip(run, entry, Reason.ALIAS, "the site's feed was found elsewhere", now)
         elif entry.page > 1 and run.has_full_listings and run.coverage.take_redundant(entry.url):
-            entry.lane = Lane.EXPLORE
-            self._ledger.queue(entry, Rank.SAMPLE, self._ledger.seen(entry.url))
+            entry.tier = Tier.EXPLORE
+            self._frontier.queue(entry, Rank.SAMPLE, self._frontier.seen(entry.url))
         elif not entry.paid and (why := self._exploration.refusal(run, entry)):
-            setbacks.skip(run, entry, Reason.UNEXPLORED, why, now)
+            retries.skip(run, entry, Reason.UNEXPLORED, why, now)
         else:
             return False
         return True
@@ -80,7 +81,7 @@ class Screening:
         """Move the entry to the front of its next hop's queue. It stays open until the end."""
         if entry.hops >= policy.MAX_REDIRECTS:
             detail = f"more than {policy.MAX_REDIRECTS} redirects, the last to {location}"
-            self._setbacks.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
+            self._retries.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
             return
         host = host_of(location)
         is_elsewhere = path_of(location).rstrip("/") != path_of(entry.url).rstrip("/")
@@ -89,32 +90,32 @@ class Screening:
         if entry.start and refusal is Reason.WHITELIST and not run.site.domains:
             if not is_shared_feed_host(host) and domain_of(host) not in run.record.widened:
                 run.widen(domain_of(host))
-                self._ledger.site(run.site.name)
+                self._frontier.site(run.site.name)
             refusal = None
         if refusal and not (entry.start and refusal in (Reason.CHANNEL, Reason.EXCLUDED)):
             count(run.downloads.dropped, refusal)
             detail = f"it redirects to {location}: {run.scope.explain(location, entry.kind)}"
-            if is_temporary and not entry.nights and is_listed(self._ledger, entry):
+            if is_temporary and not entry.failed_harvests and is_listed(self._frontier, entry):
                 # It may be an advert, or an outage that is announced on another domain.
-                self._setbacks.look_again(run, entry, refusal, detail, now)
+                self._retries.look_again(run, entry, refusal, detail, now)
             else:
-                self._setbacks.skip(run, entry, refusal, detail, now)
+                self._retries.skip(run, entry, refusal, detail, now)
         else:
             entry.target, entry.hops = location, entry.hops + 1
             entry.diverted = is_elsewhere and (entry.diverted or is_temporary)
-            entry.hopped = self._ledger.meta.harvest
-            self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+            entry.hopped = self._frontier.meta.harvest
+            self._frontier.queue(entry, 0, self._frontier.seen(entry.url))
 
     def _original(self, entry: Entry) -> Seen | None:
         """The stored story that its redirects have led to, or the hub that was read tonight."""
         if not entry.target or key_of(entry.target) == key_of(entry.url):
             return None
-        seen = self._ledger.seen(entry.target)
+        seen = self._frontier.seen(entry.target)
         if seen is None or seen.state is not State.DONE:
             return None
         if seen.story:
             return seen if not seen.stale or entry.kind is Kind.ARTICLE else None
-        read_tonight = seen.reason in policy.SUCCESSES and seen.ended == self._ledger.meta.harvest
+        read_tonight = seen.reason in policy.SUCCESSES and seen.ended == self._frontier.meta.harvest
         return seen if read_tonight and not entry.start else None
 
 

@@ -6,12 +6,12 @@ which is then never fetched, save for a spot check.
 
 from hashlib import blake2b
 
-from newscrawl.pool.entries import Entry, Lane, State
-from newscrawl.pool.ledger import Ledger, key_of
-from newscrawl.pool.runs import SiteRun
+from newscrawl.pool.frontier import Frontier, key_of
+from newscrawl.pool.schema import Entry, State, Tier
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Outcome
 from newscrawl.urls.clean import stem
-from newscrawl.urls.patterns import shape_of
+from newscrawl.urls.patterns import pattern_of
 
 _CONFIRMATIONS = 2
 _UNCHECKED_URLS = 32  # two for each story
@@ -24,16 +24,16 @@ def trusts_canonical(run: SiteRun, url: str) -> bool:
 
 
 class Canonicals:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
 
     def is_double(self, entry: Entry, fingerprint: int) -> bool:
         """Whether the server gave this very story before, at another address with its stem."""
         if not fingerprint:
             return False
         key, own = _content_key(entry.address, fingerprint), key_of(entry.address)
-        if (first := self._ledger.contents.get(key)) is None:
-            self._ledger.contents.put(key, own)
+        if (first := self._frontier.contents.get(key)) is None:
+            self._frontier.contents.put(key, own)
         return first not in (None, own)
 
     def weigh(self, run: SiteRun, entry: Entry, outcome: Outcome) -> list[str]:
@@ -45,15 +45,15 @@ class Canonicals:
         if not outcome.canonical or key_of(outcome.canonical) == key_of(entry.address):
             return []
         hint, canonical = _hint_of(entry.address), outcome.canonical
-        seen = self._ledger.seen(canonical)
+        seen = self._frontier.seen(canonical)
         key = _content_key(canonical, outcome.fingerprint)
         is_stored = seen is not None and seen.state is State.DONE and seen.story
-        is_same = is_stored and self._ledger.contents.get(key) is not None
+        is_same = is_stored and self._frontier.contents.get(key) is not None
         if outcome.story_url == canonical:  # the downloader was told to believe it
             if is_stored and not is_same:
                 return [*run.hints.refute(hint), entry.url]
             run.hints.rely_on(hint, entry.url, canonical)
-            self._ledger.contents.put(key, key_of(canonical))
+            self._frontier.contents.put(key, key_of(canonical))
         elif is_same:
             run.hints.confirm(hint)
         elif not is_stored and not run.hints.is_refuted(hint):
@@ -61,19 +61,19 @@ class Canonicals:
         return []
 
     def _check(self, run: SiteRun, entry: Entry, url: str, hint: str, fingerprint: int) -> None:
-        seen = self._ledger.seen(url)
-        if seen and (seen.state is State.FAILED or seen.place in self._ledger.leased):
+        seen = self._frontier.seen(url)
+        if seen and (seen.state is State.FAILED or seen.place in self._frontier.leased):
             return
-        waiting = self._ledger.entries.get(seen.place) if seen and seen.place else None
-        check = waiting or Entry(url, run.id, Kind.ARTICLE, Lane.FRESH, entry.referrer)
-        check.kind, check.lane, check.vouched = Kind.ARTICLE, Lane.FRESH, True
+        waiting = self._frontier.entries.get(seen.place) if seen and seen.place else None
+        check = waiting or Entry(url, run.id, Kind.ARTICLE, Tier.FRESH, entry.referrer)
+        check.kind, check.tier, check.declared = Kind.ARTICLE, Tier.FRESH, True
         check.date, check.published = None, check.published or entry.published
         check.check, check.expected = hint, fingerprint
-        self._ledger.queue(check, 0, seen)
+        self._frontier.queue(check, 0, seen)
 
 
 def _hint_of(url: str) -> str:
-    return f"canonical links of {shape_of(url)}"
+    return f"canonical links of {pattern_of(url)}"
 
 
 def _content_key(url: str, fingerprint: int) -> bytes:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from newscrawl.pool import window
-from newscrawl.pool.coverage import Coverage
-from newscrawl.pool.entries import Entry, Lane, SiteRecord
-from newscrawl.pool.hints import FULL_LISTINGS, Hints
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.frontier import Frontier
+from newscrawl.pool.hints.coverage import Coverage
+from newscrawl.pool.hints.trust import FULL_LISTINGS, Hints
 from newscrawl.pool.policy import HOST_ERRORS, SUCCESSES
+from newscrawl.pool.schema import Entry, SiteRecord, Tier
 from newscrawl.records import Downloads, Kind, Link, Outcome, Reason
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
@@ -38,7 +38,7 @@ class SiteRun:
     downloads: Downloads = field(default_factory=Downloads)
     shares_domain: bool = False  # with another site of this harvest
     spent: int = 0  # of `harvest.explore`
-    spent_on: Counter[str] = field(default_factory=Counter)  # by URL shape
+    spent_on: Counter[str] = field(default_factory=Counter)  # by URL pattern
     on_hubs: set[int] = field(default_factory=set)  # hashes of stories that a hub has listed
     headlined: set[int] = field(default_factory=set)  # hashes of URLs that feeds give a title
     surprises: int = 0  # old links that turned up among new ones, and were checked
@@ -49,13 +49,13 @@ class SiteRun:
 
     @classmethod
     def begin(
-        cls, ledger: Ledger, site: Site, cutoff: float | None, now: float, *, exact: bool
+        cls, frontier: Frontier, site: Site, cutoff: float | None, now: float, *, exact: bool
     ) -> Self:
-        record = ledger.site(site.name)
+        record = frontier.site(site.name)
         cutoff = cutoff if exact else window.reach_back(record, cutoff)
         return cls(
-            site, record, Scope(site, record.widened), cutoff, now, ledger.meta.harvest,
-            Hints(ledger, record), window.Listings(record, now),
+            site, record, Scope(site, record.widened), cutoff, now, frontier.meta.harvest,
+            Hints(frontier, record), window.Listings(record, now),
             window.reaches_further(record, cutoff),
         )  # fmt: skip
 
@@ -77,10 +77,10 @@ class SiteRun:
         """An unknown date is not old."""
         return date is not None and self.cutoff is not None and date < self.cutoff
 
-    def lane_for(self, date: float | None, otherwise: Lane = Lane.FRESH) -> Lane:
+    def tier_for(self, date: float | None, otherwise: Tier = Tier.FRESH) -> Tier:
         if date is None:
             return otherwise
-        return Lane.ARCHIVE if date < self.started - FRESH_SECONDS else Lane.FRESH
+        return Tier.ARCHIVE if date < self.started - FRESH_SECONDS else Tier.FRESH
 
     def count_request(self, entry: Entry, outcome: Outcome) -> None:
         downloads, reason = self.downloads, outcome.reason

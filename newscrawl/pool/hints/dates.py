@@ -11,27 +11,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap
-from newscrawl.pool.entries import Entry, Lane, Referrer, Shelf
-from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
-from newscrawl.pool.opening import reread
-from newscrawl.pool.runs import SiteRun
-from newscrawl.pool.trials import Trials, sounds_current
+from newscrawl.pool.frontier import LAST_RANK, Frontier, newest_first
+from newscrawl.pool.sampling import Sampler, sounds_current
+from newscrawl.pool.schema import Entry, Referrer, Tier, Until
+from newscrawl.pool.seeding import reread
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.times import DAY
-from newscrawl.urls.patterns import shape_of
+from newscrawl.urls.patterns import pattern_of
 
 _TOLERANCE = 2 * DAY  # between two dates of one story, for zones and for embargoes
 _SURPRISES = 5  # checks in a harvest of old links that turn up among new ones
 _CANDIDATES = 40
-_TRIAL_SIZE = 50_000
+_SAMPLE_SIZE = 50_000
 _SECTION = re.compile(r"^/[a-z_-]+/")
 
 
 def hint_of(url: str, kind: Kind, date: int | None, found_on: str) -> str:
     """The name of the hint that gave a link its date. A site's sections share their pattern."""
     if kind is not Kind.SITEMAP and date == date_in_url(url):
-        return f"dates in {_SECTION.sub('/*/', shape_of(url))}"
-    return f"dates of {kind.name.lower()}s in {shape_of(found_on)}"
+        return f"dates in {_SECTION.sub('/*/', pattern_of(url))}"
+    return f"dates of {kind.name.lower()}s in {pattern_of(found_on)}"
 
 
 def believed(run: SiteRun, link: Link, found_on: str) -> Link:
@@ -46,9 +46,9 @@ def believed(run: SiteRun, link: Link, found_on: str) -> Link:
 
 
 class DateChecks:
-    def __init__(self, ledger: Ledger, trials: Trials) -> None:
-        self._ledger = ledger
-        self._trials = trials
+    def __init__(self, frontier: Frontier, sampler: Sampler) -> None:
+        self._frontier = frontier
+        self._sampler = sampler
 
     def sample(
         self, run: SiteRun, found_on: str, old: Sequence[Link], surprising: Sequence[Link]
@@ -77,12 +77,12 @@ class DateChecks:
     ) -> Iterator[tuple[Entry, int]]:
         """Each with the harvest of its last test. Only a sitemap is tested more than once."""
         for link in dict.fromkeys(links):
-            seen = self._ledger.seen(link.url)
+            seen = self._frontier.seen(link.url)
             if seen is None or seen.reason is not Reason.TOO_OLD or _has_second_opinion(link):
                 continue
             if seen.ended and (link.kind is not Kind.SITEMAP or seen.ended == run.harvest):
                 continue
-            if entry := self._ledger.entries.get(seen.place):
+            if entry := self._frontier.entries.get(seen.place):
                 entry.date, entry.check = (
                     link.date,
                     hint_of(link.url, link.kind, link.date, found_on),
@@ -90,42 +90,42 @@ class DateChecks:
                 yield entry, seen.ended
 
     def _queue(self, entry: Entry) -> None:
-        entry.lane = Lane.FRESH
-        self._ledger.queue(entry, LAST_RANK, self._ledger.seen(entry.url))
+        entry.tier = Tier.FRESH
+        self._frontier.queue(entry, LAST_RANK, self._frontier.seen(entry.url))
 
     def _release(self, run: SiteRun, hint: str) -> None:
-        ledger = self._ledger
-        ledger.commit()  # a scan sees only what is committed
+        frontier = self._frontier
+        frontier.commit()  # a scan sees only what is committed
         referrers: dict[int, Referrer] = {}
         held: defaultdict[int, list[Entry]] = defaultdict(list)
-        for entry in ledger.shelved(Shelf.OLD, run.id):
+        for entry in frontier.deferred(Until.WIDER_WINDOW, run.id):
             if entry.referrer not in referrers:
-                known = ledger.referrers.get(entry.referrer.to_bytes(5))
+                known = frontier.referrers.get(entry.referrer.to_bytes(5))
                 referrers[entry.referrer] = known or Referrer(run.site.start[0])
             referrer = referrers[entry.referrer]
             if entry.date and hint_of(entry.url, entry.kind, entry.date, referrer.url) == hint:
                 entry.date = entry.published = None
                 held[entry.referrer].append(entry)
-                if len(held[entry.referrer]) >= _TRIAL_SIZE:
+                if len(held[entry.referrer]) >= _SAMPLE_SIZE:
                     self._take_up(run, referrer, held.pop(entry.referrer))
         for id, entries in held.items():
             self._take_up(run, referrers[id], entries)
 
     def _take_up(self, run: SiteRun, referrer: Referrer, entries: list[Entry]) -> None:
-        ledger = self._ledger
+        frontier = self._frontier
         is_front = referrer.kind is Kind.FEED or referrer.url in run.site.start
         if is_front and referrer.kind is not Kind.SITEMAP and referrer.page == 1:
             for entry in entries:
-                ledger.queue(entry, newest_first(run.started), ledger.seen(entry.url))
+                frontier.queue(entry, newest_first(run.started), frontier.seen(entry.url))
         else:
-            id = ledger.number(2)
+            id = frontier.number(2)
             trial = Referrer(referrer.url, referrer.parent, referrer.kind, page=referrer.page)
             for entry in entries:
                 entry.referrer = id
-            self._trials.open(run, id, trial, entries)
-            ledger.referrers.put(id.to_bytes(5), trial)
-        reread(ledger, run, referrer.url)  # its next page was taken to be old too
-        ledger.commit()
+            self._sampler.open(run, id, trial, entries)
+            frontier.referrers.put(id.to_bytes(5), trial)
+        reread(frontier, run, referrer.url)  # its next page was taken to be old too
+        frontier.commit()
 
 
 def _has_second_opinion(link: Link) -> bool:

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from newscrawl.errors import NewscrawlError
-from newscrawl.pool.ledger import FORMAT, Ledger
+from newscrawl.pool.frontier import FORMAT, Frontier
 from newscrawl.records import Kind, Link, Reason, Wall
 from tests.support.pools import DAY, A, listing, redirect, stored, story
 
@@ -199,15 +199,15 @@ def test_only_a_bare_domain_falls_back_to_http(rig, bare):
 
 def test_a_newer_format_and_another_store_are_refused(rig):
     rig.harvest()
-    rig.ledger.close()
+    rig.frontier.close()
     with pytest.raises(NewscrawlError, match="belongs to another store"):
-        Ledger(rig.path, "other")
-    rig.ledger = Ledger(rig.path, "store")
-    rig.ledger.meta.format = FORMAT + 1
-    rig.ledger.commit(sync=True)
-    rig.ledger.close()
+        Frontier(rig.path, "other")
+    rig.frontier = Frontier(rig.path, "store")
+    rig.frontier.meta.format = FORMAT + 1
+    rig.frontier.commit(sync=True)
+    rig.frontier.close()
     with pytest.raises(NewscrawlError, match="newer than this newscrawl"):
-        Ledger(rig.path, "store")
+        Frontier(rig.path, "store")
 
 
 def test_a_url_whose_worker_is_lost_keeps_its_place_the_first_time(rig):

@@ -3,9 +3,9 @@
 import zlib
 from email.utils import parsedate_tz
 
-from newscrawl.pool.entries import Hub
-from newscrawl.pool.hints import VALIDATORS
-from newscrawl.pool.runs import SiteRun
+from newscrawl.pool.hints.trust import VALIDATORS
+from newscrawl.pool.schema import Hub
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Outcome
 
 # 304s in a row, after which a listing is asked for outright. That costs bytes, but no request.

@@ -8,24 +8,24 @@ from itertools import islice
 from pathlib import Path
 
 from newscrawl.errors import NewscrawlError
-from newscrawl.pool.disk import REBUILD_HINT, Disk, Table
-from newscrawl.pool.entries import (
+from newscrawl.pool.db import REBUILD_HINT, Database, Table
+from newscrawl.pool.queues import Queue, queue_of, tier_of
+from newscrawl.pool.schema import (
     Entry,
     Hint,
     HostRecord,
     Hub,
-    Lane,
     Listed,
     Meta,
+    PatternStats,
     QueueRecord,
     Referrer,
     Seen,
-    Shape,
-    Shelf,
     SiteRecord,
     State,
+    Tier,
+    Until,
 )
-from newscrawl.pool.queues import Queue, lane_of, queue_of
 from newscrawl.records import Reason
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import host_of, identity
@@ -51,35 +51,35 @@ def site_key(site: int, url: str) -> bytes:
     return site.to_bytes(4) + key_of(url)
 
 
-def shelf_prefix(shelf: Shelf, site: int) -> bytes:
+def deferred_prefix(shelf: Until, site: int) -> bytes:
     return b"k" + shelf.to_bytes() + site.to_bytes(4)
 
 
-class Ledger:
+class Frontier:
     def __init__(self, path: Path, store_identity: str | None) -> None:
         """Open or create the pool. `store_identity` is None for a look that checks nothing."""
-        self.disk = disk = Disk(path)
-        self.entries = Table(disk, b"e", Entry)
-        self.hubs = Table(disk, b"h", Hub)
-        self.referrers = Table(disk, b"r", Referrer)
-        self.shapes = Table(disk, b"p", Shape)
-        self.contents = Table(disk, b"c", bytes)
-        self.headlines = Table(disk, b"a", tuple[int, ...])  # of links on start pages
-        self.hints = Table(disk, b"t", Hint)
-        self.listed = Table(disk, b"l", Listed)
-        self.robots = Table(disk, b"b", str)
-        self.hosts = Table(disk, b"H", HostRecord)
-        self.definitions = Table(disk, b"D", Site)
-        self._seen = Table(disk, b"s", Seen)
-        self._meta = Table(disk, b"M", Meta)
-        self._sites = Table(disk, b"S", SiteRecord)
-        self._queues = Table(disk, b"Q", QueueRecord)
+        self.db = db = Database(path)
+        self.entries = Table(db, b"e", Entry)
+        self.hubs = Table(db, b"h", Hub)
+        self.referrers = Table(db, b"r", Referrer)
+        self.patterns = Table(db, b"p", PatternStats)
+        self.contents = Table(db, b"c", bytes)
+        self.headlines = Table(db, b"a", tuple[int, ...])  # of links on start pages
+        self.hints = Table(db, b"t", Hint)
+        self.listed = Table(db, b"l", Listed)
+        self.robots = Table(db, b"b", str)
+        self.hosts = Table(db, b"H", HostRecord)
+        self.definitions = Table(db, b"D", Site)
+        self._seen = Table(db, b"s", Seen)
+        self._meta = Table(db, b"M", Meta)
+        self._sites = Table(db, b"S", SiteRecord)
+        self._queues = Table(db, b"Q", QueueRecord)
         try:
             self.meta = self._read_meta(store_identity)
             self.sites = {record.id: record for _, record in self._sites.scan()}
             self.queues = {record.id: Queue(record) for _, record in self._queues.scan()}
         except NewscrawlError:
-            disk.close()
+            db.close()
             raise
         self.sites_by_name = {record.name: record for record in self.sites.values()}
         self._queue_ids = {(q.record.host, q.record.site): id for id, q in self.queues.items()}
@@ -91,11 +91,11 @@ class Ledger:
         self._changed_queues: set[int] = set()
 
     def _read_meta(self, store_identity: str | None) -> Meta:
-        path = self.disk.path
+        path = self.db.path
         meta = self._meta.get(b"")
         if meta is None:
             if next(self._sites.scan(), None) or next(self._seen.scan(), None):
-                raise self.disk.failure(LookupError("its own record is missing"))
+                raise self.db.failure(LookupError("its own record is missing"))
             return Meta(FORMAT, store_identity or "")
         if meta.format > FORMAT:
             raise NewscrawlError(
@@ -135,20 +135,20 @@ class Ledger:
             self.seen(url)
 
     def queue(self, entry: Entry, rank: int, before: Seen | None) -> Seen:
-        """Put the entry in its lane, after those of a lower rank. `before` is its seen record."""
+        """Put the entry in its tier, after those of a lower rank. `before` is its seen record."""
         seen = self._leave(entry, before, State.QUEUED)
         queue = self._queue_for(host_of(entry.address), entry.site)
-        seen.place = queue.push(entry.lane, rank)
+        seen.place = queue.push(entry.tier, rank)
         self._changed_queues.add(queue.record.id)
         self._arrive(entry, seen)
-        if queue.waiting[entry.lane] == 1:
+        if queue.waiting[entry.tier] == 1:
             self.on_work(queue)
         return seen
 
-    def shelve(
+    def defer(
         self,
         entry: Entry,
-        shelf: Shelf,
+        shelf: Until,
         state: State,
         reason: Reason,
         before: Seen | None,
@@ -160,7 +160,7 @@ class Ledger:
     ) -> Seen:
         """Set the entry aside, after the others of its `group`."""
         seen = self._leave(entry, before, state)
-        seen.place = shelf_prefix(shelf, entry.site) + group + self.number().to_bytes(5)
+        seen.place = deferred_prefix(shelf, entry.site) + group + self.number().to_bytes(5)
         seen.reason, seen.detail, seen.at = reason, detail, int(at)
         seen.ended = self.meta.harvest if tried else 0
         self._arrive(entry, seen)
@@ -171,7 +171,7 @@ class Ledger:
         seen.reason, seen.detail = reason, detail
         self._seen.put(key_of(url), seen)
 
-    def settle(
+    def mark_done(
         self,
         entry: Entry,
         reason: Reason,
@@ -201,15 +201,15 @@ class Ledger:
         """A few hosts whose robots.txt has been read at some time."""
         return [name.decode() for name, _ in islice(self.robots.scan(), limit)]
 
-    def head(self, queue: Queue, lane: Lane) -> tuple[bytes, Entry]:
-        """The lane's next entry."""
-        if found := queue.early_head(lane, self.entries, self.leased):
+    def head(self, queue: Queue, tier: Tier) -> tuple[bytes, Entry]:
+        """The tier's next entry."""
+        if found := queue.early_head(tier, self.entries, self.leased):
             return found
         self.commit()  # a seek cannot see pending entries
         try:
-            return queue.seek_head(lane, self.entries, self.leased)
+            return queue.seek_head(tier, self.entries, self.leased)
         except LookupError as error:
-            raise self.disk.failure(error) from None
+            raise self.db.failure(error) from None
 
     def lease(self, place: bytes, entry: Entry) -> None:
         """Hide an entry from `head` until it is moved. On disk it stays where it is."""
@@ -217,13 +217,13 @@ class Ledger:
         seen = Seen(State.QUEUED, entry.site, entry.met, entry.referrer, place, entry.dating)
         seen.tries = entry.tries
         self._remember(key_of(entry.url), seen)
-        self.queues[queue_of(place)].waiting[lane_of(place)] -= 1
+        self.queues[queue_of(place)].waiting[tier_of(place)] -= 1
 
-    def shelved(self, shelf: Shelf, site: int) -> Iterator[Entry]:
-        return (entry for _, entry in self.entries.scan(shelf_prefix(shelf, site)))
+    def deferred(self, shelf: Until, site: int) -> Iterator[Entry]:
+        return (entry for _, entry in self.entries.scan(deferred_prefix(shelf, site)))
 
     def commit(self, sync: bool = False) -> None:
-        if not (self.disk.pending or self._changed_sites or sync):
+        if not (self.db.pending or self._changed_sites or sync):
             return
         for id in self._changed_sites:
             self._sites.put(id.to_bytes(4), self.sites[id])
@@ -232,16 +232,16 @@ class Ledger:
         self._changed_sites.clear()
         self._changed_queues.clear()
         self._meta.put(b"", self.meta)
-        self.disk.commit(sync)
+        self.db.commit(sync)
 
     def commit_if_large(self) -> None:
         """Keeps a long run of independent moves in bounded memory."""
-        if self.disk.pending > _BULK_BATCH:
+        if self.db.pending > _BULK_BATCH:
             self.commit()
 
     def close(self) -> None:
         """What was not committed is dropped: it belongs to a step that failed halfway."""
-        self.disk.close()
+        self.db.close()
 
     def _remember(self, key: bytes, seen: Seen) -> None:
         if len(self._cache) >= _CACHED_URLS:
@@ -251,7 +251,7 @@ class Ledger:
     def _queue_for(self, host: str, site: int) -> Queue:
         if (id := self._queue_ids.get((host, site))) is None:
             id = self._queue_ids[host, site] = len(self.queues) + 1
-            self.queues[id] = Queue(QueueRecord(id, host, site, [0] * len(Lane)))
+            self.queues[id] = Queue(QueueRecord(id, host, site, [0] * len(Tier)))
         return self.queues[id]
 
     def _leave(self, entry: Entry, before: Seen | None, state: State) -> Seen:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from newscrawl.pool import policy, window
-from newscrawl.pool.entries import Lane, SiteRecord, State
-from newscrawl.pool.hints import FULL_LISTINGS
-from newscrawl.pool.ledger import Ledger
+from newscrawl.pool.frontier import Frontier
+from newscrawl.pool.hints.trust import FULL_LISTINGS
 from newscrawl.pool.pool import UrlPool
+from newscrawl.pool.schema import SiteRecord, State, Tier
 from newscrawl.records import Kind, Reason
 
 
@@ -17,13 +17,13 @@ def by_state(records: Iterable[SiteRecord], fetching: int = 0) -> dict[str, int]
     return counts | {"queued": counts["queued"] - fetching, "fetching": fetching}
 
 
-def urls_by_state(ledger: Ledger, pool: UrlPool) -> dict[str, int]:
+def urls_by_state(frontier: Frontier, pool: UrlPool) -> dict[str, int]:
     fetching = sum(lease.entry.kind is not Kind.ROBOTS for lease in pool.leased.values())
-    return by_state(ledger.sites.values(), fetching)
+    return by_state(frontier.sites.values(), fetching)
 
 
-def close_accounts(
-    ledger: Ledger, pool: UrlPool, usual_delay: float, now: float, *, finished: bool
+def close_harvest(
+    frontier: Frontier, pool: UrlPool, usual_delay: float, now: float, *, finished: bool
 ) -> set[str]:
     """Fill in how each site was left. Returns the names of those that were seen to their end."""
     urgent: Counter[int] = Counter()
@@ -32,10 +32,12 @@ def close_accounts(
     for host in pool.hosts.values():
         for _, queue in host.queues:
             run, counts = pool.runs[queue.record.site], queue.record.counts
-            fresh[run.id] += counts[Lane.FRESH]
-            if host.is_home or not host.closed:  # a dead subdomain would hold its site for ever
-                urgent[run.id] += sum(counts[: Lane.ARCHIVE])
-                archive[run.id] += counts[Lane.ARCHIVE]
+            fresh[run.id] += counts[Tier.FRESH]
+            if (
+                host.serves_start or not host.closed
+            ):  # a dead subdomain would hold its site for ever
+                urgent[run.id] += sum(counts[: Tier.ARCHIVE])
+                archive[run.id] += counts[Tier.ARCHIVE]
             if host.record.not_before > now and any(counts):
                 run.downloads.paused = f"{host.name}: {host.record.trouble}"
             if host.record.blocks and any(counts):
@@ -43,12 +45,12 @@ def close_accounts(
             if (delay := host.record.crawl_delay) > usual_delay:
                 run.downloads.crawl_delay = max(run.downloads.crawl_delay or 0, delay)
             standstill = Reason.BLOCKED if host.record.blocks else host.closed
-            for url in run.site.start if standstill and counts[Lane.SOURCES] else ():
+            for url in run.site.start if standstill and counts[Tier.SOURCES] else ():
                 run.downloads.starts.setdefault(url, str(standstill))
 
     complete = set()
     for run in pool.runs.values():
-        retrying = pool.setbacks.retrying[run.id]
+        retrying = pool.retries.retrying[run.id]
         run.downloads.left = fresh[run.id] + retrying
         run.downloads.urls = by_state([run.record])
         run.downloads.unread = sorted(run.unread)
@@ -57,14 +59,14 @@ def close_accounts(
         if not urgent[run.id] + retrying:
             if run.coverage.is_contradicted:
                 run.hints.refute(FULL_LISTINGS)
-            record = ledger.site(run.site.name)
-            record.completed, record.quiet = ledger.meta.harvest, not run.downloads.fresh
+            record = frontier.site(run.site.name)
+            record.completed, record.quiet = frontier.meta.harvest, not run.downloads.fresh
             is_read = not policy.SUCCESSES.isdisjoint(run.downloads.starts.values())
             if is_read and not (archive[run.id] or run.unread):
                 run.downloads.gaps += run.listings.gaps()
                 window.mark_covered(record, run.cutoff, run.started, run.listings.newest)
         if finished or not urgent[run.id] + retrying:
             complete.add(run.site.name)
-    ledger.meta.closed_at = now
-    ledger.commit(sync=True)
+    frontier.meta.closed_at = now
+    frontier.commit(sync=True)
     return complete

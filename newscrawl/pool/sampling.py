@@ -5,7 +5,7 @@ only a download tells. The links wait on a shelf: a fresh story among them relea
 a run of old ones ends the trial. All of it is on disk, so a crash changes nothing.
 
 A hub's links are all released by the first fresh story. A sitemap may be huge and may run either
-way in time, so it has two trials that work inwards from its ends.
+way in time, so it has two sampler that work inwards from its ends.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,19 +14,19 @@ from random import Random
 
 from msgspec.structs import replace
 
-from newscrawl.pool.entries import Entry, Lane, Rank, Referrer, Shelf, State
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix
-from newscrawl.pool.listed import note_listed
-from newscrawl.pool.runs import SiteRun
+from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first
+from newscrawl.pool.reconciliation import note_listed
+from newscrawl.pool.schema import Entry, Rank, Referrer, State, Tier, Until
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.urls.patterns import is_endless
 
 # Requests for old things, in a row, that end a trial.
-_HUB_PATIENCE = 6
-_SHORT_PATIENCE = 2  # for tag pages, and for later pages, whose sidebars are known by then
-_SITEMAP_PATIENCE = 10
-_SAMPLE_PATIENCE = 1  # for one sitemap of many, until it has shown a fresh story
+_HUB_MISS_LIMIT = 6
+_SHORT_MISS_LIMIT = 2  # for tag pages, and for later pages, whose sidebars are known by then
+_SITEMAP_MISS_LIMIT = 10
+_SAMPLE_MISS_LIMIT = 1  # for one sitemap of many, until it has shown a fresh story
 _SAMPLE_COST = 3  # of reading such a sitemap and trying both its ends
 
 _AT_ONCE = 2  # links of a hub that are under way
@@ -38,9 +38,9 @@ _RESAMPLED, _RESAMPLED_FROM = 2, 100
 _MOST_RETRIED = 500
 
 
-class Trials:
-    def __init__(self, ledger: Ledger, exploration: Exploration) -> None:
-        self._ledger = ledger
+class Sampler:
+    def __init__(self, frontier: Frontier, exploration: Exploration) -> None:
+        self._frontier = frontier
         self._exploration = exploration
 
     def open(
@@ -51,22 +51,22 @@ class Trials:
         entries: Sequence[Entry],
         date: int | None = None,
     ) -> None:
-        """Start with the likeliest entries, and shelve the rest. `date` is the referrer's."""
+        """Start with the likeliest entries, and defer the rest. `date` is the referrer's."""
         referrer.shelf = id
         if referrer.kind is Kind.SITEMAP:
             entries = self._open_ends(run, referrer, entries, date)
         else:
             links = sum(entry.kind is Kind.ARTICLE for entry in entries)
             is_minor = referrer.page > 1 or is_endless(referrer.url)
-            referrer.patience = _SHORT_PATIENCE if is_minor else _HUB_PATIENCE
+            referrer.miss_limit = _SHORT_MISS_LIMIT if is_minor else _HUB_MISS_LIMIT
             entries, first = _spread(entries, links), min(links, _AT_ONCE)
             for entry in entries[:first]:
                 self._probe(entry, Rank.PROBE)
             entries = entries[first:]
         for entry in entries:
-            before, group = self._ledger.seen(entry.url), id.to_bytes(5)
-            self._ledger.shelve(
-                entry, Shelf.TRIAL, State.SKIPPED, Reason.AMONG_OLD, before, group=group
+            before, group = self._frontier.seen(entry.url), id.to_bytes(5)
+            self._frontier.defer(
+                entry, Until.SAMPLED, State.SKIPPED, Reason.AMONG_OLD, before, group=group
             )
 
     def succeed(self, run: SiteRun, id: int) -> None:
@@ -76,15 +76,15 @@ class Trials:
             return
         is_unordered = referrer.kind is Kind.SITEMAP and referrer.misses >= _OUT_OF_ORDER
         referrer.hits, referrer.misses, referrer.failures = referrer.hits + 1, 0, 0
-        if referrer.patience:
+        if referrer.miss_limit:
             step = None
             release: Callable[[SiteRun, Entry], None] = self.release
             if referrer.kind is Kind.SITEMAP:
-                referrer.patience, release = _SITEMAP_PATIENCE, self.release_from_sitemap
+                referrer.miss_limit, release = _SITEMAP_MISS_LIMIT, self.release_from_sitemap
                 step = _MOST_RETRIED if is_unordered else 1 + (referrer.hits % _WIDEN_EVERY == 1)
-            for entry in self._unshelve(run, id, referrer, step):
+            for entry in self._take_waiting(run, id, referrer, step):
                 release(run, entry)
-        self._ledger.referrers.put(id.to_bytes(5), referrer)
+        self._frontier.referrers.put(id.to_bytes(5), referrer)
         if referrer.hits == 1 and referrer.kind is not Kind.ARTICLE:
             self._exploration.credit(run, referrer.url)
             if referrer.kind is Kind.SITEMAP:
@@ -93,20 +93,20 @@ class Trials:
     def fail(self, run: SiteRun, id: int, *, old: int) -> None:
         """A link cost `old` requests for old things; with 0 it failed, or was no story."""
         referrer = self._referrer(id)
-        if referrer is None or not referrer.patience:
+        if referrer is None or not referrer.miss_limit:
             return
         is_sitemap = referrer.kind is Kind.SITEMAP
         referrer.misses += old
         referrer.failures += not old
         under_way = 0 if is_sitemap or not old else _AT_ONCE - 1
         goes_on = referrer.failures < _MAX_FAILURES and (
-            referrer.misses + under_way < referrer.patience
+            referrer.misses + under_way < referrer.miss_limit
         )
-        following = self._unshelve(run, id, referrer, 1) if goes_on else []
-        self._ledger.referrers.put(id.to_bytes(5), referrer)
+        following = self._take_waiting(run, id, referrer, 1) if goes_on else []
+        self._frontier.referrers.put(id.to_bytes(5), referrer)
         for entry in following:
             if is_sitemap and entry.kind is Kind.ARTICLE and not referrer.misses:
-                note_listed(self._ledger, run, Link(entry.url, entry.kind), None)
+                note_listed(self._frontier, run, Link(entry.url, entry.kind), None)
             if entry.page == 1 or not referrer.misses:  # no next page after old stories
                 self._probe(entry, Rank.FURTHER_PROBE if referrer.misses else Rank.PROBE)
         if is_sitemap and not (following or referrer.hits or referrer.backwards):
@@ -115,33 +115,35 @@ class Trials:
     def reopen(self, run: SiteRun) -> None:
         """`since` has grown, so what was old may be wanted now."""
         shelves: dict[int, None] = {}
-        for entry in self._ledger.shelved(Shelf.TRIAL, run.id):
+        for entry in self._frontier.deferred(Until.SAMPLED, run.id):
             if run.cutoff is None:
-                self.release(run, entry, Lane.ARCHIVE)
-                self._ledger.commit_if_large()
+                self.release(run, entry, Tier.ARCHIVE)
+                self._frontier.commit_if_large()
             else:
                 shelves[entry.referrer] = None
         for shelf in shelves:
             for id in (shelf, shelf + 1):
                 if (referrer := self._referrer(id)) and referrer.shelf == shelf:
                     referrer.hits = referrer.misses = referrer.failures = 0
-                    for entry in self._unshelve(run, id, referrer, 1):
-                        self.release(run, entry, Lane.ARCHIVE)
-                    self._ledger.referrers.put(id.to_bytes(5), referrer)
+                    for entry in self._take_waiting(run, id, referrer, 1):
+                        self.release(run, entry, Tier.ARCHIVE)
+                    self._frontier.referrers.put(id.to_bytes(5), referrer)
 
     def resample(self, run: SiteRun) -> None:
         """A trial may have ended short of a fresh story, so each harvest tries a few more links."""
         if not run.record.counts[State.SKIPPED]:
             return
-        prefix = shelf_prefix(Shelf.TRIAL, run.id)
+        prefix = deferred_prefix(Until.SAMPLED, run.id)
         chance = Random(f"{run.site.name} {run.harvest}")
-        ends = (next(self._ledger.entries.scan(prefix, reverse=r), None) for r in (False, True))
+        ends = (next(self._frontier.entries.scan(prefix, reverse=r), None) for r in (False, True))
         if len(numbers := [int.from_bytes(end[0][len(prefix) :][:5]) for end in ends if end]) < 2:
             return
         picks: dict[bytes, Entry] = {}
         for _ in range(_RESAMPLED):
             trial = chance.randint(*numbers).to_bytes(5)
-            rows = list(islice(self._ledger.entries.scan(prefix, prefix + trial), _RESAMPLED_FROM))
+            rows = list(
+                islice(self._frontier.entries.scan(prefix, prefix + trial), _RESAMPLED_FROM)
+            )
             picks |= dict(chance.sample(rows, 1))
         for entry in picks.values():
             entry.resampled = entry.kind is Kind.ARTICLE
@@ -151,18 +153,18 @@ class Trials:
         """A fresh story has turned up among those that a trial had given up, so all are tried."""
         if referrer := self._referrer(id):
             referrer.cursor, referrer.backwards = b"", False
-            for entry in self._unshelve(run, id, referrer, _MOST_RETRIED):
+            for entry in self._take_waiting(run, id, referrer, _MOST_RETRIED):
                 self.release(run, entry)
 
-    def release(self, run: SiteRun, entry: Entry, lane: Lane = Lane.FRESH) -> None:
-        entry.lane = run.lane_for(entry.date, lane)
+    def release(self, run: SiteRun, entry: Entry, tier: Tier = Tier.FRESH) -> None:
+        entry.tier = run.tier_for(entry.date, tier)
         rank = newest_first(entry.date or run.started)
-        self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
+        self._frontier.queue(entry, rank, self._frontier.seen(entry.url))
 
     def release_from_sitemap(self, run: SiteRun, entry: Entry) -> None:
         """Its story counts as listed for the window, unless its page proves it to be older."""
         if entry.kind is Kind.ARTICLE:
-            note_listed(self._ledger, run, Link(entry.url, entry.kind), None)
+            note_listed(self._frontier, run, Link(entry.url, entry.kind), None)
         self.release(run, entry)
 
     def _open_ends(
@@ -170,15 +172,17 @@ class Trials:
     ) -> list[Entry]:
         """Release both ends, and sitemaps that sound current. Returns the rest."""
         index = self._referrer(referrer.parent)
-        is_sample = index is not None and index.patience and entries[0].kind is Kind.ARTICLE
+        is_sample = index is not None and index.miss_limit and entries[0].kind is Kind.ARTICLE
         is_spot_check = is_sample or run.has_full_listings or run.is_old(date)
-        referrer.patience = _SAMPLE_PATIENCE if is_spot_check else _SITEMAP_PATIENCE
+        referrer.miss_limit = _SAMPLE_MISS_LIMIT if is_spot_check else _SITEMAP_MISS_LIMIT
         first, *rest = entries
         self.release_from_sitemap(run, first)
         if rest:
             last = rest.pop()
             last.referrer = referrer.shelf + 1
-            self._ledger.referrers.put(last.referrer.to_bytes(5), replace(referrer, backwards=True))
+            self._frontier.referrers.put(
+                last.referrer.to_bytes(5), replace(referrer, backwards=True)
+            )
             self.release_from_sitemap(run, last)
         named = (entry for entry in rest if sounds_current(entry.url, entry.kind))
         current = {entry.url: entry for entry in islice(named, _CURRENT_SITEMAPS)}
@@ -187,16 +191,18 @@ class Trials:
         return [entry for entry in rest if entry.url not in current]
 
     def _probe(self, entry: Entry, rank: Rank) -> None:
-        entry.lane = Lane.EXPLORE
-        self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
+        entry.tier = Tier.EXPLORE
+        self._frontier.queue(entry, rank, self._frontier.seen(entry.url))
 
     def _referrer(self, id: int) -> Referrer | None:
-        return self._ledger.referrers.get(id.to_bytes(5)) if id else None
+        return self._frontier.referrers.get(id.to_bytes(5)) if id else None
 
-    def _unshelve(self, run: SiteRun, id: int, referrer: Referrer, most: int | None) -> list[Entry]:
+    def _take_waiting(
+        self, run: SiteRun, id: int, referrer: Referrer, most: int | None
+    ) -> list[Entry]:
         """The next entries from this trial's end of the shelf."""
-        prefix = shelf_prefix(Shelf.TRIAL, run.id) + referrer.shelf.to_bytes(5)
-        rows = self._ledger.entries.scan(prefix, referrer.cursor, reverse=referrer.backwards)
+        prefix = deferred_prefix(Until.SAMPLED, run.id) + referrer.shelf.to_bytes(5)
+        rows = self._frontier.entries.scan(prefix, referrer.cursor, reverse=referrer.backwards)
         entries = []
         for place, entry in islice(rows, most):
             referrer.cursor, entry.referrer = place, id

@@ -6,18 +6,18 @@ Whether a feed or a page names a story first is chance, and must not decide the 
 from collections.abc import Iterable
 from itertools import islice
 
-from newscrawl.pool.disk import Table
-from newscrawl.pool.entries import Dating, Entry, Seen, State
-from newscrawl.pool.ledger import Ledger, key_of
-from newscrawl.pool.runs import SiteRun
+from newscrawl.pool.db import Table
+from newscrawl.pool.frontier import Frontier, key_of
+from newscrawl.pool.schema import Dating, Entry, Seen, State
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.urls.clean import story_id
 
 
-class LateDates:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._held = Table(ledger.disk, b"d", str)  # by the key of a URL that is not done yet
-        self._due = Table(ledger.disk, b"u", str)  # by story id, until the store has them
+class FeedDates:
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self._held = Table(frontier.db, b"d", str)  # by the key of a URL that is not done yet
+        self._due = Table(frontier.db, b"u", str)  # by story id, until the store has them
 
     def offer(self, run: SiteRun, url: str, seen: Seen, published: str | None) -> None:
         """A story from an earlier night is left alone: it would be exported a second time."""
@@ -39,11 +39,11 @@ class LateDates:
         """The entry's page was stored. A date for any of its story's addresses holds for all."""
         published = self.claim(entry)
         for url in {entry.address, story_url} - {entry.url}:
-            if (seen := self._ledger.seen(url)) is None:
+            if (seen := self._frontier.seen(url)) is None:
                 continue
-            if seen.state is State.DONE or seen.place in self._ledger.leased:
+            if seen.state is State.DONE or seen.place in self._frontier.leased:
                 self.offer(run, url, seen, published)
-            elif waiting := self._ledger.entries.get(seen.place):
+            elif waiting := self._frontier.entries.get(seen.place):
                 published = self.claim(waiting) or published
         if published and not entry.published:
             self._due.put(story_id(entry.address).encode(), published)

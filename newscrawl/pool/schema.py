@@ -19,7 +19,7 @@ class State(IntEnum):
     SKIPPED = 4
 
 
-class Lane(IntEnum):
+class Tier(IntEnum):
     """A host's queues, in the order in which they are served."""
 
     SOURCES = 0  # start pages, feeds, current sitemaps, fruitful hubs
@@ -29,7 +29,7 @@ class Lane(IntEnum):
 
 
 class Rank(IntEnum):
-    """The order within the explore lane. The other lanes go newest first."""
+    """The order within the explore tier. The other tiers go newest first."""
 
     PROBE = 0
     MENU = 1
@@ -42,15 +42,15 @@ class Rank(IntEnum):
     UNPROVEN_REVISIT = 22
 
 
-class Shelf(IntEnum):
-    """Where a URL waits outside the queues, by what brings it back."""
+class Until(IntEnum):
+    """What a deferred URL waits for, outside the queues."""
 
-    LATER = 0  # the next try, or the next harvest
-    OLD = 1  # a wider `since`
-    TRIAL = 2  # a fresh story among its neighbours
-    UNEXPLORED = 3  # another harvest's budget
-    BARRED = 4  # a change of robots.txt or of the site's scope
-    FINAL = 5  # only `requeue`
+    NEXT_TRY = 0  # in this harvest or the next
+    WIDER_WINDOW = 1
+    SAMPLED = 2  # a fresh story among the links that it came with
+    MORE_BUDGET = 3
+    RULES_CHANGE = 4  # of robots.txt, or of the site's scope
+    REQUEUED = 5
 
 
 class Dating(IntEnum):
@@ -67,19 +67,19 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     url: str
     site: int
     kind: Kind
-    lane: Lane
+    tier: Tier
     referrer: int = 0
     date: int | None = None
     published: str | None = None
-    vouched: bool = False  # a feed or the user called it a story, whatever its shape
+    declared: bool = False  # a feed or the user called it a story, whatever its pattern
     start: bool = False
     menu: bool = False  # linked from a start page
     guess: bool = False  # nothing links to it
     page: int = 1  # its number in a paginated listing
     depth: int = 0  # indexes above a sitemap
     tries: int = 0
-    refusals: int = 0  # walls and rate limits, which spend no tries
-    nights: int = 0  # harvests in which it failed
+    blocked_attempts: int = 0  # walls and rate limits, which spend no tries
+    failed_harvests: int = 0  # harvests in which it failed
     target: str | None = None  # where its redirects have led so far
     hops: int = 0
     hopped: int = 0  # the harvest in which it was redirected
@@ -183,7 +183,7 @@ class Referrer(Struct, array_like=True, gc=False):
     parent: int = 0
     kind: Kind = Kind.ARTICLE
     hits: int = 0
-    patience: int = 0  # misses in a row that end the trial; 0 where there is none
+    miss_limit: int = 0  # misses in a row that end the trial; 0 where there is none
     misses: int = 0
     failures: int = 0  # requests that found neither a fresh story nor an old one
     shelf: int = 0  # the id under which the links wait
@@ -192,12 +192,12 @@ class Referrer(Struct, array_like=True, gc=False):
     page: int = 1
 
 
-class Shape(Struct, array_like=True, gc=False):
+class PatternStats(Struct, array_like=True, gc=False):
     """What a site's URLs of one pattern turned out to be."""
 
     stories: int = 0
-    duds: int = 0  # pages that were no story
-    barren: int = 0  # fruitless visits since the last fruitful one
+    non_stories: int = 0  # pages that were no story
+    empty_visits: int = 0  # fruitless visits since the last fruitful one
     fruitful: bool = False  # one of them has listed a fresh story that nothing else had
 
 
@@ -230,7 +230,7 @@ class QueueRecord(Struct, array_like=True):
     id: int
     host: str
     site: int
-    counts: list[int]  # by Lane
+    counts: list[int]  # by Tier
     pushed: int = 0  # numbers its entries
 
 

@@ -4,21 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from newscrawl.pool import policy
-from newscrawl.pool.admission import Admission, Trust
-from newscrawl.pool.canonicals import Canonicals
-from newscrawl.pool.date_checks import DateChecks
-from newscrawl.pool.entries import REDIRECTS, Entry, Hub, Lane, State
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.guesses import usual_addresses
-from newscrawl.pool.hints import END_TAGS
-from newscrawl.pool.late_dates import LateDates
-from newscrawl.pool.ledger import Ledger, site_key
-from newscrawl.pool.opening import fetch_again, reread_unchanged, wake_hubs
+from newscrawl.pool.feed_dates import FeedDates
+from newscrawl.pool.frontier import Frontier, site_key
+from newscrawl.pool.hints.canonicals import Canonicals
+from newscrawl.pool.hints.dates import DateChecks
+from newscrawl.pool.hints.trust import END_TAGS
+from newscrawl.pool.hints.validators import keep_validators
+from newscrawl.pool.links import PageLinks, Trust
 from newscrawl.pool.policy import LISTINGS
-from newscrawl.pool.runs import SiteRun, count
-from newscrawl.pool.setbacks import Setbacks
-from newscrawl.pool.trials import Trials
-from newscrawl.pool.validators import keep_validators
+from newscrawl.pool.retries import Retries
+from newscrawl.pool.sampling import Sampler
+from newscrawl.pool.schema import REDIRECTS, Entry, Hub, State, Tier
+from newscrawl.pool.seeding import fetch_again, reread_unchanged, usual_addresses, wake_hubs
+from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import Kind, Link, Menu, Outcome, Reason
 from newscrawl.sites.scope import is_shared_feed_host
 from newscrawl.urls.clean import domain_of, host_of, identity, path_of, stem
@@ -30,26 +29,26 @@ _REMEMBERED_LINKS = 250_000  # about 25 MB
 _EMPTY_LEVEL = 4  # for a hub without a single article link
 _LATER_PAGE_LEVEL = 3  # for one that brought nothing new
 _UNPROVEN_LEVEL = 6
-_NIGHTS_IF_CUT = 2
+_HARVESTS_IF_CUT = 2
 _FEED_TAIL = 2  # items that decide whether its next page is read
 
 
-class Findings:
+class Results:
     def __init__(
         self,
-        ledger: Ledger,
+        frontier: Frontier,
         exploration: Exploration,
-        trials: Trials,
-        setbacks: Setbacks,
+        sampler: Sampler,
+        retries: Retries,
         runs: Collection[SiteRun],
     ) -> None:
-        self._ledger = ledger
+        self._frontier = frontier
         self._exploration = exploration
-        self._trials = trials
-        self._setbacks = setbacks
-        self._late_dates = LateDates(ledger)
-        self._canonicals = Canonicals(ledger)
-        self._date_checks = DateChecks(ledger, trials)
+        self._sampler = sampler
+        self._retries = retries
+        self._feed_dates = FeedDates(frontier)
+        self._canonicals = Canonicals(frontier)
+        self._date_checks = DateChecks(frontier, sampler)
         # Stories repeat their site's menus, and a link that one brought tells nothing on the next.
         self._met: set[int] = set()
         self._previous_page: dict[str, set[int]] = {}  # by next page: what this one listed
@@ -63,10 +62,10 @@ class Findings:
                 host = host_of(url).removeprefix("www.")
                 self._starting_on[host].append((folder.rstrip("/") + "/", run))
 
-    def admission(
+    def links_of(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
-    ) -> Admission:
-        return Admission(self._ledger, self._exploration, self._trials, run, source, trust, date)
+    ) -> PageLinks:
+        return PageLinks(self._frontier, self._exploration, self._sampler, run, source, trust, date)
 
     def record(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         downloads = run.downloads
@@ -75,7 +74,7 @@ class Findings:
             return
         if self._is_not_the_listing(run, entry, outcome):
             reason = Reason.NOT_FOUND if entry.guess else Reason.WRONG_TYPE
-            self._setbacks.give_up(run, entry, reason, "it is no feed or sitemap", now)
+            self._retries.give_up(run, entry, reason, "it is no feed or sitemap", now)
             return
         if outcome.ends and not run.hints.is_believed(END_TAGS):
             run.hints.confirm(END_TAGS)
@@ -90,28 +89,26 @@ class Findings:
             count(downloads.stories, Reason.STORED if is_story else Reason.NOT_NEWS)
 
         if outcome.reason is Reason.STORED:
-            self._late_dates.share(run, entry, outcome.story_url or entry.address)
+            self._feed_dates.share(run, entry, outcome.story_url or entry.address)
         if is_story:
             self._record_story(run, entry, outcome, now)
         else:
-            self._settle(entry, outcome, now, stale=True)
+            self._mark_done(entry, outcome, now, stale=True)
             self._record_hub(run, entry, outcome, now)
 
     def replace_if_failed(self, run: SiteRun, entry: Entry) -> None:
         """Where a feed or sitemap that the site names is broken, look for another."""
-        seen = self._ledger.seen(entry.url)
+        seen = self._frontier.seen(entry.url)
         if entry.page > 1 or entry.depth > 1 or not seen or seen.state is not State.FAILED:
             return
-        links = list(usual_addresses(self._ledger, run.site.start[0], entry.kind))
+        links = list(usual_addresses(self._frontier, run.site.start[0], entry.kind))
         if entry.kind is Kind.FEED:
             links, run.has_feed = run.spare_feeds + links, False
-        admission = self.admission(
-            run, Entry(entry.url, run.id, entry.kind, entry.lane), Trust.DATED
-        )
+        links_of = self.links_of(run, Entry(entry.url, run.id, entry.kind, entry.tier), Trust.DATED)
         for link in links:
             if link.spare or run.scope.refusal(link.url, link.kind) is None:
-                admission.add_source(link, run, pinned=False)
-        admission.close()
+                links_of.add_source(link, run, pinned=False)
+        links_of.close()
 
     def _is_not_the_listing(self, run: SiteRun, entry: Entry, outcome: Outcome) -> bool:
         """Whether a page came for a guessed feed or sitemap, or a bare one for a known one."""
@@ -132,9 +129,9 @@ class Findings:
             self._date_checks.conclude(run, entry, date)
         if is_old:
             entry.date, entry.resampled = int(date or entry.date or 0), False
-            self._setbacks.skip(run, entry, Reason.TOO_OLD, "", now)
+            self._retries.skip(run, entry, Reason.TOO_OLD, "", now)
         elif entry.resampled:
-            self._trials.retry(run, entry.referrer)
+            self._sampler.retry(run, entry.referrer)
         elif date:
             entry.date = entry.published = None
         return is_old
@@ -143,51 +140,53 @@ class Findings:
         # A site that dates its feed afresh has republished the story, whatever the page says.
         old = run.is_old(outcome.published) and not entry.published
         again = self._canonicals.weigh(run, entry, outcome)
-        self._settle(entry, outcome, now, stale=old)
-        fetch_again(self._ledger, run, again)
+        self._mark_done(entry, outcome, now, stale=old)
+        fetch_again(self._frontier, run, again)
         self._doubt_if_cut(run, entry, outcome, now)
         if date := outcome.published:
             run.listings.note_date(entry.url, date, is_new=True)
         twin = self._canonicals.is_double(entry, outcome.fingerprint) or bool(entry.expected)
         if old or twin:
-            self._trials.fail(run, entry.referrer, old=old)
+            self._sampler.fail(run, entry.referrer, old=old)
         else:
             run.downloads.fresh += 1
-            is_again = entry.nights or (entry.vouched and entry.met <= run.record.completed)
+            is_again = entry.failed_harvests or (
+                entry.declared and entry.met <= run.record.completed
+            )
             if outcome.published and not (entry.part_of or is_again):
                 run.coverage.note_fresh(entry.url)
             if run.record.quiet:
-                wake_hubs(self._ledger, run)
-            self._trials.succeed(run, entry.referrer)
-            if entry.lane is Lane.EXPLORE:
+                wake_hubs(self._frontier, run)
+            self._sampler.succeed(run, entry.referrer)
+            if entry.tier is Tier.EXPLORE:
                 self._exploration.refund(run, entry.url)
         if not twin:
             self._exploration.learn(run, entry, story=True)
         if entry.kind is not Kind.ARTICLE:
-            self._ledger.hubs.delete(site_key(run.id, entry.url))
+            self._frontier.hubs.delete(site_key(run.id, entry.url))
 
         trust = Trust.OLD if old else Trust.NONE if twin else Trust.FULL
         date = outcome.published if old or not entry.published else None
         entry.kind = Kind.ARTICLE
-        admission = self.admission(run, entry, trust, date)
+        links_of = self.links_of(run, entry, trust, date)
         for link in self._unmet(outcome, remember=trust is Trust.FULL):
             if twin and stem(link.url) == stem(entry.address):
                 count(run.downloads.dropped, Reason.ALIAS)
             elif link.next_page:
-                admission.add_part(link)
+                links_of.add_part(link)
             else:
-                admission.add(link, self._owner(run, link) if run.shares_domain else run)
-        admission.close()
+                links_of.add(link, self._owner(run, link) if run.shares_domain else run)
+        links_of.close()
 
     def _doubt_if_cut(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         """A page that broke off twice is stored as it is, and asked for in two more harvests."""
         if outcome.ends is not False or not run.hints.is_believed(END_TAGS):
             return
-        if entry.nights >= _NIGHTS_IF_CUT:
+        if entry.failed_harvests >= _HARVESTS_IF_CUT:
             run.hints.refute(END_TAGS)
         else:
             detail = "the stored page breaks off before its end"
-            self._setbacks.look_again(run, entry, Reason.CUT_PAGE, detail, now)
+            self._retries.look_again(run, entry, Reason.CUT_PAGE, detail, now)
 
     def _unmet(self, outcome: Outcome, *, remember: bool) -> list[Link]:
         """A story's links, less those that a fully trusted story has brought before."""
@@ -219,10 +218,10 @@ class Findings:
                 self._exploration.learn(run, entry, story=False)
             if mistaken:
                 self._exploration.waste(run, entry)
-                self._trials.fail(run, entry.referrer, old=0)
+                self._sampler.fail(run, entry.referrer, old=0)
             hub.kind = kind
             if keep_validators(run, hub, entry.address, outcome):
-                reread_unchanged(self._ledger, run)
+                reread_unchanged(self._frontier, run)
             hub.pinned = (hub.pinned or entry.guess) and kind in LISTINGS and entry.page == 1
             run.has_feed |= kind is Kind.FEED
             hub.continues_start |= run.coverage.continues_start(entry.url)
@@ -231,22 +230,22 @@ class Findings:
             is_feed = kind is Kind.FEED
             trusted = entry.start or (entry.page == 1 if is_feed else hub.level == 0 and hub.proven)
             trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED
-            admission = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
+            links_of = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
             if not mistaken:
-                self._rate(run, entry, hub, admission)
-            elif admission.on_trial:
+                self._rate(run, entry, hub, links_of)
+            elif links_of.to_sample:
                 hub.level = policy.LAST_LEVEL  # until one of its links proves fresh
             else:
                 return
         hub.level = min(hub.level, policy.LAST_LEVEL)
         hub.proven &= hub.menu or hub.level < _UNPROVEN_LEVEL
-        hub.visited, hub.visited_at = self._ledger.meta.harvest, now
+        hub.visited, hub.visited_at = self._frontier.meta.harvest, now
         self._exploration.save_hub(run, hub)
 
-    def _admit(self, run: SiteRun, entry: Entry, outcome: Outcome, trust: Trust) -> Admission:
+    def _admit(self, run: SiteRun, entry: Entry, outcome: Outcome, trust: Trust) -> PageLinks:
         if entry.start and entry.kind in LISTINGS:
             _widen_to_items(run, outcome.links)
-        admission = self.admission(run, entry, trust)
+        links_of = self.links_of(run, entry, trust)
         dropped = Counter(outcome.dropped)
         sitemaps, next_page = [], None
         for link, owner in self._in_scope(run, entry, outcome.links, dropped):
@@ -255,36 +254,36 @@ class Findings:
             elif link.kind is Kind.SITEMAP:
                 sitemaps.append(link)
             else:
-                admission.add(link, owner)
-        admission.add_sitemaps(sitemaps)
+                links_of.add(link, owner)
+        links_of.add_sitemaps(sitemaps)
         if next_page:
-            follow = self._promises_more(run, entry, admission, outcome.links, next_page)
-            admission.add_next_page(next_page, follow and trust is not Trust.NONE)
+            follow = self._promises_more(run, entry, links_of, outcome.links, next_page)
+            links_of.add_next_page(next_page, follow and trust is not Trust.NONE)
         if entry.start and entry.kind is Kind.HUB and not run.has_feed:
-            for link in usual_addresses(self._ledger, entry.address, Kind.FEED):
+            for link in usual_addresses(self._frontier, entry.address, Kind.FEED):
                 if run.scope.refusal(link.url, link.kind) is None:
-                    admission.add_source(link, run, pinned=False)
-        admission.close()
-        self._note_reach(run, entry, admission, outcome.links, next_page)
-        run.downloads.article_links += admission.articles
+                    links_of.add_source(link, run, pinned=False)
+        links_of.close()
+        self._note_reach(run, entry, links_of, outcome.links, next_page)
+        run.downloads.article_links += links_of.articles
         if entry.kind in LISTINGS:
-            run.downloads.feed_links += admission.articles
+            run.downloads.feed_links += links_of.articles
             run.downloads.start_feeds += [entry.url] if entry.start else []
         if entry.start:
             front = {reason.value: times for reason, times in dropped.items()}
-            run.downloads.front[entry.url] = {"articles": admission.articles, **front}
-        return admission
+            run.downloads.front[entry.url] = {"articles": links_of.articles, **front}
+        return links_of
 
     def _promises_more(
         self,
         run: SiteRun,
         entry: Entry,
-        admission: Admission,
+        links_of: PageLinks,
         links: Sequence[Link],
         next_page: Link,
     ) -> bool:
         """Whether a listing has yet to meet the last complete harvest, or the window's start."""
-        promising = admission.recent | admission.unread | admission.known
+        promising = links_of.recent | links_of.unread | links_of.known
         # A sidebar lists the same stories on every page, and says nothing about the next.
         own = promising - self._previous_page.pop(entry.url, set())
         if len(self._previous_page) >= _REMEMBERED_PAGES:
@@ -294,7 +293,7 @@ class Findings:
         if entry.kind is Kind.FEED:
             return any(hash(link.url) in own for link in stories[-_FEED_TAIL:])
         hub = self._exploration.hub(run, entry.url)
-        has_grown = bool(hub and hub.visited) and self._ledger.seen(next_page.url) is None
+        has_grown = bool(hub and hub.visited) and self._frontier.seen(next_page.url) is None
         dates = [link.date for link in stories if link.date]
         runs_forwards = len(set(dates)) > 2 and dates == sorted(dates)
         return bool(own) or has_grown or runs_forwards
@@ -303,7 +302,7 @@ class Findings:
         self,
         run: SiteRun,
         entry: Entry,
-        admission: Admission,
+        links_of: PageLinks,
         links: Sequence[Link],
         next_page: Link | None,
     ) -> None:
@@ -313,18 +312,18 @@ class Findings:
         run.coverage.note_page(
             entry.url,
             entry.kind,
-            admission.recent | admission.on_trial | admission.protected,
+            links_of.recent | links_of.to_sample | links_of.protected,
             next_page.url if next_page else None,
             is_start=entry.start,
-            is_last=_is_last(entry, admission, links),
+            is_last=_is_last(entry, links_of, links),
         )
         run.listings.note_page(
             entry.url,
             entry.kind,
-            admission.recent | admission.on_trial,
+            links_of.recent | links_of.to_sample,
             next_page.url if next_page else None,
             is_source=is_source and bool(hub and hub.visited),
-            overlaps=admission.overlaps,
+            overlaps=links_of.overlaps,
         )
 
     def _in_scope(
@@ -344,48 +343,50 @@ class Findings:
                     continue
             yield link, owner
 
-    def _rate(self, run: SiteRun, entry: Entry, hub: Hub, admission: Admission) -> None:
+    def _rate(self, run: SiteRun, entry: Entry, hub: Hub, links_of: PageLinks) -> None:
         """Move the hub between levels. A story that proves fresh later lifts it to the top."""
-        novel = bool(admission.recent - run.on_hubs) and not is_endless(entry.url)
+        novel = bool(links_of.recent - run.on_hubs) and not is_endless(entry.url)
         if entry.kind is Kind.HUB and not entry.start and len(run.on_hubs) < _REMEMBERED_STORIES:
-            run.on_hubs |= admission.recent
-        is_spot_check = entry.lane is Lane.EXPLORE and run.has_full_listings
-        if admission.dated or (entry.kind in LISTINGS and admission.recent and not is_spot_check):
+            run.on_hubs |= links_of.recent
+        is_spot_check = entry.tier is Tier.EXPLORE and run.has_full_listings
+        if links_of.dated or (entry.kind in LISTINGS and links_of.recent and not is_spot_check):
             hub.level, hub.proven = 0, True
-            if entry.lane is Lane.EXPLORE:
+            if entry.tier is Tier.EXPLORE:
                 self._exploration.refund(run, entry.url)
             if entry.kind is Kind.SITEMAP:
-                self._trials.succeed(run, entry.referrer)
+                self._sampler.succeed(run, entry.referrer)
             return
         if novel and not run.has_full_listings:
             hub.level, hub.proven = 1 if hub.page == 1 else _LATER_PAGE_LEVEL, True
         else:
             self._exploration.waste(run, entry)
             hub.level = hub.level + 1 if hub.visited else 1
-            hub.proven |= hub.menu and hub.page == 1 and admission.articles > 0
-            is_empty = not (admission.articles or admission.unread)
+            hub.proven |= hub.menu and hub.page == 1 and links_of.articles > 0
+            is_empty = not (links_of.articles or links_of.unread)
             if is_empty:
                 hub.level = max(hub.level, _EMPTY_LEVEL)
-            elif hub.page > 1 and not admission.recent:
+            elif hub.page > 1 and not links_of.recent:
                 hub.level = max(hub.level, _LATER_PAGE_LEVEL)
-        if entry.kind is Kind.SITEMAP and not admission.on_trial:
-            self._trials.fail(run, entry.referrer, old=1)
+        if entry.kind is Kind.SITEMAP and not links_of.to_sample:
+            self._sampler.fail(run, entry.referrer, old=1)
 
-    def _settle(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
+    def _mark_done(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
         """Mark the URL as done, and the addresses that are known to give the same page."""
         story = outcome.reason is Reason.STORED
         detail = REDIRECTS + entry.target if entry.target else outcome.detail
-        self._ledger.settle(entry, outcome.reason, now, detail=detail, story=story, stale=stale)
+        self._frontier.mark_done(
+            entry, outcome.reason, now, detail=detail, story=story, stale=stale
+        )
         for url in filter(None, (entry.target, outcome.story_url)):
-            seen = self._ledger.seen(url)
+            seen = self._frontier.seen(url)
             if identity(url) == identity(entry.url):
                 continue
             if seen is None or not (
-                (seen.state is State.DONE and seen.story) or seen.place in self._ledger.leased
+                (seen.state is State.DONE and seen.story) or seen.place in self._frontier.leased
             ):
-                alias = Entry(url, entry.site, entry.kind, entry.lane, entry.referrer)
+                alias = Entry(url, entry.site, entry.kind, entry.tier, entry.referrer)
                 detail = f"it was fetched through {entry.url}"
-                self._ledger.settle(
+                self._frontier.mark_done(
                     alias, outcome.reason, now, detail=detail, story=story, stale=stale
                 )
 
@@ -401,13 +402,13 @@ class Findings:
         return max(claims, key=lambda claim: claim[:2])[2] if claims else run
 
 
-def _is_last(entry: Entry, admission: Admission, links: Sequence[Link]) -> bool:
+def _is_last(entry: Entry, links_of: PageLinks, links: Sequence[Link]) -> bool:
     """Whether a feed or sitemap goes back to old stories, or to those of earlier harvests."""
     if entry.kind is Kind.SITEMAP:
-        return admission.overlaps and bool(admission.dated or admission.recent)
+        return links_of.overlaps and bool(links_of.dated or links_of.recent)
     last = next((hash(link.url) for link in reversed(links) if link.kind is Kind.ARTICLE), None)
-    is_wanted = last in admission.recent or last in admission.known
-    return entry.kind is Kind.FEED and admission.overlaps and not is_wanted
+    is_wanted = last in links_of.recent or last in links_of.known
+    return entry.kind is Kind.FEED and links_of.overlaps and not is_wanted
 
 
 def _with_menu(own: list[Link], menu: Menu) -> list[Link]:

@@ -20,7 +20,7 @@ REBUILD_HINT = "`newscrawl rebuild` makes a new pool from the store"
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class Disk:
+class Database:
     """Writes gather until `commit`, which lands them together or not at all."""
 
     def __init__(self, path: Path) -> None:
@@ -106,31 +106,31 @@ class Disk:
 class Table(Generic[T]):
     """Records of one type. Their keys start with `prefix`, which callers leave out."""
 
-    def __init__(self, disk: Disk, prefix: bytes, kind: type[T]) -> None:
-        self._disk = disk
+    def __init__(self, disk: Database, prefix: bytes, kind: type[T]) -> None:
+        self._database = disk
         self._prefix = prefix
         self._decoder = msgspec.msgpack.Decoder(kind)
 
     def get(self, key: bytes) -> T | None:
-        value = self._disk.get(self._prefix + key)
+        value = self._database.get(self._prefix + key)
         return None if value is None else self._decode(value)
 
     def put(self, key: bytes, record: T) -> None:
-        self._disk.put(self._prefix + key, _encode(record))
+        self._database.put(self._prefix + key, _encode(record))
 
     def delete(self, key: bytes) -> None:
-        self._disk.delete(self._prefix + key)
+        self._database.delete(self._prefix + key)
 
     def scan(
         self, prefix: bytes = b"", cursor: bytes = b"", *, reverse: bool = False
     ) -> Iterator[tuple[bytes, T]]:
         """From `cursor` on, or in reverse from just before it."""
         cursor = cursor and self._prefix + cursor
-        for key, value in self._disk.scan(self._prefix + prefix, cursor, reverse):
+        for key, value in self._database.scan(self._prefix + prefix, cursor, reverse):
             yield key[len(self._prefix) :], self._decode(value)
 
     def _decode(self, value: bytes) -> T:
         try:
             return self._decoder.decode(value)
         except msgspec.DecodeError as error:
-            raise self._disk.failure(error) from None
+            raise self._database.failure(error) from None

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from newscrawl.fetch.robots import Robots
-from newscrawl.pool.entries import Entry, HostRecord, Lane
-from newscrawl.pool.queues import Queue
+from newscrawl.pool.frontier import Frontier
+from newscrawl.pool.queues import Queue, rank_of
+from newscrawl.pool.schema import Entry, HostRecord, Rank, Tier
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
 
@@ -17,11 +18,11 @@ _SECONDS_PER_PRIORITY = 60
 
 # A host that was just asked is cheap to ask again: its connection is open, and its downloader has
 # its menus and its dictionary at hand. Taking thousands in turn would lose all that every time.
-# So in a crowd, a host keeps its place in the line for a stint of requests.
-CROWD = 300  # hosts that wait for one downloader
-STINT = 50
+# So in a crowd, a host keeps its place in the line for a burst of requests.
+MANY_READY = 300  # hosts that wait for one downloader
+BURST = 50
 
-# Under a time limit, neither priority nor stints may cost another site its turn.
+# Under a time limit, neither priority nor bursts may cost another site its turn.
 _PRIORITIES_PER_LIMIT = 100
 _ROUNDS_PER_LIMIT = 4
 
@@ -32,11 +33,13 @@ class Host:
     domain: str
     record: HostRecord
     queues: list[tuple[int, Queue]] = field(default_factory=list)  # with their sites' priorities
-    errands: deque[Entry] = field(default_factory=deque)  # robots.txt requests; they go first
+    robots_requests: deque[Entry] = field(
+        default_factory=deque
+    )  # robots.txt requests; they go first
     robots: Robots | None = None  # None until it is read in this harvest
     robots_asked: bool = False
     robots_walled: bool = False  # it could not be read for a wall, so it counts as absent
-    is_home: bool = False  # it serves a start page
+    serves_start: bool = False  # it serves a start page
     scheme: str = ""  # with which its robots.txt was read
     has_one_scheme: bool = False  # the other one failed
     served: bool = False  # it has given a story in this harvest
@@ -51,17 +54,17 @@ class Host:
     down_since: float | None = None  # our own network, as met on this host
     ticket: int = 0  # heap items with another ticket are void
     turn: tuple[float, int] = (0, 0)  # its place among the ready hosts
-    stint: int = 0  # requests that it has made from that place
+    burst: int = 0  # requests that it has made from that place
 
-    def next_queue(self) -> tuple[Lane, int, Queue] | None:
-        """The best lane of its sites, and that site's priority and queue. Among equals, the
+    def next_queue(self) -> tuple[Tier, int, Queue] | None:
+        """The best tier of its sites, and that site's priority and queue. Among equals, the
         first: `rotate` moves a site to the back.
         """
         best = None
         for priority, queue in self.queues:
-            lane = queue.first_lane
-            if lane is not None and (best is None or (lane, -priority) < (best[0], -best[1])):
-                best = (lane, priority, queue)
+            tier = queue.first_tier
+            if tier is not None and (best is None or (tier, -priority) < (best[0], -best[1])):
+                best = (tier, priority, queue)
         return best
 
     def rotate(self, queue: Queue) -> None:
@@ -72,7 +75,7 @@ class Host:
         self.ready_at = max(self.ready_at, moment)
 
 
-_Ready = tuple[int, float, int, int, Host]  # by lane, turn and ticket
+_Ready = tuple[int, float, int, int, Host]  # by tier, turn and ticket
 
 
 class Scheduler:
@@ -117,7 +120,7 @@ class Scheduler:
             if ticket != host.ticket:
                 continue
             if self._active_in[host.domain] < self._fetch.per_domain:
-                host.stint += 1
+                host.burst += 1
                 return host
             self._held[host.domain].append((ticket, host))
         return None
@@ -150,23 +153,97 @@ class Scheduler:
         while self._waiting and self._waiting[0][0] <= now:
             _, ticket, host = heapq.heappop(self._waiting)
             if ticket == host.ticket and (urgency := _urgency(host)):
-                lane, priority = urgency
+                tier, priority = urgency
                 ready = self._ready[self._owner(host)]
-                if not (len(ready) > CROWD and 0 < host.stint < self._longest_stint(now)):
-                    host.turn, host.stint = (now - priority * self._priority_step, ticket), 0
-                heapq.heappush(ready, (max(lane, Lane.FRESH), *host.turn, ticket, host))
+                if not (len(ready) > MANY_READY and 0 < host.burst < self._longest_burst(now)):
+                    host.turn, host.burst = (now - priority * self._priority_step, ticket), 0
+                heapq.heappush(ready, (max(tier, Tier.FRESH), *host.turn, ticket, host))
 
-    def _longest_stint(self, now: float) -> float:
+    def _longest_burst(self, now: float) -> float:
         """At the pace so far, there must be time left for several rounds of all ready hosts."""
         pace = self._requests / max(now - self._started, 1)
-        return min(STINT, pace * (self._deadline - now) / (_ROUNDS_PER_LIMIT * self.ready))
+        return min(BURST, pace * (self._deadline - now) / (_ROUNDS_PER_LIMIT * self.ready))
 
 
-def _urgency(host: Host) -> tuple[Lane, int] | None:
-    """The lane and priority of a host's next request; None if it has none."""
+def _urgency(host: Host) -> tuple[Tier, int] | None:
+    """The tier and priority of a host's next request; None if it has none."""
     best = host.next_queue()
-    if host.errands:
-        return best[:2] if best else (Lane.SOURCES, 10)
+    if host.robots_requests:
+        return best[:2] if best else (Tier.SOURCES, 10)
     if best is None or host.closed or (host.robots is None and host.robots_asked):
         return None
     return best[:2]
+
+
+# A site's hosts share one budget, so they take turns to explore.
+#
+# Left alone, fifty subdomains would spend it at once, before the main host's sections are read.
+
+
+_LONGEST_WAIT = 60  # seconds; nobody waits for a host that is paused for longer
+
+
+class Turns:
+    """The start pages' hosts go first, up to their menus' last page. Then one other at a time."""
+
+    def __init__(self, frontier: Frontier, offer: Callable[[Host], None]) -> None:
+        self._frontier = frontier
+        self._offer = offer
+        self._start_hosts: defaultdict[int, set[Host]] = defaultdict(set)
+        self._explorer: dict[int, Host] = {}
+        self._waiting: dict[int, dict[Host, None]] = {}
+
+    def note_start_host(self, site: int, host: Host) -> None:
+        host.serves_start = True
+        self._start_hosts[site].add(host)
+
+    def note_move(self, site: int, old: Host, new: Host) -> None:
+        """A start page redirects there, so the new host's listings go first."""
+        self._start_hosts[site].discard(old)
+        self.note_start_host(site, new)
+
+    def claim(self, site: int, host: Host, now: float) -> bool:
+        """Whether the host may explore now. If not, it is offered again when its turn comes."""
+        if host in self._start_hosts[site] or self._explorer.get(site) is host:
+            return True
+        if self._is_taken(site, now):
+            self._waiting.setdefault(site, {})[host] = None
+            return False
+        self._explorer[site] = host
+        return True
+
+    def end(self, site: int, host: Host) -> None:
+        if self._explorer.get(site) is host:
+            del self._explorer[site]
+
+    def pass_on(self, site: int, now: float) -> None:
+        while (waiting := self._waiting.get(site)) and not self._is_taken(site, now):
+            host = self._explorer[site] = next(iter(waiting))
+            del waiting[host]
+            self._offer(host)
+
+    def pass_all_on(self, now: float) -> None:
+        """For when nothing else is left to do, whatever became of those whose turn it was."""
+        self._explorer.clear()
+        for site in self._waiting:
+            self.pass_on(site, now)
+
+    def _is_taken(self, site: int, now: float) -> bool:
+        explorer = self._explorer.get(site)
+        if explorer and self._is_at_work(explorer, site, now, None):
+            return True
+        return any(
+            self._is_at_work(host, site, now, Rank.NEXT_PAGE) for host in self._start_hosts[site]
+        )
+
+    def _is_at_work(self, host: Host, site: int, now: float, up_to: Rank | None) -> bool:
+        if host.closed or host.ready_at - now > _LONGEST_WAIT:
+            return False
+        queue = next((queue for _, queue in host.queues if queue.record.site == site), None)
+        if queue is None:
+            return False
+        if queue.record.counts[: Tier.ARCHIVE] != queue.waiting[: Tier.ARCHIVE]:
+            return True  # a request is under way
+        if queue.first_tier is Tier.EXPLORE and up_to is not None:
+            return rank_of(self._frontier.head(queue, Tier.EXPLORE)[0]) <= up_to
+        return queue.first_tier not in (None, Tier.ARCHIVE)

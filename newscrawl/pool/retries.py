@@ -5,60 +5,60 @@ from collections import Counter
 from collections.abc import Iterable
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import Entry, Hub, Lane, Shelf, State
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.ledger import LAST_RANK, Ledger, newest_first
-from newscrawl.pool.listed import is_listed
-from newscrawl.pool.opening import fetch_again
-from newscrawl.pool.runs import SiteRun, count
-from newscrawl.pool.trials import Trials
+from newscrawl.pool.frontier import LAST_RANK, Frontier, newest_first
+from newscrawl.pool.reconciliation import is_listed
+from newscrawl.pool.sampling import Sampler
+from newscrawl.pool.schema import Entry, Hub, State, Tier, Until
+from newscrawl.pool.seeding import fetch_again
+from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import FetchSettings
 
 _DEAD_AFTER = 7  # harvests, for a start URL
-_SHELVES = {
-    Reason.TOO_OLD: Shelf.OLD,
-    Reason.UNEXPLORED: Shelf.UNEXPLORED,
-    Reason.ROBOTS: Shelf.BARRED,
-    Reason.WHITELIST: Shelf.BARRED,
-    Reason.CHANNEL: Shelf.BARRED,
-    Reason.EXCLUDED: Shelf.BARRED,
+_DEFERRED_UNTIL = {
+    Reason.TOO_OLD: Until.WIDER_WINDOW,
+    Reason.UNEXPLORED: Until.MORE_BUDGET,
+    Reason.ROBOTS: Until.RULES_CHANGE,
+    Reason.WHITELIST: Until.RULES_CHANGE,
+    Reason.CHANNEL: Until.RULES_CHANGE,
+    Reason.EXCLUDED: Until.RULES_CHANGE,
 }
 
 
-class Setbacks:
+class Retries:
     def __init__(
-        self, ledger: Ledger, exploration: Exploration, trials: Trials, fetch: FetchSettings
+        self, frontier: Frontier, exploration: Exploration, sampler: Sampler, fetch: FetchSettings
     ) -> None:
-        self._ledger = ledger
+        self._frontier = frontier
         self._exploration = exploration
-        self._trials = trials
+        self._sampler = sampler
         self._fetch = fetch
-        self._retries: list[tuple[float, bytes]] = []  # by due time; the entries are on disk
+        self._due: list[tuple[float, bytes]] = []  # by due time; the entries are on disk
         self.retrying: Counter[int] = Counter()  # by site
 
     def next_due(self) -> float | None:
-        return self._retries[0][0] if self._retries else None
+        return self._due[0][0] if self._due else None
 
     def queue_due(self, now: float) -> None:
-        while self._retries and self._retries[0][0] <= now:
-            _, place = heapq.heappop(self._retries)
+        while self._due and self._due[0][0] <= now:
+            _, place = heapq.heappop(self._due)
             self.retrying[int.from_bytes(place[2:6])] -= 1
-            if entry := self._ledger.entries.get(place):
-                self._ledger.queue(entry, 0, self._ledger.seen(entry.url))
+            if entry := self._frontier.entries.get(place):
+                self._frontier.queue(entry, 0, self._frontier.seen(entry.url))
 
     def postpone(self, entry: Entry, reason: Reason, due: float, detail: str = "") -> None:
-        before = self._ledger.seen(entry.url)
-        seen = self._ledger.shelve(
-            entry, Shelf.LATER, State.RETRYING, reason, before, detail=detail, at=due
+        before = self._frontier.seen(entry.url)
+        seen = self._frontier.defer(
+            entry, Until.NEXT_TRY, State.RETRYING, reason, before, detail=detail, at=due
         )
-        heapq.heappush(self._retries, (due, seen.place))
+        heapq.heappush(self._due, (due, seen.place))
         self.retrying[entry.site] += 1
 
     def refuse(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
         """A wall, a rate limit or a lost worker spends no try, but must not go on for ever."""
-        most = policy.MAX_WALLS if reason is Reason.BLOCKED else policy.MAX_REFUSALS
-        if entry.refusals >= most:
+        most = policy.MAX_WALLS if reason is Reason.BLOCKED else policy.MAX_BLOCKED_ATTEMPTS
+        if entry.blocked_attempts >= most:
             self.give_up(run, entry, reason, detail, now)
         else:
             self._put_back(entry, reason, detail)
@@ -69,21 +69,26 @@ class Setbacks:
         One that is not to blame keeps its place at the front.
         """
         entry.rewind()
-        lost_once = reason is Reason.WORKER_FAILED and entry.refusals <= 1
+        lost_once = reason is Reason.WORKER_FAILED and entry.blocked_attempts <= 1
         rank = 0 if lost_once or reason is Reason.NETWORK_DOWN else LAST_RANK
-        seen = self._ledger.queue(entry, rank, self._ledger.seen(entry.url))
-        self._ledger.annotate(entry.url, seen, reason, detail)
+        seen = self._frontier.queue(entry, rank, self._frontier.seen(entry.url))
+        self._frontier.annotate(entry.url, seen, reason, detail)
 
     def revive(self, urls: Iterable[str]) -> None:
         """These failed just before their host proved to be blocking: that was the block."""
         for url in urls:
-            seen = self._ledger.seen(url)
+            seen = self._frontier.seen(url)
             if (
                 seen
                 and seen.state is State.FAILED
-                and (entry := self._ledger.entries.get(seen.place))
+                and (entry := self._frontier.entries.get(seen.place))
             ):
-                entry.tries, entry.nights, entry.refusals, entry.paid = 0, 0, 1, True
+                entry.tries, entry.failed_harvests, entry.blocked_attempts, entry.paid = (
+                    0,
+                    0,
+                    1,
+                    True,
+                )
                 self._put_back(entry, Reason.BLOCKED, seen.detail)
 
     def fail(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
@@ -100,56 +105,58 @@ class Setbacks:
         if entry.tests_date:
             self.skip(run, entry, Reason.TOO_OLD, "", now)
             return
-        listed = is_listed(self._ledger, entry)
+        listed = is_listed(self._frontier, entry)
         if entry.expected:
-            fetch_again(self._ledger, run, run.hints.refute(entry.check))
+            fetch_again(self._frontier, run, run.hints.refute(entry.check))
             entry.guess, entry.check, entry.expected = not listed, "", 0
-        entry.nights += 1
+        entry.failed_harvests += 1
         entry.failed_at = entry.failed_at or int(now)
-        again = policy.deserves_another_night(reason, entry, now, listed=listed)
+        again = policy.deserves_another_harvest(reason, entry, now, listed=listed)
         state = State.SKIPPED if entry.guess else State.FAILED
         hub = self._exploration.hub(run, entry.url)
         if again and _is_counted_on(run, entry, hub, reason):
             run.unread.add(entry.url)
         if entry.kind is not Kind.ARTICLE or reason is not Reason.BLOCKED:
             self._exploration.waste(run, entry)
-        self._end(run, entry, Shelf.LATER if again else Shelf.FINAL, state, reason, detail, now)
+        self._end(
+            run, entry, Until.NEXT_TRY if again else Until.REQUEUED, state, reason, detail, now
+        )
         if not again and hub:
             hub.level = min(hub.level + 1, policy.LAST_LEVEL)
-            hub.visited = self._ledger.meta.harvest
+            hub.visited = self._frontier.meta.harvest
             if hub.level == policy.LAST_LEVEL:
                 hub.pinned = hub.proven = False
             self._exploration.save_hub(run, hub)
 
     def skip(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
         """One of our own rules keeps the URL from being fetched."""
-        shelf = _SHELVES.get(reason, Shelf.FINAL)
+        shelf = _DEFERRED_UNTIL.get(reason, Until.REQUEUED)
         self._end(run, entry, shelf, State.SKIPPED, reason, detail, now)
 
     def look_again(
         self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float
     ) -> None:
         """Skip the URL for this harvest only."""
-        entry.nights += 1
-        self._end(run, entry, Shelf.LATER, State.SKIPPED, reason, detail, now)
+        entry.failed_harvests += 1
+        self._end(run, entry, Until.NEXT_TRY, State.SKIPPED, reason, detail, now)
 
     def _end(
         self,
         run: SiteRun,
         entry: Entry,
-        shelf: Shelf,
+        shelf: Until,
         state: State,
         reason: Reason,
         detail: str,
         now: float,
     ) -> None:
-        group = newest_first(entry.date or 0).to_bytes(4) if shelf is Shelf.OLD else b""
+        group = newest_first(entry.date or 0).to_bytes(4) if shelf is Until.WIDER_WINDOW else b""
         entry.rewind()
         was_check = entry.tests_date
-        tried = shelf not in (Shelf.OLD, Shelf.UNEXPLORED) or was_check
+        tried = shelf not in (Until.WIDER_WINDOW, Until.MORE_BUDGET) or was_check
         entry.paid, entry.check, entry.expected = False, "", 0
-        before = self._ledger.seen(entry.url)
-        self._ledger.shelve(
+        before = self._frontier.seen(entry.url)
+        self._frontier.defer(
             entry, shelf, state, reason, before, group=group, detail=detail, at=now, tried=tried
         )
         if was_check:
@@ -158,13 +165,13 @@ class Setbacks:
             count(run.downloads.stories, reason)
         if entry.start:
             run.downloads.starts[entry.url] = reason.value
-        if tried and entry.nights <= 1:
-            self._trials.fail(run, entry.referrer, old=0)
+        if tried and entry.failed_harvests <= 1:
+            self._sampler.fail(run, entry.referrer, old=0)
 
 
 def _is_counted_on(run: SiteRun, entry: Entry, hub: Hub | None, reason: Reason) -> bool:
     """Whether a URL that failed is a listing whose stories the harvest may now lack."""
-    if entry.kind is Kind.ARTICLE or entry.guess or entry.lane is Lane.EXPLORE:
+    if entry.kind is Kind.ARTICLE or entry.guess or entry.tier is Tier.EXPLORE:
         return False
     if entry.start:
         return hub is not None and run.harvest - hub.visited <= _DEAD_AFTER

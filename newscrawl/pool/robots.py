@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterable
 from newscrawl.dates.in_url import date_of_sitemap
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool import policy
-from newscrawl.pool.admission import Trust
-from newscrawl.pool.entries import Entry, Lane, Shelf
-from newscrawl.pool.findings import Findings
-from newscrawl.pool.guesses import usual_addresses
-from newscrawl.pool.hosts import Host
-from newscrawl.pool.ledger import Ledger
-from newscrawl.pool.opening import put_back
-from newscrawl.pool.runs import SiteRun
-from newscrawl.pool.setbacks import Setbacks
+from newscrawl.pool.frontier import Frontier
+from newscrawl.pool.links import Trust
+from newscrawl.pool.results import Results
+from newscrawl.pool.retries import Retries
+from newscrawl.pool.scheduler import Host
+from newscrawl.pool.schema import Entry, Tier, Until
+from newscrawl.pool.seeding import put_back, usual_addresses
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Link, Outcome, Reason
 from newscrawl.settings import FetchSettings
 from newscrawl.urls.clean import clean_url, host_of
@@ -26,20 +25,20 @@ _UNAVAILABLE = frozenset({
 _ANSWERED_BADLY = (Reason.SERVER_ERROR, Reason.RATE_LIMITED)
 
 
-class RobotsGate:
+class RobotsCache:
     def __init__(
         self,
-        ledger: Ledger,
-        findings: Findings,
-        setbacks: Setbacks,
+        frontier: Frontier,
+        results: Results,
+        retries: Retries,
         runs: dict[int, SiteRun],
         fetch: FetchSettings,
         host_named: Callable[[str], Host],
         offer: Callable[[Host], None],
     ) -> None:
-        self._ledger = ledger
-        self._findings = findings
-        self._setbacks = setbacks
+        self._frontier = frontier
+        self._results = results
+        self._retries = retries
         self._runs = runs
         self._fetch = fetch
         self._host_named = host_named
@@ -54,56 +53,56 @@ class RobotsGate:
         if host.name in self._only_https:
             scheme = "https"
         url = f"{scheme}://{host.name}/robots.txt"
-        host.errands.append(Entry(url, for_entry.site, Kind.ROBOTS, Lane.SOURCES))
+        host.robots_requests.append(Entry(url, for_entry.site, Kind.ROBOTS, Tier.SOURCES))
 
-    def finish(self, errand: Entry, outcome: Outcome, now: float) -> None:
-        owner, reason = self._host_named(host_of(errand.url)), outcome.reason
-        if reason is Reason.REDIRECT and outcome.location and errand.hops < policy.MAX_REDIRECTS:
-            errand.target, errand.hops = outcome.location, errand.hops + 1
-            self.send(errand)
-        elif is_walled_for_good(errand, outcome):
+    def finish(self, request: Entry, outcome: Outcome, now: float) -> None:
+        owner, reason = self._host_named(host_of(request.url)), outcome.reason
+        if reason is Reason.REDIRECT and outcome.location and request.hops < policy.MAX_REDIRECTS:
+            request.target, request.hops = outcome.location, request.hops + 1
+            self.send(request)
+        elif is_walled_for_good(request, outcome):
             # The wall may guard this file alone. If pages meet it too, the file is asked again.
             owner.robots_walled = True
-            self._open(owner, self._ledger.robots.get(owner.name.encode()) or "")
+            self._open(owner, self._frontier.robots.get(owner.name.encode()) or "")
         elif reason in (Reason.BLOCKED, Reason.NETWORK_DOWN):
-            errand.refusals += reason is Reason.BLOCKED
-            self._restart(owner, errand)
+            request.blocked_attempts += reason is Reason.BLOCKED
+            self._restart(owner, request)
         elif reason in (Reason.READ, Reason.REDIRECT) or reason in _UNAVAILABLE:
-            owner.scheme = errand.url.partition(":")[0]
+            owner.scheme = request.url.partition(":")[0]
             self._open(owner, outcome.robots)
-            self._explore_sitemaps(self._runs[errand.site], owner, errand.url)
+            self._explore_sitemaps(self._runs[request.site], owner, request.url)
         else:
-            self._retry(owner, errand, outcome, now)
+            self._retry(owner, request, outcome, now)
         self._offer(owner)
 
-    def send(self, errand: Entry) -> None:
-        host = self._host_named(host_of(errand.address))
-        host.errands.append(errand)
+    def send(self, request: Entry) -> None:
+        host = self._host_named(host_of(request.address))
+        host.robots_requests.append(request)
         self._offer(host)
 
     def add_sitemaps(self, run: SiteRun, host: Host, start: Entry) -> None:
         """Queue the sitemaps that a start URL's host names, or else try the usual address."""
         robots_url = clean_url("/robots.txt", start.address) or start.address
-        source = Entry(robots_url, run.id, Kind.SITEMAP, Lane.SOURCES)
-        admission = self._findings.admission(run, source, Trust.DATED)
+        source = Entry(robots_url, run.id, Kind.SITEMAP, Tier.SOURCES)
+        links_of = self._results.links_of(run, source, Trust.DATED)
         named = _sitemaps_of(host, robots_url)
         # That robots.txt names a sitemap on another domain is the proof that it is the site's.
-        admission.add_sitemaps([link for link in named if not _is_excluded(run, link)])
-        usual = () if named else usual_addresses(self._ledger, start.address, Kind.SITEMAP)
+        links_of.add_sitemaps([link for link in named if not _is_excluded(run, link)])
+        usual = () if named else usual_addresses(self._frontier, start.address, Kind.SITEMAP)
         for link in _in_scope(run, usual):
-            admission.add_source(link, run, pinned=False)
-        admission.close()
+            links_of.add_source(link, run, pinned=False)
+        links_of.close()
 
     def _explore_sitemaps(self, run: SiteRun, host: Host, robots_url: str) -> None:
         """Those of the site's other hosts draw on its budget."""
         if run.scope.refusal(robots_url.removesuffix("robots.txt"), Kind.HUB) is Reason.WHITELIST:
             return
-        source = Entry(robots_url, run.id, Kind.SITEMAP, Lane.SOURCES)
-        admission = self._findings.admission(run, source, Trust.DATED)
-        if not any(queue.waiting[Lane.SOURCES] for _, queue in host.queues):
+        source = Entry(robots_url, run.id, Kind.SITEMAP, Tier.SOURCES)
+        links_of = self._results.links_of(run, source, Trust.DATED)
+        if not any(queue.waiting[Tier.SOURCES] for _, queue in host.queues):
             for link in _in_scope(run, _sitemaps_of(host, robots_url)):
-                admission.add(link, run)
-        admission.close()
+                links_of.add(link, run)
+        links_of.close()
 
     def _open(self, host: Host, text: str) -> None:
         host.robots = Robots(text)
@@ -113,31 +112,31 @@ class RobotsGate:
         host.record.crawl_delay = delay
         if not host.record.blocks:
             host.record.trouble = ""
-        if text != (before := self._ledger.robots.get(key)):
-            self._ledger.robots.put(key, text)
+        if text != (before := self._frontier.robots.get(key)):
+            self._frontier.robots.put(key, text)
             for _, queue in host.queues if before is not None else ():
-                put_back(self._ledger, self._runs[queue.record.site], Shelf.BARRED)
+                put_back(self._frontier, self._runs[queue.record.site], Until.RULES_CHANGE)
 
-    def _retry(self, owner: Host, errand: Entry, outcome: Outcome, now: float) -> None:
+    def _retry(self, owner: Host, request: Entry, outcome: Outcome, now: float) -> None:
         """Each try is made with both schemes: a failure of one says nothing about the other."""
         may_turn = outcome.reason in policy.WRONG_SCHEME and owner.name not in self._only_https
-        if owner.has_one_scheme or (may_turn and not errand.target):
-            owner.has_one_scheme, errand.url = not owner.has_one_scheme, other_scheme(errand.url)
+        if owner.has_one_scheme or (may_turn and not request.target):
+            owner.has_one_scheme, request.url = not owner.has_one_scheme, other_scheme(request.url)
             if owner.has_one_scheme:
-                self._restart(owner, errand)
+                self._restart(owner, request)
                 return
-        errand.tries += 1
-        wait = policy.retry_wait(outcome.reason, errand.tries, self._fetch)
+        request.tries += 1
+        wait = policy.retry_wait(outcome.reason, request.tries, self._fetch)
         if wait is None:
             self._close(owner, outcome, now)
         else:
             owner.wait_until(now + wait)
-            self._restart(owner, errand)
+            self._restart(owner, request)
 
-    def _restart(self, owner: Host, errand: Entry) -> None:
-        errand.rewind()
+    def _restart(self, owner: Host, request: Entry) -> None:
+        request.rewind()
         if owner.closed is None:
-            owner.errands.append(errand)
+            owner.robots_requests.append(request)
 
     def _close(self, host: Host, outcome: Outcome, now: float) -> None:
         """Start pages and feeds fail with the cause. Stories stay queued for the next harvest."""
@@ -146,9 +145,9 @@ class RobotsGate:
         host.record.trouble = f"robots.txt could not be read: {outcome.detail or outcome.reason}"
         for _, queue in host.queues:
             run = self._runs[queue.record.site]
-            while queue.waiting[Lane.SOURCES]:
-                _, entry = self._ledger.head(queue, Lane.SOURCES)
-                self._setbacks.give_up(run, entry, reason, host.record.trouble, now)
+            while queue.waiting[Tier.SOURCES]:
+                _, entry = self._frontier.head(queue, Tier.SOURCES)
+                self._retries.give_up(run, entry, reason, host.record.trouble, now)
 
 
 def other_scheme(url: str) -> str:
@@ -158,7 +157,9 @@ def other_scheme(url: str) -> str:
 
 def is_walled_for_good(entry: Entry, outcome: Outcome) -> bool:
     """Whether robots.txt met a wall even after a pause, and with a status that means "absent"."""
-    walled_again = entry.kind is Kind.ROBOTS and outcome.reason is Reason.BLOCKED and entry.refusals
+    walled_again = (
+        entry.kind is Kind.ROBOTS and outcome.reason is Reason.BLOCKED and entry.blocked_attempts
+    )
     return bool(walled_again) and outcome.status < 500 and outcome.status != 429
 
 

@@ -6,9 +6,9 @@ from heapq import nlargest
 from itertools import islice
 
 from newscrawl.pool import policy
-from newscrawl.pool.entries import Entry, Lane, Listed, Seen, Shelf, State
-from newscrawl.pool.ledger import Ledger, newest_first, shelf_prefix, site_key
-from newscrawl.pool.runs import FRESH_SECONDS, SiteRun
+from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first, site_key
+from newscrawl.pool.schema import Entry, Listed, Seen, State, Tier, Until
+from newscrawl.pool.site_run import FRESH_SECONDS, SiteRun
 from newscrawl.records import Kind, Link, Missing, Reason
 from newscrawl.store.protocol import Held
 from newscrawl.times import DAY
@@ -28,22 +28,22 @@ _NOT_OWED = frozenset({
 })  # fmt: skip
 
 
-def is_listed(ledger: Ledger, entry: Entry) -> bool:
-    return ledger.listed.get(site_key(entry.site, entry.url)) is not None
+def is_listed(frontier: Frontier, entry: Entry) -> bool:
+    return frontier.listed.get(site_key(entry.site, entry.url)) is not None
 
 
 def is_given_up(seen: Seen) -> bool:
     return seen.state is State.FAILED and seen.place.startswith(
-        shelf_prefix(Shelf.FINAL, seen.site)
+        deferred_prefix(Until.REQUEUED, seen.site)
     )
 
 
-def note_listed(ledger: Ledger, run: SiteRun, link: Link, seen: Seen | None) -> Listed | None:
+def note_listed(frontier: Frontier, run: SiteRun, link: Link, seen: Seen | None) -> Listed | None:
     """Keep the story for reconciling. Returns its earlier record, if its feed has re-dated it."""
     key = site_key(run.id, link.url)
     published = (link.published and link.date) or 0
     row = Listed(link.url, link.date or int(run.started), published, link.headline)
-    before = ledger.listed.get(key) if seen else None
+    before = frontier.listed.get(key) if seen else None
     if before and published <= before.published:
         return None
     if seen and not before and seen.state in (State.DONE, State.FAILED):
@@ -52,19 +52,21 @@ def note_listed(ledger: Ledger, run: SiteRun, link: Link, seen: Seen | None) -> 
             return None
         before = Listed(link.url, row.date, seen.at + DAY)  # its date cannot have been later
         if is_given_up(seen):
-            _revive(ledger, run, seen)
-    ledger.listed.put(key, row)
+            _revive(frontier, run, seen)
+    frontier.listed.put(key, row)
     is_stored = seen is not None and seen.state is State.DONE and seen.story
     return (
         before if before and is_stored and 0 < before.published < published - _REDATED_BY else None
     )
 
 
-def _revive(ledger: Ledger, run: SiteRun, seen: Seen) -> None:
+def _revive(frontier: Frontier, run: SiteRun, seen: Seen) -> None:
     """It was given up as a mere link. A story that is listed gets more tries."""
-    if (entry := ledger.entries.get(seen.place)) and entry.nights <= policy.NIGHTS_IF_LISTED:
-        entry.lane, entry.tries, entry.vouched = Lane.FRESH, 0, True
-        ledger.queue(entry, newest_first(run.started), seen)
+    if (
+        entry := frontier.entries.get(seen.place)
+    ) and entry.failed_harvests <= policy.HARVESTS_IF_LISTED:
+        entry.tier, entry.tries, entry.declared = Tier.FRESH, 0, True
+        frontier.queue(entry, newest_first(run.started), seen)
 
 
 class Reconciliation:
@@ -72,8 +74,10 @@ class Reconciliation:
     again. `extracted`: the harvest was meant to extract its pages.
     """
 
-    def __init__(self, ledger: Ledger, run: SiteRun, look_up: LookUp, *, extracted: bool) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, frontier: Frontier, run: SiteRun, look_up: LookUp, *, extracted: bool
+    ) -> None:
+        self._frontier = frontier
         self._run = run
         self._look_up = look_up
         self._extracted = extracted
@@ -83,7 +87,7 @@ class Reconciliation:
         self._examples: list[Missing] = []
 
     async def run(self) -> None:
-        ledger, rows = self._ledger, self._open_rows()
+        frontier, rows = self._frontier, self._open_rows()
         while batch := list(islice(rows, _BATCH)):
             stored = {row.url: seen.target or row.url for row, seen in batch if seen.story}
             held = await self._look_up(set(stored.values())) if stored else {}
@@ -93,7 +97,7 @@ class Reconciliation:
                 else:
                     self._explain(row, seen)
             self._examples = nlargest(_EXAMPLES, self._examples, key=lambda m: m.harvests)
-            ledger.commit_if_large()
+            frontier.commit_if_large()
         for story, entries in self._entries_of.items():
             self._close_unless_shared(story, entries)
         downloads = self._run.downloads
@@ -102,15 +106,15 @@ class Reconciliation:
 
     def _open_rows(self) -> Iterator[tuple[Listed, Seen]]:
         run = self._run
-        for key, row in self._ledger.listed.scan(run.id.to_bytes(4)):
+        for key, row in self._frontier.listed.scan(run.id.to_bytes(4)):
             if run.is_old(row.date):
                 if row.date < run.started - FRESH_SECONDS - DAY:  # a narrow `--since` erases none
-                    self._ledger.listed.delete(key)
+                    self._frontier.listed.delete(key)
             elif row.story:
                 self._stories.add(hash(row.story))
                 if self._is_headlined(row):
                     self._entries_of[row.story].append(row)
-            elif row.story is None and (seen := self._ledger.seen(row.url)):
+            elif row.story is None and (seen := self._frontier.seen(row.url)):
                 yield row, seen
 
     def _compare(self, row: Listed, seen: Seen, held: Held | None) -> None:
@@ -138,46 +142,48 @@ class Reconciliation:
         headlines, times = {row.headline for row in entries}, {row.published for row in entries}
         is_shared = len(headlines) > 1 and len(times) > 1
         for row in entries:
-            if row.story or (seen := self._ledger.seen(row.url)) is None:
+            if row.story or (seen := self._frontier.seen(row.url)) is None:
                 continue
             if not is_shared or row.asked_again >= _ASK_AGAIN_IF_SHARED:
                 self._close(row, story)
                 continue
-            self._shelve(row, seen, Reason.SOFT_404, "it gave the story of another address")
+            self._defer(row, seen, Reason.SOFT_404, "it gave the story of another address")
             if hash(story) in self._stories:
                 self._miss(Missing(row.url, Reason.SOFT_404.value, harvests=row.asked_again))
             self._stories.add(hash(story))
-        self._ledger.commit_if_large()
+        self._frontier.commit_if_large()
 
     def _explain(self, row: Listed, seen: Seen) -> None:
-        entry = self._ledger.entries.get(seen.place)
+        entry = self._frontier.entries.get(seen.place)
         has_no_text = seen.reason is Reason.EMPTY_PAGE and is_given_up(seen)  # as a video has
         if entry is None or seen.reason in _NOT_OWED or has_no_text or row.asked_again:
             return
         reason = seen.reason.value if seen.reason else "queued"
-        self._miss(Missing(row.url, reason, seen.detail, entry.nights))
+        self._miss(Missing(row.url, reason, seen.detail, entry.failed_harvests))
 
     def _ask_again(self, row: Listed, seen: Seen) -> None:
         """What passed for a page that is no story may have been a notice in the story's place."""
-        ledger, run = self._ledger, self._run
-        is_hub = ledger.hubs.get(site_key(run.id, row.url)) is not None
+        frontier, run = self._frontier, self._run
+        is_hub = frontier.hubs.get(site_key(run.id, row.url)) is not None
         if row.asked_again >= (_ASK_AGAIN_IF_IN_FEED if row.published else _ASK_AGAIN - is_hub):
             self._close(row, "")
         else:
-            self._shelve(row, seen, Reason.NOT_NEWS, "its page was no story")
+            self._defer(row, seen, Reason.NOT_NEWS, "its page was no story")
 
-    def _shelve(self, row: Listed, seen: Seen, reason: Reason, why: str) -> None:
-        ledger, run = self._ledger, self._run
+    def _defer(self, row: Listed, seen: Seen, reason: Reason, why: str) -> None:
+        frontier, run = self._frontier, self._run
         row.asked_again += 1
-        ledger.listed.put(site_key(run.id, row.url), row)
-        entry = Entry(row.url, run.id, Kind.ARTICLE, Lane.FRESH, seen.referrer, vouched=True)
-        entry.nights = row.asked_again
+        frontier.listed.put(site_key(run.id, row.url), row)
+        entry = Entry(row.url, run.id, Kind.ARTICLE, Tier.FRESH, seen.referrer, declared=True)
+        entry.failed_harvests = row.asked_again
         detail = f"{why}; the next harvest looks again"
-        ledger.shelve(entry, Shelf.LATER, State.SKIPPED, reason, seen, detail=detail, at=seen.at)
+        frontier.defer(
+            entry, Until.NEXT_TRY, State.SKIPPED, reason, seen, detail=detail, at=seen.at
+        )
 
     def _close(self, row: Listed, story: str) -> None:
         row.story = story
-        self._ledger.listed.put(site_key(self._run.id, row.url), row)
+        self._frontier.listed.put(site_key(self._run.id, row.url), row)
         if story:
             self._stories.add(hash(story))
 

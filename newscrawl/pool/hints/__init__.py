@@ -1,0 +1,1 @@
+"""What saves requests, and the checks by which each site has to bear it out."""
