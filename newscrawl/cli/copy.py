@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from newscrawl.cli.options import run, with_settings
 from newscrawl.cli.pulse import Pulse
 from newscrawl.engine import folder
-from newscrawl.engine.repair import pool_identity, rebuild_pool
+from newscrawl.engine.admin import pool_identity, rebuild_pool
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
 from newscrawl.store.copying import Copied, Copier

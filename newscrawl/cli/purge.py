@@ -8,7 +8,7 @@ import click
 
 from newscrawl.cli.options import run, with_settings
 from newscrawl.engine import folder
-from newscrawl.engine.repair import erase_from_pool, pool_identity
+from newscrawl.engine.admin import erase_from_pool, pool_identity
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
 from newscrawl.store import open_store

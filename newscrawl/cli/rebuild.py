@@ -16,8 +16,8 @@ def command(settings: Settings) -> None:
 
 
 async def _rebuild(settings: Settings) -> int:
+    from newscrawl.engine.admin import rebuild_pool
     from newscrawl.engine.folder import hold
-    from newscrawl.engine.repair import rebuild_pool
     from newscrawl.store import open_store
 
     await (await open_store(settings)).close()  # a mistyped --data must not create a folder

@@ -32,7 +32,7 @@ def command(
     dry_run: bool,
 ) -> None:
     """Put URLs back for the next harvest: the failed ones, unless you name others."""
-    from newscrawl.engine.requeueing import Choice, requeue
+    from newscrawl.engine.admin import Choice, requeue
     from newscrawl.store.protocol import Selection
 
     known = [reason.value for reason in Reason]

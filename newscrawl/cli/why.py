@@ -24,7 +24,7 @@ _LABELS = {"url": "URL", "found_on": "found on"}
 @with_settings
 def command(settings: Settings, url: str, sites: Path | None, as_json: bool) -> None:
     """Say what became of a URL, and the reason."""
-    from newscrawl.engine.inquiry import ask
+    from newscrawl.engine.why import ask
     from newscrawl.sites.load import load_sites
     from newscrawl.urls.clean import spellings
 

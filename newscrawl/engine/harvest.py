@@ -10,13 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from newscrawl.delivery.runner import Pipelines
+from newscrawl.engine.admin import open_pool
 from newscrawl.engine.capacity import Load, share_cores
-from newscrawl.engine.date_courier import DateCourier
 from newscrawl.engine.extracting import Extraction
 from newscrawl.engine.fleet import Fleet
-from newscrawl.engine.inquiry import answering
-from newscrawl.engine.journal import Journal
-from newscrawl.engine.repair import open_pool
+from newscrawl.engine.stats import Stats
+from newscrawl.engine.why import answering
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.limits import fit_open_files
 from newscrawl.pool.admin import Explanation, explain
@@ -92,10 +91,10 @@ async def harvest(
             answer.state = "fetching" if pool.is_fetching(url) else answer.state
             return answer
 
-        journal = Journal(store, settings, frontier, pool, now, notes, on_progress)
+        stats = Stats(store, settings, frontier, pool, now, notes, on_progress)
         async with answering(settings.folder, why):
-            await journal.open()
-            run = _Run(settings, store, runtime, plan, frontier, pool, journal, stop)
+            await stats.open()
+            run = _Run(settings, store, runtime, plan, frontier, pool, stats, stop)
             return await run.complete()
 
 
@@ -108,26 +107,27 @@ class _Run:
         plan: Plan,
         frontier: Frontier,
         pool: UrlPool,
-        journal: Journal,
+        stats: Stats,
         stop: asyncio.Event,
     ) -> None:
         self._settings = settings
         self._runtime = runtime
         self._plan = plan
         self._pool = pool
-        self._journal = journal
+        self._store = store
+        self._stats = stats
         self._stop = stop
         self._changed = asyncio.Event()
         sites = [run.site for run in pool.runs.values()]
         self._fleet = Fleet(
             pool, store, runtime, settings, sites, frontier.answering_hosts(5), self._changed.set
         )
-        self._dates = DateCourier(FeedDates(frontier), store)
+        self._dates = FeedDates(frontier)
         self._extraction = Extraction(store, settings, sites, runtime) if plan.extract else None
         self._pipelines = Pipelines(store, settings) if plan.extract else None
         self._concurrency = fit_open_files(settings.fetch.concurrency)
         if self._concurrency < settings.fetch.concurrency:
-            journal.note(f"the limit on open files allows {self._concurrency} downloads at once")
+            stats.note(f"the limit on open files allows {self._concurrency} downloads at once")
         processes = settings.fetch.processes
         self._downloaders = 1 if processes == "auto" else processes
         self._moved = self._had_machines = time.monotonic()
@@ -137,7 +137,11 @@ class _Run:
     async def complete(self) -> Result:
         try:
             async with asyncio.TaskGroup() as group:
-                duties = (self._tend(), self._journal.keep(), self._dates.keep())
+                duties = (
+                    self._tend(),
+                    self._stats.keep_saving(),
+                    self._dates.keep_delivering(self._store),
+                )
                 chores = [group.create_task(duty) for duty in duties]
                 processing = group.create_task(self._process())
                 try:
@@ -147,24 +151,24 @@ class _Run:
                     await self._fleet.stop()
                 self._raise_failure()
                 if ending != "signal":
-                    await self._dates.deliver()
+                    await self._dates.deliver(self._store)
                 ending = await self._wind_up(processing, ending)
                 for chore in chores:
                     chore.cancel()
         except ExceptionGroup as errors:
-            await self._journal.record_failure(errors.exceptions[0])
+            await self._stats.record_failure(errors.exceptions[0])
             raise errors.exceptions[0] from None
         if self._fleet.lost:
-            self._journal.note(f"{counted(self._fleet.lost, 'downloader')} had to be replaced")
+            self._stats.note(f"{counted(self._fleet.lost, 'downloader')} had to be replaced")
         for note in self._pipelines.notes if self._pipelines else ():
-            self._journal.note(note)
-        sites = await self._journal.close(ending, self._extraction, forever=self._plan.forever)
-        return Result(self._journal.harvest, sites)
+            self._stats.note(note)
+        sites = await self._stats.close(ending, self._extraction, forever=self._plan.forever)
+        return Result(self._stats.harvest, sites)
 
     async def _download(self) -> Ending:
         plan, pool = self._plan, self._pool
         loop = asyncio.get_running_loop()
-        deadline = self._journal.harvest.started + (plan.seconds or float("inf"))
+        deadline = self._stats.harvest.started + (plan.seconds or float("inf"))
         while not self._stop.is_set():
             self._changed.clear()
             self._raise_failure()
@@ -200,7 +204,7 @@ class _Run:
             return ending
         self._extraction.finish()
         seconds = self._plan.seconds or float("inf")
-        deadline = self._journal.harvest.started + seconds + max(seconds / 10, 10)
+        deadline = self._stats.harvest.started + seconds + max(seconds / 10, 10)
         while not processing.done():
             if self._stop.is_set() or time.time() > deadline:
                 ending = "signal" if self._stop.is_set() else "time_limit"
@@ -220,7 +224,7 @@ class _Run:
             if self._extraction and self._pool.stored > stored:
                 stored = self._pool.stored
                 self._extraction.wake()
-            self._journal.update(len(self._fleet.serving), self._extraction)
+            self._stats.update(len(self._fleet.serving), self._extraction)
             await asyncio.sleep(_TICK)
 
     def _share_cores(self, machines: dict[str, int]) -> None:
@@ -235,8 +239,8 @@ class _Run:
             unextracted=self._extraction.backlog // len(machines) if self._extraction else None,
             busy=sum(member.busy for member in serving) / max(len(serving), 1),
             urls_due=self._pool.ready_hosts > 0 or len(self._pool.leased) > 8 * len(serving),
-            queued=self._journal.harvest.download_backlog,
-            seconds=time.time() - self._journal.harvest.started,
+            queued=self._stats.harvest.download_backlog,
+            seconds=time.time() - self._stats.harvest.started,
         )
         automatic = self._settings.fetch.processes == "auto"
         may_move = automatic and time.monotonic() - self._moved > _SECONDS_PER_MOVE

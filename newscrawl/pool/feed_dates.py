@@ -3,14 +3,20 @@
 Whether a feed or a page names a story first is chance, and must not decide the article's time.
 """
 
-from collections.abc import Iterable
+import asyncio
+import contextlib
 from itertools import islice
 
+from newscrawl.errors import StoreUnavailableError
 from newscrawl.pool.db import Table
 from newscrawl.pool.frontier import Frontier, key_of
 from newscrawl.pool.schema import Dating, Entry, Seen, State
 from newscrawl.pool.site_run import SiteRun
+from newscrawl.store.protocol import Store
 from newscrawl.urls.clean import story_id
+
+_DELIVER_EVERY = 1
+_PER_COMMIT = 200
 
 
 class FeedDates:
@@ -52,6 +58,15 @@ class FeedDates:
         """Dates for the store, by story id."""
         return {key.decode(): published for key, published in islice(self._due.scan(), limit)}
 
-    def delivered(self, ids: Iterable[str]) -> None:
-        for key in ids:
-            self._due.delete(key.encode())
+    async def deliver(self, store: Store) -> None:
+        """What an outage holds up stays in the pool."""
+        with contextlib.suppress(StoreUnavailableError):
+            while dates := self.due(_PER_COMMIT):
+                await store.put_hints(dates)
+                for key in dates:
+                    self._due.delete(key.encode())
+
+    async def keep_delivering(self, store: Store) -> None:
+        while True:
+            await asyncio.sleep(_DELIVER_EVERY)
+            await self.deliver(store)

@@ -1,4 +1,4 @@
-"""The account of a harvest: kept up to date in the store while it runs, and judged at its end."""
+"""A harvest's figures: saved in the store while it runs, and given verdicts at its end."""
 
 import asyncio
 import contextlib
@@ -25,7 +25,7 @@ _SAVE_EVERY = 1
 _SITES_PER_SECOND = 1000  # summing up is spaced out, so that it stays a small part of the work
 
 
-class Journal:
+class Stats:
     def __init__(
         self,
         store: Store,
@@ -65,8 +65,8 @@ class Journal:
             self._sum_up(extraction)
             self._on_progress(self.harvest)
 
-    async def keep(self) -> None:
-        """Save the running figures for `status`. An outage is for the pages' writers to judge."""
+    async def keep_saving(self) -> None:
+        """Save the running figures for `status`. The downloaders deal with an outage."""
         while True:
             await asyncio.sleep(_SAVE_EVERY)
             with contextlib.suppress(StoreUnavailableError):
