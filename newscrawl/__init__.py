@@ -32,8 +32,8 @@ _HOMES = {
     "Article": ("records", "Article"),
     "NewscrawlError": ("errors", "NewscrawlError"),
     "Page": ("records", "Page"),
-    "classify": ("scope.classify", "classify"),
-    "clean_url": ("scope.urls", "clean_url"),
+    "classify": ("urls.classify", "classify"),
+    "clean_url": ("urls.clean", "clean_url"),
     "extract": ("extraction.article", "extract"),
     "open": ("library", "open_archive"),
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

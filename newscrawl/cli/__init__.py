@@ -10,22 +10,23 @@ import click
 from newscrawl.collector import collect_rarely
 from newscrawl.errors import NewscrawlError
 
-COMMANDS = (
-    "demo",
-    "harvest",
-    "extract",
-    "export",
-    "parse",
-    "status",
-    "why",
-    "report",
-    "sites",
-    "import",
-    "requeue",
-    "rebuild",
-    "copy",
-    "purge",
-)
+# Each command's module, in the order of --help. The command is that module's `NAME_command`.
+COMMANDS = {
+    "demo": "harvest",
+    "harvest": "harvest",
+    "extract": "extract",
+    "export": "export",
+    "parse": "extract",
+    "status": "status",
+    "why": "status",
+    "report": "status",
+    "sites": "sites",
+    "import": "export",
+    "requeue": "admin",
+    "rebuild": "admin",
+    "copy": "admin",
+    "purge": "admin",
+}
 
 
 class Commands(click.Group):
@@ -35,8 +36,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = "import_warc" if cmd_name == "import" else cmd_name
-        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
+        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> None:
@@ -54,7 +55,7 @@ def newscrawl() -> None:
 
 
 def main() -> None:
-    from newscrawl.cli.logs import configure_logs
+    from newscrawl.cli.common import configure_logs
 
     # Our processes are the unit of parallelism: numpy's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -10,10 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
-from newscrawl.cli.options import run, with_settings
+from newscrawl.cli.common import run, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
+from newscrawl.store.urls import public_url
 from newscrawl.times import parse_duration, parse_since
 
 if TYPE_CHECKING:
@@ -34,7 +38,7 @@ FAILED, NEEDS_A_PERSON = 1, 3
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @click.option("--cluster", metavar="ADDRESS", help="A Ray address, auto or local.")
 @with_settings
-def command(
+def harvest_command(
     settings: Settings,
     named: tuple[str, ...],
     sites: Path | None,
@@ -98,4 +102,40 @@ async def harvest_and_report(
                 code = FAILED
             elif alarmed(result.sites, settings.harvest.alarm_share) and not plan.forever:
                 code = NEEDS_A_PERSON
+    return code
+
+
+# `newscrawl demo`
+
+
+@click.command("demo")
+@with_settings
+def demo_command(settings: Settings) -> None:
+    """Harvest a small simulated news web, offline, in seconds."""
+    sys.exit(run(_demonstrate(settings)))
+
+
+async def _demonstrate(settings: Settings) -> int:
+    from newscrawl.demo.web import demo_web
+    from newscrawl.engine.harvest import Plan
+    from newscrawl.sites.load import Loaded
+
+    # The simulated sites are our own, so they need no pause between requests.
+    settings = replace(settings, fetch=replace(settings.fetch, delay=0, proxy=""))
+    os.environ["no_proxy"] = "*"  # a proxy cannot reach this machine's loopback
+    async with demo_web() as web:
+        code = await harvest_and_report(settings, lambda: Loaded(web.sites, []), Plan(()))
+        example = web.stories[0].url
+
+    where = "" if settings.data == Settings().data else f" --data {shlex.quote(settings.data)}"
+    if settings.store.url:
+        where += f" --store {shlex.quote(public_url(settings.store.url))}"
+    click.echo(
+        "\nTry next:\n"
+        f"  newscrawl export{where} | head -n 1\n"
+        f"  newscrawl status{where}\n"
+        f"  newscrawl report{where} -o report.html\n"
+        f"  newscrawl why{where} {shlex.quote(example)}\n"
+        "  newscrawl harvest --data my-data https://YOUR-NEWS-SITE/"
+    )
     return code

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from newscrawl.cli.options import run, with_settings
+from newscrawl.cli.common import run, with_settings
 from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
 from newscrawl.sites.display import site_as_dict
@@ -17,7 +17,7 @@ from newscrawl.sites.load import load_one_site, load_sites
 from newscrawl.text import counted, printable
 
 if TYPE_CHECKING:
-    from newscrawl.engine.site_check import Sample, SiteCheck, Source
+    from newscrawl.engine.check import Sample, SiteCheck, Source
 
 MAX_SHOWN = 8
 
@@ -32,11 +32,11 @@ sites_option = click.option(
 
 
 @click.group("sites")
-def command() -> None:
+def sites_command() -> None:
     """List the sites, or try one out."""
 
 
-@command.command("list")
+@sites_command.command("list")
 @click.argument("named", metavar="[URL|SITE]...", nargs=-1)
 @sites_option
 @click.option("--json", "as_json", is_flag=True, help="One JSON line for each site.")
@@ -58,14 +58,14 @@ def list_sites(
         log.info("%s", counted(len(sites), "site"))
 
 
-@command.command()
+@sites_command.command()
 @click.argument("target", metavar="URL|SITE")
 @sites_option
 @click.option("--json", "as_json", is_flag=True, help="The findings as one JSON object.")
 @with_settings
 def check(settings: Settings, target: str, path: Path | None, as_json: bool) -> None:
     """Try one site with a few polite requests, store nothing, and print a site file."""
-    from newscrawl.engine.site_check import check_site
+    from newscrawl.engine.check import check_site
 
     site = load_one_site(path, target)
     log.info("checking %s", printable(site.name))

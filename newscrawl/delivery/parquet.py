@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from newscrawl.delivery.text import KEYS, record_of
+from newscrawl.delivery.export import KEYS, record_of
 from newscrawl.records import Article
 
 GROUP_ROWS = 10_000

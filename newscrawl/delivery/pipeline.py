@@ -15,7 +15,7 @@ from typing import TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from newscrawl.delivery.text import record_of
+from newscrawl.delivery.export import record_of
 from newscrawl.engine.patience import patiently
 from newscrawl.records import Article
 from newscrawl.settings import Program

@@ -7,7 +7,7 @@ from email.utils import format_datetime
 from html import escape
 from typing import NamedTuple
 
-from newscrawl.demo.model import Feed
+from newscrawl.demo.outlet import Feed
 from newscrawl.demo.server import Reply
 
 FEED_TYPES: dict[Feed, str] = {

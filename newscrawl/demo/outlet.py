@@ -1,13 +1,222 @@
-"""One simulated news outlet: what it publishes, and when."""
+"""Made-up news text in several languages, from the small grammars in languages.toml."""
 
 import re
-from dataclasses import replace
+import tomllib
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
+from importlib.resources import files
 from random import Random
+from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from newscrawl.demo.model import SECTIONS, Route, Story, Style
-from newscrawl.demo.writing import Writer, language
+_SLOT = re.compile(r"\{(\w+)\}")
+
+
+class Labels(NamedTuple):
+    home: str
+    about: str
+    next_page: str
+    most_read: str
+    related: str
+    by: str
+    source: str
+    search: str
+    calendar: str
+    rights: str
+
+
+@dataclass(frozen=True)
+class Language:
+    zone: str
+    space: str
+    dateline: str
+    months: list[str]
+    sections: list[str]
+    labels: Labels
+    wire: str
+    words: dict[str, list[str]]
+
+    def date(self, moment: datetime) -> str:
+        return self.dateline.format(
+            year=moment.year,
+            month=moment.month,
+            month_name=self.months[moment.month - 1] if self.months else "",
+            day=moment.day,
+            time=f"{moment:%H:%M}",
+        )
+
+
+@cache
+def language(code: str) -> Language:
+    entry = tomllib.loads((files("newscrawl.demo") / "languages.toml").read_text("utf-8"))[code]
+    return Language(
+        zone=entry["zone"],
+        space=entry["space"],
+        dateline=entry["dateline"],
+        months=entry["months"].split("|") if entry["months"] else [],
+        sections=entry["sections"].split("|"),
+        labels=Labels(*entry["labels"].split("|")),
+        wire=entry["wire"],
+        words={name: choices.split("|") for name, choices in entry["words"].items()},
+    )
+
+
+class Writer:
+    """Writes about one topic in one place. The same seed gives the same text."""
+
+    def __init__(self, code: str, seed: object) -> None:
+        self._language = language(code)
+        self._random = Random(str(seed))
+        self._subject: dict[str, str] = {}
+        self._subject.update(place=self.write("town"), topic=self.write("thing"))
+
+    def write(self, name: str) -> str:
+        """One entry of the grammar, such as "title", "person" or "outlet"."""
+        if name == "n":
+            return str(self._random.randint(2, 97))
+        if name in self._subject:
+            return self._subject[name]
+        pattern = self._random.choice(self._language.words[name])
+        return _SLOT.sub(lambda slot: self.write(slot[1]), pattern)
+
+    def paragraphs(self, count: int) -> tuple[str, ...]:
+        return tuple(self._paragraph() for _ in range(count))
+
+    def _paragraph(self) -> str:
+        sentences = [self.write("sentence") for _ in range(self._random.randint(2, 3))]
+        return self._language.space.join(sentences).replace("..", ".")
+
+
+# What an outlet is like, and what it has published.
+
+
+SECTIONS = ("local", "business", "culture")
+
+SHAPES = (
+    "/{when:%Y/%m/%d}/{slug}/",
+    "/{section}/{number}.html",
+    "/a/{when:%Y%m%d}/{number}_0.shtml",
+    "/show.html?id={number}",
+    "/{section}/{slug}",
+    "/articles/{token}",
+    "/?p={number}",
+    "/{section}/{slug}-{number}.html",
+    "/{section}/{when:%Y-%m/%d}/c_{number}.htm",
+    "/story/{number}/{slug}",
+    "/{slug}/",
+    "/news/{number}",
+    "/index.php?option=com_content&view=article&id={number}",
+)
+PAGERS = ("/{section}/page/{page}/", "/{section}/?page={page}", "/{section}/index_{page}.html")
+TRACKING = (
+    "utm_source=home&utm_medium=web&utm_campaign={value}",
+    "spm=a2c4.{value}.0.0",
+    "fbclid=IwAR{value}",
+    "_zbs_baidu_news",
+    "gclid={value}#comments",
+)
+# Language, the encoding of the bytes, and the charset that the site claims.
+SCRIPTS = (
+    ("en", "utf-8", "utf-8"),
+    ("zh", "gbk", "gb2312"),
+    ("de", "cp1252", "iso-8859-1"),
+    ("ja", "cp932", "Shift_JIS"),
+    ("ru", "cp1251", "windows-1251"),
+    ("fr", "utf-8", "iso-8859-1"),
+    ("en", "utf-8", ""),
+    ("zh", "utf-8", "utf-8"),
+    ("ru", "cp1251", "utf-8"),
+)
+
+Layout = Literal["semantic", "portal", "table", "blog"]
+Dates = Literal["json-ld", "meta", "time", "dateline", "none"]
+Feed = Literal["rss", "atom", "rdf", "json"]
+Sitemap = Literal["plain", "index", "gzip", "news"]
+Canonical = Literal["self", "none", "front"]
+# "section" stories are listed on the site's pages; the others can be found in that one way alone.
+Route = Literal["section", "feed", "sitemap", "link"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Style:
+    language: str = "en"
+    encoding: str = "utf-8"
+    declared: str = "utf-8"
+    layout: Layout = "semantic"
+    dates: Dates = "json-ld"
+    shape: str = SHAPES[0]
+    pager: str = PAGERS[0]
+    tracking: str = TRACKING[0]
+    feed: Feed | None = "rss"
+    sitemap: Sitemap | None = None
+    canonical: Canonical = "self"
+    feed_redirects: bool = False  # the feed's links pass through a click counter
+    multi_page: bool = False
+    etags: bool = True
+
+
+def style_of(index: int, seed: int = 0) -> Style:
+    """The style of a web's nth outlet. Neighbours differ in nearly everything."""
+    random = Random(f"style {seed} {index}")
+    code, encoding, declared = SCRIPTS[index % len(SCRIPTS)]
+    return Style(
+        language=code,
+        encoding=encoding,
+        declared=declared,
+        layout=get_args(Layout)[index % 4],
+        dates=("json-ld", "dateline", "meta", "time", "dateline")[index % 5],
+        shape=SHAPES[(index + seed) % len(SHAPES)],
+        pager=random.choice(PAGERS),
+        tracking=random.choice(TRACKING),
+        feed=(*get_args(Feed), None)[(index + index // 5) % 5],
+        sitemap=(None, *get_args(Sitemap), None)[index % 6],
+        canonical=random.choice(("self", "self", "none", "front")),
+        feed_redirects=index % 4 == 2,
+        multi_page=index % 3 == 1,
+        etags=index % 7 != 3,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Story:
+    """A published story: the right answer for its article."""
+
+    url: str
+    site: str
+    title: str
+    published: datetime
+    source: str
+    authors: tuple[str, ...]
+    paragraphs: tuple[str, ...]
+    number: int = 0
+    section: str = SECTIONS[0]
+    route: Route = "section"
+    parts: int = 1
+    related: tuple["Story", ...] = ()
+    reprint_of: str | None = None
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join(self.paragraphs)
+
+    @property
+    def target(self) -> str:
+        return "/" + self.url.split("/", 3)[3]
+
+    def part_target(self, part: int) -> str:
+        if part == 1:
+            return self.target
+        if self.target.endswith(".html"):
+            return f"{self.target.removesuffix('.html')}_{part}.html"
+        return f"{self.target}{'&' if '?' in self.target else '?'}page={part}"
+
+    def part_paragraphs(self, part: int) -> tuple[str, ...]:
+        count = len(self.paragraphs)
+        return self.paragraphs[count * (part - 1) // self.parts : count * part // self.parts]
+
+
+# One simulated news outlet: what it publishes, and when.
 
 
 class Outlet:

@@ -10,7 +10,7 @@ from functools import partial
 from newscrawl.engine.extracting import Extraction
 from newscrawl.engine.patience import patiently
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
-from newscrawl.health.verdicts import HISTORY, judge
+from newscrawl.health.verdicts import HISTORY, add_verdict
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.pool.reconciliation import Reconciliation
@@ -115,7 +115,7 @@ class Stats:
                 interrupted=ending == "signal",
                 forever=forever,
             )
-            sites.append(judge(tonight, past.get(name, ())))
+            sites.append(add_verdict(tonight, past.get(name, ())))
         await patiently(partial(self._store.put_harvest, harvest, sites), outage)
         self._on_progress(harvest)
         return sites

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from newscrawl.errors import redact
-from newscrawl.health.diagnosis.completeness import period, scrolled_past
+from newscrawl.health.checks import period, scrolled_past
 from newscrawl.health.reasons import by_reason, failures_in
 from newscrawl.health.verdicts import (
     count_verdicts,

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from newscrawl.health.diagnosis import access, completeness, drift, rhythm, structure
-from newscrawl.health.diagnosis.completeness import never_read
-from newscrawl.health.diagnosis.memory import FEW, Finding, Memory, memory_of
+from newscrawl.health import baseline, checks, drift
+from newscrawl.health.baseline import FEW, Baseline, Diagnosis, baseline_of
+from newscrawl.health.checks import never_read
 from newscrawl.records import Downloads, Reason, SiteHarvest, Verdict
 from newscrawl.text import counted
 
@@ -25,20 +25,20 @@ FAULTS: tuple[Verdict, ...] = (
 WORST_FIRST: tuple[Verdict, ...] = (*FAULTS, "behind", "incomplete", "quiet", "healthy")
 
 
-def judge(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
+def add_verdict(tonight: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
     """Add the verdict, its evidence and the next thing to try. `past` is newest first."""
     previous = past[0] if past else None
-    memory = memory_of(previous)
+    memory = baseline_of(previous)
     if tonight.interrupted and previous and not tonight.downloads.listed:
         tonight = _with_counts_of(previous, tonight)
     finding = _diagnose(tonight, previous, memory)
     if previous is None or previous.verdict != finding.verdict:
         memory.since = tonight.harvest
     if finding.verdict not in FAULTS:
-        memory.missing = dict(completeness.failed_stories(tonight.downloads))
+        memory.missing = dict(checks.failed_stories(tonight.downloads))
     if not tonight.interrupted:
         is_incomplete = finding.verdict == "incomplete"
-        memory.lasting = is_incomplete and completeness.is_lasting(tonight, previous)
+        memory.lasting = is_incomplete and checks.is_lasting(tonight, previous)
     return replace(
         tonight,
         verdict=finding.verdict,
@@ -94,17 +94,17 @@ def _with_counts_of(previous: SiteHarvest, tonight: SiteHarvest) -> SiteHarvest:
     return replace(tonight, downloads=downloads)
 
 
-def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory) -> Finding:
+def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Baseline) -> Diagnosis:
     """Weigh the signs in their order, and teach `memory` what was sound."""
     downloads = tonight.downloads
-    share = rhythm.share_of_night(tonight, previous, memory)
-    structure.note_front(downloads, memory)
+    share = baseline.share_of_night(tonight, previous, memory)
+    checks.note_front(downloads, memory)
     if counts := tonight.extractions:
         # Empty pages are missing stories, and say nothing of the layout.
         stories = counts.stories - downloads.missing.get(Reason.EMPTY_PAGE, 0)
         drift.learn_rates(replace(counts, stories=max(stories, counts.articles)), memory)
 
-    fault = None if tonight.interrupted else access.access_fault(tonight, memory)
+    fault = None if tonight.interrupted else checks.access_fault(tonight, memory)
     if fault is None and tonight.complete and not never_read(downloads):
         fault = _yield_fault(tonight, previous, share, memory)
     elif fault is None:
@@ -116,50 +116,50 @@ def _diagnose(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Memory
         fault
         or drift.drift(memory)
         or _behind(tonight, previous)
-        or completeness.incomplete(tonight, memory)
+        or checks.incomplete(tonight, memory)
         or _well(downloads, memory)
     )
 
 
 def _yield_fault(
-    tonight: SiteHarvest, previous: SiteHarvest | None, share: float, memory: Memory
-) -> Finding | None:
+    tonight: SiteHarvest, previous: SiteHarvest | None, share: float, memory: Baseline
+) -> Diagnosis | None:
     downloads = tonight.downloads
     stories = downloads.fresh
     if downloads.script_shells and tonight.extractions:
         stories = min(stories, tonight.extractions.articles)
-    thin = rhythm.is_thin(stories, share, memory)
+    thin = baseline.is_thin(stories, share, memory)
 
     was_short = previous is not None and any(previous.downloads.missing.values())
     made_up = was_short and downloads.listed and not any(downloads.missing.values())
-    if not thin or made_up or structure.front_recovered(memory):
+    if not thin or made_up or checks.front_recovered(memory):
         memory.standing = None
     low = thin or stories <= share * memory.usual / 2
     if low:
         memory.standing = (
-            structure.browser_fault(downloads, memory)
-            or structure.story_fault(downloads, memory)
-            or structure.listing_fault(downloads, memory)
+            checks.browser_fault(downloads, memory)
+            or checks.story_fault(downloads, memory)
+            or checks.listing_fault(downloads, memory)
             or memory.standing
         )
-    front_fault = structure.front_fault(memory) if low else None
+    front_fault = checks.front_fault(memory) if low else None
     if fault := memory.standing or front_fault:
-        memory.bare = structure.front_is_bare(memory)
+        memory.bare = checks.front_is_bare(memory)
         return fault
 
-    structure.learn_structure(downloads, memory, thin=thin)
+    checks.learn_structure(downloads, memory, thin=thin)
     # The first stories are a backlog, and so are those of a site that is catching up.
     waiting = max(downloads.left, downloads.urls.get("queued", 0))
     if memory.gave and waiting <= max(stories, FEW):
-        rhythm.learn_rhythm(stories, share, memory)
+        baseline.learn_rhythm(stories, share, memory)
     return None
 
 
 def _unrefuted(
-    downloads: Downloads, previous: SiteHarvest | None, share: float, memory: Memory
-) -> Finding | None:
+    downloads: Downloads, previous: SiteHarvest | None, share: float, memory: Baseline
+) -> Diagnosis | None:
     """A harvest that was cut short raises no alarm, and ends one only by bringing stories."""
-    if not rhythm.is_thin(downloads.fresh, share, memory) or (downloads.fresh and downloads.left):
+    if not baseline.is_thin(downloads.fresh, share, memory) or (downloads.fresh and downloads.left):
         memory.standing = None
         return None
     if previous is None or previous.verdict not in FAULTS:
@@ -168,10 +168,10 @@ def _unrefuted(
         return None  # the extraction's own samples decide that
     if previous.verdict in ("unreachable", "barred") and downloads.answered:
         return memory.standing
-    return Finding(previous.verdict, previous.evidence, previous.advice)
+    return Diagnosis(previous.verdict, previous.evidence, previous.advice)
 
 
-def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Finding | None:
+def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Diagnosis | None:
     if previous is None or tonight.interrupted:
         return None
     if previous.interrupted and previous.verdict != "behind":
@@ -185,20 +185,20 @@ def _behind(tonight: SiteHarvest, previous: SiteHarvest | None) -> Finding | Non
     else:
         evidence = "The harvest ended before the start page was read, and not for the first time."
     if paused := tonight.downloads.paused:
-        evidence += f" Paused: {access.clipped(paused)}."
-        advice = completeness.WAIT
+        evidence += f" Paused: {checks.clipped(paused)}."
+        advice = checks.WAIT
     elif delay := tonight.downloads.crawl_delay:
         evidence += f" robots.txt asks for {delay:g} s between requests."
         advice = "Raise harvest.patience or --for, use --forever, or narrow the site's `channels`."
     else:
         advice = "Raise --for, --max-pages or harvest.patience, or the site's `priority`."
-    return Finding("behind", evidence, advice)
+    return Diagnosis("behind", evidence, advice)
 
 
-def _well(downloads: Downloads, memory: Memory) -> Finding:
+def _well(downloads: Downloads, memory: Baseline) -> Diagnosis:
     if downloads.stored:
-        return Finding("healthy", f"{counted(downloads.stored, 'new page')} stored.")
+        return Diagnosis("healthy", f"{counted(downloads.stored, 'new page')} stored.")
     if not memory.gave:
         advice = "If the site does publish, try a wider --since, or `newscrawl sites check` on it."
-        return Finding("quiet", "The site answers, but has not brought a story yet.", advice)
-    return Finding("quiet", "Nothing new, and nothing is missing.")
+        return Diagnosis("quiet", "The site answers, but has not brought a story yet.", advice)
+    return Diagnosis("quiet", "Nothing new, and nothing is missing.")

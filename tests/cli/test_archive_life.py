@@ -1,6 +1,6 @@
 """A real harvest that is exported, imported, moved and purged, and then goes on."""
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from tests.scenarios import audit
 from tests.support.command import Crawler
 

@@ -7,7 +7,7 @@ import pytest
 from newscrawl.delivery.export import write_pages
 from newscrawl.store import open_store
 from tests.support.command import Crawler
-from tests.support.programs import answered, moody, story_page
+from tests.support.programs import answered, misbehaving, story_page
 from tests.support.stores import ALL, listed, page, settings_for
 
 TEMPLATE = """
@@ -75,8 +75,8 @@ async def test_diff_and_output_leave_the_store_alone(store, tmp_path):
 async def test_what_a_parser_failed_on_is_named_and_tried_again(store, tmp_path):
     await store.put_pages([story_page("crash")])
     programs = {
-        "parsers.mine.command": moody(tmp_path / "parsed").command,
-        "pipelines.mine.command": moody(tmp_path / "sent").command,
+        "parsers.mine.command": misbehaving(tmp_path / "parsed").command,
+        "pipelines.mine.command": misbehaving(tmp_path / "sent").command,
     }
     crawler = Crawler(tmp_path, settings=programs | {"log.level": "warning"})
     sites = write_template(tmp_path, 'parser = "mine"')

@@ -5,13 +5,13 @@ import json
 
 import pytest
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from newscrawl.engine import session
 from newscrawl.engine.harvest import Plan, harvest
 from newscrawl.settings import FetchSettings, Settings
 from newscrawl.sites.load import Loaded
 from tests.support.command import Crawler
-from tests.support.programs import moody
+from tests.support.programs import misbehaving
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ async def test_forever_keeps_its_page_limit_when_a_round_also_runs_out_of_time(
 
 
 async def test_a_harvest_whose_parser_is_broken_fails_and_extract_mends_it(tmp_path):
-    command = json.dumps(moody(tmp_path / "journal").command)
+    command = json.dumps(misbehaving(tmp_path / "journal").command)
     (tmp_path / "newscrawl.toml").write_text(f"[parsers.own]\ncommand = {command}")
     (down := tmp_path / "journal.down").touch()
     crawler = Crawler(tmp_path)

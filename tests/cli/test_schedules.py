@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from tests.support.command import Crawler
 from tests.support.faulty_web import answering
 

@@ -6,15 +6,14 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from newscrawl.engine.dry_run import MAX_REQUESTS
-from newscrawl.engine.site_check import check_site
+from newscrawl.engine.check import MAX_REQUESTS, check_site
 from newscrawl.settings import FetchSettings, Settings
 from newscrawl.sites.load import load_one_site
 from tests.support.command import Crawler
-from tests.support.wire import Script, answer, serve
+from tests.support.raw_servers import Script, answer, serve
 
 HTML = b"Content-Type: text/html"
-BRISK = Settings(fetch=FetchSettings(delay=0, timeout=5))
+FAST_SETTINGS = Settings(fetch=FetchSettings(delay=0, timeout=5))
 WELCOME = b"<html><title>The Courier</title><body><h1>The Courier</h1></body></html>"
 STORY = b"<title>Ferry fares rise</title><article><h1>Ferry fares rise</h1>%s</article>" % b"".join(
     b"<p>Crossing %d will cost more from the spring, the harbour board said on Friday.</p>" % n
@@ -41,7 +40,7 @@ def routes(robots: bytes = b"") -> dict[str, bytes | Script]:
 
 async def test_check_finds_everything_politely() -> None:
     async with serve(routes(b"Crawl-delay: 0.05")) as server:
-        check = await check_site(BRISK, load_one_site(None, server.url))
+        check = await check_site(FAST_SETTINGS, load_one_site(None, server.url))
     assert [(source.url, source.links) for source in check.feeds + check.sitemaps] == [
         (f"{server.url}/feed", 1),
         (f"{server.url}/map", 1),
@@ -66,7 +65,7 @@ async def test_check_finds_everything_politely() -> None:
 async def test_check_tries_the_usual_addresses_as_a_harvest_does(path: str, listing: bytes) -> None:
     pages = {"/": answer(WELCOME, HTML), path: answer(listing), "/a/1": answer(STORY, HTML)}
     async with serve(pages) as server:
-        check = await check_site(BRISK, load_one_site(None, server.url))
+        check = await check_site(FAST_SETTINGS, load_one_site(None, server.url))
     assert [(source.url, source.links) for source in check.feeds + check.sitemaps] == [
         (server.url + path, 1)
     ]
@@ -77,7 +76,7 @@ async def test_check_tries_the_usual_addresses_as_a_harvest_does(path: str, list
 async def test_check_follows_a_start_page_into_what_the_site_excludes() -> None:
     async with serve(routes()) as server:
         check = await check_site(
-            BRISK, replace(load_one_site(None, server.url), exclude=("/home/",))
+            FAST_SETTINGS, replace(load_one_site(None, server.url), exclude=("/home/",))
         )
     assert (check.starts[0].final_url, check.starts[0].problem) == (f"{server.url}/home/", None)
 
@@ -93,7 +92,7 @@ async def test_check_reads_only_a_few_of_many_sitemaps(entries: int) -> None:
         urls = b"".join(b"<url><loc>/a/%d</loc></url>" % (100 * n + i) for i in range(entries))
         pages[f"/maps/{n}.xml"] = answer(b"<urlset>%s</urlset>" % urls)
     async with serve(pages) as server:
-        check = await check_site(BRISK, load_one_site(None, server.url))
+        check = await check_site(FAST_SETTINGS, load_one_site(None, server.url))
     assert check.requests == len(server.targets) <= MAX_REQUESTS
     if entries:
         assert sum(target.startswith("/maps/") for target in server.targets) == 2
@@ -104,7 +103,7 @@ async def test_check_leaves_a_host_alone_once_it_is_turned_away() -> None:
     async with serve(
         routes() | {"/a/1": answer(b"", status=429), "/a/2": answer(b"", status=429)}
     ) as server:
-        check = await check_site(BRISK, load_one_site(None, server.url))
+        check = await check_site(FAST_SETTINGS, load_one_site(None, server.url))
     assert len({"/a/1", "/a/2"} & set(server.targets)) == 1
     assert all("rate_limited" in sample.problem for sample in check.articles[:2])
 
@@ -119,7 +118,7 @@ async def test_check_of_a_dead_site_names_the_cause(tmp_path: Path) -> None:
 async def test_check_stops_at_a_bar_and_at_a_pace_that_nobody_would_wait_for() -> None:
     for robots, words in ((b"Disallow: /", "Disallow: /"), (b"Crawl-delay: 600", "too long")):
         async with serve(routes(robots)) as server:
-            check = await check_site(BRISK, load_one_site(None, server.url))
+            check = await check_site(FAST_SETTINGS, load_one_site(None, server.url))
         assert words in str(check.starts[0].problem)
         assert server.targets == ["/robots.txt"]
 

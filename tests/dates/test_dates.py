@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from newscrawl.dates.in_feeds import read_stamp
 from newscrawl.dates.parse import parse_published
-from tests.support.stories import FETCHED
+from tests.support.story_pages import FETCHED
 
 
 @pytest.mark.parametrize("name", ["BST", "AEDT", "NZST", "PDT", "ET", "MESZ"])

@@ -11,7 +11,7 @@ from newscrawl.delivery.runner import Pipelines
 from newscrawl.settings import Program
 from newscrawl.store import open_store
 from tests.support.processes import until
-from tests.support.programs import EXAMPLES, answered, moody
+from tests.support.programs import EXAMPLES, answered, misbehaving
 from tests.support.stores import publish, settings_for
 
 
@@ -26,7 +26,7 @@ class Desk:
             await publish(self.store, f"https://courier.example/{path}", **fields)
 
     def pipelines(self, program=None):
-        programs = {"mine": program or moody(self.journal)}
+        programs = {"mine": program or misbehaving(self.journal)}
         return Pipelines(self.store, replace(self.settings, pipelines=programs))
 
     async def deliver(self, program=None):

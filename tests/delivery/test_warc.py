@@ -11,7 +11,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from newscrawl.compression import decompress, zstd
 from newscrawl.delivery.export import write_pages
-from newscrawl.delivery.warc.importer import Imported, Placer, import_warc
+from newscrawl.delivery.warc.importer import Imported, PageBuilder, import_warc
 from newscrawl.delivery.warc.reader import BrokenWarcError, read_warc
 from newscrawl.sites.site import Site
 from newscrawl.store.erasing import erase, plan_erasure
@@ -60,7 +60,7 @@ def store_settings(request, tmp_path):
 
 
 async def load(store, data, sites=()):
-    return await import_warc(store, io.BufferedReader(io.BytesIO(data)), Placer(sites), LIMIT)
+    return await import_warc(store, io.BufferedReader(io.BytesIO(data)), PageBuilder(sites), LIMIT)
 
 
 @pytest.mark.parametrize("name", ["a.warc", "a.warc.gz", "a.warc.zst"])

@@ -6,9 +6,8 @@ from itertools import combinations
 import aiohttp
 import pytest
 
-from newscrawl.demo.model import SCRIPTS, SHAPES
-from newscrawl.demo.serving import demo_web, news_web
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.outlet import SCRIPTS, SHAPES, Writer
+from newscrawl.demo.web import demo_web, news_web
 
 
 @pytest.mark.parametrize("code", sorted({code for code, _, _ in SCRIPTS}))

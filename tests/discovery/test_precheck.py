@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from newscrawl.discovery.precheck import Glance, glance
 from newscrawl.extraction.page_source import PageSource
-from tests.support.stories import FETCHED, HEADLINE, SENTENCES, json_ld, meta, prose, story
+from tests.support.story_pages import FETCHED, HEADLINE, SENTENCES, json_ld, meta, prose, story
 
 URL = "https://example.com/local/ferry-fares"
 STATED = meta("article:published_time", "2024-05-03T09:15:00+02:00")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.outlet import Writer
 from newscrawl.engine.examiner import Examiner
 from newscrawl.engine.judging import CONVINCING, SPOT_CHECK, Judge
 from newscrawl.extraction.page_source import PageSource

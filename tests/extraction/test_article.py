@@ -12,7 +12,7 @@ from newscrawl.extraction.templates import template_for
 from newscrawl.records import Page
 from newscrawl.sites.site import Rule, Site, Template
 from newscrawl.urls.clean import story_id
-from tests.support.small_story import HEAD, HEADLINE, MENU, STORY, TEXT, in_paragraphs
+from tests.support.story_text import HEAD, HEADLINE, MENU, STORY, TEXT, in_paragraphs
 
 URL = "https://www.courier.example/world/europe/48101.html"
 PLAIN_SITE = Site("courier", ("https://www.courier.example/",))

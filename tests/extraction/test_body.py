@@ -9,7 +9,7 @@ from newscrawl.extraction.body import survey_of
 from newscrawl.extraction.body_model import shipped_model
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.metadata import read_metadata
-from tests.support.small_story import (
+from tests.support.story_text import (
     CHINESE_STORY,
     HEAD,
     HEADLINE,

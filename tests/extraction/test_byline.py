@@ -1,7 +1,7 @@
 import pytest
 
 from newscrawl.extraction.names import clean_names
-from tests.support.stories import json_ld, meta, metadata, story
+from tests.support.story_pages import json_ld, meta, metadata, story
 
 
 @pytest.mark.parametrize(

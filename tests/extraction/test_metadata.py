@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.stories import (
+from tests.support.story_pages import (
     FETCHED,
     HEADLINE,
     SENTENCES,

@@ -3,8 +3,8 @@
 import pytest
 
 from newscrawl.extraction.article import examine, extract
-from tests.support.small_story import HEAD, HEADLINE, MENU, STORY, TEXT, in_paragraphs
-from tests.support.stories import json_ld
+from tests.support.story_pages import json_ld
+from tests.support.story_text import HEAD, HEADLINE, MENU, STORY, TEXT, in_paragraphs
 
 URL = "https://courier.example/news/48101.html"
 TITLE = f"<title>{HEADLINE} | Courier</title>"

@@ -4,7 +4,7 @@ from newscrawl.discovery.precheck import glance
 from newscrawl.extraction.article import examine, extract
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import PageType
-from tests.support.small_story import (
+from tests.support.story_text import (
     CHINESE_STORY,
     HEAD,
     HEADLINE,

@@ -1,7 +1,7 @@
 import pytest
 
 from newscrawl.extraction.article import extract
-from tests.support.small_story import HEAD, STORY, TEXT
+from tests.support.story_text import HEAD, STORY, TEXT
 
 OPENING = f"{HEAD}<p>{STORY[0]}</p>"
 LOCKED = (

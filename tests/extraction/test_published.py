@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.stories import FETCHED, json_ld, meta, metadata, prose, story
+from tests.support.story_pages import FETCHED, json_ld, meta, metadata, prose, story
 
 NOON = "2024-05-03T12:00:00+02:00"
 TEASERS = "".join(

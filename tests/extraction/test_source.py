@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.stories import HEADLINE, SENTENCES, json_ld, meta, metadata, story
+from tests.support.story_pages import HEADLINE, SENTENCES, json_ld, meta, metadata, story
 
 SITE = meta("og:site_name", "Harbour Courier")
 

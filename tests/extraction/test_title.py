@@ -1,7 +1,7 @@
 import pytest
 
 from newscrawl.extraction.document import Document
-from tests.support.stories import (
+from tests.support.story_pages import (
     CHINESE_HEADLINE,
     HEADLINE,
     json_ld,

@@ -17,7 +17,7 @@ from newscrawl.fetch.budget import FREE_BYTES, Budget, Claim
 from newscrawl.fetch.codings import decode
 from newscrawl.fetch.faults import FetchError
 from newscrawl.records import Kind, Reason
-from tests.support.wire import PAGE, answer, client, fetch_one, reset, serve
+from tests.support.raw_servers import PAGE, answer, client, fetch_one, reset, serve
 
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 ENDLESS = b"HTTP/1.1 200 OK\r\nConnection: close\r\n%s\r\n"

@@ -14,7 +14,7 @@ from newscrawl.fetch.browser.chromium import find_chromium
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import BrowserSettings
 from tests.support.processes import is_running, until
-from tests.support.wire import answer, client, serve, server_tls
+from tests.support.raw_servers import answer, client, serve, server_tls
 
 pytest.importorskip("playwright")
 pytestmark = pytest.mark.skipif(not find_chromium(BrowserSettings()), reason="needs Chromium")

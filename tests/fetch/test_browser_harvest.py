@@ -8,7 +8,7 @@ import pytest
 from newscrawl.fetch.browser.chromium import find_chromium
 from newscrawl.settings import BrowserSettings
 from tests.support.command import Crawler
-from tests.support.wire import answer, serve
+from tests.support.raw_servers import answer, serve
 
 pytest.importorskip("playwright")
 pytestmark = pytest.mark.skipif(not find_chromium(BrowserSettings()), reason="needs Chromium")

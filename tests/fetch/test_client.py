@@ -10,7 +10,16 @@ import pytest
 
 from newscrawl.records import Kind, Reason
 from tests.support.processes import until
-from tests.support.wire import PAGE, answer, client, fetch_one, reset, serve, server_tls, tunnel
+from tests.support.raw_servers import (
+    PAGE,
+    answer,
+    client,
+    fetch_one,
+    reset,
+    serve,
+    server_tls,
+    tunnel,
+)
 
 
 async def test_a_page_comes_whole_from_one_request_that_names_us():

@@ -9,7 +9,7 @@ from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.records import Kind, Reason, Request, Response, Wall
 from newscrawl.settings import BrowserSettings, FetchSettings, Settings
 from newscrawl.sites.site import Site
-from tests.support.wire import PAGE, answer, client, serve
+from tests.support.raw_servers import PAGE, answer, client, serve
 
 HERE = __name__
 

@@ -11,7 +11,7 @@ from newscrawl.fetch.guard import Guard, is_public, literal_address
 from newscrawl.fetch.outage import network_is_down
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings, Settings
-from tests.support.wire import PAGE, answer, client, name_server, serve
+from tests.support.raw_servers import PAGE, answer, client, name_server, serve
 
 LOOPBACK_SPELLINGS = ["127.0.0.1", "127.1", "2130706433", "0x7f.1", "0177.0.0.01", "127.0.0.1."]
 PRIVATE = """10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 0 224.0.0.1 192.0.0.99

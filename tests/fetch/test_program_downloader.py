@@ -8,7 +8,7 @@ from newscrawl.fetch.program import ProgramDownloader
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.settings import FetchSettings, Program, Settings
 from newscrawl.sites.site import Site
-from tests.support.programs import EXAMPLES, moody, needs_node
+from tests.support.programs import EXAMPLES, misbehaving, needs_node
 
 SETTINGS = Settings(fetch=FetchSettings(delay=0, max_body_mb=1))
 URL = "https://courier.example/news/1"
@@ -82,6 +82,8 @@ async def test_a_redirect_that_the_program_followed_goes_back_to_the_pool():
 
 @pytest.mark.parametrize(("path", "detail"), [("crash", "cannot stomach"), ("mistype", "status")])
 async def test_a_broken_program_is_an_outcome_with_its_reason(tmp_path, path, detail):
-    response = await fetch_once(moody(tmp_path / "journal"), f"https://courier.example/{path}")
+    response = await fetch_once(
+        misbehaving(tmp_path / "journal"), f"https://courier.example/{path}"
+    )
     assert response.failure is Reason.WORKER_FAILED
     assert detail in response.detail

@@ -13,7 +13,7 @@ from newscrawl.fetch.proxies import Proxies
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings, Settings
 from newscrawl.sites.site import Site
-from tests.support.wire import PAGE, answer, client, name_server, serve, server_tls, tunnel
+from tests.support.raw_servers import PAGE, answer, client, name_server, serve, server_tls, tunnel
 
 SITE = Site("courier", ("https://courier.example/",))
 

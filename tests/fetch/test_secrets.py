@@ -11,7 +11,7 @@ from newscrawl.records import Kind, Request
 from newscrawl.settings import Program, Settings
 from newscrawl.sites.addresses import read_address
 from newscrawl.sites.site import Site
-from tests.support.wire import PAGE, answer, client, serve, server_tls, tunnel
+from tests.support.raw_servers import PAGE, answer, client, serve, server_tls, tunnel
 
 SECRETS = {
     "headers": {"Authorization": "Bearer s3cret", "Accept-Language": "de"},

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.serialization import (
 from trustme import KeyType
 
 from newscrawl.records import Reason
-from tests.support.wire import PAGE, answer, client, serve, tunnel
+from tests.support.raw_servers import PAGE, answer, client, serve, tunnel
 
 
 class Signed(NamedTuple):

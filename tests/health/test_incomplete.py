@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from newscrawl.demo.model import Style
+from newscrawl.demo.outlet import Style
 from newscrawl.demo.server import Reply, not_found
-from newscrawl.demo.serving import NewsWeb
+from newscrawl.demo.web import NewsWeb
 from tests.support.command import Crawler
 
 

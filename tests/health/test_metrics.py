@@ -8,20 +8,26 @@ from http.client import HTTPConnection
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from newscrawl.errors import UsageError
 from newscrawl.health.metrics import RETIRED_AFTER, Metrics
 from newscrawl.settings import MetricsSettings
 from tests.support.command import Crawler
 from tests.support.faulty_web import answering
-from tests.support.nights import downloads, first_night, harvest_of, short_of, shut_out
+from tests.support.site_history import (
+    downloads,
+    first_harvest,
+    harvest_of,
+    start_failed,
+    with_missing,
+)
 
 ODD_NAME = 'the "日报"\\\n'
 
 
 @pytest.fixture
 def sites():
-    return [first_night(ODD_NAME, downloads(5)), first_night("dead", shut_out("timeout"))]
+    return [first_harvest(ODD_NAME, downloads(5)), first_harvest("dead", start_failed("timeout"))]
 
 
 def samples(text: str) -> dict[tuple[str, ...], float]:
@@ -54,14 +60,14 @@ def test_the_file_follows_a_harvest_to_its_end(tmp_path, sites):
 def test_listed_and_missing_stories_until_a_site_is_retired(tmp_path, sites):
     file = tmp_path / "newscrawl.prom"
     metrics = Metrics(MetricsSettings(file=str(file)), serve=False)
-    metrics.remember([first_night("walled", short_of(4, "forbidden", new=6))])
+    metrics.remember([first_harvest("walled", with_missing(4, "forbidden", new=6))])
     metrics.update(harvest_of(sites), sites)
     found = samples(file.read_text())
     assert (found["newscrawl_listed",], found["newscrawl_missing",]) == (40, 4)
     assert found["newscrawl_site_listed", "walled"] == 10
     assert found["newscrawl_site_missing", "walled"] == 4
 
-    later = [first_night("new", downloads(5), started=sites[0].started + RETIRED_AFTER + 1)]
+    later = [first_harvest("new", downloads(5), started=sites[0].started + RETIRED_AFTER + 1)]
     metrics.update(harvest_of(later), later)
     assert "walled" not in file.read_text()
 

@@ -5,10 +5,9 @@ import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 
-from newscrawl.demo.model import SHAPES, Style
-from newscrawl.demo.outlet import Outlet
+from newscrawl.demo.outlet import SHAPES, Outlet, Style
 from newscrawl.demo.server import Reply, Visit, not_found
-from newscrawl.demo.serving import Fault, NewsWeb
+from newscrawl.demo.web import Fault, NewsWeb
 from tests.support.command import Crawler, Result
 from tests.support.faulty_web import challenge, dead
 

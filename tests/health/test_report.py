@@ -5,22 +5,22 @@ import pytest
 from lxml import html
 
 from newscrawl.fetch.browser.chromium import find_chromium
-from newscrawl.health.report.facts import gather_facts, nights_of
+from newscrawl.health.report.data import columns_of, read_report_data
 from newscrawl.health.report.page import render
 from newscrawl.records import Gap, Harvest
 from newscrawl.settings import BrowserSettings, Settings
 from newscrawl.store import open_store
 from newscrawl.times import DAY, iso
 from tests.support.command import Crawler
-from tests.support.nights import (
+from tests.support.site_history import (
     EPOCH,
-    Nights,
+    SiteHistory,
     downloads,
     extractions,
     put_article,
     save,
-    short_of,
-    shut_out,
+    start_failed,
+    with_missing,
 )
 
 HOSTILE = "</script></title>\"'><img src=pixel.png onerror=document.title='taken'><!--"
@@ -47,12 +47,12 @@ async def browser():
 
 
 async def sections(store, folder) -> dict[str, str]:
-    page = html.fromstring(render(await gather_facts(store, folder, EPOCH)))
+    page = html.fromstring(render(await read_report_data(store, folder, EPOCH)))
     return {s.findtext("h2"): " ".join([*s.itertext()][1:]) for s in page.iter("section")}
 
 
 async def test_the_figures_are_those_of_the_harvests(store, tmp_path):
-    site = Nights(30)
+    site = SiteHistory(30)
     site.harvest(downloads(10), extractions=extractions(10, dated=0, delays=[60, 60, 60, 9 * DAY]))
     await save(store, [site])
     await put_article(store, "https://news.example/1", "news", title="渡轮涨价", body="Fares rise.")
@@ -66,8 +66,8 @@ async def test_the_figures_are_those_of_the_harvests(store, tmp_path):
 
 
 async def test_missing_stories_and_gaps_are_shown(store, tmp_path):
-    site = Nights()
-    site.harvest(short_of(4, "forbidden", new=6, gaps=[Gap(EPOCH - DAY, EPOCH)]))
+    site = SiteHistory()
+    site.harvest(with_missing(4, "forbidden", new=6, gaps=[Gap(EPOCH - DAY, EPOCH)]))
     await save(store, [site])
     found = await sections(store, tmp_path)
     assert "New Listed Missing" in found["Sites, worst first"]
@@ -91,13 +91,13 @@ def test_frequent_harvests_are_summed_by_day():
             Harvest(number=n + 1, started=n * seconds, updated=0, articles=2) for n in range(count)
         ]
 
-    assert [night.articles for night in nights_of(every(900, 96 * 3))] == [192] * 3
-    assert [night.label for night in nights_of(every(5, 3))] == ["#1", "#2", "#3"]
-    assert len(nights_of(every(DAY, 400))) == 30
+    assert [night.articles for night in columns_of(every(900, 96 * 3))] == [192] * 3
+    assert [night.label for night in columns_of(every(5, 3))] == ["#1", "#2", "#3"]
+    assert len(columns_of(every(DAY, 400))) == 30
 
 
 async def test_the_command_writes_a_whole_file_or_says_why_not(store, tmp_path):
-    await save(store, [Nights(5)])
+    await save(store, [SiteHistory(5)])
     crawler = Crawler(tmp_path)
     _, piped, refused = await asyncio.gather(
         crawler.run("report", "-o", "report.html"),
@@ -112,14 +112,14 @@ async def test_the_command_writes_a_whole_file_or_says_why_not(store, tmp_path):
 
 
 async def test_5000_sites_in_chromium(store, tmp_path, browser):
-    sites = [Nights(number + 1, name=f"site-{number}") for number in range(MANY - 1)]
-    sites.append(Nights(name=HOSTILE))
-    sites[-1].harvest(shut_out("timeout", examples={"timeout": HOSTILE}))
+    sites = [SiteHistory(number + 1, name=f"site-{number}") for number in range(MANY - 1)]
+    sites.append(SiteHistory(name=HOSTILE))
+    sites[-1].harvest(start_failed("timeout", examples={"timeout": HOSTILE}))
     await save(store, sites)
     await put_article(store, f"https://a.example/{HOSTILE}", HOSTILE, title=HOSTILE, body=HOSTILE)
     await put_article(store, "javascript://a.example/%0aalert(1)", HOSTILE, language=HOSTILE)
     file = tmp_path / "report.html"
-    file.write_text(render(await gather_facts(store, tmp_path, EPOCH)), "utf-8")
+    file.write_text(render(await read_report_data(store, tmp_path, EPOCH)), "utf-8")
 
     page = await (await browser.new_context(offline=True)).new_page()
     requests, complaints = [], []

@@ -5,14 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from newscrawl.engine.folder import hold
 from newscrawl.health.status import read_status, size, status_json, status_text
 from newscrawl.records import Harvest
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from tests.support.command import Crawler
-from tests.support.nights import EPOCH, Nights, put_article, save, short_of, shut_out
+from tests.support.site_history import (
+    EPOCH,
+    SiteHistory,
+    put_article,
+    save,
+    start_failed,
+    with_missing,
+)
 
 LOCKS_ARE_LISTED = Path("/proc/locks").exists()
 NO_URLS = dict.fromkeys(("queued", "fetching", "retrying", "done", "failed", "skipped"), 0)
@@ -52,9 +59,9 @@ async def test_a_store_that_was_only_imported_into(store, folder):
 
 
 async def test_the_command_gives_each_site_s_latest_verdict(store, tmp_path):
-    dying = Nights(9, name="dying")
-    dying.harvest(shut_out("timeout"))
-    await save(store, [Nights(9, 9, name="busy"), dying])
+    dying = SiteHistory(9, name="dying")
+    dying.harvest(start_failed("timeout"))
+    await save(store, [SiteHistory(9, 9, name="busy"), dying])
     crawler = Crawler(tmp_path)
     found = await crawler.status()
     assert found["urls"] == NO_URLS | {"done": 90, "failed": 2}
@@ -64,10 +71,10 @@ async def test_the_command_gives_each_site_s_latest_verdict(store, tmp_path):
 
 
 async def test_missing_stories_are_counted_over_each_site_s_latest_harvest(store, folder):
-    walled = Nights(name="walled")
-    walled.harvest(short_of(4, "forbidden", new=6))
+    walled = SiteHistory(name="walled")
+    walled.harvest(with_missing(4, "forbidden", new=6))
     await save(store, [walled])
-    await save(store, [Nights(9, 9, name="busy")])
+    await save(store, [SiteHistory(9, 9, name="busy")])
     status = await read_status(store, folder, EPOCH)
     found = status_json(status)
     assert [(part["listed"], part["missing"]) for part in (found, *found["sites"])] == [
@@ -114,7 +121,7 @@ async def test_a_harvest_on_another_machine_is_known_by_its_reports(store, folde
 
 
 async def test_the_text_is_bounded(store, folder):
-    await save(store, [Nights(5, name=f"site-{number}") for number in range(300)])
+    await save(store, [SiteHistory(5, name=f"site-{number}") for number in range(300)])
     status = await read_status(store, folder, EPOCH)
     assert len(status_text(status).splitlines()) < 50
     assert len(status_json(status)["sites"]) == 300

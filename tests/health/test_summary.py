@@ -2,21 +2,21 @@ import json
 
 from newscrawl.health.summary import summary_json, summary_text
 from newscrawl.records import Gap
-from tests.support.nights import (
+from tests.support.site_history import (
     EPOCH,
     START,
-    Nights,
+    SiteHistory,
     downloads,
     extractions,
-    first_night,
+    first_harvest,
     harvest_of,
-    short_of,
-    shut_out,
+    start_failed,
+    with_missing,
 )
 
 
 def test_a_good_night_takes_four_lines():
-    sites = [first_night("a", downloads(5)), first_night("b", downloads(7))]
+    sites = [first_harvest("a", downloads(5)), first_harvest("b", downloads(7))]
     assert summary_text(harvest_of(sites), sites).splitlines() == [
         "Harvest 1 finished after 75 s: 12 articles, 12 pages stored, 16 requests.",
         "2 sites: 2 healthy.",
@@ -27,9 +27,9 @@ def test_a_good_night_takes_four_lines():
 
 def test_the_worst_comes_first_with_its_evidence_and_advice():
     sites = [
-        first_night("fine", downloads(5)),
-        first_night("closed", shut_out("robots")),
-        first_night("dead", shut_out("no_such_host")),
+        first_harvest("fine", downloads(5)),
+        first_harvest("closed", start_failed("robots")),
+        first_harvest("dead", start_failed("no_such_host")),
     ]
     text = summary_text(harvest_of(sites), sites)
     assert text.index("dead: unreachable") < text.index("closed: barred")
@@ -48,9 +48,9 @@ def test_the_worst_comes_first_with_its_evidence_and_advice():
 def test_listed_and_missing_stories_are_counted_for_each_site_and_in_all():
     gap = Gap(EPOCH, EPOCH + 3600, f"{START}feed")
     sites = [
-        first_night("walled", short_of(4, "forbidden", new=6)),
-        first_night("scrolled", downloads(5, gaps=[gap])),
-        first_night("gone", short_of(10, "not_found")),
+        first_harvest("walled", with_missing(4, "forbidden", new=6)),
+        first_harvest("scrolled", downloads(5, gaps=[gap])),
+        first_harvest("gone", with_missing(10, "not_found")),
     ]
     text = summary_text(harvest_of(sites), sites)
     assert "Stories: 50 listed, 14 missing (10 not found, 4 forbidden)." in text
@@ -75,7 +75,7 @@ def test_listed_and_missing_stories_are_counted_for_each_site_and_in_all():
 
 def test_the_gaps_of_a_typed_since_take_one_line():
     sites = [
-        first_night(f"s{n}", downloads(5, gaps=[Gap(EPOCH - 60 * n, EPOCH + 3600)]))
+        first_harvest(f"s{n}", downloads(5, gaps=[Gap(EPOCH - 60 * n, EPOCH + 3600)]))
         for n in range(9)
     ]
     [line] = [line for line in summary_text(harvest_of(sites), sites).splitlines() if "gap" in line]
@@ -88,9 +88,9 @@ def test_the_gaps_of_a_typed_since_take_one_line():
 def test_what_would_surprise_is_said():
     missing = extractions(5, template_misses={"body": 5}, failed=1)
     sites = [
-        first_night("slow", downloads(5, crawl_delay=30, left=9)),
-        first_night("moved", downloads(5, widened=["new.example"]), extractions=missing),
-        first_night("empty", downloads()),
+        first_harvest("slow", downloads(5, crawl_delay=30, left=9)),
+        first_harvest("moved", downloads(5, widened=["new.example"]), extractions=missing),
+        first_harvest("empty", downloads()),
     ]
     harvest = harvest_of(sites, ended="time_limit", extraction_backlog=3, notes=["A worker died."])
     text = summary_text(harvest, sites)
@@ -109,10 +109,10 @@ def test_what_would_surprise_is_said():
 
 
 def test_5000_sites_fit_on_a_screen_and_a_new_fault_is_among_them():
-    nights = [Nights(name=f"dead-{number}") for number in range(5000)]
+    nights = [SiteHistory(name=f"dead-{number}") for number in range(5000)]
     for site in nights * 2:
-        site.harvest(shut_out("timeout", crawl_delay=9, widened=["new.example"]))
-    fresh = Nights(20, name="redesigned")
+        site.harvest(start_failed("timeout", crawl_delay=9, widened=["new.example"]))
+    fresh = SiteHistory(20, name="redesigned")
     fresh.harvest(downloads(listed=0))
     sites = [site.latest for site in (*nights, fresh)]
     text = summary_text(harvest_of(sites, notes=["A bad row."] * 900), sites)
@@ -124,7 +124,7 @@ def test_5000_sites_fit_on_a_screen_and_a_new_fault_is_among_them():
 
 def test_a_server_s_words_cannot_steer_the_terminal_or_show_a_password():
     detail = {"proxy_failed": "http://me:secret@proxy.example \x1b[2J\nforged" + "x" * 9000}
-    sites = [first_night("a\x07", shut_out("proxy_failed", examples=detail))]
+    sites = [first_harvest("a\x07", start_failed("proxy_failed", examples=detail))]
     text = summary_text(harvest_of(sites), sites)
     assert "proxy.example \\x1b[2J\\nforged" in text
     assert "\x07" not in text

@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.health.verdicts import WORST_FIRST, alarmed, judge, needs_person, verdict_since
+from newscrawl.health.verdicts import WORST_FIRST, add_verdict, alarmed, needs_person, verdict_since
 from newscrawl.records import Downloads, Gap, Missing, Reason
 from newscrawl.times import DAY
-from tests.support.nights import (
+from tests.support.site_history import (
     EPOCH,
     START,
-    Nights,
+    SiteHistory,
     downloads,
     extractions,
-    short_of,
-    shut_out,
+    start_failed,
     unchanged,
+    with_missing,
 )
 
 WELL = {"healthy", "quiet"}
@@ -30,20 +30,20 @@ def strayed(rule: str, count: int, new: int = 0) -> Downloads:
 
 
 FAULTS = {
-    "dead": ("unreachable", shut_out("connect_failed"), "could not connect"),
-    "gone": ("unreachable", shut_out("not_found"), "not found"),
-    "moved away": ("unreachable", shut_out("whitelist"), "outside the site's domains"),
+    "dead": ("unreachable", start_failed("connect_failed"), "could not connect"),
+    "gone": ("unreachable", start_failed("not_found"), "not found"),
+    "moved away": ("unreachable", start_failed("whitelist"), "outside the site's domains"),
     "robots.txt times out": (
         "unreachable",
-        shut_out("timeout", starts={START: "robots_unreachable"}),
+        start_failed("timeout", starts={START: "robots_unreachable"}),
         "timed out",
     ),
-    "still retrying": ("unreachable", shut_out("server_error", starts={}), "server error"),
-    "our network": ("unreachable", shut_out("network_down"), "our network"),
-    "403": ("blocked", shut_out("forbidden"), "forbidden"),
-    "captcha": ("blocked", shut_out("blocked", blocked="captcha"), "captcha"),
+    "still retrying": ("unreachable", start_failed("server_error", starts={}), "server error"),
+    "our network": ("unreachable", start_failed("network_down"), "our network"),
+    "403": ("blocked", start_failed("forbidden"), "forbidden"),
+    "captcha": ("blocked", start_failed("blocked", blocked="captcha"), "captcha"),
     "stories walled": ("blocked", downloads(blocked="consent", left=10), "consent"),
-    "robots.txt": ("barred", shut_out("robots"), "robots.txt"),
+    "robots.txt": ("barred", start_failed("robots"), "robots.txt"),
     "shell": ("needs_browser", downloads(listed=0, script_shells=1), "JavaScript"),
     "story shells": ("needs_browser", downloads(answered=11, script_shells=10), "10 pages"),
     "no links": ("yield_dropped", downloads(listed=0), "lists 0 articles where it listed 30"),
@@ -67,7 +67,7 @@ FAULTS = {
 @SPACINGS
 @pytest.mark.parametrize(("verdict", "counted", "evidence"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_is_named_from_its_first_night_to_its_last(verdict, counted, evidence, apart):
-    site = Nights(*STEADY, apart=apart)
+    site = SiteHistory(*STEADY, apart=apart)
     assert {site.harvest(counted) for _ in range(60)} == {verdict}
     assert evidence in site.latest.evidence
     assert site.latest.advice
@@ -79,16 +79,16 @@ def test_a_fault_is_named_from_its_first_night_to_its_last(verdict, counted, evi
 @pytest.mark.parametrize("fault", ["shell", "no links", "other channel", "stories fail"])
 def test_a_broken_page_that_does_not_change_is_still_broken(fault):
     verdict, counted, _ = FAULTS[fault]
-    site = Nights(*STEADY)
+    site = SiteHistory(*STEADY)
     site.harvest(counted)
     assert site.harvest(unchanged()) == verdict
-    assert site.harvest(shut_out("timeout")) == "unreachable"
+    assert site.harvest(start_failed("timeout")) == "unreachable"
     assert site.harvest(unchanged()) == verdict
 
 
 @pytest.mark.parametrize("fault", ["dead", "captcha", "robots.txt", "shell", "no links"])
 def test_a_site_that_comes_back_with_nothing_new_is_quiet(fault):
-    site = Nights(*STEADY)
+    site = SiteHistory(*STEADY)
     site.harvest(FAULTS[fault][1])
     assert site.harvest(downloads()) == "quiet"
 
@@ -96,7 +96,7 @@ def test_a_site_that_comes_back_with_nothing_new_is_quiet(fault):
 @pytest.mark.parametrize("fault", ["dead", "captcha", "robots.txt", "shell", "story shells"])
 def test_a_closed_door_needs_no_history(fault):
     verdict, counted, _ = FAULTS[fault]
-    assert Nights().harvest(counted) == verdict
+    assert SiteHistory().harvest(counted) == verdict
 
 
 @SPACINGS
@@ -116,14 +116,14 @@ def test_a_closed_door_needs_no_history(fault):
     ],
 )
 def test_a_site_s_own_rhythm_raises_no_alarm(yields, apart):
-    assert set(Nights(*yields, apart=apart).verdicts) <= WELL
+    assert set(SiteHistory(*yields, apart=apart).verdicts) <= WELL
 
 
 def test_chance_alone_seldom_raises_an_alarm():
     """Five sites for a year, with thin weekends and a tenth of their stories undated."""
     alarms = 0
     for rate in (0.3, 1, 3, 10, 100):
-        random, site = Random(rate), Nights()
+        random, site = Random(rate), SiteHistory()
         for night in range(365):
             chance = rate * (0.2 if night % 7 > 4 else 1) / 200
             new = sum(random.random() < chance for _ in range(200))
@@ -137,14 +137,14 @@ def test_chance_alone_seldom_raises_an_alarm():
 @SPACINGS
 @pytest.mark.parametrize("resting", [unchanged(), downloads()])
 def test_a_site_on_holiday_is_quiet_however_long_it_rests(resting, apart):
-    site = Nights(*[20] * 8, apart=apart)
+    site = SiteHistory(*[20] * 8, apart=apart)
     assert {site.harvest(resting) for _ in range(100)} == {"quiet"}
     assert site.harvest(downloads(listed=0)) == "yield_dropped"
     assert site.harvest(downloads(20)) == "healthy"
 
 
 def test_a_trickle_is_healthy_and_does_not_become_the_normal():
-    site = Nights(*[80] * 8, *[2] * 90)
+    site = SiteHistory(*[80] * 8, *[2] * 90)
     assert set(site.verdicts) == {"healthy"}
     assert site.harvest(downloads(2, listed=2)) == "yield_dropped"
 
@@ -152,11 +152,11 @@ def test_a_trickle_is_healthy_and_does_not_become_the_normal():
 @pytest.mark.parametrize("past", [(), STEADY])
 @pytest.mark.parametrize("reason", ["forbidden", "blocked", "not_found", "cut_page", "unheard_of"])
 def test_a_site_that_withholds_some_stories_is_incomplete_until_they_come(reason, past):
-    site = Nights(*past)
-    assert site.harvest(short_of(4, reason, new=6)) == "incomplete"
+    site = SiteHistory(*past)
+    assert site.harvest(with_missing(4, reason, new=6)) == "incomplete"
     assert not needs_person(site.latest)
     for harvests in (2, 3, 4):
-        assert site.harvest(short_of(4, reason, harvests=harvests)) == "incomplete"
+        assert site.harvest(with_missing(4, reason, harvests=harvests)) == "incomplete"
         assert site.latest.evidence.startswith("4 of 10 listed stories are missing: 4 ")
         assert f"{START}{reason}/0" in site.latest.evidence
         assert site.latest.advice
@@ -166,46 +166,50 @@ def test_a_site_that_withholds_some_stories_is_incomplete_until_they_come(reason
 
 
 def test_an_interrupted_harvest_keeps_the_last_count_and_its_alarm():
-    site = Nights()
+    site = SiteHistory()
     for new in (6, 0):
-        site.harvest(short_of(4, "forbidden", new=new))
+        site.harvest(with_missing(4, "forbidden", new=new))
     assert site.harvest(downloads(1, listed=0), interrupted=True) == "incomplete"
     assert (site.latest.downloads.missing, needs_person(site.latest)) == ({"forbidden": 4}, True)
 
 
 def test_a_site_that_goes_on_to_refuse_every_new_story_is_blocked():
-    site = Nights(*STEADY)
-    site.harvest(short_of(2, "forbidden", new=8))
-    assert site.harvest(short_of(12, "forbidden", listed=20)) == "blocked"
+    site = SiteHistory(*STEADY)
+    site.harvest(with_missing(2, "forbidden", new=8))
+    assert site.harvest(with_missing(12, "forbidden", listed=20)) == "blocked"
 
 
 def test_failed_stories_that_are_no_longer_listed_end_their_fault():
-    site = Nights(*STEADY)
-    assert site.harvest(short_of(10, "not_found", listed=30)) == "incomplete"
+    site = SiteHistory(*STEADY)
+    assert site.harvest(with_missing(10, "not_found", listed=30)) == "incomplete"
     assert site.harvest(downloads()) == "quiet"
 
 
 @pytest.mark.parametrize(
     "nights",
     [
-        pytest.param([short_of(1, "not_found", new=2, listed=8, harvests=3)] * 3, id="dead link"),
-        pytest.param([short_of(5, "not_found", new=9, listed=900, harvests=3)] * 3, id="a few"),
-        pytest.param([short_of(4, r, new=6) for r in ("timeout", "truncated")], id="other ones"),
-        pytest.param([short_of(9, "queued", new=1, harvests=0)] * 2, id="a limit"),
-        pytest.param([short_of(9, "unextracted", new=9, harvests=0)] * 2, id="a backlog"),
+        pytest.param(
+            [with_missing(1, "not_found", new=2, listed=8, harvests=3)] * 3, id="dead link"
+        ),
+        pytest.param([with_missing(5, "not_found", new=9, listed=900, harvests=3)] * 3, id="a few"),
+        pytest.param(
+            [with_missing(4, r, new=6) for r in ("timeout", "truncated")], id="other ones"
+        ),
+        pytest.param([with_missing(9, "queued", new=1, harvests=0)] * 2, id="a limit"),
+        pytest.param([with_missing(9, "unextracted", new=9, harvests=0)] * 2, id="a backlog"),
         pytest.param([downloads(5, unread=[FEED])] * 2, id="a feed that failed"),
         pytest.param([downloads(5, left=1, blocked="login")], id="one members' story"),
     ],
 )
 def test_small_or_passing_losses_are_incomplete_but_need_nobody(nights):
-    site = Nights(*STEADY)
+    site = SiteHistory(*STEADY)
     for counted in nights:
         assert site.harvest(counted) == "incomplete"
         assert not alarmed([site.latest], 0)
 
 
 def test_a_listing_that_scrolled_past_a_gap_needs_a_person():
-    site = Nights(*STEADY)
+    site = SiteHistory(*STEADY)
     assert site.harvest(downloads(10, gaps=[Gap(EPOCH, EPOCH + DAY, FEED)])) == "incomplete"
     assert (
         f"from 2026-09-21 14:13 to 2026-09-22 14:13 UTC may be lost: {FEED}" in site.latest.evidence
@@ -214,20 +218,20 @@ def test_a_listing_that_scrolled_past_a_gap_needs_a_person():
 
 
 def test_a_gap_that_was_asked_for_is_no_verdict():
-    assert Nights(*STEADY).harvest(downloads(10, gaps=[Gap(EPOCH, EPOCH + DAY)])) == "healthy"
+    assert SiteHistory(*STEADY).harvest(downloads(10, gaps=[Gap(EPOCH, EPOCH + DAY)])) == "healthy"
 
 
 def test_the_advice_and_the_example_are_for_the_commonest_failure():
     examples = [Missing(f"{START}a", "not_found"), Missing(f"{START}b", "too_large", "9 MB")]
     missing = {"queued": 9, "not_found": 1, "too_large": 2}
-    site = Nights()
+    site = SiteHistory()
     site.harvest(downloads(5, missing=missing, missing_examples=examples))
     assert f"{START}b (9 MB)" in site.latest.evidence
     assert "fetch.max_body_mb" in site.latest.advice
 
 
 def test_a_pause_that_outlasts_the_harvest_is_named():
-    site, paused = Nights(*STEADY), Downloads(requests=1, paused="until noon")
+    site, paused = SiteHistory(*STEADY), Downloads(requests=1, paused="until noon")
     for verdict in ("incomplete", "behind"):
         assert site.harvest(paused) == verdict
         assert "until noon" in site.latest.evidence
@@ -235,11 +239,11 @@ def test_a_pause_that_outlasts_the_harvest_is_named():
 
 def test_a_page_that_failed_in_extraction_is_missing():
     failed = extractions(999, stories=1000, failed=1)
-    assert Nights().harvest(downloads(1000), extractions=failed) == "incomplete"
+    assert SiteHistory().harvest(downloads(1000), extractions=failed) == "incomplete"
 
 
 def test_a_site_that_has_never_listed_a_story_is_not_complete():
-    site = Nights()
+    site = SiteHistory()
     assert {site.harvest(counted) for counted in (downloads(listed=0), unchanged())} == {
         "incomplete"
     }
@@ -248,21 +252,21 @@ def test_a_site_that_has_never_listed_a_story_is_not_complete():
 
 
 def test_a_long_backfill_does_not_set_the_normal():
-    site = Nights()
+    site = SiteHistory()
     for queued in range(50_000, -1, -5000):
         site.harvest(downloads(5000, urls={"queued": queued}))
     assert {site.harvest(downloads(20)) for _ in range(30)} == {"healthy"}
 
 
 def test_running_again_by_hand_is_no_lull():
-    site = Nights(*[20] * 9)
+    site = SiteHistory(*[20] * 9)
     site.apart = 20
     assert {site.harvest(unchanged()) for _ in range(20)} == {"quiet"}
 
 
 @pytest.mark.parametrize("apart", [1, 900])
 def test_rounds_of_forever_are_counted_by_the_clock(apart):
-    site = Nights(apart=apart)
+    site = SiteHistory(apart=apart)
     for turn in range(96 * 8):
         site.harvest(downloads(4) if turn % 96 < 40 else unchanged(), forever=True)
     assert set(site.verdicts) == WELL
@@ -284,31 +288,31 @@ def test_rounds_of_forever_are_counted_by_the_clock(apart):
     ],
 )
 def test_a_site_that_is_harvested_well_is_not_flagged(counted):
-    assert Nights(*STEADY).harvest(counted) in WELL
+    assert SiteHistory(*STEADY).harvest(counted) in WELL
 
 
 def test_other_channels_may_fill_the_page_while_ours_rests():
-    site = Nights()
+    site = SiteHistory()
     for count in (10, 20, 30):
         site.harvest(strayed("channel", count, new=10))
     assert {site.harvest(strayed("channel", count)) for count in (40, 50)} == {"quiet"}
 
 
 def test_stories_of_another_channel_take_the_place_of_ours():
-    site = Nights()
+    site = SiteHistory()
     for _ in range(3):
         site.harvest(downloads(6, front={START: {"articles": 7, "channel": 6}}))
     assert site.harvest(downloads(front={START: {"articles": 2, "channel": 11}})) == "yield_dropped"
 
 
 def test_a_front_page_that_drains_slowly_is_held_against_its_full_self():
-    site = Nights(*STEADY)
+    site = SiteHistory(*STEADY)
     verdicts = [site.harvest(downloads(listed=listed)) for listed in (15, 4)]
     assert verdicts == ["quiet", "yield_dropped"]
 
 
 def test_barred_print_views_do_not_hide_barred_stories():
-    site = Nights()
+    site = SiteHistory()
     for _ in range(4):
         assert site.harvest(downloads(10, stories={"stored": 10, "robots": 10})) == "healthy"
     assert site.harvest(downloads(2, stories={"stored": 2, "robots": 2})) == "healthy"
@@ -316,24 +320,24 @@ def test_barred_print_views_do_not_hide_barred_stories():
 
 
 def test_sections_that_empty_behind_a_portal_page():
-    site, portal = Nights(), {START: {"articles": 0}}
+    site, portal = SiteHistory(), {START: {"articles": 0}}
     site.harvest(downloads(10, front=portal))
     assert site.harvest(downloads(front=portal)) == "quiet"
     assert site.harvest(downloads(listed=0)) == "yield_dropped"
 
 
 def test_an_interrupted_harvest_neither_raises_an_alarm_nor_ends_one():
-    site, cut = Nights(*[20] * 8), {"complete": False, "interrupted": True}
-    for counted in (Downloads(), downloads(1, left=19), shut_out("timeout", starts={})) * 3:
+    site, cut = SiteHistory(*[20] * 8), {"complete": False, "interrupted": True}
+    for counted in (Downloads(), downloads(1, left=19), start_failed("timeout", starts={})) * 3:
         assert site.harvest(counted, **cut) == "incomplete"
         assert not needs_person(site.latest)
-    assert site.harvest(shut_out("no_such_host")) == "unreachable"
+    assert site.harvest(start_failed("no_such_host")) == "unreachable"
     assert site.harvest(Downloads(), **cut) == "unreachable"
     assert site.harvest(downloads(2, left=18), **cut) == "incomplete"
 
 
 def test_behind_takes_two_harvests_running():
-    site, short = Nights(*STEADY), downloads(2, left=40, crawl_delay=60)
+    site, short = SiteHistory(*STEADY), downloads(2, left=40, crawl_delay=60)
     assert [site.harvest(short, complete=False) for _ in range(3)] == [
         "incomplete",
         *["behind"] * 2,
@@ -344,7 +348,7 @@ def test_behind_takes_two_harvests_running():
 
 
 def test_a_site_whose_turn_never_comes_is_behind():
-    site, robots_only = Nights(*STEADY), Downloads(requests=1, crawl_delay=3600)
+    site, robots_only = SiteHistory(*STEADY), Downloads(requests=1, crawl_delay=3600)
     assert [site.harvest(robots_only) for _ in range(9)] == ["incomplete", *["behind"] * 8]
 
 
@@ -360,7 +364,7 @@ def test_a_site_whose_turn_never_comes_is_behind():
     ],
 )
 def test_drift_lasts_through_quiet_nights_until_it_is_mended(changes, evidence):
-    site, sound = Nights(), extractions(10, template_hits={"body": 10})
+    site, sound = SiteHistory(), extractions(10, template_hits={"body": 10})
     site.harvest(downloads(10), extractions=sound)
     assert site.harvest(downloads(10), extractions=extractions(10, **changes)) == "drifted"
     assert evidence in site.latest.evidence
@@ -371,30 +375,30 @@ def test_drift_lasts_through_quiet_nights_until_it_is_mended(changes, evidence):
 
 
 def test_small_samples_of_drift_add_up():
-    site, undated = Nights(7, 1, 1), extractions(1, dated=0)
+    site, undated = SiteHistory(7, 1, 1), extractions(1, dated=0)
     verdicts = [site.harvest(downloads(1), extractions=undated) for _ in range(4)]
     assert verdicts == ["healthy", "healthy", "drifted", "drifted"]
 
 
 def test_a_feed_that_still_dates_some_stories_does_not_hide_a_drift():
-    site, partly = Nights(9, 6, 6, 6), extractions(6, dated=4)
+    site, partly = SiteHistory(9, 6, 6, 6), extractions(6, dated=4)
     verdicts = [site.harvest(downloads(6), extractions=partly) for _ in range(20)]
     assert set(verdicts[1:]) == {"drifted"}
 
 
 def test_what_a_site_never_had_cannot_drift():
-    site, undated = Nights(), extractions(20, dated=0, template_misses={"body": 20})
+    site, undated = SiteHistory(), extractions(20, dated=0, template_misses={"body": 20})
     assert {site.harvest(downloads(20), extractions=undated) for _ in range(5)} == {"healthy"}
 
 
 def test_no_extract_is_no_drift():
-    assert Nights(*STEADY).harvest(downloads(10), extractions=None) == "healthy"
+    assert SiteHistory(*STEADY).harvest(downloads(10), extractions=None) == "healthy"
 
 
 def test_the_alarm_takes_more_than_the_share():
-    dead = Nights()
-    dead.harvest(shut_out("timeout"))
-    sites = [dead.latest] * 3 + [Nights(5).latest] * 7
+    dead = SiteHistory()
+    dead.harvest(start_failed("timeout"))
+    sites = [dead.latest] * 3 + [SiteHistory(5).latest] * 7
     assert [alarmed(sites, share) for share in (0, 0.29, 0.3, 1)] == [True, True, False, False]
     assert not alarmed([], 0)
 
@@ -423,7 +427,7 @@ any_downloads = st.builds(
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(any_downloads, st.booleans(), st.booleans()), min_size=1, max_size=6))
 def test_any_counters_get_a_verdict_and_the_past_is_left_alone(harvests):
-    site = Nights(10)
+    site = SiteHistory(10)
     for counted, complete, interrupted in harvests:
         previous = site.latest
         before = msgspec.json.encode(previous)
@@ -436,4 +440,4 @@ def test_any_counters_get_a_verdict_and_the_past_is_left_alone(harvests):
                 any(counted.missing.values()) or counted.left or counted.unread or counted.paused
             )
         assert msgspec.json.encode(previous) == before
-        assert judge(site.latest, [previous]) == site.latest
+        assert add_verdict(site.latest, [previous]) == site.latest

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from newscrawl.demo.model import Story
+from newscrawl.demo.outlet import Story
 from newscrawl.demo.server import Visit
 from newscrawl.demo.website import DISALLOWED
 

@@ -10,7 +10,7 @@ from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 from newscrawl.demo.server import Visit
-from newscrawl.demo.serving import NewsWeb, news_web
+from newscrawl.demo.web import NewsWeb, news_web
 from tests.scenarios import audit
 from tests.scenarios.scorecard import Scorecard
 from tests.support.command import Crawler, Run

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 
 from newscrawl.demo.server import Visit
-from newscrawl.demo.serving import NewsWeb, news_web
+from newscrawl.demo.web import NewsWeb, news_web
 from tests.scenarios import audit
 from tests.scenarios.scorecard import Scorecard
 from tests.support.command import Crawler, Run

@@ -5,9 +5,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from newscrawl.demo.layouts import link
 from newscrawl.demo.server import Reply, Visit
-from newscrawl.demo.serving import Fault, news_web
+from newscrawl.demo.web import Fault, news_web
+from newscrawl.demo.website import link
 from tests.scenarios import audit
 from tests.scenarios.scorecard import Scorecard
 from tests.support import faulty_web

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from newscrawl.demo.model import Story
+from newscrawl.demo.outlet import Story
 from newscrawl.demo.server import Visit
-from newscrawl.demo.serving import NewsWeb, news_web
+from newscrawl.demo.web import NewsWeb, news_web
 from tests.scenarios import audit
 from tests.scenarios.scorecard import Scorecard
 from tests.support.command import Crawler

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from tests.scenarios import audit
 from tests.scenarios.giant import giant_nights
 from tests.scenarios.nights import two_nights

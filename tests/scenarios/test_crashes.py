@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from newscrawl.demo.serving import NewsWeb, news_web
+from newscrawl.demo.web import NewsWeb, news_web
 from tests.scenarios import audit
 from tests.scenarios.crashes import killed_harvests, killed_workers, store_outage
 from tests.support.command import Crawler

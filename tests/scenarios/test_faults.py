@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from newscrawl.demo.server import Reply, Server, Visit
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from tests.scenarios import audit
 from tests.scenarios.faults import bad_night
 from tests.scenarios.nameserver import nameserver

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from newscrawl.demo.layouts import link
 from newscrawl.demo.server import Reply, Server, Visit, redirect
+from newscrawl.demo.website import link
 from tests.scenarios import audit
 from tests.support.command import Crawler
 from tests.support.scripted import ScriptedSite, headline, hub, page, rss, scripted_site, story

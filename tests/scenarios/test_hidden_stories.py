@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from newscrawl.demo import listings
-from newscrawl.demo.layouts import link
 from newscrawl.demo.server import Reply, Server
+from newscrawl.demo.website import link
 from tests.support.command import Crawler
 from tests.support.scripted import ScriptedSite, hub, scripted_site, story
 

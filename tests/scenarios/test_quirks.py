@@ -8,9 +8,9 @@ from datetime import timedelta
 import pytest
 
 from newscrawl.demo import listings
-from newscrawl.demo.layouts import link
+from newscrawl.demo.outlet import Writer
 from newscrawl.demo.server import Reply, not_found, redirect
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.website import link
 from tests.scenarios.papers import LONG_AGO, NOW, PER_NIGHT, harvest_papers, listing
 from tests.support.scripted import headline, page, story
 

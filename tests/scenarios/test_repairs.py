@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from newscrawl.delivery.warc import fields
+from newscrawl.delivery.warc import writer
 from newscrawl.demo.server import Reply, Server
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from tests.scenarios import audit
 from tests.support.command import Crawler
 from tests.support.faulty_web import answering
@@ -75,8 +75,8 @@ async def test_a_stored_storys_canonical_address_is_not_downloaded_after_a_rebui
             "WARC-Target-URI": f"{site.origin}/news/4821",
             "Content-Type": "text/html",
             "Content-Length": len(reply.body),
-            fields.SITE: "courier",
-            fields.STORY_URL: site.origin + canonical,
+            writer.SITE: "courier",
+            writer.STORY_URL: site.origin + canonical,
         }
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         archive.write_bytes(f"WARC/1.1\r\n{head}\r\n".encode() + reply.body + b"\r\n\r\n")

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.outlet import Writer
 from newscrawl.engine.extractor import Reader
 from newscrawl.records import Harvest
 from newscrawl.settings import Settings

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.outlet import Writer
 from newscrawl.records import Article
 from newscrawl.store.copies import Copy
 from newscrawl.store.sameness import are_one_story, is_teaser_of

@@ -15,7 +15,12 @@ from typing import IO, Any
 from newscrawl.demo.outlet import Outlet
 
 # The defaults suit the real web, where a test would mostly wait.
-BRISK = {"fetch.delay": 0, "fetch.retry_delay": 0.1, "fetch.processes": 1, "extract.workers": 1}
+FAST_SETTINGS = {
+    "fetch.delay": 0,
+    "fetch.retry_delay": 0.1,
+    "fetch.processes": 1,
+    "extract.workers": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class Crawler:
         self.folder = folder
         self.data = folder / "data"
         self.store = store
-        self.settings = {**BRISK, **(settings or {})}
+        self.settings = {**FAST_SETTINGS, **(settings or {})}
         self.environment: dict[str, str] = {}
 
     def follow(self, outlets: Iterable[Outlet]) -> None:

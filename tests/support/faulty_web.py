@@ -15,7 +15,7 @@ from functools import cache
 from random import Random
 
 from newscrawl.demo.server import Reply, Visit, redirect
-from newscrawl.demo.serving import Fault
+from newscrawl.demo.web import Fault
 
 GIVE_UP_SECONDS = 60  # even an endless reply ends, should the crawler never hang up
 

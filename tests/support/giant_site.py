@@ -8,12 +8,11 @@ from datetime import UTC, datetime
 from random import Random
 
 from newscrawl.demo import listings
-from newscrawl.demo.layouts import bullets, link
 from newscrawl.demo.listings import Entry
+from newscrawl.demo.outlet import Writer
 from newscrawl.demo.server import Reply, Server, Visit, not_found
-from newscrawl.demo.serving import DAY
-from newscrawl.demo.website import conditional
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.web import DAY
+from newscrawl.demo.website import bullets, conditional, link
 from tests.support import scripted
 
 PAGE_SIZE = 20

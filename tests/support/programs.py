@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.outlet import Writer
 from newscrawl.records import Page
 from newscrawl.settings import Program
 from tests.support.stores import page
@@ -19,8 +19,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
 
 
-def moody(journal: Path, timeout: float = 60) -> Program:
-    script = Path(__file__).with_name("moody_program.py")
+def misbehaving(journal: Path, timeout: float = 60) -> Program:
+    script = Path(__file__).with_name("misbehaving_program.py")
     return Program(command=(sys.executable, "-S", str(script), str(journal)), timeout=timeout)
 
 

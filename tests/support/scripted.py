@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from newscrawl.demo.layouts import bullets, link
+from newscrawl.demo.outlet import Writer
 from newscrawl.demo.server import Reply, Responder, Server, Visit, not_found
-from newscrawl.demo.writing import Writer
+from newscrawl.demo.website import bullets, link
 
 
 class ScriptedSite:

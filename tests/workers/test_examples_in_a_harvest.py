@@ -1,7 +1,7 @@
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from newscrawl.demo.serving import news_web
+from newscrawl.demo.web import news_web
 from tests.scenarios import audit
 from tests.support.command import Crawler
 from tests.support.programs import EXAMPLES, needs_node

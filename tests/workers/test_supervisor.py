@@ -10,7 +10,7 @@ from newscrawl.sites.site import Site
 from newscrawl.workers.checking import check_programs
 from newscrawl.workers.supervisor import DOWN_AFTER, NotNow, RecordFailed, Supervisor
 from tests.support.processes import is_running, until
-from tests.support.programs import answered, moody
+from tests.support.programs import answered, misbehaving
 
 
 async def ask_all(program: Program, urls: list[str]) -> list:
@@ -43,7 +43,7 @@ async def test_answers_may_come_in_any_order():
     ],
 )
 async def test_poison_costs_only_itself(tmp_path, poison, reason):
-    program = moody(tmp_path / "journal", timeout=1 if poison == "/hang" else 60)
+    program = misbehaving(tmp_path / "journal", timeout=1 if poison == "/hang" else 60)
     first, failure, *rest = await ask_all(program, ["/a", poison, "/b", "/c"])
     assert type(failure) is RecordFailed
     assert reason in str(failure)
@@ -68,7 +68,7 @@ import asyncio
 from newscrawl.workers.supervisor import Supervisor
 from newscrawl.settings import Program
 async def main():
-    program = Supervisor("parser", "test", Program(command={moody(tmp_path / "j").command!r}))
+    program = Supervisor("parser", "test", Program(command={misbehaving(tmp_path / "j").command!r}))
     answer = await program.ask({{"id": "1", "url": "/spawn"}}, dict)
     print(answer["pid"], answer["helper"], flush=True)
     await program.ask({{"id": "2", "url": "/hang"}}, dict)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct, field
 
-from newscrawl.delivery.warc import fields
+from newscrawl.delivery.warc import writer
 from newscrawl.delivery.warc.reader import BrokenWarcError, Capture, read_warc
 from newscrawl.discovery.aliases import place_of
 from newscrawl.discovery.links import LinkFinder
@@ -44,7 +44,7 @@ class Imported(Struct):
         return self.stored + self.replaced + passed_over + self.skipped.total()
 
 
-class Placer:
+class PageBuilder:
     """Gives each capture its site and its story, as a harvest would have."""
 
     def __init__(self, sites: Sequence[Site], name: str | None = None) -> None:
@@ -59,8 +59,8 @@ class Placer:
         def ours(name: str) -> str:
             return capture.fields.get(name.lower(), "")
 
-        site = unquote(ours(fields.SITE))
-        story_url, number = clean_url(ours(fields.STORY_URL)), ours(fields.PART)
+        site = unquote(ours(writer.SITE))
+        story_url, number = clean_url(ours(writer.STORY_URL)), ours(writer.PART)
         if site and story_url:
             part = int(number) if number.isdecimal() and len(number) < 5 else 1
         else:
@@ -68,9 +68,9 @@ class Placer:
             source = PageSource(capture.content, capture.headers.get("content-type", ""))
             place = place_of(capture.url, self._finder.find(source, capture.url, scope), scope)
             site, story_url, part = scope.site.name, place.story_url, place.part
-        hint = ours(fields.PUBLISHED_HINT)
+        hint = ours(writer.PUBLISHED_HINT)
         return Page(
-            url=clean_url(ours(fields.REQUESTED_URL)) or capture.url,
+            url=clean_url(ours(writer.REQUESTED_URL)) or capture.url,
             final_url=capture.url,
             site=self._name or site,
             status=capture.status,
@@ -91,7 +91,7 @@ class Placer:
 async def import_warc(
     store: TableStore,
     file: BufferedReader,
-    placer: Placer,
+    builder: PageBuilder,
     limit: int,
     report: Callable[[Imported], None] = lambda imported: None,
 ) -> Imported:
@@ -100,7 +100,7 @@ async def import_warc(
 
     def pages() -> Iterator[Page]:
         try:
-            yield from map(placer.page, read_warc(file, limit, imported.skipped))
+            yield from map(builder.page, read_warc(file, limit, imported.skipped))
         except BrokenWarcError as error:
             imported.problem = str(error)
 
@@ -151,6 +151,6 @@ def _closeness(url: str, site: Site) -> int:
 
 def _as_served(headers: dict[str, str]) -> dict[str, str]:
     """Undo the renaming of the headers that describe the bytes on the wire."""
-    renamed = {fields.RENAMED + name: name for name in fields.WIRE_HEADERS}
+    renamed = {writer.RENAMED + name: name for name in writer.WIRE_HEADERS}
     kept = {name: value for name, value in headers.items() if name != "content-length"}
     return {renamed.get(name, name): value for name, value in kept.items()}

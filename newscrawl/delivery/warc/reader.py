@@ -14,7 +14,7 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from newscrawl.compression import zstd
-from newscrawl.delivery.warc.fields import SITE
+from newscrawl.delivery.warc.writer import SITE
 from newscrawl.errors import NewscrawlError
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch import blocks, codings, sniffing

@@ -1,4 +1,4 @@
-"""Pages as WARC 1.1."""
+"""What a WARC record of ours carries besides the response, so that an import loses nothing."""
 
 import re
 from collections.abc import AsyncIterable
@@ -13,9 +13,22 @@ from isal import igzip
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import BufferWARCWriter
 
-from newscrawl.delivery.warc import fields as field
 from newscrawl.records import Page
 from newscrawl.store.values import instant
+
+SITE = "Newscrawl-Site"
+REQUESTED_URL = "Newscrawl-Requested-URI"
+STORY_URL = "Newscrawl-Story-URI"
+PART = "Newscrawl-Part"
+PUBLISHED_HINT = "Newscrawl-Published-Hint"
+
+# These describe the bytes on the wire, not the decoded ones that are kept, so they are renamed.
+WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
+RENAMED = "x-crawler-"
+
+
+# Pages as WARC 1.1.
+
 
 _NOT_PRINTABLE_ASCII = re.compile("[^ -~]+")
 _NOT_IN_A_NAME = re.compile(r"[^\w!#$%&'*+.^`|~-]", re.ASCII)
@@ -53,18 +66,18 @@ def _warc_headers(page: Page) -> dict[str, str]:
     fetched = datetime.fromtimestamp(instant(page.fetched), UTC)
     headers = {
         "WARC-Date": fetched.isoformat(timespec="seconds").replace("+00:00", "Z"),
-        field.SITE: quote(page.site, safe=":"),
-        field.REQUESTED_URL: page.url,
-        field.STORY_URL: page.story_url,
-        field.PART: str(page.part),
-        field.PUBLISHED_HINT: page.published_hint,
+        SITE: quote(page.site, safe=":"),
+        REQUESTED_URL: page.url,
+        STORY_URL: page.story_url,
+        PART: str(page.part),
+        PUBLISHED_HINT: page.published_hint,
     }
     return {name: _one_line(value) for name, value in headers.items() if value}
 
 
 def _http_headers(page: Page) -> StatusAndHeaders:
     headers = [
-        (field.RENAMED * (name in field.WIRE_HEADERS) + _NOT_IN_A_NAME.sub("_", name), line)
+        (RENAMED * (name in WIRE_HEADERS) + _NOT_IN_A_NAME.sub("_", name), line)
         for name, value in page.headers.items()
         for line in map(_one_line, value.split("\n"))
     ]

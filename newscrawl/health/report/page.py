@@ -1,29 +1,64 @@
-"""The report's page, put together."""
+"""HTML built from tags, so that no text from a page or a site list can become markup."""
 
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from html import escape
 from importlib.resources import files
+from typing import NamedTuple
 
-from newscrawl.health.reasons import FAILURES, words_for
-from newscrawl.health.report.charts import Bar, bars, columns, nothing
-from newscrawl.health.report.facts import DELAYS, FIELDS, Facts, Quality
-from newscrawl.health.report.markup import Markup, tag
-from newscrawl.health.report.sites import site_table
+from newscrawl.errors import redact
+from newscrawl.health.reasons import FAILURES, by_reason, failures_in, words_for
+from newscrawl.health.report.data import DELAYS, FIELDS, SITE_HARVESTS, Column, Quality, ReportData
 from newscrawl.health.status import Status, size
 from newscrawl.health.summary import gap_lines, listed_by, missing_by_reason, remarks
-from newscrawl.health.verdicts import needs_person
-from newscrawl.records import Article
-from newscrawl.text import counted
+from newscrawl.health.verdicts import (
+    FAULTS,
+    WORST_FIRST,
+    count_verdicts,
+    is_troubled,
+    needs_person,
+    rank,
+    verdict_since,
+)
+from newscrawl.records import Article, SiteHarvest
+from newscrawl.store.protocol import Totals
+from newscrawl.text import counted, printable
 from newscrawl.times import iso
+
+
+class Markup(str):
+    """Finished HTML. Any other string is escaped where it is used."""
+
+    __slots__ = ()
+
+
+def tag(name: str, /, *children: str, **attributes: str | float | None) -> Markup:
+    """`class_` gives `class`, and `aria_label` gives `aria-label`. None leaves one out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{_escaped(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    content = "".join(c if isinstance(c, Markup) else _escaped(c) for c in children)
+    closing = "" if name in ("meta", "link", "input") else f"</{name}>"
+    return Markup(f"<{name}{written}>{content}{closing}")
+
+
+def _escaped(text: str) -> str:
+    return escape(printable(redact(text)))
+
+
+# The report's page, put together.
+
 
 EXCERPT = 200
 NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 WITHOUT_SCRIPT = "#sites tr[hidden] { display: table-row } .controls { display: none }"
 
 
-def render(facts: Facts) -> str:
+def render(data: ReportData) -> str:
     script = _asset("report.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{NO_NETWORK}; script-src 'sha256-{digest}'"
@@ -32,12 +67,12 @@ def render(facts: Facts) -> str:
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
-        tag("title", f"Harvest report, {iso(facts.status.now)[:10]}"),
+        tag("title", f"Harvest report, {iso(data.status.now)[:10]}"),
         tag("link", rel="icon", href="data:,"),
         tag("style", _asset("report.css")),
         tag("noscript", tag("style", Markup(WITHOUT_SCRIPT))),
     )
-    body = tag("body", _header(facts.status), _main(facts), tag("script", script))
+    body = tag("body", _header(data.status), _main(data), tag("script", script))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
@@ -55,8 +90,8 @@ def _header(status: Status) -> Markup:
     )
 
 
-def _main(facts: Facts) -> Markup:
-    status, quality = facts.status, facts.quality
+def _main(data: ReportData) -> Markup:
+    status, quality = data.status, data.quality
     harvest = status.harvest
     latest = [site for site in status.sites if harvest and site.harvest == harvest.number]
     lines = [*gap_lines(status.sites), *(remarks(harvest, latest) if harvest else ())]
@@ -68,10 +103,10 @@ def _main(facts: Facts) -> Markup:
         tag(
             "div",
             _figures(status),
-            _section("Articles per night", columns(facts.nights)),
+            _section("Articles per night", columns(data.nights)),
             class_="top",
         ),
-        _section("Sites, worst first", *site_table(facts)),
+        _section("Sites, worst first", *site_table(data)),
         _section("Missing stories by reason", _reasons(missing)) if missing else "",
         _section("Worth knowing", tag("ul", *notes)) if notes else "",
         tag(
@@ -84,8 +119,8 @@ def _main(facts: Facts) -> Markup:
         ),
         _section(
             "Sample articles",
-            tag("div", *map(_article, facts.samples), class_="samples")
-            if facts.samples
+            tag("div", *map(_article, data.samples), class_="samples")
+            if data.samples
             else nothing("No article has been extracted yet."),
         ),
     )
@@ -167,3 +202,206 @@ def _article(article: Article) -> Markup:
 
 def _clipped(text: str) -> str:
     return " ".join(text[:EXCERPT].split()) + ("…" if len(text) > EXCERPT else "")
+
+
+# The table of sites. Every row is in the page; report.js sorts, filters and pages them.
+
+
+PAGE = 50  # rows shown at first
+NUMBERS = ("New", "Listed", "Missing", "Failed", "Dated", "Articles")
+
+
+def site_table(data: ReportData) -> list[Markup]:
+    status = data.status
+    rows = [_judged(site, data) for site in status.sites]
+    rows += [_unjudged(name, data) for name in status.unjudged]
+    if not rows:
+        return [nothing("No site has been harvested yet.")]
+    head = tag(
+        "tr",
+        _sortable("Site"),
+        _sortable("Verdict", aria_sort="ascending"),
+        tag("th", "Evidence, and what to try", scope="col"),
+        tag("th", "Trend", scope="col"),
+        *(_sortable(name, class_="number") for name in NUMBERS),
+    )
+    body = (
+        tag("tr", *cells, data_verdict=verdict, hidden="" if place >= PAGE else None)
+        for place, (verdict, cells) in enumerate(rows)
+    )
+    table = tag("table", tag("thead", head), tag("tbody", *body), id="sites", data_page=PAGE)
+    return [
+        _controls(data),
+        tag("div", table, class_="scroll", tabindex=0, role="region", aria_label="Table of sites"),
+        tag(
+            "p",
+            tag("span", id="shown", role="status"),
+            tag("button", "Show more", id="more", type="button", hidden=""),
+            class_="paging",
+        ),
+    ]
+
+
+def _controls(data: ReportData) -> Markup:
+    counts = {verdict: n for verdict, n in count_verdicts(data.status.sites).items() if n}
+    chips = (
+        tag(
+            "button",
+            f"{_spoken(verdict)} {count:,}",
+            type="button",
+            value=verdict,
+            aria_pressed="false",
+            class_=f"badge {_tone(verdict)}",
+        )
+        for verdict, count in counts.items()
+    )
+    return tag(
+        "div",
+        tag("input", id="filter", type="search", placeholder="Filter", aria_label="Filter sites"),
+        tag("div", *chips, id="verdicts", role="group", aria_label="Show only these verdicts"),
+        class_="controls",
+    )
+
+
+def _sortable(name: str, **attributes: str) -> Markup:
+    return tag("th", tag("button", name, type="button"), scope="col", **attributes)
+
+
+def _judged(site: SiteHarvest, data: ReportData) -> tuple[str, list[Markup]]:
+    trend, failures = data.trends.get(site.site), failures_in(site.downloads.outcomes)
+    dated = trend.dated if trend else None
+    tone = "bad" if needs_person(site) else _tone(site.verdict)
+    return site.verdict, [
+        tag("th", tag("bdi", site.site), scope="row"),
+        tag(
+            "td",
+            tag("span", _spoken(site.verdict), class_=f"badge {tone}"),
+            _age(site, data),
+            data_value=rank(site),
+        ),
+        tag("td", site.evidence, _advice(site.advice)),
+        tag("td", sparkline(trend.stored if trend else [])),
+        _number(site.downloads.stored),
+        _number(site.downloads.listed),
+        _number(sum(site.downloads.missing.values()), by_reason(site.downloads.missing)),
+        _number(failures.total(), by_reason(failures)),
+        tag(
+            "td",
+            "–" if dated is None else f"{dated:.0%}",
+            class_="number",
+            data_value=-1 if dated is None else round(dated, 3),
+        ),
+        _number(data.status.totals.get(site.site, Totals()).articles),
+    ]
+
+
+def _unjudged(name: str, data: ReportData) -> tuple[str, list[Markup]]:
+    return "", [
+        tag("th", tag("bdi", name), scope="row"),
+        tag("td", "–", data_value=len(WORST_FIRST)),
+        tag("td", "No harvest of this site has ended yet."),
+        tag("td"),
+        *[tag("td", "–", class_="number", data_value=-1)] * (len(NUMBERS) - 1),
+        _number(data.status.totals[name].articles),
+    ]
+
+
+def _age(site: SiteHarvest, data: ReportData) -> str:
+    latest, since = data.status.harvest, verdict_since(site)
+    if latest and site.harvest < latest.number - (latest.ended is None):
+        return tag("small", f" as of harvest {site.harvest}")
+    if is_troubled(site.verdict):
+        return tag("small", f" since harvest {since}" if since < site.harvest else " new")
+    return ""
+
+
+def _advice(text: str) -> str:
+    """Commands and keys are written between backticks."""
+    parts = (tag("code", part) if odd % 2 else part for odd, part in enumerate(text.split("`")))
+    return tag("small", " ", *parts) if text else ""
+
+
+def _number(count: int, title: str = "") -> Markup:
+    return tag("td", f"{count:,}", class_="number", data_value=count, title=title or None)
+
+
+def _spoken(verdict: str) -> str:
+    return verdict.replace("_", " ")
+
+
+def _tone(verdict: str) -> str:
+    if verdict in FAULTS:
+        return "bad"
+    return {"behind": "warn", "incomplete": "warn", "healthy": "good"}.get(verdict, "calm")
+
+
+# Charts of plain HTML and SVG, whose figures a screen reader reads as text.
+
+
+SPARK_HEIGHT, SPARK_STEP = 20, 6
+
+
+class Bar(NamedTuple):
+    label: str
+    share: float
+    figure: str
+    tone: str | None = None
+
+
+def nothing(text: str) -> Markup:
+    return tag("p", text, class_="note")
+
+
+def columns(nights: Sequence[Column]) -> Markup:
+    if not nights:
+        return nothing("No harvest has run yet.")
+    highest = max(night.articles for night in nights) or 1
+    items = (
+        tag(
+            "li",
+            tag("span", night.label, class_="when"),
+            tag("span", class_="column", style=f"--share:{night.articles / highest:.3f}"),
+            tag("span", _short(night.articles), class_="figure"),
+            title=f"{night.title}: {night.articles:,} articles",
+        )
+        for night in nights
+    )
+    return tag("ol", *items, class_="columns dense" if len(nights) > 14 else "columns")
+
+
+def bars(rows: Sequence[Bar]) -> Markup:
+    if not rows:
+        return nothing("None.")
+    lines = (
+        tag(
+            "tr",
+            tag("th", row.label, scope="row"),
+            tag("td", tag("span", class_=row.tone, style=f"--share:{row.share:.3f}")),
+            tag("td", row.figure),
+        )
+        for row in rows
+    )
+    return tag("table", tag("tbody", *lines), class_="bars")
+
+
+def sparkline(counts: Sequence[int]) -> Markup:
+    """Right-aligned, so that every site's latest harvest is in the same place."""
+    highest = max(counts, default=0) or 1
+    strokes = "".join(
+        f"M{place * SPARK_STEP + 3} {SPARK_HEIGHT}v-{max(1, round(count / highest * SPARK_HEIGHT))}"
+        for place, count in enumerate(counts, SITE_HARVESTS - len(counts))
+    )
+    return tag(
+        "svg",
+        tag("path", d=strokes),
+        width=SITE_HARVESTS * SPARK_STEP,
+        height=SPARK_HEIGHT,
+        role="img",
+        aria_label=", ".join(map(str, counts)) or "none",
+    )
+
+
+def _short(count: int) -> str:
+    if count < 10_000:
+        return f"{count:,}"
+    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.1f}M"

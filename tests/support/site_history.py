@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from newscrawl.health.verdicts import HISTORY, judge
+from newscrawl.health.verdicts import HISTORY, add_verdict
 from newscrawl.records import Article, Downloads, Extractions, Harvest, Missing, Page, SiteHarvest
 from newscrawl.store.protocol import Extracted, Store
 from newscrawl.times import DAY, iso
@@ -31,7 +31,7 @@ def downloads(new: int = 0, *, listed: int = 30, **changes: Any) -> Downloads:
     return Downloads(**counts | changes)
 
 
-def short_of(
+def with_missing(
     missing: int, reason: str, *, new: int = 0, listed: int = 10, harvests: int = 1, **changes: Any
 ) -> Downloads:
     """A site whose listed stories were all asked for, some of them in vain."""
@@ -49,7 +49,7 @@ def unchanged() -> Downloads:
     return Downloads(requests=2, answered=1, unchanged=1, starts={START: "not_modified"})
 
 
-def shut_out(reason: str, **changes: Any) -> Downloads:
+def start_failed(reason: str, **changes: Any) -> Downloads:
     counts: dict[str, Any] = {
         "requests": 4,
         "outcomes": {reason: 4},
@@ -71,7 +71,7 @@ def extractions(articles: int, *, dated: int | None = None, **changes: Any) -> E
     return Extractions(**counts | changes)
 
 
-class Nights:
+class SiteHistory:
     """One site, judged harvest after harvest."""
 
     def __init__(self, *yields: int, name: str = "news", apart: float = DAY) -> None:
@@ -94,7 +94,7 @@ class Nights:
             "downloads": counted,
             "extractions": extractions(counted.stored),
         }
-        self.records.insert(0, judge(SiteHarvest(**record | changes), self.records[:HISTORY]))
+        self.records.insert(0, add_verdict(SiteHarvest(**record | changes), self.records[:HISTORY]))
         self.verdicts.append(self.latest.verdict)
         return self.latest.verdict
 
@@ -118,13 +118,13 @@ def harvest_of(sites: Sequence[SiteHarvest], **changes: Any) -> Harvest:
     return Harvest(**record | changes)
 
 
-def first_night(name: str, counted: Downloads, **changes: Any) -> SiteHarvest:
-    site = Nights(name=name)
+def first_harvest(name: str, counted: Downloads, **changes: Any) -> SiteHarvest:
+    site = SiteHistory(name=name)
     site.harvest(counted, **changes)
     return site.latest
 
 
-async def save(store: Store, sites: Sequence[Nights]) -> None:
+async def save(store: Store, sites: Sequence[SiteHistory]) -> None:
     for records in zip(*(reversed(site.records) for site in sites), strict=True):
         await store.put_harvest(harvest_of(records), records)
 

@@ -32,7 +32,7 @@ DELAYS = {
 
 
 @dataclass(frozen=True)
-class Night:
+class Column:
     label: str
     title: str
     articles: int
@@ -61,15 +61,15 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Facts:
+class ReportData:
     status: Status
-    nights: list[Night]
+    nights: list[Column]
     trends: dict[str, Trend]
     quality: Quality
     samples: list[Article]
 
 
-async def gather_facts(store: Store, folder: Path, now: float) -> Facts:
+async def read_report_data(store: Store, folder: Path, now: float) -> ReportData:
     status = await read_status(store, folder, now)
     names = [site.site for site in status.sites]
     quality, trends = Quality(), {}
@@ -80,9 +80,9 @@ async def gather_facts(store: Store, folder: Path, now: float) -> Facts:
             _add_counters(quality, records)
     after = max(0, await store.last_seq() - NEWEST_ARTICLES)
     newest = [article async for article in store.articles(Selection(after=after))]
-    return Facts(
+    return ReportData(
         status,
-        nights_of(await store.harvests(MOST_HARVESTS)),
+        columns_of(await store.harvests(MOST_HARVESTS)),
         trends,
         # Articles that `extract` made after an import or --no-extract are in no harvest's counters.
         quality if quality.articles else _quality_of(newest),
@@ -90,14 +90,14 @@ async def gather_facts(store: Store, folder: Path, now: float) -> Facts:
     )
 
 
-def nights_of(harvests: Sequence[Harvest]) -> list[Night]:
+def columns_of(harvests: Sequence[Harvest]) -> list[Column]:
     """A bar for each harvest, or for each day where there are many a day."""
     ordered = sorted(harvests, key=lambda harvest: harvest.number)
     days = [(day, list(some)) for day, some in groupby(ordered, lambda h: iso(h.started)[:10])]
     if len(days) > 1 and (len(ordered) <= len(days) or len(ordered) > NIGHTS):
-        return [Night(day[5:], day, sum(h.articles for h in some)) for day, some in days[-NIGHTS:]]
+        return [Column(day[5:], day, sum(h.articles for h in some)) for day, some in days[-NIGHTS:]]
     return [
-        Night(f"#{h.number}", f"Harvest {h.number}, {iso(h.started)[:10]}", h.articles)
+        Column(f"#{h.number}", f"Harvest {h.number}, {iso(h.started)[:10]}", h.articles)
         for h in ordered[-NIGHTS:]
     ]
 

@@ -2,7 +2,7 @@
 
 from math import exp, lgamma, log
 
-from newscrawl.health.diagnosis.memory import FEW, Finding, Memory
+from newscrawl.health.baseline import FEW, Baseline, Diagnosis
 from newscrawl.records import Extractions
 
 FIELDS = {"published": "a date", "body": "a body", "title": "a title"}
@@ -22,7 +22,7 @@ ADD_TEMPLATE = (
 MEND_TEMPLATE = "Correct the site's [[template]], then run `newscrawl extract` to redo its pages."
 
 
-def learn_rates(extractions: Extractions, memory: Memory) -> None:
+def learn_rates(extractions: Extractions, memory: Baseline) -> None:
     """Poor samples add up until they prove a drift, or until a good one follows them."""
     checks = _checks(extractions)
     if extractions.articles:
@@ -43,13 +43,13 @@ def learn_rates(extractions: Extractions, memory: Memory) -> None:
         )
 
 
-def drift(memory: Memory) -> Finding | None:
+def drift(memory: Baseline) -> Diagnosis | None:
     proven = {name: d for name, d in memory.doubts.items() if _is_proven(name, *d, memory)}
     if not proven:
         return None
     evidence = " ".join(_describe(name, *doubt, memory) for name, doubt in proven.items())
     templated = any(name.startswith(TEMPLATE) for name in proven)
-    return Finding("drifted", evidence, MEND_TEMPLATE if templated else ADD_TEMPLATE)
+    return Diagnosis("drifted", evidence, MEND_TEMPLATE if templated else ADD_TEMPLATE)
 
 
 def _checks(counted: Extractions) -> dict[str, tuple[int, int]]:
@@ -62,7 +62,7 @@ def _checks(counted: Extractions) -> dict[str, tuple[int, int]]:
     return {name: check for name, check in checks.items() if check[1]}
 
 
-def _is_poor(name: str, hits: int, trials: int, memory: Memory) -> bool:
+def _is_poor(name: str, hits: int, trials: int, memory: Baseline) -> bool:
     usual_hits, usual_trials = memory.rates.get(name, (0, 0))
     if usual_trials < FEW:
         return False
@@ -73,7 +73,7 @@ def _is_poor(name: str, hits: int, trials: int, memory: Memory) -> bool:
     return usual >= RELIABLE and hits / trials <= fallen * usual
 
 
-def _is_proven(name: str, hits: int, trials: int, memory: Memory) -> bool:
+def _is_proven(name: str, hits: int, trials: int, memory: Baseline) -> bool:
     if trials < FEW:
         return False
     usual_hits, usual_trials = memory.rates[name]
@@ -98,7 +98,7 @@ def _chance_of_at_most(hits: int, trials: int, rate: float) -> float:
     )
 
 
-def _describe(name: str, hits: int, trials: int, memory: Memory) -> str:
+def _describe(name: str, hits: int, trials: int, memory: Baseline) -> str:
     usual_hits, usual_trials = memory.rates[name]
     usual = usual_hits / usual_trials
     if name == LENGTH:

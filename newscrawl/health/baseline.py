@@ -8,17 +8,18 @@ import msgspec
 from msgspec import Struct
 
 from newscrawl.records import SiteHarvest, Verdict
+from newscrawl.times import DAY
 
 FEW = 3  # fewer events than this are chance
 
 
-class Finding(Struct, frozen=True, array_like=True):
+class Diagnosis(Struct, frozen=True, array_like=True):
     verdict: Verdict
     evidence: str
     advice: str = ""
 
 
-class Memory(Struct, omit_defaults=True):
+class Baseline(Struct, omit_defaults=True):
     since: int = 0  # the harvest that first gave the present verdict
     gave: bool = False  # the site has brought a story at some time
     has_stories: bool = False  # or has listed one, however old
@@ -37,7 +38,7 @@ class Memory(Struct, omit_defaults=True):
     links: int = 0  # article links on all pages, without feeds and sitemaps
     strays: dict[str, list[int]] = {}  # per rule, the start pages' links that it dropped
     losses: dict[str, list[int]] = {}  # per cause, the stories lost in a harvest
-    standing: Finding | None = None  # a fault that holds until stories come again
+    standing: Diagnosis | None = None  # a fault that holds until stories come again
     bare: bool = False  # it came with empty start pages, and also ends when they fill
 
     # The extraction: per check, how many passed out of how many.
@@ -51,6 +52,40 @@ class Memory(Struct, omit_defaults=True):
         return ordinary[len(ordinary) // 4] if ordinary else 0
 
 
-def memory_of(record: SiteHarvest | None) -> Memory:
+def baseline_of(record: SiteHarvest | None) -> Baseline:
     """A copy that the caller may change."""
-    return msgspec.json.decode(msgspec.json.encode(record.memory if record else {}), type=Memory)
+    return msgspec.json.decode(msgspec.json.encode(record.memory if record else {}), type=Baseline)
+
+
+# How much a site usually brings in a night. A thin night is no fault, only a reason to look.
+
+
+NIGHTS_KEPT = 42
+THIN = 0.25  # of the usual night
+WHOLE_NIGHT = 0.9  # cron is never exact
+SCHEDULED = 240  # seconds between harvests, from which on the clock is believed
+
+
+def share_of_night(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Baseline) -> float:
+    """A harvest counts as a night, unless the site is on a schedule that is more frequent."""
+    if previous is None:
+        return 1
+    elapsed = max(0, tonight.started - previous.started)
+    memory.clocked = memory.clocked or tonight.forever or elapsed >= SCHEDULED
+    return min(1, elapsed / DAY) if memory.clocked else 1
+
+
+def is_thin(stories: int, share: float, memory: Baseline) -> bool:
+    return not stories or stories < THIN * share * memory.usual
+
+
+def learn_rhythm(stories: int, share: float, memory: Baseline) -> None:
+    memory.open_share += share
+    memory.open_stories += stories
+    if memory.open_share < WHOLE_NIGHT:
+        return
+    # The first few nights may all be backlog, so until then any story makes an ordinary one.
+    least = THIN * memory.usual if len(memory.nights) >= FEW else 0
+    if memory.open_stories >= max(1, least):
+        memory.nights = [*memory.nights, memory.open_stories][-NIGHTS_KEPT:]
+    memory.open_share, memory.open_stories = 0, 0

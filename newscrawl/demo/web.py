@@ -5,8 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Self
 
-from newscrawl.demo.model import Story, Style, style_of
-from newscrawl.demo.outlet import Outlet
+from newscrawl.demo.outlet import Outlet, Story, Style, style_of
 from newscrawl.demo.server import Reply, Server, Visit, not_found
 from newscrawl.demo.website import Website
 from newscrawl.sites.site import Site
