@@ -21,10 +21,9 @@ from newscrawl.cli.common import run, with_settings
 from newscrawl.delivery.diff import Diff
 from newscrawl.delivery.export import format_of, json_line, record_of, time_zones, write_articles
 from newscrawl.delivery.runner import Pipelines
-from newscrawl.engine.extractor_tally import Tally
+from newscrawl.engine.extraction_job import ExtractionStats, Reextraction
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.engine.recipes import recipes_for
-from newscrawl.engine.reextraction import Reextraction
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.extraction.article import extract, extract_story
 from newscrawl.records import Article, Kind, Page
@@ -39,7 +38,7 @@ from newscrawl.store.values import storable
 from newscrawl.text import counted, itemised, printable
 from newscrawl.times import iso
 from newscrawl.urls.clean import clean_url, host_of
-from newscrawl.workers.checking import check_parsers
+from newscrawl.workers.plugins import check_parsers
 from newscrawl.workers.runtime import LocalRuntime, Runtime
 
 log = logging.getLogger(__name__)
@@ -122,7 +121,7 @@ async def _extract(
         pipelines = Pipelines(store, settings) if options.commits else None
         runtime: Runtime = LocalRuntime()
         if options.cluster:
-            from newscrawl.workers.ray.connection import open_cluster
+            from newscrawl.workers.ray.cluster import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(options.cluster, settings))
         recipes = await recipes_for(store, sites, remember=options.commits)
@@ -233,7 +232,7 @@ def stories(count: int) -> str:
     return counted(count, "story", "stories")
 
 
-def summary_json(tally: Tally) -> dict[str, Any]:
+def summary_json(tally: ExtractionStats) -> dict[str, Any]:
     keys = ("stories", "articles", "failed", "fields", "template_hits", "template_misses")
     return {
         "stories": tally.stories,
@@ -263,7 +262,7 @@ def breakdown_line(held: Breakdown, *, filtered: bool) -> str:
     )
 
 
-def summary_lines(tally: Tally) -> Iterator[str]:
+def summary_lines(tally: ExtractionStats) -> Iterator[str]:
     news = sum(site.articles for site in tally.sites.values())
     yield (
         f"Extracted {stories(tally.stories)}: {news:,} news, "

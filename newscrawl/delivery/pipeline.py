@@ -16,12 +16,12 @@ import msgspec
 from msgspec import Struct
 
 from newscrawl.delivery.export import record_of
-from newscrawl.engine.patience import patiently
 from newscrawl.records import Article
 from newscrawl.settings import Program
+from newscrawl.store.outage import retry_outage
 from newscrawl.store.protocol import Selection, Store
 from newscrawl.text import counted
-from newscrawl.workers.supervisor import NotNow, RecordFailed, Supervisor
+from newscrawl.workers.program import RecordFailed, Supervisor, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class Delivery:
         return notes
 
     async def run(self) -> None:
-        if stored := await self._patiently(lambda: self._store.note(self._key)):
+        if stored := await self._retry_outage(lambda: self._store.note(self._key)):
             self._place = msgspec.json.decode(stored, type=Place)
         try:
             await self._deliver_all()
@@ -99,7 +99,7 @@ class Delivery:
         pause, give_up = FIRST_PAUSE, None
         while True:
             last_look = self._finishing.is_set()
-            articles = await self._patiently(self._next_articles)
+            articles = await self._retry_outage(self._next_articles)
             if not articles:
                 self._trouble = None
                 if last_look:
@@ -134,7 +134,7 @@ class Delivery:
             failures[0], self._overtaken = RecordFailed(str(failures[0])), 0
         for article, failure in zip(articles, failures, strict=True):
             waiting = sum(aside.strikes < STRIKES for aside in self._place.aside) if failure else 0
-            if failure and (isinstance(failure, NotNow) or waiting >= MOST_ASIDE):
+            if failure and (isinstance(failure, Unavailable) or waiting >= MOST_ASIDE):
                 self._trouble = str(failure)
                 break
             self._place.seq = article.seq or 0
@@ -153,16 +153,18 @@ class Delivery:
             return
         for start in range(0, len(due), self._batch):
             ids = [aside.story for aside in due[start : start + self._batch]]
-            found = await self._patiently(partial(self._store.results, ids))
+            found = await self._retry_outage(partial(self._store.results, ids))
             articles = [r.article for r in found.values() if r.article and r.article.seq]
             for story in set(ids) - {article.id for article in articles}:
                 self._forget(story)  # purged, or no longer news
             failures = await self._send(articles)
             for article, failure in zip(articles, failures, strict=True):
-                self._record(article, failure, program_works and not isinstance(failure, NotNow))
+                self._record(
+                    article, failure, program_works and not isinstance(failure, Unavailable)
+                )
             self._retried |= self._failed.keys() & ids
             await self._save()
-            if any(isinstance(failure, NotNow) for failure in failures):
+            if any(isinstance(failure, Unavailable) for failure in failures):
                 await self._program.close()
                 return
 
@@ -211,11 +213,11 @@ class Delivery:
 
     async def _save(self) -> None:
         text = msgspec.json.encode(self._place).decode()
-        await self._patiently(lambda: self._store.put_note(self._key, text))
+        await self._retry_outage(lambda: self._store.put_note(self._key, text))
 
     async def _sleep(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._finishing.wait(), seconds)
 
-    async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
-        return await patiently(call, self._outage)
+    async def _retry_outage(self, call: Callable[[], Awaitable[T]]) -> T:
+        return await retry_outage(call, self._outage)

@@ -10,7 +10,7 @@ from newscrawl.delivery.pipeline import Delivery
 from newscrawl.engine.aborting import until_aborted
 from newscrawl.settings import Settings
 from newscrawl.store.protocol import Store
-from newscrawl.workers.checking import check_pipelines
+from newscrawl.workers.plugins import check_pipelines
 
 
 class Pipelines:

@@ -16,7 +16,6 @@ from msgspec.structs import replace
 
 from newscrawl.engine.examiner import Examiner
 from newscrawl.engine.judging import Judge
-from newscrawl.engine.patience import patiently
 from newscrawl.engine.reading import Reader
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.downloaders import Downloaders
@@ -27,6 +26,7 @@ from newscrawl.records import Outcome, Page, Reason, Release, Request, Response
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
+from newscrawl.store.outage import retry_outage
 from newscrawl.store.protocol import Store
 from newscrawl.urls.clean import host_of, is_address
 
@@ -64,7 +64,7 @@ async def serve(
     """The whole life of a downloader in a process of its own."""
     fit_open_files(settings.fetch.concurrency)
     try:
-        store = await patiently(partial(open_store, settings), settings.store.outage)
+        store = await retry_outage(partial(open_store, settings), settings.store.outage)
     except NewscrawlError as error:
         channel.send(Report(failure=str(error)))
         return
@@ -182,7 +182,7 @@ class Downloader:
             started = time.monotonic()
             batch, self._unsaved = self._unsaved, []
             pages = [page for _, page in batch]
-            await patiently(partial(self._store.put_pages, pages), self._settings.store.outage)
+            await retry_outage(partial(self._store.put_pages, pages), self._settings.store.outage)
             for outcome, page in batch:
                 self._report(outcome)
                 self._unsaved_bytes -= len(page.content)

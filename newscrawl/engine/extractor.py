@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 
-from newscrawl.engine.extractor_messages import ALIVE, REDO, Heading, Opened, Outcome
+from newscrawl.engine.extractor_group import ALIVE, REDO, Heading, Opened, Outcome
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.extraction.article import extract_story, stamp
@@ -16,10 +16,9 @@ from newscrawl.store import open_store
 from newscrawl.store.protocol import Extracted, Store, Story
 from newscrawl.store.reprints import sketch
 from newscrawl.urls.canonical import claimed_canonical, shortlink_of
-from newscrawl.workers.checking import no_such_parser
+from newscrawl.workers.plugins import no_such_parser
 from newscrawl.workers.process import Channel
-from newscrawl.workers.program import excerpt
-from newscrawl.workers.supervisor import NotNow, RecordFailed
+from newscrawl.workers.program import RecordFailed, Unavailable, excerpt
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ class Reader:
                 article, hits, misses = extract_story(story.pages, site)
             if site and site.parser:
                 if site.parser not in self._parsers:
-                    raise NotNow(no_such_parser(site.parser))
+                    raise Unavailable(no_such_parser(site.parser))
                 article = await self._parsers[site.parser].improve(article, story.pages, story.id)
             first = story.pages[0]
             result = Extracted(

@@ -12,8 +12,7 @@ from msgspec import Meta, Struct
 from newscrawl.extraction.decoding import decode
 from newscrawl.records import Article, Page
 from newscrawl.settings import Program
-from newscrawl.workers.program import Record
-from newscrawl.workers.supervisor import Supervisor
+from newscrawl.workers.program import Record, Supervisor
 
 _OURS = ("id", "seq", "url", "site", "fetched", "extractor", "duplicate_of", "published_from")
 

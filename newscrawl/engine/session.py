@@ -12,18 +12,18 @@ from functools import partial
 from msgspec import structs
 
 from newscrawl.engine import folder
-from newscrawl.engine.extractor_tally import extraction_failure
+from newscrawl.engine.extraction_job import extraction_failure
 from newscrawl.engine.harvest import Plan, Result, harvest
-from newscrawl.engine.patience import patiently
 from newscrawl.errors import UsageError
 from newscrawl.fetch.downloaders import check_downloaders
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.settings import Settings
 from newscrawl.sites.load import Loaded
 from newscrawl.store import open_store
+from newscrawl.store.outage import retry_outage
 from newscrawl.store.protocol import Store
 from newscrawl.text import counted
-from newscrawl.workers.checking import check_programs
+from newscrawl.workers.plugins import check_programs
 from newscrawl.workers.runtime import LocalRuntime, Runtime
 
 log = logging.getLogger(__name__)
@@ -51,11 +51,11 @@ async def harvests(
         stack.push_async_callback(store.close)
         runtime: Runtime = LocalRuntime()
         if cluster:
-            from newscrawl.workers.ray.connection import open_cluster
+            from newscrawl.workers.ray.cluster import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(cluster, settings))
         if on_history:
-            history = await patiently(partial(store.site_history, 1), settings.store.outage)
+            history = await retry_outage(partial(store.site_history, 1), settings.store.outage)
             on_history([records[0] for records in history.values()])
 
         async def run(settings: Settings, plan: Plan) -> Result:
@@ -95,7 +95,7 @@ async def harvests(
 
 async def _check_extraction(result: Result, store: Store, outage: float) -> None:
     """Record the harvest as failed if its extraction did, for `status` and the metrics."""
-    totals = await patiently(store.totals, outage)
+    totals = await retry_outage(store.totals, outage)
     problem = extraction_failure(
         {site.site: site.extractions for site in result.sites if site.extractions},
         unextracted=sum(site.unextracted for site in totals.values()),
@@ -105,7 +105,7 @@ async def _check_extraction(result: Result, store: Store, outage: float) -> None
         log.error("%s", problem)
         result.harvest.ended = "failed"
         result.harvest.notes.insert(0, problem)
-        await patiently(partial(store.put_harvest, result.harvest), outage)
+        await retry_outage(partial(store.put_harvest, result.harvest), outage)
 
 
 def _with_sites(plan: Plan, load: Callable[[], Loaded], settings: Settings) -> Plan:

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from newscrawl.engine.extracting import Extraction
-from newscrawl.engine.patience import patiently
+from newscrawl.engine.extraction_job import Extraction
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.health.verdicts import HISTORY, add_verdict
 from newscrawl.pool.frontier import Frontier
@@ -18,6 +17,7 @@ from newscrawl.pool.schema import State
 from newscrawl.pool.stats import close_harvest, urls_by_state
 from newscrawl.records import Ending, Extractions, Harvest, Reason, SiteHarvest
 from newscrawl.settings import Settings
+from newscrawl.store.outage import retry_outage
 from newscrawl.store.protocol import Held, Store
 from newscrawl.text import counted
 
@@ -55,7 +55,7 @@ class Stats:
 
     async def open(self) -> None:
         self._sum_up(None)
-        await patiently(partial(self._store.put_harvest, self.harvest), self._outage)
+        await retry_outage(partial(self._store.put_harvest, self.harvest), self._outage)
         self._frontier.meta.recorded = self.harvest.number
         self._frontier.commit(sync=True)
 
@@ -87,7 +87,7 @@ class Stats:
         outage = 0 if ending == "signal" else self._outage
 
         async def look_up(urls: Collection[str]) -> dict[str, Held]:
-            return await patiently(partial(self._store.look_up, urls), outage)
+            return await retry_outage(partial(self._store.look_up, urls), outage)
 
         for run in pool.runs.values() if ending != "signal" else ():
             await Reconciliation(self._frontier, run, look_up, extracted=bool(extraction)).run()
@@ -101,7 +101,7 @@ class Stats:
         if cut_off := harvest.outcomes.get(Reason.NETWORK_DOWN):
             self.note(f"our own network or resolver was down for {counted(cut_off, 'request')}")
 
-        past = await patiently(partial(self._store.site_history, HISTORY), outage)
+        past = await retry_outage(partial(self._store.site_history, HISTORY), outage)
         sites = []
         for run in pool.runs.values():
             name = run.site.name
@@ -116,7 +116,7 @@ class Stats:
                 forever=forever,
             )
             sites.append(add_verdict(tonight, past.get(name, ())))
-        await patiently(partial(self._store.put_harvest, harvest, sites), outage)
+        await retry_outage(partial(self._store.put_harvest, harvest, sites), outage)
         self._on_progress(harvest)
         return sites
 

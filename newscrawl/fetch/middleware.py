@@ -13,7 +13,7 @@ from newscrawl.fetch.credentials import check_headers
 from newscrawl.fetch.faults import FetchError
 from newscrawl.fetch.headers import safe_headers
 from newscrawl.records import Reason, Request, Response
-from newscrawl.workers.loading import load_object
+from newscrawl.workers.plugins import load_object
 
 
 @dataclass(frozen=True, slots=True)

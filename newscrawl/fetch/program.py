@@ -19,8 +19,7 @@ from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.settings import Program, Settings
 from newscrawl.sites.site import Site
-from newscrawl.workers.program import Record
-from newscrawl.workers.supervisor import RecordFailed, Supervisor
+from newscrawl.workers.program import Record, RecordFailed, Supervisor
 
 LARGEST_LISTING = 64 << 20  # sitemaps and feeds may be larger than pages
 _NO_ANSWER = {

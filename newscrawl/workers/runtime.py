@@ -1,12 +1,14 @@
 """A runtime decides only where a worker runs."""
 
+import asyncio
+from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
 from newscrawl.settings import available_cores
 from newscrawl.workers.process import Child
 
 
-class Worker(Protocol):
+class Connection(Protocol):
     """The engine's end of a running `target(channel, *args)`."""
 
     def send(self, message: Any) -> None: ...
@@ -23,7 +25,7 @@ class Runtime(Protocol):
     async def machines(self) -> dict[str, int]:
         """The cores of each live machine, by name. Cheap: it is asked every second."""
 
-    async def start(self, machine: str, target: str, *args: Any) -> Worker:
+    async def start(self, machine: str, target: str, *args: Any) -> Connection:
         """Run "module:async_function" there. Raises EOFError if the machine is gone."""
 
 
@@ -33,5 +35,43 @@ class LocalRuntime:
     async def machines(self) -> dict[str, int]:
         return {"local": available_cores()}
 
-    async def start(self, machine: str, target: str, *args: Any) -> Worker:
+    async def start(self, machine: str, target: str, *args: Any) -> Connection:
         return await Child.start(target, *args)
+
+
+# A worker that runs in the engine's own event loop, which spares a process and all copying.
+
+
+class Pipe:
+    """One end of a channel within this process."""
+
+    def __init__(self, inbox: "asyncio.Queue[Any]", outbox: "asyncio.Queue[Any]") -> None:
+        self._inbox = inbox
+        self._outbox = outbox
+
+    def send(self, message: Any) -> None:
+        self._outbox.put_nowait(message)
+
+    async def receive(self) -> Any:
+        message = await self._inbox.get()
+        if isinstance(message, BaseException):
+            raise message
+        return message
+
+
+class InlineWorker(Pipe):
+    def __init__(self, target: Callable[[Pipe], Coroutine[Any, Any, None]]) -> None:
+        super().__init__(asyncio.Queue(), asyncio.Queue())
+        self._task = asyncio.create_task(target(Pipe(self._outbox, self._inbox)))
+        self._task.add_done_callback(self._ended)
+
+    async def stop(self) -> None:
+        self.kill()
+        await asyncio.wait([self._task])
+
+    def kill(self) -> None:
+        self._task.cancel()
+
+    def _ended(self, task: "asyncio.Task[None]") -> None:
+        error = None if task.cancelled() else task.exception()
+        self._inbox.put_nowait(error or EOFError("the worker has ended"))

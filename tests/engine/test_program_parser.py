@@ -6,7 +6,7 @@ import pytest
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.records import Article
 from newscrawl.settings import Program
-from newscrawl.workers.supervisor import RecordFailed
+from newscrawl.workers.program import RecordFailed
 from tests.support.programs import EXAMPLES, needs_node
 from tests.support.stores import page
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from newscrawl.engine.capacity import Load, share_cores
-from newscrawl.engine.ring import Ring
+from newscrawl.engine.downloader_group import Ring
+from newscrawl.engine.harvest import Load, share_cores
 
 DOMAINS = [f"outlet{n}.example" for n in range(3000)]
 

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
-from newscrawl.workers.ray.connection import silent_environment
+from newscrawl.workers.ray.cluster import silent_environment
 from tests.support.processes import descendants
 
 # `ray start` refuses to join a cluster that is kept on loopback, so Ray's test helper does it.

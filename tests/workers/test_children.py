@@ -45,7 +45,7 @@ async def test_stop_ends_a_hung_child():
 async def test_a_hung_child_dies_with_its_killed_parent():
     script = f"""
 import asyncio
-from newscrawl.engine.children import Child
+from newscrawl.workers.process import Child
 async def main():
     child = await Child.start("{TARGETS}:hang")
     child.send(await child.receive())

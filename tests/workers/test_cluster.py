@@ -9,8 +9,7 @@ import pytest
 
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.settings import Settings
-from newscrawl.workers.ray.connection import open_cluster
-from newscrawl.workers.ray.rules import SQLITE_REFUSAL, Node, objection
+from newscrawl.workers.ray.cluster import SQLITE_REFUSAL, Node, objection, open_cluster
 from tests.support.isolation import isolated
 from tests.support.mongo import find_mongod
 from tests.support.processes import descendants, is_running, until
@@ -72,7 +71,7 @@ def listening_addresses(pids: list[int]) -> set[str]:
 async def test_a_local_cluster_stays_on_loopback_and_dies_with_its_command(tmp_path, monkeypatch):
     script = """
 import asyncio, sys
-from newscrawl.engine.cluster import open_cluster
+from newscrawl.workers.ray.cluster import open_cluster
 from newscrawl.settings import Settings
 async def main():
     async with open_cluster("local", Settings()) as runtime:

@@ -19,7 +19,7 @@ from newscrawl.workers.process import Child
 
 PULSE_SECONDS = 0.5
 MOST_LOG_RECORDS = 1000
-MESSAGE_MODULES = ("newscrawl.engine.downloader", "newscrawl.engine.extractor_messages")
+MESSAGE_MODULES = ("newscrawl.engine.downloader", "newscrawl.engine.extractor_group")
 
 
 def build() -> str:

@@ -7,8 +7,8 @@ import pytest
 from newscrawl.errors import UsageError
 from newscrawl.settings import Program, Settings
 from newscrawl.sites.site import Site
-from newscrawl.workers.checking import check_programs
-from newscrawl.workers.supervisor import DOWN_AFTER, NotNow, RecordFailed, Supervisor
+from newscrawl.workers.plugins import check_programs
+from newscrawl.workers.program import DOWN_AFTER, RecordFailed, Supervisor, Unavailable
 from tests.support.processes import is_running, until
 from tests.support.programs import answered, misbehaving
 
@@ -58,14 +58,14 @@ async def test_a_program_that_ends_after_each_record_is_restarted():
 
 async def test_a_program_that_fails_on_everything_is_not_started_for_each_record():
     failures = await ask_all(Program(command=("false",)), ["a"] * 100)
-    assert sum(isinstance(failure, NotNow) for failure in failures) >= 100 - DOWN_AFTER - 1
+    assert sum(isinstance(failure, Unavailable) for failure in failures) >= 100 - DOWN_AFTER - 1
     assert all("status 1" in str(failure) for failure in failures)
 
 
 async def test_nothing_outlives_a_killed_owner_not_even_what_the_program_started(tmp_path):
     script = f"""
 import asyncio
-from newscrawl.workers.supervisor import Supervisor
+from newscrawl.workers.program import Supervisor
 from newscrawl.settings import Program
 async def main():
     program = Supervisor("parser", "test", Program(command={misbehaving(tmp_path / "j").command!r}))

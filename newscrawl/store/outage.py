@@ -10,7 +10,7 @@ from newscrawl.errors import StoreUnavailableError
 T = TypeVar("T")
 
 
-async def patiently(call: Callable[[], Awaitable[T]], outage: float) -> T:
+async def retry_outage(call: Callable[[], Awaitable[T]], outage: float) -> T:
     """Repeat the call while the store is unavailable, for `outage` seconds at most."""
     pause, give_up = 0.1, None
     while True:

@@ -1,6 +1,6 @@
 import pytest
 
-from newscrawl.engine.extractor_crew import Crew
+from newscrawl.engine.extractor_group import Crew
 from newscrawl.settings import ExtractSettings, Settings, available_cores
 
 

@@ -1,4 +1,4 @@
-"""Extractor processes on a runtime's machines: started on demand, and replaced when lost."""
+"""What an extractor tells the engine. The engine imports this, and so never the extractor."""
 
 import asyncio
 import contextlib
@@ -6,14 +6,55 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from newscrawl.engine.extractor_messages import REDO, Heading, Opened, Outcome
-from newscrawl.engine.patience import patiently
+from msgspec import Struct
+
 from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
-from newscrawl.workers.runtime import LocalRuntime, Runtime, Worker
+from newscrawl.store.outage import retry_outage
+from newscrawl.store.protocol import Extracted
+from newscrawl.workers.runtime import Connection, LocalRuntime, Runtime
+
+ALIVE = None
+REDO = ""  # a stamp that no site has, so that the next `extract` takes the story again
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """All that it takes to record a story's failure."""
+
+    story: str
+    site: str
+    url: str
+    revision: int
+    stamp: str
+
+    @classmethod
+    def unknown(cls, story: str) -> "Heading":
+        """For a story that could not be loaded. The store ignores a result for this revision."""
+        return cls(story, "", f"story {story}", -1, REDO)
+
+    def failure(self, error: str) -> "Outcome":
+        return Outcome(self, Extracted(self.story, self.revision, self.stamp, None, error))
+
+
+class Opened(Struct, frozen=True):
+    """The stories are loaded, and their extraction begins."""
+
+    headings: list[Heading]
+
+
+class Outcome(Struct, frozen=True):
+    heading: Heading
+    result: Extracted
+    template_hits: Sequence[str] = ()
+    template_misses: Sequence[str] = ()
+
+
+# Extractor processes on a runtime's machines: started on demand, and replaced when lost.
+
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +83,8 @@ class Crew:
         self._limit: int | None = None
         self._cores: dict[str, int] = {}
         self._counted = float("-inf")
-        self._all: set[Worker] = set()
-        self._idle: defaultdict[str, list[Worker]] = defaultdict(list)
+        self._all: set[Connection] = set()
+        self._idle: defaultdict[str, list[Connection]] = defaultdict(list)
         self._busy: Counter[str] = Counter()
         self._freed = asyncio.Event()
         self._failed_starts = 0
@@ -125,9 +166,11 @@ class Crew:
                 raise answer
             return answer
 
-        return await patiently(once, self._settings.store.outage)
+        return await retry_outage(once, self._settings.store.outage)
 
-    async def _converse(self, worker: Worker, ids: Sequence[str]) -> list[Outcome] | NewscrawlError:
+    async def _converse(
+        self, worker: Connection, ids: Sequence[str]
+    ) -> list[Outcome] | NewscrawlError:
         worker.send(list(ids))
         headings: list[Heading] = []
         while True:
@@ -142,7 +185,7 @@ class Crew:
             elif isinstance(message, list | NewscrawlError):
                 return message
 
-    async def _hire(self) -> tuple[str, Worker]:
+    async def _hire(self) -> tuple[str, Connection]:
         while True:
             machine = await self._take_place()
             if self._idle[machine]:
@@ -156,7 +199,7 @@ class Crew:
                     raise NewscrawlError(f"extractors do not start on {machine}: {error}") from None
                 await asyncio.sleep(0.1 * self._failed_starts)
 
-    async def _start(self, machine: str) -> Worker:
+    async def _start(self, machine: str) -> Connection:
         async with asyncio.timeout(START_SECONDS):
             worker = await self._runtime.start(machine, TARGET, self._settings, self._sites)
             self._all.add(worker)
@@ -188,6 +231,6 @@ class Crew:
         self._busy[machine] -= 1
         self._freed.set()
 
-    def _discard(self, worker: Worker) -> None:
+    def _discard(self, worker: Connection) -> None:
         self._all.discard(worker)
         worker.kill()

@@ -4,20 +4,20 @@ import asyncio
 import contextlib
 import logging
 import time
+from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 
 from newscrawl.engine.downloader import Downloader, Report
-from newscrawl.engine.ring import Ring
 from newscrawl.errors import NewscrawlError
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Outcome
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store.protocol import Store
-from newscrawl.workers.inline import InlineWorker
-from newscrawl.workers.runtime import Runtime, Worker
+from newscrawl.workers.runtime import Connection, InlineWorker, Runtime
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _STOP_SECONDS = 5
 class Member:
     name: str
     machine: str
-    worker: Worker | None = None
+    worker: Connection | None = None
     heard: float | None = None  # None until it has started
     busy: float = 0
     leases: set[int] = field(default_factory=set)
@@ -162,7 +162,7 @@ class Fleet:
             if member.worker:
                 member.worker.kill()
 
-    async def _start(self, member: Member) -> Worker:
+    async def _start(self, member: Member) -> Connection:
         if member.name == INLINE:
             return InlineWorker(lambda pipe: Downloader(pipe, self._store, *self._arguments).run())
         target = "newscrawl.engine.downloader:serve"
@@ -199,3 +199,32 @@ class Fleet:
         names = [member.name for member in self.serving]
         self._pool.assign(Ring(names, _WEIGHTS).owner if len(names) != 1 else lambda _: names[0])
         self._on_change()
+
+
+# Consistent hashing: when a downloader comes or goes, only its own share of hosts moves.
+
+
+VIRTUAL_NODES = 256
+
+
+def _position(name: str) -> bytes:
+    return blake2b(name.encode(), digest_size=8).digest()
+
+
+class Ring:
+    def __init__(self, members: Iterable[str], weights: Mapping[str, float] | None = None) -> None:
+        """A member's share of the keys follows its weight, which is 1 unless given."""
+        weights = weights or {}
+        points = sorted(
+            (_position(f"{member}#{copy}"), member)
+            for member in members
+            for copy in range(round(VIRTUAL_NODES * weights.get(member, 1)))
+        )
+        self._positions = [position for position, _ in points]
+        self._members = [member for _, member in points]
+
+    def owner(self, key: str) -> str:
+        """The member that the key belongs to; "" while there is none."""
+        if not self._members:
+            return ""
+        return self._members[bisect(self._positions, _position(key)) % len(self._members)]

@@ -5,7 +5,7 @@ import signal
 import pytest
 from msgspec.structs import replace
 
-from newscrawl.engine.extracting import Extraction
+from newscrawl.engine.extraction_job import Extraction
 from newscrawl.settings import ExtractSettings, Program
 from newscrawl.sites.site import Rule, Site, Template
 from newscrawl.store import open_store

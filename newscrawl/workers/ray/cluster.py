@@ -1,8 +1,10 @@
 """Connects to a Ray cluster, or starts a private one. Nothing else imports Ray."""
 
 import importlib.util
+import ipaddress
 import logging
 import os
+import re
 import secrets
 import signal
 import socket
@@ -11,12 +13,11 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.settings import Settings, available_cores
-from newscrawl.workers.ray.rules import is_loopback
 from newscrawl.workers.runtime import Runtime
 
 LOCAL_OBJECT_STORE = 100 << 20  # only batches of addresses and articles pass through it
@@ -165,3 +166,43 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
         for name in variables:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+# Which nodes of a cluster can work with the store. Pure.
+
+
+SQLITE_REFUSAL = (
+    "SQLite is a file on one machine, which other nodes cannot write; "
+    "give --store mongodb://host/database (`newscrawl copy` moves what you have there)"
+)
+
+
+class Node(NamedTuple):
+    id: str
+    address: str
+    cores: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.address}/{self.id[:8]}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def objection(node: Node, own: Node, store_url: str) -> str | None:
+    """Why the node cannot reach the store of a command that runs on `own`, if it cannot."""
+    if not store_url:
+        return None if node.id == own.id else SQLITE_REFUSAL
+    first_host = re.match(r"[\w+]+://(?:[^/]*@)?(\[[^]]*]|[^:,/?]*)", store_url)
+    elsewhere = node.address != own.address and not is_loopback(node.address)
+    if elsewhere and first_host and is_loopback(first_host[1]):
+        return (
+            f"the store's host {first_host[1]} means another machine there; "
+            "name MongoDB by an address that every node reaches"
+        )
+    return None
