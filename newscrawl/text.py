@@ -1,16 +1,29 @@
-"""Text at the edges: files as people save them, and strings bound for a terminal."""
+"""Bytes as text, users' files, and strings that are safe to print."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode
 
 from newscrawl.errors import UsageError
 
 # Control characters, and those that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(content: bytes, content_type: str = "") -> str:
+    """Read bytes as a browser does: by their byte order mark, header, label or looks."""
+    return html_to_unicode(content_type, content)[1]
+
+
+def as_utf8(content: bytes, content_type: str = "") -> bytes:
+    """The same text in UTF-8. Bytes that already are stay as they are, even damaged ones."""
+    if html_encoding(content_type, content) == "utf-8":
+        return content.removeprefix(codecs.BOM_UTF8)
+    return decode(content, content_type).encode()
 
 
 def printable(text: str) -> str:
@@ -37,7 +50,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """Read a user's file in whatever encoding and line endings it was saved with."""
-    _, text = html_to_unicode(None, read_bytes(path))
+    text = decode(read_bytes(path))
     if "\0" in text.rstrip("\0"):
         raise UsageError(f"cannot read {path}: it has NUL characters; save it as UTF-8 text")
     return text.strip("\ufeff\0").replace("\r\n", "\n").replace("\r", "\n")
@@ -49,3 +62,10 @@ def width(text: str) -> int:
         return len(text)
     size = len(text.encode(errors="replace"))
     return size if size > 2 * len(text) else len(text)
+
+
+def text_size(text: str) -> int:
+    """Length in Latin letters, of which a Chinese, Japanese or Korean character is worth two."""
+    if text.isascii():
+        return len(text)
+    return max(len(text), len(text.encode(errors="replace")) * 2 // 3)

@@ -24,13 +24,20 @@ import numpy as np
 from body_examples import plain_page, shortened
 from body_labels import label_blocks
 
-import newscrawl.extraction
-from newscrawl.extraction.body import read_body, survey_of
-from newscrawl.extraction.body_features import Survey
-from newscrawl.extraction.body_model import MODEL_FILE, BodyModel, Weights, in_doubt
+import newscrawl.extraction.body
+from newscrawl.extraction.body.features import BlockFeatures
+from newscrawl.extraction.body.model import (
+    MODEL_FILE,
+    MOST_LEAVES,
+    BodyModel,
+    Forest,
+    Tree,
+    Weights,
+    in_doubt,
+)
+from newscrawl.extraction.body.selection import features_of, read_body
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.forest import MOST_LEAVES, Forest, Tree
-from newscrawl.extraction.metadata import read_metadata
+from newscrawl.extraction.fields.metadata import read_metadata
 from newscrawl.urls.clean import domain_of
 
 FOLDS = 5
@@ -58,7 +65,7 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, labels and weights
 @dataclass
 class Example:
     fold: int
-    survey: Survey
+    page: BlockFeatures
     first: np.ndarray
     story: np.ndarray
     weights: np.ndarray
@@ -100,14 +107,14 @@ def examples_from(corpus: Path) -> Iterator[Example]:
 
 
 def example(document: Document, label: Label, importance: float) -> Iterator[Example]:
-    survey = survey_of(document, read_metadata(document, url=label["url"]))
-    if survey is not None and (label.get("body") or label.get("with")):
+    page = features_of(document, read_metadata(document, url=label["url"]))
+    if page is not None and (label.get("body") or label.get("with")):
         story, weights = label_blocks(document.blocks, label)
-        at = survey.layout.candidates
-        first = survey.first_look().matrix()
+        at = page.layout.candidates
+        first = page.first_pass().matrix()
         for element in document.elements:
             del element.node  # lets the parsed page go; the features do not need it
-        yield Example(fold_of(label), survey, first, story[at], weights[at] * importance)
+        yield Example(fold_of(label), page, first, story[at], weights[at] * importance)
 
 
 def fit(rows: list[Rows], trees: int) -> list[Tree]:
@@ -143,21 +150,21 @@ def as_tree(root: dict[str, Any]) -> Tree:
 class Trainer:
     def __init__(self, examples: list[Example]) -> None:
         self.examples = examples
-        self.first_look = cache(self._first_look)
+        self.first_pass = cache(self._first_look)
 
     def weights(self, held_out: frozenset[int]) -> Weights:
         """Fit both looks to all but the given folds."""
         rows = []
         for fold in sorted(set(range(FOLDS)) - held_out):
-            forest = Forest(self.first_look(held_out | {fold}))
+            forest = Forest(self.first_pass(held_out | {fold}))
             for page in (page for page in self.examples if page.fold == fold):
                 chances = forest.probabilities(page.first)
                 if len(doubts := in_doubt(chances)):
-                    second = page.survey.second_look(chances, doubts)
+                    second = page.page.second_pass(chances, doubts)
                     features = np.hstack((page.first[doubts], second.matrix()))
                     rows.append((features, page.story[doubts], page.weights[doubts]))
-        names = page.survey.first_look().names() + second.names()
-        return Weights(names, self.first_look(held_out), fit(rows, SECOND_TREES))
+        names = page.page.first_pass().names() + second.names()
+        return Weights(names, self.first_pass(held_out), fit(rows, SECOND_TREES))
 
     def _first_look(self, held_out: frozenset[int]) -> list[Tree]:
         pages = [page for page in self.examples if page.fold not in held_out]
@@ -186,7 +193,7 @@ def main() -> None:
     if arguments.cross_validate:
         cross_validate(trainer, arguments.corpus, arguments.cross_validate)
     else:
-        path = Path(newscrawl.extraction.__file__).with_name(MODEL_FILE)
+        path = Path(newscrawl.extraction.body.__file__).with_name(MODEL_FILE)
         path.write_bytes(msgspec.json.encode(trainer.weights(frozenset())) + b"\n")
         print(f"Wrote {path}")
 

@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from newscrawl.extraction import ranking
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.metadata import Evidence, read_metadata
+from newscrawl.extraction.fields import ranking
+from newscrawl.extraction.fields.metadata import Candidates, read_metadata
 from newscrawl.urls.clean import clean_url, domain_of, host_of
 
 FOLDS = 5
@@ -54,7 +54,7 @@ def read_examples(corpus: Path) -> Iterator[Example]:
 
 def choices(example: Example, scorer: ModuleType) -> dict[str, Choice]:
     label = example.label
-    page = Evidence(Document(example.html), label["url"])
+    page = Candidates(Document(example.html), label["url"])
 
     def judge(key: str, candidates: list[Any], value: Callable[[Any], object]) -> Choice:
         scores = (scorer.score_page({key: label[key]}, {key: value(one)}) for one in candidates)
@@ -63,7 +63,7 @@ def choices(example: Example, scorer: ModuleType) -> dict[str, Choice]:
 
     return {
         "title": judge("title", page.titles, lambda one: one.text),
-        "published": judge("published", page.dates(), lambda one: one.moment.iso()),
+        "published": judge("published", page.dates(), lambda one: one.when.iso()),
         "authors": judge("authors", page.bylines(), lambda one: one.names),
         "publisher": judge("source", page.publishers(), lambda one: one.name),
     }

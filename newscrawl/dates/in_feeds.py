@@ -5,19 +5,19 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
-from newscrawl.dates.in_url import MONTHS, ZONE_SLACK
-from newscrawl.dates.zones import offset_named
+from newscrawl.dates.clocks import offset_named
+from newscrawl.dates.in_url import ENGLISH_MONTHS, ZONE_SLACK
 from newscrawl.times import DAY
 
 EARLIEST_YEAR = 1981  # 1970 and 0001 are what programs print for "no date"
 
 _USUAL = re.compile(r"20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)", re.ASCII)
-_CLOCK = (
+_FEED_CLOCK = (
     r"(?:[T ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?P<half>[AP]M\b)?)? ?(?P<zone>.*)"
 )
 _FORMS = [
-    re.compile(date + _CLOCK, re.ASCII)
+    re.compile(date + _FEED_CLOCK, re.ASCII)
     for date in (
         r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
         r"(?:[^\d,]*,)?\D*?(?P<day>\d\d?)[ -](?P<month>[A-Z]{3})[A-Z]*\.?,?[ -]"
@@ -28,23 +28,23 @@ _FORMS = [
 _OFFSET = re.compile(r"(?:GMT|UTC)?([+-])(\d\d?):?(\d\d)?(?: \(.*)?", re.ASCII)
 
 
-class Stamp(NamedTuple):
+class FeedDate(NamedTuple):
     latest: int  # the latest Unix time that it can mean
     iso: str  # with as much of time and offset as is known
 
 
-def read_stamp(text: str) -> Stamp | None:
+def parse_feed_date(text: str) -> FeedDate | None:
     if _USUAL.fullmatch(text):  # a big sitemap has thousands, all different
         try:
-            moment = datetime.fromisoformat(text)
+            when = datetime.fromisoformat(text)
         except ValueError:
             return None
-        return Stamp(int(moment.timestamp()), text.replace("Z", "+00:00"))
+        return FeedDate(int(when.timestamp()), text.replace("Z", "+00:00"))
     return _read_stamp(text) if len(text) < 200 else None
 
 
 @lru_cache(maxsize=4096)
-def _read_stamp(text: str) -> Stamp | None:
+def _read_stamp(text: str) -> FeedDate | None:
     text = " ".join(text.upper().split())
     for form in _FORMS:
         if found := form.fullmatch(text):
@@ -55,25 +55,25 @@ def _read_stamp(text: str) -> Stamp | None:
     return None
 
 
-def _stamp_of(found: re.Match[str]) -> Stamp | None:
+def _stamp_of(found: re.Match[str]) -> FeedDate | None:
     year, month = int(found["year"]), found["month"]
     if len(found["year"]) == 2:
         year += 2000 if year < 70 else 1900
     if year < EARLIEST_YEAR:
         return None
-    number = int(month) if month.isdigit() else MONTHS.index(month.lower()) + 1
+    number = int(month) if month.isdigit() else ENGLISH_MONTHS.index(month.lower()) + 1
     day = datetime(year, number, int(found["day"]), tzinfo=UTC)
     if not found["hour"]:
-        return Stamp(int(day.timestamp()) + DAY - 1 + ZONE_SLACK, day.date().isoformat())
+        return FeedDate(int(day.timestamp()) + DAY - 1 + ZONE_SLACK, day.date().isoformat())
     hour = int(found["hour"])
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"] == "PM")
-    moment = day.replace(hour=hour, minute=int(found["minute"]), second=int(found["second"] or 0))
-    zone = _zone(found["zone"], moment.replace(tzinfo=None))
+    when = day.replace(hour=hour, minute=int(found["minute"]), second=int(found["second"] or 0))
+    zone = _zone(found["zone"], when.replace(tzinfo=None))
     if zone is None:
-        return Stamp(int(moment.timestamp()) + ZONE_SLACK, moment.replace(tzinfo=None).isoformat())
-    moment = moment.replace(tzinfo=zone)
-    return Stamp(int(moment.timestamp()), moment.isoformat())
+        return FeedDate(int(when.timestamp()) + ZONE_SLACK, when.replace(tzinfo=None).isoformat())
+    when = when.replace(tzinfo=zone)
+    return FeedDate(int(when.timestamp()), when.isoformat())
 
 
 def _zone(text: str, wall: datetime) -> timezone | None:

@@ -6,10 +6,18 @@ from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
 from newscrawl.dates.clocks import clock_after, clock_before
-from newscrawl.dates.moment import FIRST_YEAR, LAST_YEAR, Moment, moment_at, zone_named
-from newscrawl.dates.months import BUDDHIST_ERA, ERAS, MONTHS, PERSIAN_MONTHS, from_persian
+from newscrawl.dates.partial import FIRST_YEAR, LAST_YEAR, PartialTime, time_at, zone_named
 from newscrawl.dates.relative import find_relative
-from newscrawl.extraction import cues
+from newscrawl.dates.words import (
+    BUDDHIST_ERA,
+    ERAS,
+    MONTHS,
+    PERSIAN_MONTHS,
+    PUBLISHED,
+    UPDATED,
+    before_date,
+    from_persian,
+)
 
 NO_YEAR = 1904  # stands in for a missing year; a leap year, so that 29 February exists
 _LONGEST_VALUE = 300
@@ -28,7 +36,7 @@ _YEAR_FIRST = re.compile(
 _REPUBLIC_YEAR = re.compile(
     r"(1[0-3]\d)\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)(?:\s?日|(?![\d-]))"
 )
-_LABELLED = (cues.PUBLISHED, cues.UPDATED)
+_LABELLED = (PUBLISHED, UPDATED)
 _YEAR_THEN_NAME = re.compile(rf"(?P<year>\d{{4}})[.,]?[\s/-](?P<name>{_WORD})\.?[\s/-](\d\d?)\b")
 _YEAR_LAST = re.compile(
     r"(\d\d?)\s?(?P<mark>[./-])\s?(\d\d?)\s?(?P=mark)\s?(?P<year>\d{4}|\d\d(?![:.]\d))(?!\d)"
@@ -48,10 +56,10 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d{1,6})?")
 
 
-class Dated(NamedTuple):
+class FoundDate(NamedTuple):
     """A date that was found in a text, and where."""
 
-    moment: Moment
+    when: PartialTime
     start: int
     end: int
     other_day: date | None = None  # the other reading of 03/05/2024
@@ -67,32 +75,34 @@ def parse_published(
     """The first whole date in a text as ISO 8601, or a relative one where `fetched` is known."""
     zone = zone_named(timezone)
     dated = read_value(text, language, (timezone or "").startswith("America/"), zone)
-    moment = dated.moment if dated else None
-    if moment is None and fetched is not None:
-        moment = find_relative(text[:_LONGEST_VALUE], fetched, zone)
-    return moment.placed_in(zone).iso() if moment else None
+    when = dated.when if dated else None
+    if when is None and fetched is not None:
+        when = find_relative(text[:_LONGEST_VALUE], fetched, zone)
+    return when.placed_in(zone).iso() if when else None
 
 
-def parse_date(text: str, language: str | None = None, month_first: bool = False) -> Moment | None:
+def parse_date(
+    text: str, language: str | None = None, month_first: bool = False
+) -> PartialTime | None:
     """The first date with a year in an attribute, a JSON value or a short text."""
     dated = read_value(text, language, month_first)
-    return dated.moment if dated else None
+    return dated.when if dated else None
 
 
 def read_value(
     text: str, language: str | None = None, month_first: bool = False, zone: tzinfo | None = None
-) -> Dated | None:
+) -> FoundDate | None:
     """Like `parse_date`, with the other reading of an ambiguous date."""
     text = text[:_LONGEST_VALUE].strip()
-    if moment := _machine_date(text):
-        return Dated(moment, 0, len(text))
+    if when := _machine_date(text):
+        return FoundDate(when, 0, len(text))
     dates = find_dates(" ".join(text.split()), language, month_first, zone)
-    return next((dated for dated in dates if dated.moment.day.year != NO_YEAR), None)
+    return next((dated for dated in dates if dated.when.day.year != NO_YEAR), None)
 
 
 def find_dates(
     text: str, language: str | None = None, month_first: bool = False, zone: tzinfo | None = None
-) -> Iterator[Dated]:
+) -> Iterator[FoundDate]:
     """Every date in a text whose spaces are collapsed. A missing year reads as NO_YEAR."""
     done = 0
     for number in _NUMBER.finditer(text):
@@ -105,9 +115,9 @@ def find_dates(
             yield dated
 
 
-def _machine_date(text: str) -> Moment | None:
+def _machine_date(text: str) -> PartialTime | None:
     if unix := _UNIX_TIME.fullmatch(text):
-        return moment_at(int(unix[1]))
+        return time_at(int(unix[1]))
     if compact := _COMPACT.fullmatch(text):
         year, month, day, hour, minute, second, zone = compact.groups()
         text = f"{year}-{month}-{day}" + (
@@ -121,10 +131,10 @@ def _machine_date(text: str) -> Moment | None:
         return None
     if not FIRST_YEAR <= value.year <= LAST_YEAR:
         return None
-    return Moment.of(value) if len(text) > 10 else Moment(value.date())
+    return PartialTime.of(value) if len(text) > 10 else PartialTime(value.date())
 
 
-def _day_at(text: str, start: int, month_first: bool) -> Dated | None:
+def _day_at(text: str, start: int, month_first: bool) -> FoundDate | None:
     return (
         _year_first(text, start)
         or _year_last(text, start, month_first)
@@ -133,7 +143,7 @@ def _day_at(text: str, start: int, month_first: bool) -> Dated | None:
     )
 
 
-def _year_first(text: str, start: int) -> Dated | None:
+def _year_first(text: str, start: int) -> FoundDate | None:
     if found := _YEAR_FIRST.match(text, start):
         year = int(found["year"])
         if era := ERAS.get(text[max(start - 2, 0) : start]):
@@ -146,18 +156,18 @@ def _year_first(text: str, start: int) -> Dated | None:
     return None
 
 
-def _in_taiwan(text: str, start: int, language: str | None) -> Dated | None:
+def _in_taiwan(text: str, start: int, language: str | None) -> FoundDate | None:
     """A year of the Republic without the era's name. A file's number may look the same."""
     if language != "zh" or not (found := _REPUBLIC_YEAR.match(text, start)):
         return None
     stands_alone = start == 0 and not any(map(str.isalpha, text[found.end() :][:2]))
-    if not (stands_alone or "年" in found[0] or cues.before_date(text[:start]) in _LABELLED):
+    if not (stands_alone or "年" in found[0] or before_date(text[:start]) in _LABELLED):
         return None
     year, month, day = map(int, found.groups())
     return _dated(year + ERAS["民國"], month, day, *found.span())
 
 
-def _year_last(text: str, start: int, month_first: bool) -> Dated | None:
+def _year_last(text: str, start: int, month_first: bool) -> FoundDate | None:
     found = _YEAR_LAST.match(text, start)
     if not found or (len(found["year"]) == 2 and _is_version(text, found)):
         return None
@@ -168,7 +178,7 @@ def _year_last(text: str, start: int, month_first: bool) -> Dated | None:
     if month_first and found["mark"] != ".":
         usual, other = other, usual
     if usual and other and first != second:
-        return usual._replace(other_day=other.moment.day)
+        return usual._replace(other_day=other.when.day)
     return usual or other
 
 
@@ -180,7 +190,7 @@ def _is_version(text: str, found: re.Match[str]) -> bool:
     return (unpadded and named) or before.endswith(("v", ".", "-", "/", "version "))
 
 
-def _with_month_name(text: str, start: int) -> Dated | None:
+def _with_month_name(text: str, start: int) -> FoundDate | None:
     yearless = None
     if found := _DAY_THEN_NAME.match(text, start):
         name, day = found["name"], int(found["day"])
@@ -195,7 +205,7 @@ def _with_month_name(text: str, start: int) -> Dated | None:
     return yearless
 
 
-def _with_month_number(text: str, start: int) -> Dated | None:
+def _with_month_number(text: str, start: int) -> FoundDate | None:
     if found := _MONTH_THEN_DAY.match(text, start):
         year = NO_YEAR
         if era := re.search(r"(令和|平成)(\d|元)年$", text[max(start - 4, 0) : start]):
@@ -207,9 +217,9 @@ def _with_month_number(text: str, start: int) -> Dated | None:
 
 
 def _with_clock(
-    text: str, dated: Dated, after: int, language: str | None, zone: tzinfo | None
-) -> Dated:
-    day = dated.moment.day
+    text: str, dated: FoundDate, after: int, language: str | None, zone: tzinfo | None
+) -> FoundDate:
+    day = dated.when.day
     clock = clock_after(text, dated.end, day, language, zone)
     clock = clock or clock_before(text, after, dated.start, day, language, zone)
     if clock is None:
@@ -218,8 +228,8 @@ def _with_clock(
     # As in "Fri May 3 08:57:00 UTC 2024".
     if day.year == NO_YEAR and (year := _YEAR_AFTER_CLOCK.match(text, end)):
         whole = _dated(int(year[1]), day.month, day.day, start, end)
-        day, end = (whole.moment.day, year.end()) if whole else (day, end)
-    return Dated(Moment(day, clock.time, clock.offset), start, end, dated.other_day)
+        day, end = (whole.when.day, year.end()) if whole else (day, end)
+    return FoundDate(PartialTime(day, clock.time, clock.offset), start, end, dated.other_day)
 
 
 def _month(name: str) -> int | None:
@@ -231,14 +241,14 @@ def _full_year(digits: str) -> int:
     return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
 
 
-def _dated(year: int, month: int, day: int, start: int, end: int) -> Dated | None:
+def _dated(year: int, month: int, day: int, start: int, end: int) -> FoundDate | None:
     if 1370 <= year <= 1450 and 1 <= month <= 12 and 1 <= day <= 31:
-        return Dated(Moment(from_persian(year, month, day)), start, end)
+        return FoundDate(PartialTime(from_persian(year, month, day)), start, end)
     if 2530 <= year <= 2620:
         year -= BUDDHIST_ERA
     if not FIRST_YEAR <= year <= LAST_YEAR:
         return None
     try:
-        return Dated(Moment(date(year, month, day)), start, end)
+        return FoundDate(PartialTime(date(year, month, day)), start, end)
     except ValueError:
         return None

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta, tzinfo
 
 from newscrawl.dates.clocks import clock_after, clock_before
-from newscrawl.dates.moment import Moment, moment_at
+from newscrawl.dates.partial import PartialTime, time_at
 
 _DAY = 86400
 # Months and years are left out: "2 months ago" names no day.
@@ -37,23 +37,21 @@ _NAMED_DAY = re.compile(
 _CUE_OR_NOTHING = re.compile(r"(?:^|[:：|·•]|published|posted|publié|发布于|发表于)\s?$", re.I)
 
 
-def find_relative(text: str, fetched: float, zone: tzinfo | None) -> Moment | None:
+def find_relative(text: str, fetched: float, zone: tzinfo | None) -> PartialTime | None:
     """The first relative time in a short text. Days count in `zone`, else in UTC."""
     for found in _AMOUNT.finditer(text):
         if found["before"] or found["after"]:
             unit = next(seconds for seconds in _UNITS if found[f"s{seconds}"])
             count = 0.5 if found["half"] else int(found["count"] or 1)
-            moment = moment_at(fetched - count * unit, zone)
-            return Moment(moment.day) if unit >= _DAY else moment
+            when = time_at(fetched - count * unit, zone)
+            return PartialTime(when.day) if unit >= _DAY else when
     if named := _NAMED_DAY.search(text):
-        day = moment_at(fetched, zone).day - timedelta(
-            2 if named["d2"] else 1 if named["d1"] else 0
-        )
+        day = time_at(fetched, zone).day - timedelta(2 if named["d2"] else 1 if named["d1"] else 0)
         clock = clock_after(text, named.end(), day, None, zone)
         if clock := clock or clock_before(text, 0, named.start(), day, None, zone):
-            return Moment(day, clock.time, clock.offset)
+            return PartialTime(day, clock.time, clock.offset)
         # Without a time, the word is a date only where it stands alone: not in "Today's paper".
         alone = text[named.end() : named.end() + 1] in ("", " ", "|", "·")
         if alone and not named["d0"] and _CUE_OR_NOTHING.search(text, 0, named.start()):
-            return Moment(day)
+            return PartialTime(day)
     return None

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import msgspec
 
-from newscrawl.dates.moment import zone_named
+from newscrawl.dates.partial import zone_named
 from newscrawl.delivery.files import COMPRESSIONS, destination
 from newscrawl.errors import UsageError
 from newscrawl.records import Article, Page

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from newscrawl.dates.in_feeds import read_stamp
+from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.discovery.collisions import query_of, told_apart
 from newscrawl.discovery.markup import resolve_entities
@@ -67,8 +67,8 @@ class Collector:
     ) -> None:
         """What a feed or a news sitemap lists is a story, whatever its address looks like."""
         if url := self.admit(address, base):
-            first = read_stamp(published)
-            stamp = first or read_stamp(updated)
+            first = parse_feed_date(published)
+            stamp = first or parse_feed_date(updated)
             date, iso = stamp.latest if stamp else date_in_url(url), first.iso if first else None
             headline = checksum(title)
             link = Link(url, Kind.ARTICLE, date, iso, headline=headline, protected=protected)

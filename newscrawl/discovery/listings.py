@@ -9,9 +9,9 @@ from itertools import chain
 from newscrawl.discovery.entries import Listing
 from newscrawl.discovery.feeds import read_json_feed, read_xml_feed
 from newscrawl.discovery.sitemaps import read_text_sitemap, read_xml_sitemap
-from newscrawl.extraction.decoding import decode
 from newscrawl.records import Reason
 from newscrawl.settings import Strictness
+from newscrawl.text import decode
 
 __all__ = ["Listing", "read_listing"]
 
@@ -56,7 +56,7 @@ def read_listing(
             listing = read_xml_sitemap(_decoded(pieces, codec), url, root[1] or "", strictness)
         elif root[2].lower() in ("rss", "feed", "rdf"):
             body.limit = MAX_FEED_BYTES
-            listing = read_xml_feed(decode(b"".join(pieces), content_type), url)
+            listing = read_xml_feed(decode(b"".join(pieces).lstrip(), content_type), url)
     if listing and body.fault:
         listing.dropped[body.fault] = 1
     return listing

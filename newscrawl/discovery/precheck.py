@@ -8,15 +8,24 @@ from html import unescape
 from itertools import islice
 from typing import NamedTuple
 
-from newscrawl.dates.moment import Moment, zone_named
-from newscrawl.dates.parse import NO_YEAR, Dated, find_dates, read_value
+from newscrawl.dates.in_url import day_in_url
+from newscrawl.dates.parse import NO_YEAR, FoundDate, find_dates, read_value
+from newscrawl.dates.partial import PartialTime, zone_named
 from newscrawl.dates.relative import find_relative
-from newscrawl.extraction import cues
-from newscrawl.extraction.error_messages import has_notice, is_diagnostic, tells_of_failure
-from newscrawl.extraction.outlets import letters, title_parts
-from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
+from newscrawl.dates.words import BARE, PUBLISHED, before_date
+from newscrawl.extraction.fields.outlets import letters, title_parts
+from newscrawl.extraction.page_signs import (
+    PASSWORD_FORM,
+    Declared,
+    declared_type,
+    has_notice,
+    is_diagnostic,
+    names_error,
+    names_listing,
+    names_standing_page,
+    tells_of_failure,
+)
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
 from newscrawl.text import width
 
 _MOST_HEADINGS = 6
@@ -244,7 +253,7 @@ def glance(page: PageSource, url: str, fetched: float, timezone: str | None = No
 
     dates = [] if prose.start is None else _story_dates(page, url, fetched, headline, prose.start)
     # A daily bulletin may differ from yesterday's in nothing but its date.
-    days = [dated.moment.iso() for dated in dates if dated.end]
+    days = [dated.when.iso() for dated in dates if dated.end]
     fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
     if not dates or _may_be_error(prose):
         return Glance(None, None, fingerprint, False)
@@ -253,7 +262,7 @@ def glance(page: PageSource, url: str, fetched: float, timezone: str | None = No
 
 def _story_dates(
     page: PageSource, url: str, fetched: float, headline: Headline, lead: int
-) -> list[Dated]:
+) -> list[FoundDate]:
     """The dates of a page that is headed and dated as a story is. Empty for any other."""
     if not _may_be_headline(headline.text or headline.title) or _is_declared_other(page, url):
         return []
@@ -304,8 +313,8 @@ def _links_away(page: PageSource, headline: Headline) -> bool:
     return is_link and letters(headline.text) not in letters(headline.title)
 
 
-def _span(dates: list[Dated]) -> float:
-    starts = [dated.moment.earliest() for dated in dates]
+def _span(dates: list[FoundDate]) -> float:
+    starts = [dated.when.earliest() for dated in dates]
     return max(starts) - min(starts)
 
 
@@ -322,7 +331,7 @@ def _may_be_headline(text: str) -> bool:
     return dated is None or width(text) - (dated.end - dated.start) >= 2 * _SHORTEST_HEADLINE
 
 
-def _stated_dates(page: PageSource) -> list[Dated]:
+def _stated_dates(page: PageSource) -> list[FoundDate]:
     """The times of publication in the metadata."""
     values: list[bytes] = []
     head_end = page.find(b"</head>")
@@ -338,7 +347,7 @@ def _stated_dates(page: PageSource) -> list[Dated]:
     return _read_all([_attribute_around(page.markup, found.end()) for found in named])
 
 
-def _read_all(values: list[bytes]) -> list[Dated]:
+def _read_all(values: list[bytes]) -> list[FoundDate]:
     texts = (unescape(value.decode(errors="replace")) for value in values)
     return [dated for text in texts if (dated := read_value(text))]
 
@@ -354,16 +363,18 @@ def _has_teaser(head: str) -> bool:
     return any(width(text) > 30 and not any(find_dates(text)) for text in texts)
 
 
-def _time_tags(markup: str) -> list[Dated]:
+def _time_tags(markup: str) -> list[FoundDate]:
     return _read_all([_attribute_around(tag.encode(), 1) for tag in _TIME.findall(markup)[:3]])
 
 
-def _dated_address(url: str) -> list[Dated]:
-    day = cues.day_in_url(url)
-    return [Dated(Moment(day), 0, 0)] if day and not _ENDS_IN_DATE.search(url[-30:]) else []
+def _dated_address(url: str) -> list[FoundDate]:
+    day = day_in_url(url)
+    return (
+        [FoundDate(PartialTime(day), 0, 0)] if day and not _ENDS_IN_DATE.search(url[-30:]) else []
+    )
 
 
-def _dateline(head: str, fetched: float) -> list[Dated]:
+def _dateline(head: str, fetched: float) -> list[FoundDate]:
     """The dates just below the headline. Empty unless one of them can be the publication."""
     found = _time_tags(head)
     published = bool(found)
@@ -371,28 +382,30 @@ def _dateline(head: str, fetched: float) -> list[Dated]:
     for run in text_runs(_FIGURE.sub("", head))[:_DATELINE_RUNS]:
         if width(run) <= _LONGEST_DATELINE:
             dates = list(find_dates(run))
-            whole = [dated for dated in dates if dated.moment.day.year != NO_YEAR]
+            whole = [dated for dated in dates if dated.when.day.year != NO_YEAR]
             if not found and (dates != whole or find_relative(run, fetched, None)):
                 return []
             if whole:
-                cue = cues.before_date(f"{label} {run[: whole[0].start]}")
-                in_sentence = run.endswith((".", "。")) and not whole[0].moment.clock
-                published |= cue == cues.PUBLISHED or (cue == cues.BARE and not in_sentence)
+                cue = before_date(f"{label} {run[: whole[0].start]}")
+                in_sentence = run.endswith((".", "。")) and not whole[0].when.clock
+                published |= cue == PUBLISHED or (cue == BARE and not in_sentence)
             found += whole
         label = run if len(run) < 20 else ""
     return found if published and len(found) <= _MOST_STATED else []
 
 
-def _latest(dates: list[Dated], url: str, fetched: float, zone: tzinfo | None) -> float | None:
-    moments = [dated.moment for dated in dates]
+def _latest(dates: list[FoundDate], url: str, fetched: float, zone: tzinfo | None) -> float | None:
+    moments = [dated.when for dated in dates]
     if any(moment.day.year < _FIRST_NEWS_ONLINE for moment in moments):
         return None
-    moments += [dated.moment._replace(day=dated.other_day) for dated in dates if dated.other_day]
+    moments += [dated.when._replace(day=dated.other_day) for dated in dates if dated.other_day]
     # Midnight is what a system writes that knows only the day.
-    moments += [Moment(m.day) for m in moments if m.clock and m.clock.hour == m.clock.minute == 0]
+    moments += [
+        PartialTime(m.day) for m in moments if m.clock and m.clock.hour == m.clock.minute == 0
+    ]
     latest = max(moment.latest(zone) for moment in moments)
-    if (day := cues.day_in_url(url)) and Moment(day).earliest() > latest:
-        latest = Moment(day).latest(zone)
+    if (day := day_in_url(url)) and PartialTime(day).earliest() > latest:
+        latest = PartialTime(day).latest(zone)
     return latest if latest <= fetched + 2 * _DAY else None
 
 

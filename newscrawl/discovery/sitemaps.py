@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from newscrawl.dates.in_feeds import read_stamp
+from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.discovery.entries import Collector, Listing, element, only_tags, plain, text_of
 from newscrawl.records import Kind, Link
@@ -36,7 +36,7 @@ def read_xml_sitemap(
         if "news" in entry and _IS_NEWS.search(entry):
             sitemap.add_story(address, text_of(_TITLE, entry), text_of(_PUBLISHED, entry), changed)
         elif cleaned := sitemap.admit(address):
-            stamp = read_stamp(changed) if changed else None
+            stamp = parse_feed_date(changed) if changed else None
             latest = stamp.latest if stamp else None
             sitemap.add(_link(cleaned, name.lower() == "sitemap", latest, strictness), address)
     listing = sitemap.finish()

@@ -71,7 +71,7 @@ class Examiner:
 async def serve(channel: Channel) -> None:
     """The child's side. Its first message says that it is ready."""
     from newscrawl.extraction.article import examine  # slow to import, and needed only here
-    from newscrawl.extraction.body_layout import text_size
+    from newscrawl.text import text_size
 
     channel.send(None)
     while True:

@@ -24,7 +24,7 @@ from typing import TypeVar
 from newscrawl.engine.aborting import until_aborted
 from newscrawl.engine.extractor_group import BATCH, Crew, Outcome
 from newscrawl.engine.recipes import recipes_for
-from newscrawl.extraction.article import stamp
+from newscrawl.extraction.article import extractor_version
 from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
@@ -276,7 +276,9 @@ class Reextraction:
         self._outage = settings.store.outage
         self._crew = Crew(settings, sites, runtime)
         self._selection = selection
-        stamps = {"": stamp(None)} | {site.name: stamp(site) for site in sites}
+        stamps = {"": extractor_version(None)} | {
+            site.name: extractor_version(site) for site in sites
+        }
         self._stamps = None if everything else stamps
 
     async def count(self) -> int:

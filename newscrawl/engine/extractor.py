@@ -9,7 +9,7 @@ from dataclasses import replace
 from newscrawl.engine.extractor_group import ALIVE, REDO, Heading, Opened, Outcome
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
-from newscrawl.extraction.article import extract_story, stamp
+from newscrawl.extraction.article import extract_story, extractor_version
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
@@ -33,7 +33,9 @@ class Reader:
 
     def heading(self, story: Story) -> Heading:
         site = self._sites.get(story.site)
-        return Heading(story.id, story.site, story.pages[0].story_url, story.revision, stamp(site))
+        return Heading(
+            story.id, story.site, story.pages[0].story_url, story.revision, extractor_version(site)
+        )
 
     async def read(self, story: Story) -> Outcome:
         site, heading = self._sites.get(story.site), self.heading(story)

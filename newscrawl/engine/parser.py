@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from newscrawl.extraction.decoding import decode
 from newscrawl.records import Article, Page
 from newscrawl.settings import Program
+from newscrawl.text import decode
 from newscrawl.workers.program import Record, Supervisor
 
 _OURS = ("id", "seq", "url", "site", "fetched", "extractor", "duplicate_of", "published_from")

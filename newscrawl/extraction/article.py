@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from newscrawl.extraction.body import read_body
+from newscrawl.extraction.body.paywall import is_cut_short
+from newscrawl.extraction.body.selection import read_body
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.metadata import read_metadata
+from newscrawl.extraction.fields.metadata import read_metadata
 from newscrawl.extraction.page_type import page_type
-from newscrawl.extraction.parts import Part, join_parts
-from newscrawl.extraction.paywall import is_cut_short
+from newscrawl.extraction.render import Part, join_parts
 from newscrawl.records import Article, Page, PageType
 from newscrawl.sites.site import Site, Template
 from newscrawl.urls.clean import clean_url, story_id
 
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
-VERSION = "2"
+VERSION = "3"
 
 _INHERITED = ("title", "source", "authors", "language", "description", "image", "section")
 
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     template_misses: list[str]
 
 
-class _Circumstances(NamedTuple):
+class _PageInfo(NamedTuple):
     """What is known of a page besides its bytes."""
 
     url: str | None = None
@@ -42,7 +42,7 @@ class _Circumstances(NamedTuple):
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
     """Give the best reading of any page. `is_article` says whether it is a story at all."""
-    return _read(Document(html), _Circumstances(clean_url(url) if url else None))[0].article
+    return _read(Document(html), _PageInfo(clean_url(url) if url else None))[0].article
 
 
 def examine(
@@ -54,7 +54,7 @@ def examine(
     fetched: float | None = None,
 ) -> tuple[Article, PageType]:
     """Read a page, and say what kind it is. `listed` is the date that a feed gave for it."""
-    known = _Circumstances(clean_url(url), fetched, timezone, listed)
+    known = _PageInfo(clean_url(url), fetched, timezone, listed)
     reading, kind = _read(Document(html), known)
     return reading.article, kind
 
@@ -65,7 +65,7 @@ def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
     readings, parts = [], []
     for page in pages:
         document = Document(page.content, page.headers.get("content-type", ""))
-        reading, kind = _read(document, _circumstances(page, site))
+        reading, kind = _read(document, _page_info(page, site))
         if kind is PageType.ERROR and len(pages) > 1:
             reading = reading._replace(article=Article())
         readings.append(reading)
@@ -81,13 +81,13 @@ def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
         url=first.story_url,
         site=first.site,
         fetched=first.fetched,
-        extractor=stamp(site),
+        extractor=extractor_version(site),
     )
     hits = list(dict.fromkeys(name for reading in readings for name in reading.template_hits))
     return Reading(article, hits, [n for n in readings[0].template_misses if n not in hits])
 
 
-def stamp(site: Site | None) -> str:
+def extractor_version(site: Site | None) -> str:
     """Name everything besides the pages that decides a site's articles."""
     if site is None or not (site.templates or site.timezone or site.parser):
         return VERSION
@@ -95,13 +95,13 @@ def stamp(site: Site | None) -> str:
     return f"{VERSION}+{hashlib.blake2b(settings, digest_size=6).hexdigest()}"
 
 
-def _circumstances(page: Page, site: Site | None) -> _Circumstances:
+def _page_info(page: Page, site: Site | None) -> _PageInfo:
     template = None
     if site and site.templates:
         from newscrawl.extraction.templates import template_for  # only templates need lxml
 
         template = template_for(page.story_url, site.templates)
-    return _Circumstances(
+    return _PageInfo(
         url=clean_url(page.story_url),
         fetched=datetime.fromisoformat(page.fetched).timestamp(),
         timezone=site.timezone if site else None,
@@ -110,7 +110,7 @@ def _circumstances(page: Page, site: Site | None) -> _Circumstances:
     )
 
 
-def _read(document: Document, known: _Circumstances) -> tuple[Reading, PageType]:
+def _read(document: Document, known: _PageInfo) -> tuple[Reading, PageType]:
     metadata = read_metadata(
         document, url=known.url, fetched=known.fetched, timezone=known.timezone, hint=known.hint
     )

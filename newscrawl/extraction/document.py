@@ -1,13 +1,13 @@
 """One parse and one walk of a page, which every field's extractor then reads."""
 
+import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from newscrawl.extraction.decoding import as_utf8, claims_utf8
-from newscrawl.extraction.menus import menu_items, outskirt_items
 from newscrawl.extraction.nesting import limit_nesting
-from newscrawl.extraction.spine import Ending, find_spine
+from newscrawl.text import as_utf8
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCK_TAGS = HEADINGS | frozenset(
@@ -43,7 +43,6 @@ _TAGS_BY_ID = {
 _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
 _SOFT_HYPHEN = "\xad"
-_FEW_BLOCKS = 20  # the story of such a page may be in its scripts
 _MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
 
 Attributes = dict[str, str | None]
@@ -97,21 +96,11 @@ class Document:
 
     def __init__(self, html: bytes | str, content_type: str = "") -> None:
         if isinstance(html, str):
-            self._read(html.removeprefix("\ufeff").encode(errors="replace"))
-        elif not claims_utf8(html, content_type):
-            self._read(as_utf8(html, content_type))
-        else:  # nearly always true, and cheaper to check in the text than in all the markup
-            self._read(html)
-            damaged = "\ufffd" in self.title + "".join([block.text for block in self.blocks])
-            if (damaged or len(self.blocks) < _FEW_BLOCKS) and (
-                mended := as_utf8(html, content_type)
-            ) != html:
-                self._read(mended)
-
-    def _read(self, utf8: bytes) -> None:
-        self._utf8 = utf8
+            self._utf8 = html.removeprefix("\ufeff").encode(errors="replace")
+        else:
+            self._utf8 = as_utf8(html, content_type)
         self.tree = tree = LexborHTMLParser(
-            limit_nesting(utf8, BLOCK_TAGS), options=LexborDocumentOptions.WO_EVENTS
+            limit_nesting(self._utf8, BLOCK_TAGS), options=LexborDocumentOptions.WO_EVENTS
         )
         self.blocks: list[Block] = []
         self.elements: list[Element] = []  # those that the walk met, <html> first
@@ -135,7 +124,7 @@ class Document:
         values = (meta.get("content") for meta in self.metas if meta.get("property") == name)
         return next(values, None) or ""
 
-    def _walk(self, root: LexborNode, spine: list[int], ending: Ending) -> None:
+    def _walk(self, root: LexborNode, spine: list[int], ending: "Ending") -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
         blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
         stack: list[tuple[Element, Element, int]] = []
@@ -308,3 +297,126 @@ def _hides(attrs: Attributes) -> bool:
         if "display:none" in style or "visibility:hidden" in style or "clip:rect(0" in style:
             return True
     return "hidden" in attrs
+
+
+# Menus, told from the outside so that the walk need not enter them.
+#
+# They are a third of a typical tree, and the parser gives their text ten times faster than a walk.
+
+
+_FEWEST_ITEMS = 3
+_MANY_ITEMS = 9
+_ITEMS_ABOVE, _ITEMS_BELOW = 12, 24
+_USUAL_LABEL = 40
+_LONGEST_ITEM = 60
+_LONGEST_HEADLINE = 160
+_LONGEST_TEASER = 300
+_DATE_LIKE = re.compile(r"\d(?:\d{3}|[:./]\d)")
+
+
+def menu_items(node: LexborNode) -> list[str]:
+    """The texts of a <nav> or a list, if it is nothing but links."""
+    entries = []
+    if node.tag != "nav":
+        entries = list(node.iter())
+        if not (entries and _is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
+            return []
+    elif node.css_first("h1") is not None:  # left unclosed around the story
+        return []
+    items = _texts(node)
+    longest = _LONGEST_HEADLINE if len(items) == len(entries) else _LONGEST_ITEM
+    if len(items) < _FEWEST_ITEMS or not 0 < max(map(len, items)) <= longest:
+        return []
+    if len(items) < _MANY_ITEMS and any(len(i) < 40 and _DATE_LIKE.search(i) for i in items):
+        return []  # it may be the story's dateline
+    return items if "".join(items).strip() else []
+
+
+def outskirt_items(node: LexborNode, *, above: bool) -> list[str]:
+    """The texts of a box above the headline or below the story, if many and mostly labels."""
+    items = _texts(node)
+    if len(items) < (_ITEMS_ABOVE if above else _ITEMS_BELOW):
+        return []
+    lengths = list(map(len, items))
+    is_terse = above or sum(lengths) < _USUAL_LABEL * len(items)
+    return items if is_terse and 0 < max(lengths) <= _LONGEST_TEASER else []
+
+
+def _texts(node: LexborNode) -> list[str]:
+    return node.text(separator="\0", strip=True, skip_empty=True).split("\0")
+
+
+def _is_bare_link(entry: LexborNode) -> bool:
+    first = next(entry.iter(), None)
+    return first is not None and first.tag == "a" and not entry.text(deep=False, strip=True)
+
+
+# The elements around a headline that is beyond doubt, which show what the walk may leave out.
+
+
+_MOST_HEADINGS = 8
+_ECHO = 20  # characters of a headline that a title has to repeat
+_SHORTEST_PARAGRAPH = 80
+_WHOLE_STORY = 1000
+_AFTERMATH = 12  # blocks below a story that may hold its date, its author or a paywall
+_MORE_STORY = 500
+
+
+def find_spine(tree: LexborHTMLParser, titles: Iterable[str]) -> list[int]:
+    """The `mem_id` of the one <h1> that is most of a title, then its ancestors' up to <body>."""
+    titles = [title.lower() for title in titles]
+    headings = tree.tags("h1")
+    if len(headings) > _MOST_HEADINGS:
+        return []
+    echoed = [node for node in headings if _is_echoed(" ".join(node.text().split()), titles)]
+    spine = []
+    node = echoed[0] if len(echoed) == 1 else None
+    while node is not None and node.tag != "html":
+        spine.append(node.mem_id)
+        node = node.parent
+    return spine
+
+
+def _is_echoed(text: str, titles: list[str]) -> bool:
+    text = text.lower()
+    return len(text.encode()) >= _ECHO and any(
+        2 * len(text) > len(title) and (text[:_ECHO] in title or text[-_ECHO:] in title)
+        for title in titles
+    )
+
+
+class Ending:
+    """Tells when the story is over: a box around the headline has closed, and no prose follows."""
+
+    def __init__(self, blocks: list["Block"], *, may_be_early: bool) -> None:
+        self._blocks = blocks
+        self._may_be_early = may_be_early
+        self._counted = self._story = 0
+        self.due = 0  # the number of blocks at which to ask `is_reached`
+
+    def begin(self) -> None:
+        self._counted = len(self._blocks)
+
+    def close_box(self) -> None:
+        if self._may_be_early and not self.due:
+            self._story += self._new_prose()
+            if self._story >= _WHOLE_STORY:
+                self.due = len(self._blocks) + _AFTERMATH
+
+    def call_off(self) -> None:
+        self._may_be_early, self.due = False, 0
+
+    def is_reached(self) -> bool:
+        self.due += _AFTERMATH
+        return self._new_prose() < _MORE_STORY
+
+    def _new_prose(self) -> int:
+        blocks, self._counted = self._blocks[self._counted :], len(self._blocks)
+        return sum(
+            [
+                size
+                for block in blocks
+                if (size := len(block.text) - block.linked) >= _SHORTEST_PARAGRAPH
+                and not block.element.hidden
+            ]
+        )

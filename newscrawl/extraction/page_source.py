@@ -10,7 +10,7 @@ from functools import cached_property
 
 from stringzilla import Str, translate
 
-from newscrawl.extraction.decoding import as_utf8, opens_as_utf8
+from newscrawl.text import as_utf8
 
 Search = Callable[..., int]  # like `bytes.find`
 
@@ -30,8 +30,7 @@ class PageSource:
     """
 
     def __init__(self, content: bytes, content_type: str = "") -> None:
-        is_ready = opens_as_utf8(content, content_type)
-        self.whole = content if is_ready else as_utf8(content, content_type)
+        self.whole = as_utf8(content, content_type)
         self.find_in_whole: Search = Str(self.whole).find
         self.markup = _without_code(self.whole)
         folded = _folded(self.markup)

@@ -7,22 +7,26 @@ story that is left out is a worse loss than a stray page in the export.
 import re
 from itertools import islice
 
-from newscrawl.extraction.body import Body
-from newscrawl.extraction.body_layout import text_size
+from newscrawl.extraction.body.selection import Body
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
-from newscrawl.extraction.error_messages import (
+from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.extraction.fields.outlets import letters, title_parts
+from newscrawl.extraction.page_signs import (
+    PASSWORD_FORM,
+    Declared,
+    declared_type,
     has_notice,
     is_diagnostic,
     is_error_message,
     is_unrelated,
+    names_error,
+    names_listing,
+    names_standing_page,
     tells_of_failure,
 )
-from newscrawl.extraction.metadata import Metadata
-from newscrawl.extraction.outlets import letters, title_parts
-from newscrawl.extraction.page_names import names_error, names_listing, names_standing_page
 from newscrawl.extraction.regions import Region, Regions
-from newscrawl.extraction.systems import PASSWORD_FORM, Declared, declared_type
 from newscrawl.records import PageType
+from newscrawl.text import text_size
 from newscrawl.urls.classify import classify
 from newscrawl.urls.clean import clean_url, host_of, identity, path_of
 from newscrawl.urls.patterns import is_endless

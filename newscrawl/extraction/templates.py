@@ -12,8 +12,8 @@ from lxml.cssselect import CSSSelector
 
 from newscrawl.dates.parse import parse_published
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.names import clean_names
-from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.extraction.fields.authors import clean_names
+from newscrawl.extraction.render import paragraphs_of
 from newscrawl.records import Article
 from newscrawl.sites.scope import in_channel
 from newscrawl.sites.site import Rule, Template

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.dates.in_feeds import read_stamp
+from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.parse import parse_published
 from tests.support.story_pages import FETCHED
 
@@ -12,7 +12,7 @@ from tests.support.story_pages import FETCHED
 @pytest.mark.parametrize("name", ["BST", "AEDT", "NZST", "PDT", "ET", "MESZ"])
 def test_pages_and_feeds_know_the_same_zones(name: str) -> None:
     text = f"Fri, 03 May 2024 10:00:00 {name}"
-    stamp = read_stamp(text)
+    stamp = parse_feed_date(text)
     assert stamp and stamp.iso == parse_published(text) != "2024-05-03T10:00:00"
 
 

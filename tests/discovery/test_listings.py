@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.dates.in_feeds import read_stamp
+from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.discovery import entries, listings
 from newscrawl.discovery.listings import Listing, read_listing
 from newscrawl.records import Kind, Reason
@@ -270,7 +270,7 @@ def test_other_content_is_no_listing(content: bytes) -> None:
     ],
 )
 def test_dates(text: str, expected: str | None) -> None:
-    stamp = read_stamp(text)
+    stamp = parse_feed_date(text)
     assert (stamp and stamp.iso) == expected
 
 

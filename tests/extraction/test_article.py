@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.extraction.article import VERSION, Reading, extract, extract_story, stamp
-from newscrawl.extraction.parts import is_pager
+from newscrawl.extraction.article import VERSION, Reading, extract, extract_story, extractor_version
+from newscrawl.extraction.render import is_pager
 from newscrawl.extraction.templates import template_for
 from newscrawl.records import Page
 from newscrawl.sites.site import Rule, Site, Template
@@ -166,8 +166,13 @@ def test_the_longest_channel_wins(channels: list[str], winner: int) -> None:
 
 def test_the_stamp_changes_with_what_changes_articles_and_with_nothing_else() -> None:
     title, body = {"title": Rule(css="h1")}, {"body": Rule(css="div")}
-    assert stamp(None) == stamp(PLAIN_SITE) == stamp(Site("other", (), priority=9)) == VERSION
-    assert stamp(site_with(Template("", title | body))) == stamp(
+    assert (
+        extractor_version(None)
+        == extractor_version(PLAIN_SITE)
+        == extractor_version(Site("other", (), priority=9))
+        == VERSION
+    )
+    assert extractor_version(site_with(Template("", title | body))) == extractor_version(
         site_with(Template("", body | title))
     )
     sites = [
@@ -175,7 +180,7 @@ def test_the_stamp_changes_with_what_changes_articles_and_with_nothing_else() ->
         site_with(Template("", body)),
         site_with(timezone="UTC"),
     ]
-    assert len({VERSION, *map(stamp, sites)}) == 4
+    assert len({VERSION, *map(extractor_version, sites)}) == 4
 
 
 FRAGMENTS = [

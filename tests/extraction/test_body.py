@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from newscrawl.extraction.article import extract
-from newscrawl.extraction.body import survey_of
-from newscrawl.extraction.body_model import shipped_model
+from newscrawl.extraction.body.model import shipped_model
+from newscrawl.extraction.body.selection import features_of
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.metadata import read_metadata
+from newscrawl.extraction.fields.metadata import read_metadata
 from tests.support.story_text import (
     CHINESE_STORY,
     HEAD,
@@ -160,8 +160,8 @@ def test_a_brief_is_not_replaced_by_another_story_in_a_script() -> None:
 
 def test_the_model_was_trained_on_todays_features() -> None:
     document = Document(HEAD + TEXT)
-    survey = survey_of(document, read_metadata(document))
-    assert survey is not None
-    first = survey.first_look()
-    second = survey.second_look(np.full(len(STORY), 0.5), np.arange(len(STORY)))
+    page = features_of(document, read_metadata(document))
+    assert page is not None
+    first = page.first_pass()
+    second = page.second_pass(np.full(len(STORY), 0.5), np.arange(len(STORY)))
     assert first.names() + second.names() == shipped_model().features

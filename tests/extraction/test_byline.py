@@ -1,6 +1,6 @@
 import pytest
 
-from newscrawl.extraction.names import clean_names
+from newscrawl.extraction.fields.authors import clean_names
 from tests.support.story_pages import json_ld, meta, metadata, story
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.nesting import MAX_DEPTH
-from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.extraction.render import paragraphs_of
 
 
 def paragraphs(html: str) -> list[str]:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from newscrawl.extraction.forest import Forest, Tree
+from newscrawl.extraction.body.model import Forest, Tree
 
 
 def test_each_row_gets_the_leaves_that_its_values_lead_to() -> None:

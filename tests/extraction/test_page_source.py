@@ -53,9 +53,11 @@ def test_searches_pass_over_code_and_ignore_case(code):
     assert page.text(page.rfind(b"<p>"), page.rfind(b"</p>")) == "<P>Grüße"
 
 
-@pytest.mark.parametrize("label", ["", "utf-8", "gbk"])
-@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
-def test_the_markup_is_utf8_whatever_the_bytes_and_their_label(codec, label):
+@pytest.mark.parametrize(
+    ("codec", "label"),
+    [("utf-8", ""), ("gbk", ""), ("gbk", "gb2312"), ("utf-8-sig", "gbk"), ("utf-16", "utf-8")],
+)
+def test_the_markup_is_utf8_whatever_the_pages_charset(codec, label):
     html = "<title>渡轮票价将于下月上调</title><p>交通部门表示，新的票价适用于所有航线。</p>" * 3
     page = PageSource(html.encode(codec), f"text/html; charset={label}")
     assert page.markup.decode() == page.html == html

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.metadata import Metadata, read_metadata
+from newscrawl.extraction.fields.metadata import Metadata, read_metadata
 
 FETCHED = datetime(2024, 5, 4, 12, tzinfo=UTC).timestamp()
 HEADLINE = "Ferry fares rise as the harbour is dredged"

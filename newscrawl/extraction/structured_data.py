@@ -28,7 +28,7 @@ _MARKUP = re.compile(r"</?(?:a|b|i|em|strong|span|p|br|div|sup|sub)\b[^<>]{0,500
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u2060\ufeff\ud800-\udfff]")
 
 
-class Structured:
+class StructuredData:
     """A page's meta tags by lower-case name, and its JSON-LD objects."""
 
     def __init__(self, document: Document, url: str | None = None) -> None:

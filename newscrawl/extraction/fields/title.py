@@ -7,10 +7,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from newscrawl.extraction.document import HEADINGS, Document, Element
-from newscrawl.extraction.outlets import SiteNames, letters, title_parts
-from newscrawl.extraction.ranking import band, flags, ranked
-from newscrawl.extraction.structured import Structured, tidy, visible
-from newscrawl.extraction.surroundings import is_prose
+from newscrawl.extraction.fields.context import is_prose
+from newscrawl.extraction.fields.outlets import SiteNames, letters, title_parts
+from newscrawl.extraction.fields.ranking import band, flags, ranked
+from newscrawl.extraction.structured_data import StructuredData, tidy, visible
 from newscrawl.text import width
 
 _LONGEST = 300
@@ -60,7 +60,7 @@ def _may_stand_for_headline(features: set[str]) -> bool:
 
 
 def title_candidates(
-    document: Document, data: Structured, site: SiteNames, url: str | None
+    document: Document, data: StructuredData, site: SiteNames, url: str | None
 ) -> list[TitleCandidate]:
     stated = _stated_titles(document, data)
     bare_titles = {text: site.strip(text) for text in dict.fromkeys(stated.values())}
@@ -128,7 +128,7 @@ def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> Ti
     return TitleCandidate(text, blocks=range(index, index + 1))
 
 
-def _stated_titles(document: Document, data: Structured) -> dict[str, str]:
+def _stated_titles(document: Document, data: StructuredData) -> dict[str, str]:
     titles = {
         "ld": data.story_value("headline"),
         "og": data.meta("og:title"),

@@ -5,14 +5,22 @@ from collections import defaultdict
 from datetime import date, time, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
-from newscrawl.dates.moment import Moment, moment_at
+from newscrawl.dates.clocks import is_offset
+from newscrawl.dates.in_url import day_in_url
 from newscrawl.dates.parse import NO_YEAR
-from newscrawl.dates.zones import is_offset
-from newscrawl.extraction import cues, witnesses
-from newscrawl.extraction.ranking import flags, ranked
-from newscrawl.extraction.structured import Structured
-from newscrawl.extraction.surroundings import Ring, Surroundings
-from newscrawl.extraction.witnesses import Reader, Witness
+from newscrawl.dates.partial import PartialTime, time_at
+from newscrawl.extraction.fields.context import Context, Ring
+from newscrawl.extraction.fields.date_candidates import (
+    DateCandidate,
+    DateReader,
+    in_elements,
+    in_json_ld,
+    in_metas,
+    in_scripts,
+    in_text,
+)
+from newscrawl.extraction.fields.ranking import flags, ranked
+from newscrawl.extraction.structured_data import StructuredData
 
 _DAY = 86400
 _FIRST_YEAR = 1971  # earlier ones are the zero of some system's clock
@@ -26,13 +34,13 @@ class Published(NamedTuple):
 
 
 def date_candidates(
-    around: Surroundings, data: Structured, reader: Reader, url: str | None, hint: str | None
-) -> list[Witness]:
-    found = [*witnesses.in_json_ld(data, reader), *witnesses.in_metas(data, reader)]
-    found += reader.witness(hint, "feed", "feed")
-    if url and (day := cues.day_in_url(url)):
-        found.append(Witness(Moment(day), "url", {"url"}))
-    clocks: list[Witness] = []  # these only tell the outlet's offset
+    around: Context, data: StructuredData, reader: DateReader, url: str | None, hint: str | None
+) -> list[DateCandidate]:
+    found = [*in_json_ld(data, reader), *in_metas(data, reader)]
+    found += reader.candidate(hint, "feed", "feed")
+    if url and (day := day_in_url(url)):
+        found.append(DateCandidate(PartialTime(day), "url", {"url"}))
+    clocks: list[DateCandidate] = []  # these only tell the outlet's offset
     if not _are_unanimous(found) or reader.language == "zh":
         stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
         for ring in around.rings():
@@ -41,8 +49,8 @@ def date_candidates(
             if stated or any(map(_is_dateline, shown)):
                 break
         else:
-            found += witnesses.in_scripts(around, reader)
-    elif any(one.moment.offset == 0 for one in found):
+            found += in_scripts(around, reader)
+    elif any(one.when.offset == 0 for one in found):
         clocks = _shown_in(next(around.rings()), around, reader)
 
     _settle_days(found, reader)
@@ -52,32 +60,32 @@ def date_candidates(
     return found
 
 
-def _shown_in(ring: Ring, around: Surroundings, reader: Reader) -> list[Witness]:
-    return [*witnesses.in_elements(around, reader, ring), *witnesses.in_text(around, reader, ring)]
+def _shown_in(ring: Ring, around: Context, reader: DateReader) -> list[DateCandidate]:
+    return [*in_elements(around, reader, ring), *in_text(around, reader, ring)]
 
 
-def _are_unanimous(found: list[Witness]) -> bool:
+def _are_unanimous(found: list[DateCandidate]) -> bool:
     """Whether two kinds of metadata agree on the day, none dissents, and one has the local time."""
     firm = [one for one in found if _is_firm(one)]
-    if len({one.origin for one in firm}) < 2 or len({one.moment.day for one in firm}) > 1:
+    if len({one.origin for one in firm}) < 2 or len({one.when.day for one in firm}) > 1:
         return False
-    return any(_is_local_day(one.moment) for one in firm if "stated" in one.features)
+    return any(_is_local_day(one.when) for one in firm if "stated" in one.features)
 
 
-def _is_local_day(moment: Moment) -> bool:
-    if moment.clock is None or moment.clock == time.min:
+def _is_local_day(when: PartialTime) -> bool:
+    if when.clock is None or when.clock == time.min:
         return False
-    return moment.offset != 0 or 8 <= moment.clock.hour < 14  # then most of the world has that day
+    return when.offset != 0 or 8 <= when.clock.hour < 14  # then most of the world has that day
 
 
-def _is_dateline(witness: Witness) -> bool:
-    features = witness.features
-    if witness.moment.day.year == NO_YEAR or "updated" in features or not _may_date_story(features):
+def _is_dateline(candidate: DateCandidate) -> bool:
+    features = candidate.features
+    if candidate.when.day.year == NO_YEAR or "updated" in features or not _may_date_story(features):
         return False
     return bool(features & {"cue:published", "named_published", "below<=1", "below<=4", "above<=1"})
 
 
-def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Published:
+def choose_published(candidates: list[DateCandidate], zone: tzinfo | None) -> Published:
     order = ranked("published", candidates)
     first = [one for one in order if "updated" not in one.features]
     best = next(iter(first), None)
@@ -85,32 +93,38 @@ def choose_published(candidates: list[Witness], zone: tzinfo | None) -> Publishe
     shown_update = next(updates, None)
     if shown_update and not (best and _may_precede(best, shown_update)):
         # The dateline says "Updated", and nothing says when the story first appeared.
-        return Published(shown_update.moment.placed_in(zone).iso(), "updated")
+        return Published(shown_update.when.placed_in(zone).iso(), "updated")
     if best is None:
         return Published()
     if best.origin in _SHOWN and "chinese_dateline" not in best.features:
         # The dateline picked the day; metadata of that day knows the second and the zone.
         exact = (one for one in first if {"stated", "clock"} <= one.features)
-        best = next((one for one in exact if one.moment.day == best.moment.day), best)
-    moment = _with_exact_time(_sharpen(best.moment, first), first, zone)
-    return Published(moment.placed_in(zone).iso(), best.origin)
+        best = next((one for one in exact if one.when.day == best.when.day), best)
+    when = _with_exact_time(_sharpen(best.when, first), first, zone)
+    return Published(when.placed_in(zone).iso(), best.origin)
 
 
-def _is_firm(witness: Witness) -> bool:
-    return bool({"stated", "cue:published", "url", "feed"} & witness.features)
+def _is_firm(candidate: DateCandidate) -> bool:
+    return bool({"stated", "cue:published", "url", "feed"} & candidate.features)
 
 
-def _may_precede(witness: Witness, update: Witness) -> bool:
+def _may_precede(candidate: DateCandidate, update: DateCandidate) -> bool:
     """Whether a date is surely the story's own, and not merely the best that the page has."""
-    close = witness.features & {"zone:head", "below<=1", "above<=1", "above<=3", "named_published"}
-    own = witness.origin not in _SHOWN or bool(close)
-    return _is_firm(witness) or (own and witness.moment.day <= update.moment.day)
+    close = candidate.features & {
+        "zone:head",
+        "below<=1",
+        "above<=1",
+        "above<=3",
+        "named_published",
+    }
+    own = candidate.origin not in _SHOWN or bool(close)
+    return _is_firm(candidate) or (own and candidate.when.day <= update.when.day)
 
 
-def _is_possible(witness: Witness, reader: Reader) -> bool:
-    if witness.moment.day.year < _FIRST_YEAR:
+def _is_possible(candidate: DateCandidate, reader: DateReader) -> bool:
+    if candidate.when.day.year < _FIRST_YEAR:
         return False
-    return reader.fetched is None or witness.moment.earliest() <= reader.fetched + _DAY
+    return reader.fetched is None or candidate.when.earliest() <= reader.fetched + _DAY
 
 
 def _may_date_story(features: set[str]) -> bool:
@@ -150,38 +164,38 @@ def _may_date_story(features: set[str]) -> bool:
     return "zone:away" not in features or "named_date" in features
 
 
-def _settle_days(found: list[Witness], reader: Reader) -> None:
+def _settle_days(found: list[DateCandidate], reader: DateReader) -> None:
     """Read 03/05/2024 and dates without a year as the page's other dates suggest."""
-    sure = {one.moment.day for one in found if not one.other_day and one.moment.day.year != NO_YEAR}
+    sure = {one.when.day for one in found if not one.other_day and one.when.day.year != NO_YEAR}
     for one in found:
-        day = one.moment.day
+        day = one.when.day
         if day.year == NO_YEAR:
             same = (
                 other for other in sorted(sure) if (other.month, other.day) == (day.month, day.day)
             )
-            one.moment = one.moment._replace(day=next(same, day))
+            one.when = one.when._replace(day=next(same, day))
         elif (
             one.other_day
             and day not in sure
             and (one.other_day in sure or not _is_possible(one, reader))
         ):
-            one.moment = one.moment._replace(day=one.other_day)
+            one.when = one.when._replace(day=one.other_day)
 
 
-def _compare(found: list[Witness], url: str) -> None:
-    """Add the features that say how each witness stands to the others."""
+def _compare(found: list[DateCandidate], url: str) -> None:
+    """Add the features that say how each candidate stands to the others."""
     by_day: dict[date, set[str]] = defaultdict(set)
     for one in found:
         if "updated" not in one.features:
-            by_day[one.moment.day].add("head" if "zone:head" in one.features else one.origin)
+            by_day[one.when.day].add("head" if "zone:head" in one.features else one.origin)
     firm = [one for one in found if _is_firm(one) or "zone:head" in one.features]
-    earliest = min((one.moment.day for one in firm), default=None)
-    updates = {one.moment for one in found if "updated" in one.features}
+    earliest = min((one.when.day for one in firm), default=None)
+    updates = {one.when for one in found if "updated" in one.features}
     stated = any("stated" in one.features for one in found)
-    firm_days = {one.moment.day for one in found if _is_firm(one)}
+    firm_days = {one.when.day for one in found if _is_firm(one)}
     month = _MONTH_IN_URL.search(url, 0, 2000)
     for one in found:
-        day, clock, offset = one.moment
+        day, clock, offset = one.when
         own = "head" if "zone:head" in one.features else one.origin
         one.features |= {f"agrees:{origin}" for origin in by_day[day] if origin != own}
         in_month = month and (day.year, day.month) == (int(month[1]), int(month[2]))
@@ -191,7 +205,7 @@ def _compare(found: list[Witness], url: str) -> None:
             local_offset=offset,
             earliest=day == earliest,
             against_stated=stated and day not in firm_days,
-            also_update="updated" not in one.features and one.moment in updates,
+            also_update="updated" not in one.features and one.when in updates,
             in_url_month=in_month,
             outside_url_month=month and not in_month,
             before_the_web=day.year < 1996,
@@ -199,52 +213,54 @@ def _compare(found: list[Witness], url: str) -> None:
         )
 
 
-def _sharpen(moment: Moment, others: list[Witness]) -> Moment:
+def _sharpen(when: PartialTime, others: list[DateCandidate]) -> PartialTime:
     """Take the hour and the offset from the witnesses that agree and say more."""
     near = [one for one in others if one.features.isdisjoint(("zone:away", "after_link"))]
-    timed = [one.moment for one in near if "clock" in one.features and one.origin != "relative"]
-    if moment.clock in (None, time.min):
-        moment = next((other for other in timed if other.day == moment.day), moment)
-    if moment.clock is not None and moment.offset is None:
-        same = (other for other in timed if _minutes_ahead(other, moment) == 0)
-        return next((other for other in same if other.offset is not None), moment)
-    return moment
+    timed = [one.when for one in near if "clock" in one.features and one.origin != "relative"]
+    if when.clock in (None, time.min):
+        when = next((other for other in timed if other.day == when.day), when)
+    if when.clock is not None and when.offset is None:
+        same = (other for other in timed if _minutes_ahead(other, when) == 0)
+        return next((other for other in same if other.offset is not None), when)
+    return when
 
 
-def _localise(found: list[Witness], more: list[Witness]) -> None:
-    """Put a time in UTC on the outlet's own clock, where any witness shows that clock."""
+def _localise(found: list[DateCandidate], more: list[DateCandidate]) -> None:
+    """Put a time in UTC on the outlet's own clock, where any candidate shows that clock."""
     clocks = [
-        (one.moment, one.origin in _SHOWN and "updated" not in one.features)
+        (one.when, one.origin in _SHOWN and "updated" not in one.features)
         for one in (*found, *more)
-        if one.moment.clock not in (None, time.min)
+        if one.when.clock not in (None, time.min)
         and one.origin != "relative"
-        and (one.moment.offset or not one.features.isdisjoint(("zone:head", "with_headline")))
+        and (one.when.offset or not one.features.isdisjoint(("zone:head", "with_headline")))
     ]
     for one in found:
-        for other, is_shown in clocks if one.moment.clock not in (None, time.min) else ():
-            ahead = _minutes_ahead(other, one.moment)
-            if one.origin != "text" and one.moment.offset is None and ahead == other.offset != 0:
-                one.moment = one.moment._replace(offset=0)
-            if one.moment.offset != 0:
+        for other, is_shown in clocks if one.when.clock not in (None, time.min) else ():
+            ahead = _minutes_ahead(other, one.when)
+            if one.origin != "text" and one.when.offset is None and ahead == other.offset != 0:
+                one.when = one.when._replace(offset=0)
+            if one.when.offset != 0:
                 continue
             if ahead == 0 and other.offset and is_shown:  # local time that only claims to be UTC
-                one.moment = one.moment._replace(offset=other.offset)
+                one.when = one.when._replace(offset=other.offset)
             elif other.offset == ahead or (other.offset is None and is_offset(ahead)):
-                one.moment = moment_at(one.moment.earliest(), timezone(timedelta(minutes=ahead)))
+                one.when = time_at(one.when.earliest(), timezone(timedelta(minutes=ahead)))
 
 
-def _with_exact_time(moment: Moment, others: list[Witness], zone: tzinfo | None) -> Moment:
+def _with_exact_time(
+    when: PartialTime, others: list[DateCandidate], zone: tzinfo | None
+) -> PartialTime:
     """Near midnight, a time in UTC falls on another day than the one that the page shows."""
-    for one in others if moment.clock is None else ():
-        is_exact = "feed" in one.features or ("stated" in one.features and one.moment.offset == 0)
-        if is_exact and "clock" in one.features and one.moment.offset is not None:
-            instant = one.moment.earliest()
-            if moment.earliest(zone) <= instant <= moment.latest(zone):
-                return moment_at(instant, zone) if zone else one.moment
-    return moment
+    for one in others if when.clock is None else ():
+        is_exact = "feed" in one.features or ("stated" in one.features and one.when.offset == 0)
+        if is_exact and "clock" in one.features and one.when.offset is not None:
+            instant = one.when.earliest()
+            if when.earliest(zone) <= instant <= when.latest(zone):
+                return time_at(instant, zone) if zone else one.when
+    return when
 
 
-def _minutes_ahead(one: Moment, other: Moment) -> int:
+def _minutes_ahead(one: PartialTime, other: PartialTime) -> int:
     """By how much one wall clock is ahead of the other."""
     first, second = (int(each._replace(offset=0).earliest() // 60) for each in (one, other))
     return first - second

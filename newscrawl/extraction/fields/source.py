@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
-from newscrawl.extraction.names import PIECE
-from newscrawl.extraction.outlets import (
+from newscrawl.extraction.fields.authors import PIECE
+from newscrawl.extraction.fields.context import Context, is_prose, spaced
+from newscrawl.extraction.fields.outlets import (
     SiteNames,
     is_agency,
     letters,
     title_parts,
     without_domain_ending,
 )
-from newscrawl.extraction.ranking import band, flags, ranked
-from newscrawl.extraction.structured import Structured, tidy, visible
-from newscrawl.extraction.surroundings import Surroundings, is_prose, spaced
+from newscrawl.extraction.fields.ranking import band, flags, ranked
+from newscrawl.extraction.structured_data import StructuredData, tidy, visible
 from newscrawl.text import width
 
 _LONGEST_NAME = 60
@@ -67,12 +67,12 @@ class Outlet(NamedTuple):
     features: set[str]
 
 
-def credited_outlet(around: Surroundings, data: Structured, language: str | None) -> str | None:
+def credited_outlet(around: Context, data: StructuredData, language: str | None) -> str | None:
     name = next(_credits(around, data, language), None)
     return name and visible(name)
 
 
-def _credits(around: Surroundings, data: Structured, language: str | None) -> Iterator[str]:
+def _credits(around: Context, data: StructuredData, language: str | None) -> Iterator[str]:
     """The page's credits, the surest first."""
     start, count = around.headline.stop, len(around.blocks)
     head = [*range(start, min(around.lead + 1, start + 30, count))]
@@ -98,7 +98,7 @@ def _credits(around: Surroundings, data: Structured, language: str | None) -> It
                 yield found[1]
 
 
-def _marked(around: Surroundings, lines: Iterable[int]) -> Iterator[str]:
+def _marked(around: Context, lines: Iterable[int]) -> Iterator[str]:
     """The names after "Source:" or 来源 in these blocks."""
     for index in lines:
         block = around.blocks[index]
@@ -131,7 +131,7 @@ def _outlet_name(text: str) -> str | None:
     return None
 
 
-def _unmarked(around: Surroundings) -> Iterator[str]:
+def _unmarked(around: Context) -> Iterator[str]:
     """On Chinese portals the outlet stands by the headline and the time, with no word to say so."""
     start = around.headline.stop
     lines = [
@@ -165,7 +165,7 @@ def choose_publisher(candidates: list[Outlet]) -> str | None:
     return order[0].name if order else None
 
 
-def publisher_candidates(around: Surroundings, site: SiteNames, title: str | None) -> list[Outlet]:
+def publisher_candidates(around: Context, site: SiteNames, title: str | None) -> list[Outlet]:
     name = site.stated.get("site_name")
     if name and name == site.stated.get("publisher") and _PLAIN_NAME.fullmatch(name):
         return [Outlet(name, set())]
@@ -203,7 +203,7 @@ def publisher_candidates(around: Surroundings, site: SiteNames, title: str | Non
 
 
 def _publisher_names(
-    around: Surroundings, site: SiteNames, title: str | None
+    around: Context, site: SiteNames, title: str | None
 ) -> Iterator[tuple[str, str]]:
     yield from site.stated.items()
     known = letters(title or "")

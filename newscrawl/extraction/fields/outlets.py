@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from newscrawl.extraction.structured import Structured
+from newscrawl.extraction.structured_data import StructuredData
 from newscrawl.text import width
 
 _AGENCY_NAMES = (
@@ -58,7 +58,7 @@ def without_domain_ending(name: str) -> str:
 class SiteNames:
     """What a page calls its site, by where it says so, and the words of its host."""
 
-    def __init__(self, data: Structured, url: str | None) -> None:
+    def __init__(self, data: StructuredData, url: str | None) -> None:
         publishers = (data.texts(item.get("publisher")) for item in data.stories + data.objects)
         organisations = data.of_type("NewsMediaOrganization", "Organization")
         stated = {

@@ -1,25 +1,23 @@
 """The text of a page's story."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from newscrawl.extraction.body_edges import CLUE, is_plain, tidy
-from newscrawl.extraction.body_features import Survey
-from newscrawl.extraction.body_layout import Layout, text_size
-from newscrawl.extraction.body_markup import MARK, marks_of
-from newscrawl.extraction.body_model import BodyModel, shipped_model
-from newscrawl.extraction.body_scripts import Scripted, paragraphs_in, scripted_stories
-from newscrawl.extraction.body_wording import Claims, has_cue
-from newscrawl.extraction.document import HEADINGS, Document, Element
-from newscrawl.extraction.forest import Floats
-from newscrawl.extraction.live_blogs import live_entries
-from newscrawl.extraction.metadata import Metadata
-from newscrawl.extraction.paragraphs import paragraphs_of
+from newscrawl.extraction.body.cleanup import CLUE, is_plain, tidy
+from newscrawl.extraction.body.cues import MARK, Claims, has_cue, marks_of
+from newscrawl.extraction.body.embedded import Embedded, embedded_stories, paragraphs_in
+from newscrawl.extraction.body.features import BlockFeatures, Floats, Layout
+from newscrawl.extraction.body.model import BodyModel, shipped_model
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.fields.context import CLOCK_ALONE, is_live_blog, is_prose
+from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.regions import Region, Regions, entry_content
-from newscrawl.extraction.surroundings import is_prose
+from newscrawl.extraction.render import paragraphs_of
+from newscrawl.text import text_size
 
 THRESHOLD = 0.4
 # Where no block reaches the threshold, those that come this near to the best one are taken.
@@ -44,15 +42,15 @@ class Body:
 
 def read_body(document: Document, metadata: Metadata, model: BodyModel | None = None) -> Body:
     shown = _shown_body(document, metadata, model or shipped_model())
-    scripted = _scripted_body(document, metadata, shown)
-    if scripted is None and shown.size < _SHORTEST_CAPTION:
-        scripted = _video_description(document, metadata)
-    if scripted is None:
+    embedded = _embedded_body(document, metadata, shown)
+    if embedded is None and shown.size < _SHORTEST_CAPTION:
+        embedded = _video_description(document, metadata)
+    if embedded is None:
         return shown
-    return Body([text for text in scripted if text != metadata.title], [], 1)
+    return Body([text for text in embedded if text != metadata.title], [], 1)
 
 
-def survey_of(document: Document, metadata: Metadata) -> Survey | None:
+def features_of(document: Document, metadata: Metadata) -> BlockFeatures | None:
     """Measure the blocks that may be story, if there are any."""
     layout = Layout(document, metadata.headline) if document.blocks else None
     if layout is None or not len(layout.candidates):
@@ -63,22 +61,22 @@ def survey_of(document: Document, metadata: Metadata) -> Survey | None:
         authors=metadata.authors,
         body=_declared_body(metadata),
     )
-    return Survey(layout, claims)
+    return BlockFeatures(layout, claims)
 
 
 def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Body:
-    survey = survey_of(document, metadata)
-    if survey is None:
+    page = features_of(document, metadata)
+    if page is None:
         return Body([], [], 0)
-    chances = model.chances(survey)
-    chances[survey.layout.candidates >= metadata.end] = 0
+    chances = model.chances(page)
+    chances[page.layout.candidates >= metadata.end] = 0
     regions = Regions(document, metadata.headline)
-    likely, best = _likely(survey.layout, chances, regions)
+    likely, best = _likely(page.layout, chances, regions)
     if metadata.headline is not None:
         entries = live_entries(document, range(metadata.headline + 1, metadata.end), regions)
         likely = sorted({*likely, *entries})
     box = None
-    if survey.layout.size[likely].sum() < _BRIEF:
+    if page.layout.size[likely].sum() < _BRIEF:
         box = entry_content(document, metadata.headline)
         likely = _within(box, likely, document) if box else likely
     chosen = tidy(likely, document.blocks[: metadata.end], metadata)
@@ -140,17 +138,17 @@ def _video_description(document: Document, metadata: Metadata) -> list[str] | No
     return [metadata.description] if is_video and metadata.description else None
 
 
-def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[str] | None:
+def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> list[str] | None:
     """The story from the page's data, if the page shows only its opening, or none of it."""
     size = shown.size
     sure_of_page = shown.confidence > 0.8 and size > 100
     if size < _BRIEF or shown.confidence < THRESHOLD:
         words = _WORD.findall(max(shown.paragraphs, key=len)) if sure_of_page else []
         clue = max(words, key=len, default="")
-        stories = list(scripted_stories(document, metadata.title or "", clue))
+        stories = list(embedded_stories(document, metadata.title or "", clue))
     elif len(declared := _declared_body(metadata)) > 3 * size:
         paragraphs = paragraphs_in(declared)
-        stories = [Scripted(paragraphs, sum(map(text_size, paragraphs)), True)]
+        stories = [Embedded(paragraphs, sum(map(text_size, paragraphs)), True)]
     else:
         return None
 
@@ -158,7 +156,7 @@ def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[
     if metadata.description and not sure_of_page:
         clues.append(metadata.description[:CLUE])
 
-    def belongs(story: Scripted) -> bool:
+    def belongs(story: Embedded) -> bool:
         text = " ".join(story.paragraphs)
         return story.titled or any(clue in text for clue in clues)
 
@@ -170,3 +168,63 @@ def _scripted_body(document: Document, metadata: Metadata, shown: Body) -> list[
     # Of one story in several forms, that which keeps its paragraphs is the best.
     best = max(own, key=lambda s: s.size * (1.3 if len(s.paragraphs) > 1 else 1), default=None)
     return best and best.paragraphs
+
+
+# The entries of a live blog, which look like teasers or comments and are the story.
+
+
+_FEWEST_ENTRIES = 4
+_DEEPEST_TIME = 5
+_LONGEST_TIME = 40
+_SHORTEST_HEADLINE = 25
+
+
+def live_entries(document: Document, story: range, regions: Regions) -> list[int]:
+    """The text in a row of boxes that each have a time, and lead to no other story."""
+    blocks = document.blocks
+    is_declared = is_live_blog(document)
+    times = [
+        index
+        for index in story
+        if len(blocks[index].text) < _LONGEST_TIME
+        and (
+            CLOCK_ALONE.fullmatch(blocks[index].text)
+            or (is_declared and blocks[index].holder.tag == "time")
+        )
+    ]
+    rows: dict[tuple[Element, str], dict[Element, None]] = defaultdict(dict)
+    for index in times:
+        box = blocks[index].holder
+        for _ in range(_DEEPEST_TIME):
+            if (
+                box.parent is None
+                or box.start < story.start
+                or regions.of(index) is Region.COMMENTS
+            ):
+                break
+            rows[box.parent, box.tag][box] = None
+            box = box.parent
+    row = max(rows.values(), key=len, default={})
+    entries = [range(box.start, min(box.end, story.stop)) for box in row]
+    entries = [one for one in entries if not any(_is_teaser(blocks[index]) for index in one)]
+    if len(entries) < max(_FEWEST_ENTRIES, len(row) / 2):
+        return []
+    return [
+        index
+        for entry in entries
+        for index in entry
+        if _is_text(blocks[index]) and regions.of(index) is Region.CONTENT
+    ]
+
+
+def _is_teaser(block: Block) -> bool:
+    return block.link_share > 0.8 and block.linked > _SHORTEST_HEADLINE and block.element.tag != "p"
+
+
+def _is_text(block: Block) -> bool:
+    if block.link_share > 0.5 or block.holder.hidden or block.holder.tag == "time":
+        return False
+    if block.element.tag in HEADINGS:
+        return len(block.text) > _SHORTEST_HEADLINE
+    is_sentence = block.text.endswith((".", "!", "?", "。", '"', "”"))
+    return block.element.tag == "p" and is_sentence and not has_cue(block.text)

@@ -7,11 +7,11 @@ from html import unescape
 from itertools import islice
 from typing import Any, NamedTuple
 
-from newscrawl.extraction.body_layout import text_size
-from newscrawl.extraction.body_markup import MARK, marks_of
+from newscrawl.extraction.body.cues import MARK, marks_of
 from newscrawl.extraction.document import Block, Document
-from newscrawl.extraction.paragraphs import paragraphs_of
-from newscrawl.extraction.structured import visible
+from newscrawl.extraction.render import paragraphs_of
+from newscrawl.extraction.structured_data import visible
+from newscrawl.text import text_size
 
 _SHORTEST_SCRIPT = 100
 _MOST_ATTEMPTS = 20  # at reading data from one script
@@ -47,13 +47,13 @@ _HEX_ESCAPE, _UNICODE_ESCAPE = "\\x", "\\u00"
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class Scripted(NamedTuple):
+class Embedded(NamedTuple):
     paragraphs: list[str]
     size: int
     titled: bool  # its record bears the page's headline, or calls it the article's body
 
 
-def scripted_stories(document: Document, title: str, clue: str = "") -> Iterator[Scripted]:
+def embedded_stories(document: Document, title: str, clue: str = "") -> Iterator[Embedded]:
     """Yield every stretch of prose that the page's scripts keep under a story-like name.
 
     With a `clue`, a word of the story, only the scripts that have it are read.
@@ -71,7 +71,7 @@ def scripted_stories(document: Document, title: str, clue: str = "") -> Iterator
         paragraphs = paragraphs_in(value)
         text = " ".join(paragraphs)
         if _SENTENCE_END.search(text) and text.count("{") + text.count("=") < len(text) / 100 + 1:
-            yield Scripted(paragraphs, text_size(text), titled)
+            yield Embedded(paragraphs, text_size(text), titled)
 
 
 def paragraphs_in(value: object) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.structured import Structured
+from newscrawl.extraction.structured_data import StructuredData
 
 _SAMPLE = 480
 _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
@@ -83,7 +83,7 @@ for _code, _words in _COMMON_WORDS.items():
         _SPEAKERS.setdefault(_word, []).append(_code)
 
 
-def declared_language(document: Document, data: Structured) -> str | None:
+def declared_language(document: Document, data: StructuredData) -> str | None:
     """The tag that the page declares, such as `en-us`, in lower case."""
     root = document.elements[0].attrs if document.elements else {}
     tag = root.get("lang") or root.get("xml:lang")

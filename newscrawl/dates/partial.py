@@ -10,7 +10,7 @@ _LAST_ZONE = timezone(timedelta(hours=-12))
 _FIRST_ZONE = timezone(timedelta(hours=14))
 
 
-class Moment(NamedTuple):
+class PartialTime(NamedTuple):
     day: date
     clock: time | None = None
     offset: int | None = None  # minutes east of UTC; only with a clock
@@ -46,8 +46,8 @@ class Moment(NamedTuple):
         return otherwise if self.offset is None else timezone(timedelta(minutes=self.offset))
 
 
-def moment_at(instant: float, zone: tzinfo | None = None) -> Moment:
-    return Moment.of(datetime.fromtimestamp(instant, zone or UTC))
+def time_at(instant: float, zone: tzinfo | None = None) -> PartialTime:
+    return PartialTime.of(datetime.fromtimestamp(instant, zone or UTC))
 
 
 @lru_cache(maxsize=256)

@@ -4,10 +4,10 @@ import re
 from typing import TYPE_CHECKING
 
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.metadata import Metadata
+from newscrawl.extraction.fields.metadata import Metadata
 
 if TYPE_CHECKING:  # the body, in turn, leaves prompts out
-    from newscrawl.extraction.body import Body
+    from newscrawl.extraction.body.selection import Body
 
 _LONGEST_OPENING = 2500  # what a publisher gives away at most
 _SHORT_OPENING = 900

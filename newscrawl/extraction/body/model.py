@@ -1,23 +1,21 @@
-"""Boosted decision trees, evaluated with a few array operations.
-
-All splits are tested at once. Each that sends a row to the right rules out the leaves on its
-left, and the row's leaf is the first one that remains (the QuickScorer method).
-"""
+"""The model that scores blocks, in two passes. scripts/train_body.py writes its trees."""
 
 from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 
+import msgspec
 import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
 
+from newscrawl.extraction.body.features import BlockFeatures, Floats, Integers, Matrix
+
+MODEL_FILE = "model.json"
+SURELY_NOT, SURELY = 0.05, 0.95
 MOST_LEAVES = 8  # so that a byte has a bit for each
 _ROWS_AT_ONCE = 512
 
-Floats = NDArray[np.float64]
-Matrix = NDArray[np.float32]
 
-
-class Tree(Struct, array_like=True):
+class Tree(msgspec.Struct, array_like=True):
     """Leaves run from left to right, and a row goes right where feature > threshold."""
 
     splits: list[tuple[int, float, int]]  # feature, threshold, bit mask of the leaves on the left
@@ -25,6 +23,12 @@ class Tree(Struct, array_like=True):
 
 
 class Forest:
+    """Boosted decision trees, evaluated with a few array operations (the QuickScorer method).
+
+    All splits are tested at once. Each that sends a row to the right rules out the leaves on its
+    left, and the row's leaf is the first one that remains.
+    """
+
     def __init__(self, trees: Sequence[Tree]) -> None:
         splits = np.zeros((3, MOST_LEAVES - 1, len(trees)))
         leaves = np.zeros((len(trees), MOST_LEAVES))
@@ -54,3 +58,37 @@ class Forest:
             odds[batch] = self._leaves.take(leaves).sum(axis=0)
         chances: Floats = 1 / (1 + np.exp(-odds))
         return chances
+
+
+class Weights(msgspec.Struct):
+    features: list[str]  # of the second pass, which begin with those of the first
+    first: list[Tree]
+    second: list[Tree]
+
+
+class BodyModel:
+    def __init__(self, weights: Weights) -> None:
+        self.features = weights.features
+        self._first, self._second = Forest(weights.first), Forest(weights.second)
+
+    def chances(self, page: BlockFeatures) -> Floats:
+        """For each candidate block, the probability that it is part of the story."""
+        first = page.first_pass().matrix()
+        chances = self._first.probabilities(first)
+        if len(doubts := in_doubt(chances)):
+            second = page.second_pass(chances, doubts).matrix()
+            both = np.concatenate((first.T.take(doubts, axis=1), second.T)).T
+            chances[doubts] = self._second.probabilities(both)
+        return chances
+
+
+def in_doubt(chances: Floats) -> Integers:
+    """The candidates that are worth a second pass."""
+    doubts: Integers = ((chances >= SURELY_NOT * chances.max()) & (chances < SURELY)).nonzero()[0]
+    return doubts
+
+
+@cache
+def shipped_model() -> BodyModel:
+    content = files(__package__).joinpath(MODEL_FILE).read_bytes()
+    return BodyModel(msgspec.json.decode(content, type=Weights))

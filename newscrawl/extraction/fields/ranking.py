@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Protocol, TypeVar
 
-WEIGHTS_FILE = "metadata_weights.json"
+WEIGHTS_FILE = "weights.json"
 
 
 class Described(Protocol):

@@ -4,22 +4,22 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from newscrawl.dates.moment import zone_named
-from newscrawl.extraction.byline import Byline, author_candidates, choose_authors
+from newscrawl.dates.partial import zone_named
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.language import declared_language, language_of
-from newscrawl.extraction.outlets import SiteNames, letters
-from newscrawl.extraction.published import choose_published, date_candidates
-from newscrawl.extraction.source import (
+from newscrawl.extraction.fields.authors import Byline, author_candidates, choose_authors
+from newscrawl.extraction.fields.context import Context
+from newscrawl.extraction.fields.date_candidates import DateCandidate, DateReader
+from newscrawl.extraction.fields.language import declared_language, language_of
+from newscrawl.extraction.fields.outlets import SiteNames, letters
+from newscrawl.extraction.fields.published import choose_published, date_candidates
+from newscrawl.extraction.fields.source import (
     Outlet,
     choose_publisher,
     credited_outlet,
     publisher_candidates,
 )
-from newscrawl.extraction.structured import Json, Structured
-from newscrawl.extraction.surroundings import Surroundings
-from newscrawl.extraction.title import choose_title, title_candidates
-from newscrawl.extraction.witnesses import Reader, Witness
+from newscrawl.extraction.fields.title import choose_title, title_candidates
+from newscrawl.extraction.structured_data import Json, StructuredData
 
 _LONGEST_SECTION = 60
 _DAY_FIRST_HOST = re.compile(r"[^/]*//[^/]*\.(?:uk|au|nz|ie|in|za|ng|ke|pk|sg|my|eu)(?:[/:]|$)")
@@ -42,16 +42,16 @@ class Metadata:
     objects: list[Json]  # the page's JSON-LD
 
 
-class Evidence:
+class Candidates:
     """A page's candidates for each ranked field. They are placed relative to its headline."""
 
     def __init__(self, document: Document, url: str | None) -> None:
         self.url = url
-        self.data = Structured(document, url)
+        self.data = StructuredData(document, url)
         self.site = SiteNames(self.data, url)
         self.titles = title_candidates(document, self.data, self.site, url)
         self.title = choose_title(self.titles)
-        self.around = Surroundings(document, self.title.blocks)
+        self.around = Context(document, self.title.blocks)
         self.declared = declared_language(document, self.data)
         lines = self.around.prose[:5] or self.around.near[:30]
         sample = [self.title.text or "", *(document.blocks[n].text[:600] for n in lines)]
@@ -59,8 +59,10 @@ class Evidence:
 
     def dates(
         self, fetched: float | None = None, timezone: str | None = None, hint: str | None = None
-    ) -> list[Witness]:
-        reader = Reader(self.language, self._month_first(timezone), fetched, zone_named(timezone))
+    ) -> list[DateCandidate]:
+        reader = DateReader(
+            self.language, self._month_first(timezone), fetched, zone_named(timezone)
+        )
         return date_candidates(self.around, self.data, reader, self.url, hint)
 
     def bylines(self) -> list[Byline]:
@@ -88,7 +90,7 @@ def read_metadata(
     hint: str | None = None,
 ) -> Metadata:
     """`fetched` is a Unix time, `timezone` the site's, and `hint` a feed's or sitemap's date."""
-    page = Evidence(document, url)
+    page = Candidates(document, url)
     data, title = page.data, page.title
     dates = page.dates(fetched, timezone, hint)
     published = choose_published(dates, zone_named(timezone))
@@ -115,7 +117,7 @@ def read_metadata(
     )
 
 
-def _image(data: Structured, url: str | None) -> str | None:
+def _image(data: StructuredData, url: str | None) -> str | None:
     address = data.meta("og:image", "og:image:url", "twitter:image", "twitter:image:src")
     address = address or data.story_value("image", "url") or data.story_value("thumbnailUrl")
     try:
@@ -126,7 +128,7 @@ def _image(data: Structured, url: str | None) -> str | None:
     return address if address and address.lower().startswith(("http://", "https://")) else None
 
 
-def _section(page: Evidence) -> str | None:
+def _section(page: Candidates) -> str | None:
     data = page.data
     name = data.meta("article:section") or data.story_value("articleSection")
     name = name or data.meta("section", "parsely-section", "articlesection", "columnname")
@@ -134,7 +136,7 @@ def _section(page: Evidence) -> str | None:
     return name if name and len(name) <= _LONGEST_SECTION else None
 
 
-def _last_breadcrumb(page: Evidence) -> str | None:
+def _last_breadcrumb(page: Candidates) -> str | None:
     """The deepest step of the trail between the front page and the story."""
     for trail in page.data.of_type("BreadcrumbList")[:1]:
         steps = trail.get("itemListElement")

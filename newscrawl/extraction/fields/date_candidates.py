@@ -6,22 +6,14 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import lru_cache
 
-from newscrawl.dates.moment import Moment
-from newscrawl.dates.parse import NO_YEAR, Dated, find_dates, read_value
+from newscrawl.dates.parse import NO_YEAR, FoundDate, find_dates, read_value
+from newscrawl.dates.partial import PartialTime
 from newscrawl.dates.relative import find_relative
-from newscrawl.extraction import cues
+from newscrawl.dates.words import BARE, OTHER, UPDATED, before_date
 from newscrawl.extraction.document import Block, Element, is_json_ld
-from newscrawl.extraction.ranking import band, flags
-from newscrawl.extraction.structured import Structured
-from newscrawl.extraction.surroundings import (
-    ABOVE,
-    AWAY,
-    HEAD,
-    Ring,
-    Surroundings,
-    is_prose,
-    spaced,
-)
+from newscrawl.extraction.fields.context import ABOVE, AWAY, HEAD, Context, Ring, is_prose, spaced
+from newscrawl.extraction.fields.ranking import band, flags
+from newscrawl.extraction.structured_data import StructuredData
 from newscrawl.text import width
 
 _MOST_LINES = 6
@@ -56,15 +48,15 @@ _IN_SCRIPT = re.compile(
 
 
 @dataclass(slots=True)
-class Witness:
-    moment: Moment
+class DateCandidate:
+    when: PartialTime
     origin: str  # becomes Article.published_from
     features: set[str]
     other_day: date | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
+class DateReader:
     """How this page's dates are to be read."""
 
     language: str | None
@@ -72,12 +64,12 @@ class Reader:
     fetched: float | None
     zone: tzinfo | None
 
-    def witness(self, text: str | None, origin: str, *features: str) -> Iterator[Witness]:
+    def candidate(self, text: str | None, origin: str, *features: str) -> Iterator[DateCandidate]:
         if text and (dated := read_value(text, self.language, self.month_first, self.zone)):
-            yield Witness(dated.moment, origin, {*features}, dated.other_day)
+            yield DateCandidate(dated.when, origin, {*features}, dated.other_day)
 
 
-def in_json_ld(data: Structured, reader: Reader) -> Iterator[Witness]:
+def in_json_ld(data: StructuredData, reader: DateReader) -> Iterator[DateCandidate]:
     others = [item for item in data.objects if not any(item is story for story in data.stories)]
     for kind, items in (("story", data.stories[:3]), ("page", others[:20])):
         for place, item in enumerate(items):
@@ -88,20 +80,20 @@ def in_json_ld(data: Structured, reader: Reader) -> Iterator[Witness]:
                 ("dateModified", ["updated"]),
             ):
                 for text in data.texts(_as_text(item.get(key)))[:1]:
-                    yield from reader.witness(text, "json-ld", *features, *later)
+                    yield from reader.candidate(text, "json-ld", *features, *later)
 
 
 def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int) and abs(value) < 10**14 else value
 
 
-def in_metas(data: Structured, reader: Reader) -> Iterator[Witness]:
+def in_metas(data: StructuredData, reader: DateReader) -> Iterator[DateCandidate]:
     dated = [(name, kind) for name in data.metas if (kind := _kind_of_meta(name[:60]))]
     for name, kind in dated[:_MOST_METAS]:
         features = [kind, "stated"] if kind in ("meta:article", "meta:published") else [kind]
         if len(set(data.metas[name])) > 2:
             features.append("meta:many")
-        yield from reader.witness(data.metas[name][0], "meta", *features)
+        yield from reader.candidate(data.metas[name][0], "meta", *features)
 
 
 @lru_cache(maxsize=2048)
@@ -116,16 +108,16 @@ def _kind_of_meta(name: str) -> str | None:
     return "meta:created" if kinds else "meta:date"
 
 
-def in_scripts(around: Surroundings, reader: Reader) -> Iterator[Witness]:
+def in_scripts(around: Context, reader: DateReader) -> Iterator[DateCandidate]:
     """The first value in a script under a name such as `publishDate`. Other names do not count."""
     for node in around.document.scripts[:60]:
         text = "" if is_json_ld(node) else node.text()
         if found := _IN_SCRIPT.search(text, 0, _LONGEST_SCRIPT):
-            yield from reader.witness(found[1], "script", "script")
+            yield from reader.candidate(found[1], "script", "script")
             return
 
 
-def in_elements(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Witness]:
+def in_elements(around: Context, reader: DateReader, ring: Ring) -> Iterator[DateCandidate]:
     """Machine-readable times on <time>, <abbr> and microdata elements."""
     elements = around.elements_in(ring)
     marked = [
@@ -141,21 +133,21 @@ def in_elements(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Wi
         value = get("datetime") or get("title")
         if not value and "date" in element.names:
             value = get("content")
-        for witness in reader.witness(value, "time", "time"):
-            witness.features |= around.describe(element.start, element) | _name_features(element)
-            witness.features |= _cue_features(_words_before(around, element), witness.features)
+        for candidate in reader.candidate(value, "time", "time"):
+            candidate.features |= around.describe(element.start, element) | _name_features(element)
+            candidate.features |= _cue_features(_words_before(around, element), candidate.features)
             if element.end > element.start and _is_within_prose(
                 around.blocks[element.start], element
             ):
-                witness.features.add("sentence")
-            yield witness
+                candidate.features.add("sentence")
+            yield candidate
 
 
 def _is_within_prose(block: Block, element: Element) -> bool:
     return element.end == element.start + 1 and is_prose(block) and block.holder is not element
 
 
-def _words_before(around: Surroundings, element: Element) -> str:
+def _words_before(around: Context, element: Element) -> str:
     """The text that leads up to the date in an element."""
     if element.start >= len(around.blocks) or element.end == element.start:
         return ""
@@ -164,7 +156,7 @@ def _words_before(around: Surroundings, element: Element) -> str:
     return before if len(before) > 10 else f"{_label_above(around, element.start)} {before}"
 
 
-def in_text(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Witness]:
+def in_text(around: Context, reader: DateReader, ring: Ring) -> Iterator[DateCandidate]:
     """Dates in the short lines of the page, the nearest to the headline first."""
     blocks, start = around.blocks, around.headline.stop
     below, above = ring
@@ -186,22 +178,24 @@ def in_text(around: Surroundings, reader: Reader, ring: Ring) -> Iterator[Witnes
                 return
 
 
-def _opening(around: Surroundings, reader: Reader, index: int) -> Iterator[Witness]:
+def _opening(around: Context, reader: DateReader, index: int) -> Iterator[DateCandidate]:
     """A press release has its date where its text begins: "Dover, 3 May 2024 - The ferry…"."""
     block = around.blocks[index]
     text = block.text[:70]
     dated = next(find_dates(text, reader.language, reader.month_first, reader.zone), None)
     if dated and _opens(text, dated):
         features = {"text", "opening", *around.describe(index, block.holder)}
-        yield Witness(dated.moment, "text", features, dated.other_day)
+        yield DateCandidate(dated.when, "text", features, dated.other_day)
 
 
-def _opens(text: str, dated: Dated) -> bool:
+def _opens(text: str, dated: FoundDate) -> bool:
     before, after = text[: dated.start], text[dated.end :]
     return bool(_PLACE.fullmatch(before) and _AFTER_OPENING.match(after))
 
 
-def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> Iterator[Witness]:
+def _in_line(
+    around: Context, reader: DateReader, index: int, close: bool
+) -> Iterator[DateCandidate]:
     block = around.blocks[index]
     text = spaced(block)
     if close and len(text) == 4 and text.isdigit():  # a year, with the day and the time below it
@@ -212,8 +206,8 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
     dates = list(find_dates(text, reader.language, reader.month_first, reader.zone))[:3]
     origin = "text"
     if not dates and close and reader.fetched is not None and width(text) < 100:
-        moment = None if is_prose(block) else find_relative(text, reader.fetched, reader.zone)
-        dates, origin = [Dated(moment, 0, len(text))] if moment else [], "relative"
+        when = None if is_prose(block) else find_relative(text, reader.fetched, reader.zone)
+        dates, origin = [FoundDate(when, 0, len(text))] if when else [], "relative"
     if not dates:
         return
     place = around.describe(index, block.holder) | _name_features(block.holder)
@@ -234,20 +228,17 @@ def _in_line(around: Surroundings, reader: Reader, index: int, close: bool) -> I
             opening=rest > 30
             and around.headline.stop <= index <= around.lead
             and _opens(text, dated),
-            yearless=dated.moment.day.year == NO_YEAR,
+            yearless=dated.when.day.year == NO_YEAR,
             # Chinese portals stamp their metadata anew each time that they rebuild a page.
-            chinese_dateline=reader.language == "zh"
-            and close
-            and dated.moment.clock
-            and rest < 100,
-            timed_line=dated.moment.clock and around.zone(index) != AWAY,
+            chinese_dateline=reader.language == "zh" and close and dated.when.clock and rest < 100,
+            timed_line=dated.when.clock and around.zone(index) != AWAY,
             heading=block.element.tag in ("h1", "h2", "h3"),
         )
-        yield Witness(dated.moment, origin, features, dated.other_day)
+        yield DateCandidate(dated.when, origin, features, dated.other_day)
         done = dated.end
 
 
-def _in_sentence(pieces: list[str], text: str, dated: Dated) -> bool:
+def _in_sentence(pieces: list[str], text: str, dated: FoundDate) -> bool:
     """Whether the date is part of running text, as the date of an event is."""
     written = text[dated.start : dated.end]
     piece = next((piece for piece in pieces if written in piece), "").strip()
@@ -255,18 +246,18 @@ def _in_sentence(pieces: list[str], text: str, dated: Dated) -> bool:
     if width(rest) > 90:
         return True
     wordy = rest.endswith("。") or sum(word[0].islower() for word in rest.split()) > 2
-    return wordy and rest.endswith((".", "。", "!", "?")) and not dated.moment.clock
+    return wordy and rest.endswith((".", "。", "!", "?")) and not dated.when.clock
 
 
-def _label_above(around: Surroundings, index: int) -> str:
+def _label_above(around: Context, index: int) -> str:
     """The block before, if it is only a label such as "Published"."""
     text = around.blocks[index - 1].text if index and index - 1 not in around.headline else ""
-    return text if _LABEL.fullmatch(text) and cues.before_date(text) != cues.OTHER else ""
+    return text if _LABEL.fullmatch(text) and before_date(text) != OTHER else ""
 
 
 def _cue_features(before: str, known: set[str]) -> set[str]:
-    cue = cues.before_date(before)
-    if cue == cues.UPDATED or (cue == cues.BARE and "named_updated" in known):
+    cue = before_date(before)
+    if cue == UPDATED or (cue == BARE and "named_updated" in known):
         return {"updated"}
     return {f"cue:{cue}"}
 

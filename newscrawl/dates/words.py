@@ -1,5 +1,6 @@
 """Month names in the major languages, and the calendars that count years otherwise."""
 
+import re
 from datetime import date, timedelta
 
 # Twelve months a row; `|` joins the spellings of one month. Every unambiguous prefix of three
@@ -89,3 +90,37 @@ def from_persian(year: int, month: int, day: int) -> date:
 
     into_year = (month - 1) * 30 + min(month - 1, 6) + day - 1
     return date(2021, 3, 21) + timedelta(days_before(year) - days_before(1400) + into_year)
+
+
+# The words and addresses that say what a date means.
+
+
+PUBLISHED, UPDATED, OTHER, BARE = "published", "updated", "other", "bare"
+
+_CUES = re.compile(
+    r"(?P<updated>updat|modif|edited|revised|reviewed|aktualis|geändert|änderung|bearbeitet"
+    r"|\bstand\b|mise? à jour|\bmàj|\bmaj\b|actuali[zs]|atualiz|aggiorn|bijgewerkt|gewijzigd"
+    r"|aktualiz|uppdat|opdat|oppdat|päivit|frissít|güncel|diperbarui|cập nhật|обновл|оновл|изменен"
+    r"|更新|修改|수정|업데이트|تحديث|עודכן|अपडेट)"
+    r"|(?P<other>effective|expires|deadline|until|retrieved|accessed|joined|member since|\bborn\b"
+    r"|founded|established|copyright|©|\bphoto|\bfoto\b|abgerufen|\bbis\b|today is|heute ist"
+    r"|\b(?:from|since|starts?|begins? on|ab dem|ab|seit|à partir du|desde el)\s*$"
+    r"|今天是|截止|摄于)"
+    r"|(?P<published>publi[scéek]|pubblic|posted|post (?:time|date)|submitted|gespeichert"
+    r"|created|written|released|\bdate\b|veröffentl|erstellt"
+    r"|erschienen|geschrieben|verfasst|\bdatum|mis en ligne|posté|\bfecha|postado|geplaatst|dodano"
+    r"|julkaistu|yayın|giriş|diterbitkan|опублик|опублік|\bдата|发布|发表|发稿|时间|日期|發布|發佈"
+    r"|發表|時間|公開|配信|掲載|投稿|입력|등록|승인|نشر|פורסם|प्रकाशित)",
+    re.IGNORECASE,
+)
+_LONGEST_CUE = 32
+
+
+def before_date(text: str) -> str:
+    """What the last words of a text say of the date that follows them."""
+    meaning = BARE
+    for cue in _CUES.finditer(text, max(len(text) - _LONGEST_CUE, 0)):
+        # In "Updated date" and 更新时间 the first word is the one that counts.
+        if meaning == BARE or cue.lastgroup != PUBLISHED or cue[0].lower().startswith("publi"):
+            meaning = cue.lastgroup or BARE
+    return meaning

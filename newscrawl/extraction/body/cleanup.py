@@ -4,15 +4,14 @@ import re
 from itertools import accumulate, pairwise
 
 from newscrawl.dates.parse import find_dates
-from newscrawl.extraction.body_layout import text_size
-from newscrawl.extraction.body_markup import MARK, marks_of
-from newscrawl.extraction.body_wording import has_cue
+from newscrawl.extraction.body.cues import MARK, has_cue, marks_of
+from newscrawl.extraction.body.paywall import is_prompt
 from newscrawl.extraction.document import HEADINGS, Block, Element
-from newscrawl.extraction.error_messages import is_php_warning
-from newscrawl.extraction.metadata import Metadata
-from newscrawl.extraction.parts import is_pager
-from newscrawl.extraction.paywall import is_prompt
-from newscrawl.extraction.surroundings import is_prose
+from newscrawl.extraction.fields.context import is_prose
+from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.extraction.page_signs import is_php_warning
+from newscrawl.extraction.render import is_pager
+from newscrawl.text import text_size
 
 CLUE = 30  # characters that identify a passage
 _LONGEST_LINE = 100

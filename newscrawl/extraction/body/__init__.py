@@ -1,0 +1,1 @@
+"""Finds the text of a story among a page's blocks. `selection.read_body` is the entry point."""
