@@ -110,14 +110,6 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     protected: bool | None = None  # by a password; None where its listing does not say
 
 
-class Menu(Struct, frozen=True, array_like=True):
-    """The links that the stories of a host repeat. Its addresses may be among their own too."""
-
-    id: int  # the same only for the same links
-    links: list[Link]
-    dropped: dict[Reason, int]
-
-
 class Request(Struct, frozen=True):
     """One download that the pool has leased out. Redirects are never followed within it."""
 
@@ -177,23 +169,21 @@ class Outcome(Struct, frozen=True, array_like=True):
     fingerprint: int = 0
     script_shell: bool = False
     robots: str = ""
-    menu: Menu | None = None  # a story's further links and drops
     wall: Wall | None = None
     canonical: str | None = None  # another address, which a story calls its own
     ends: bool | None = None  # whether the HTML has its end tags; None where that says nothing
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickling hundreds of links one by one would cost more than finding them."""
-        fields = structs.astuple(structs.replace(self, links=[], menu=None))
-        return _unpickle_outcome, (fields, msgpack.encode((self.links, self.menu)))
+        fields = structs.astuple(structs.replace(self, links=[]))
+        return _unpickle_outcome, (fields, msgpack.encode(self.links))
 
 
-_links_and_menu = msgpack.Decoder(tuple[list[Link], Menu | None])
+_links = msgpack.Decoder(list[Link])
 
 
 def _unpickle_outcome(fields: tuple[Any, ...], encoded: bytes) -> Outcome:
-    links, menu = _links_and_menu.decode(encoded)
-    return structs.replace(Outcome(*fields), links=links, menu=menu)
+    return structs.replace(Outcome(*fields), links=_links.decode(encoded))
 
 
 class Release(Struct, frozen=True):

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
+from newscrawl.discovery.formats import read_feed_or_sitemap
 from newscrawl.discovery.links import LinkFinder
-from newscrawl.discovery.listings import read_listing
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
@@ -96,7 +96,9 @@ def measure_sitemap_reader() -> None:
         for n in range(SITEMAP_ENTRIES)
     )
     content = gzip.compress(f"<urlset>{''.join(entries)}</urlset>".encode())
-    seconds = cpu_seconds(lambda: read_listing(content, "https://news.example/sitemap.xml.gz"))
+    seconds = cpu_seconds(
+        lambda: read_feed_or_sitemap(content, "https://news.example/sitemap.xml.gz")
+    )
     print(f"sitemaps: {SITEMAP_ENTRIES / seconds:,.0f} entries a second")
 
 

@@ -12,8 +12,8 @@ import msgspec
 from newscrawl.cli.common import run, with_settings
 from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
-from newscrawl.sites.display import site_as_dict
 from newscrawl.sites.load import load_one_site, load_sites
+from newscrawl.sites.toml_file import site_as_dict
 from newscrawl.text import counted, printable
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from itertools import islice
 from msgspec import Struct
 
 from newscrawl.discovery.entries import plain
-from newscrawl.discovery.markup import attribute
+from newscrawl.discovery.scan import attribute
 
 MAX_TAGS = 4_000_000
 

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url
-from newscrawl.discovery.collisions import query_of, told_apart
-from newscrawl.discovery.markup import resolve_entities
+from newscrawl.discovery.scan import resolve_entities
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.urls.clean import clean_url
+from newscrawl.urls.clean import clean_url, query_of, told_apart
 
 MAX_ENTRIES = 500_000
 
@@ -22,7 +21,7 @@ _COMMENT_OR_CDATA = re.compile(r"<!(?:--.*?(?:-->|\Z)|\[CDATA\[(.*?)(?:\]\]>|\Z)
 _NOT_OF_WORDS = re.compile(r"</?[a-z][^<>]*+>|[\W_]")
 
 
-class Listing(Struct):
+class LinkList(Struct):
     """A feed's or sitemap's links: cleaned, but not yet checked against a site's scope."""
 
     kind: Kind
@@ -30,11 +29,11 @@ class Listing(Struct):
     dropped: dict[Reason, int] = {}
 
 
-class Collector:
+class LinkListBuilder:
     """Builds a listing of distinct links, and counts what it has to leave out."""
 
     def __init__(self, kind: Kind, url: str) -> None:
-        self._listing = Listing(kind)
+        self._listing = LinkList(kind)
         self._url = url
         self._entries: list[tuple[Link, str]] = []  # each with its address as it was written
 
@@ -81,7 +80,7 @@ class Collector:
     def drop(self, reason: Reason) -> None:
         self._listing.dropped[reason] = self._listing.dropped.get(reason, 0) + 1
 
-    def finish(self) -> Listing:
+    def finish(self) -> LinkList:
         """The links in the order of their entries, each address once."""
         restored = self._restored()
         links: dict[str, tuple[Link, str]] = {}

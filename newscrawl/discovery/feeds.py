@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timezone
 from itertools import takewhile
 from typing import Any
 
-from newscrawl.discovery import wordpress
 from newscrawl.discovery.elements import Element, read_elements
-from newscrawl.discovery.entries import Collector, Listing, field, only_tags
+from newscrawl.discovery.entries import LinkList, LinkListBuilder, field, only_tags
 from newscrawl.records import Kind, Reason
 from newscrawl.urls.clean import clean_url
-from newscrawl.urls.paging import with_number
+from newscrawl.urls.patterns import number_in_query, with_number
 
 _ITEMS = ("item", "entry")
 _ORIGINAL = re.compile(r"(?:feedburner|pheedo):origlink")
@@ -28,9 +28,9 @@ _JSON_ITEMS = re.compile(r'\A\s*\[|"items"\s*:\s*\[')
 _JSON_GAP = re.compile(r"[\s,]*")
 
 
-def read_xml_feed(text: str, url: str) -> Listing:
+def read_xml_feed(text: str, url: str) -> LinkList:
     xml = only_tags(text)
-    feed = Collector(Kind.FEED, url)
+    feed = LinkListBuilder(Kind.FEED, url)
     outermost, is_whole = read_elements(xml)
     if not is_whole:
         feed.drop(Reason.TOO_LARGE)
@@ -47,7 +47,7 @@ def read_xml_feed(text: str, url: str) -> Listing:
             return feed.finish()
     if feed.has_links:
         head = xml[: items[0].start]
-        following = wordpress.next_feed_page(head, url) or _next_by_index(
+        following = next_feed_page(head, url) or _next_by_index(
             [element for element, _ in about], len(items), xml, url
         )
         feed.add_next_page(following or "", guess=True)
@@ -83,9 +83,9 @@ def _with_items_closed(siblings: Sequence[Element]) -> Iterator[Element]:
         yield element
 
 
-def _add_item(feed: Collector, item: Element, xml: str, base: str) -> None:
+def _add_item(feed: LinkListBuilder, item: Element, xml: str, base: str) -> None:
     address = _address_of(item, xml, base)
-    if _COMMENT.search(address) or xml.find(wordpress.PASSWORD_FORM, item.start, item.end) >= 0:
+    if _COMMENT.search(address) or xml.find(PASSWORD_FORM, item.start, item.end) >= 0:
         feed.drop(Reason.NOT_NEWS)
     else:
         names = (_TITLE, _PUBLISHED, _UPDATED)
@@ -138,7 +138,7 @@ def _next_by_index(about: list[Element], items: int, xml: str, url: str) -> str 
     return with_number(url, "start-index", first + items) if first + items <= total else None
 
 
-def read_json_feed(text: str, url: str) -> Listing | None:
+def read_json_feed(text: str, url: str) -> LinkList | None:
     try:
         document = json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -147,11 +147,11 @@ def read_json_feed(text: str, url: str) -> Listing | None:
             return None
         document = whole if text.lstrip().startswith("[") else {"items": whole}
     if isinstance(document, list):
-        return wordpress.read_posts(document, url)
+        return read_posts(document, url)
     items = document.get("items") if isinstance(document, dict) else None
     if not isinstance(items, list):
         return None
-    feed = Collector(Kind.FEED, url)
+    feed = LinkListBuilder(Kind.FEED, url)
     for item in items:
         permalink = field(item, "id") if field(item, "id").startswith("http") else ""
         address = field(item, "url") or permalink or field(item, "external_url")
@@ -174,3 +174,68 @@ def _whole_items(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError):
             return
         yield item
+
+
+# What WordPress offers: its REST listing of posts, and the later pages of its feeds.
+
+
+API_RELATION = "https://api.w.org/"
+POSTS_ROUTE = "wp/v2/posts"
+PASSWORD_FORM = "action=postpass"
+
+_LISTING_QUERY = "per_page=100&_fields=link,date,date_gmt,title,content.protected"
+_DEFAULT_PAGE_SIZE = 10
+_REST_ROUTE = re.compile(r"(?<=[?&])rest_route=([^&]*)")
+# Many sites hide the generator. The namespaces of WordPress's RSS template stay.
+_FEED_HEAD = re.compile(
+    r"<generator[^<>]{0,200}>?[^<>]{0,200}wordpress"
+    r"|wellformedweb\.org/CommentAPI/[^<>]{0,500}/modules/slash/",
+    re.IGNORECASE,
+)
+
+
+def posts_listing(api_root: str) -> str:
+    """The address of the newest posts, from `/wp-json/` or `/?rest_route=/`."""
+    if route := _REST_ROUTE.search(api_root):
+        root = route[1].replace("%2F", "/").rstrip("/")
+        before, after = api_root[: route.start(1)], api_root[route.end(1) :]
+        return f"{before}{root}/{POSTS_ROUTE}{after}&{_LISTING_QUERY}"
+    location, _, query = api_root.partition("?")
+    return f"{location.rstrip('/')}/{POSTS_ROUTE}?{query and f'{query}&'}{_LISTING_QUERY}"
+
+
+def next_feed_page(head: str, url: str) -> str | None:
+    """`head` is what precedes a feed's first item. None if it is not WordPress's."""
+    if not _FEED_HEAD.search(head):
+        return None
+    return with_number(url, "paged", (number_in_query(url, "paged") or 1) + 1)
+
+
+def read_posts(records: Iterable[Any], url: str) -> LinkList | None:
+    """None where the records are something else than posts."""
+    posts = [post for post in records if field(post, "link") and field(post, "date")]
+    if not posts and POSTS_ROUTE not in url.replace("%2F", "/"):
+        return None
+    feed = LinkListBuilder(Kind.FEED, url)
+    for post in posts:
+        title = field(post.get("title"), "rendered")
+        feed.add_story(field(post, "link"), title, _published(post), protected=_is_protected(post))
+    if len(posts) >= (number_in_query(url, "per_page") or _DEFAULT_PAGE_SIZE):
+        following = (number_in_query(url, "page") or 1) + 1
+        feed.add_next_page(with_number(url, "page", following), guess=True)
+    return feed.finish()
+
+
+def _is_protected(post: dict[str, Any]) -> bool:
+    parts = (post.get("content"), post.get("excerpt"))
+    return any(isinstance(part, dict) and part.get("protected") is True for part in parts)
+
+
+def _published(post: dict[str, Any]) -> str:
+    """Neither date has an offset: it is their difference."""
+    try:
+        local = datetime.fromisoformat(field(post, "date"))
+        offset = local - datetime.fromisoformat(field(post, "date_gmt"))
+        return local.replace(tzinfo=timezone(offset)).isoformat()
+    except (ValueError, TypeError):
+        return field(post, "date")

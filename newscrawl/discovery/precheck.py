@@ -234,7 +234,7 @@ _LINK_TEXT = re.compile(r">([^<>]{12,300})</a>")
 _LINK = re.compile(rb"<[aA]\s[^<>]{0,500}?(?:href|HREF)=[\"']?[^#\"'\s]")
 
 
-class Glance(NamedTuple):
+class Precheck(NamedTuple):
     story: bool | None  # None: only a full extraction can tell
     published: float | None  # the latest Unix time that it can be; None if in doubt
     fingerprint: int  # of the headline and the prose: equal for one story under two addresses
@@ -242,22 +242,22 @@ class Glance(NamedTuple):
     has_prose: bool = True
 
 
-def glance(page: PageSource, url: str, fetched: float, timezone: str | None = None) -> Glance:
-    """Judge a page that was requested as an article."""
+def precheck(page: PageSource, url: str, fetched: float, timezone: str | None = None) -> Precheck:
+    """PageClassifier a page that was requested as an article."""
     headline = find_headline(page)
     prose = find_prose(page, headline.end)
     if not prose.paragraphs:
         runs = text_runs(page.text())
         fingerprint = _fingerprint([headline.title, *runs])
-        return Glance(None, None, fingerprint, _is_shell(page, runs), has_prose=False)
+        return Precheck(None, None, fingerprint, _is_shell(page, runs), has_prose=False)
 
     dates = [] if prose.start is None else _story_dates(page, url, fetched, headline, prose.start)
     # A daily bulletin may differ from yesterday's in nothing but its date.
     days = [dated.when.iso() for dated in dates if dated.end]
     fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
     if not dates or _may_be_error(prose):
-        return Glance(None, None, fingerprint, False)
-    return Glance(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
+        return Precheck(None, None, fingerprint, False)
+    return Precheck(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
 
 
 def _story_dates(

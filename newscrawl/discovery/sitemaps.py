@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
-from newscrawl.discovery.entries import Collector, Listing, element, only_tags, plain, text_of
+from newscrawl.discovery.entries import (
+    LinkList,
+    LinkListBuilder,
+    element,
+    only_tags,
+    plain,
+    text_of,
+)
 from newscrawl.records import Kind, Link
 from newscrawl.settings import Strictness
 from newscrawl.urls.attachments import attachment_type
@@ -23,12 +30,12 @@ _LAST_NUMBER = re.compile(r"(?<![\d:.])(\d{1,9})\D*$")
 
 def read_xml_sitemap(
     pieces: Iterable[str], url: str, prefix: str, strictness: Strictness
-) -> Listing:
+) -> LinkList:
     """`prefix` is that of the root element; `image:loc` and its like are not pages."""
     prefix = f"(?:{prefix})?" if prefix else ""
     opening = re.compile(rf"<{prefix}(url|sitemap)(?:\s[^<>]*+)?>", re.IGNORECASE)
     location, modified = element(f"{prefix}loc"), element(f"{prefix}lastmod")
-    sitemap = Collector(Kind.SITEMAP, url)
+    sitemap = LinkListBuilder(Kind.SITEMAP, url)
     for name, entry in _entries(pieces, opening):
         found = location.search(entry) or _WITHOUT_LOC.match(entry)
         address = plain(found[1]) if found else ""
@@ -44,8 +51,8 @@ def read_xml_sitemap(
     return listing
 
 
-def read_text_sitemap(pieces: Iterable[str], url: str, strictness: Strictness) -> Listing:
-    sitemap = Collector(Kind.SITEMAP, url)
+def read_text_sitemap(pieces: Iterable[str], url: str, strictness: Strictness) -> LinkList:
+    sitemap = LinkListBuilder(Kind.SITEMAP, url)
     unfinished = ""
     for piece in pieces:
         *lines, unfinished = (unfinished[:MAX_ENTRY_LENGTH] + piece).replace("\r", "\n").split("\n")

@@ -15,9 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.discovery.links import LinkFinder
-from newscrawl.engine.examiner import Examiner
-from newscrawl.engine.judging import Judge
-from newscrawl.engine.reading import Reader
+from newscrawl.engine.response import ResponseReader
 from newscrawl.extraction.article import extract_story
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders, check_downloaders
@@ -28,8 +26,8 @@ from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Article, Kind, Link, Outcome, Page, Reason, Request
 from newscrawl.settings import Settings
-from newscrawl.sites.display import site_as_toml
 from newscrawl.sites.site import Site
+from newscrawl.sites.toml_file import site_as_toml
 from newscrawl.times import DAY
 from newscrawl.urls.clean import host_of
 from newscrawl.urls.patterns import pattern_of
@@ -107,9 +105,7 @@ class Visit(NamedTuple):
 class DryRun:
     """The pool's clock skips ahead, so that a request that is declined costs no waiting."""
 
-    def __init__(
-        self, settings: Settings, site: Site, frontier: Frontier, examiner: Examiner
-    ) -> None:
+    def __init__(self, settings: Settings, site: Site, frontier: Frontier) -> None:
         self.requests = 0
         self.answers = 0
         self._settings = replace(settings, fetch=replace(settings.fetch, retries=0))
@@ -118,13 +114,14 @@ class DryRun:
         self._pool = UrlPool(frontier, self._settings, [(site, None)], self._now)
         [self.run] = self._pool.runs.values()
         self._downloaders = Downloaders(settings, [site], self.robots_of)
-        self._reader = Reader(self._downloaders, Judge(examiner), settings.scope.strictness)
+        self._reader = ResponseReader(self._downloaders, settings)
         self._finder = LinkFinder(settings.scope.strictness)
         self._last_answer: dict[str, float] = {}
         self._turned_away: dict[str, str] = {}
         self._waited = 0.0
 
     async def aclose(self) -> None:
+        self._reader.close()
         await self._downloaders.close()
 
     def offers(self) -> Iterator[Offer]:
@@ -206,9 +203,8 @@ async def dry_run(settings: Settings, site: Site) -> AsyncIterator[DryRun]:
     with (
         tempfile.TemporaryDirectory(prefix="newscrawl-") as folder,
         closing(Frontier(Path(folder) / "pool", "dry run")) as frontier,
-        closing(Examiner(settings.extract.timeout)) as examiner,
     ):
-        async with aclosing(DryRun(settings, site, frontier, examiner)) as run:
+        async with aclosing(DryRun(settings, site, frontier)) as run:
             yield run
 
 
@@ -275,7 +271,7 @@ class _Survey:
         if offer.is_start and outcome.found in self._listings:
             # The pool widens the site to the domain of a start feed's items.
             onward += [link for link in outcome.links if link.kind is Kind.ARTICLE][:MAX_ARTICLES]
-        self._crawl.finish(replace(outcome, links=onward, menu=None))
+        self._crawl.finish(replace(outcome, links=onward))
 
         if request.kind is Kind.ROBOTS:
             self._robots[host_of(request.origin)] = request.origin, outcome

@@ -14,9 +14,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from newscrawl.engine.examiner import Examiner
-from newscrawl.engine.judging import Judge
-from newscrawl.engine.reading import Reader
+from newscrawl.engine.response import ResponseReader
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.limits import fit_open_files
@@ -90,8 +88,7 @@ class Downloader:
         self._sites = {site.name: site for site in sites}
         self._robots: dict[str, Robots] = {}
         self._client = Downloaders(settings, sites, self._robots.get)
-        self._examiner = Examiner(settings.extract.timeout)
-        self._reader = Reader(self._client, Judge(self._examiner), settings.scope.strictness)
+        self._reader = ResponseReader(self._client, settings)
         self._witnesses = dict.fromkeys(witnesses)
         self._outage_checks: dict[bool, tuple[float, asyncio.Task[bool]]] = {}
         self._downloads: set[asyncio.Task[None]] = set()
@@ -123,7 +120,7 @@ class Downloader:
             pass
         finally:
             self._flush()
-            self._examiner.close()
+            self._reader.close()
             await self._client.close()
 
     async def _download(self, request: Request) -> None:

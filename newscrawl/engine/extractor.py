@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 
+from newscrawl.discovery.canonical import claimed_canonical, shortlink_of
 from newscrawl.engine.extractor_group import ALIVE, REDO, Heading, Opened, Outcome
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
@@ -15,7 +16,6 @@ from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.protocol import Extracted, Store, Story
 from newscrawl.store.reprints import sketch
-from newscrawl.urls.canonical import claimed_canonical, shortlink_of
 from newscrawl.workers.plugins import no_such_parser
 from newscrawl.workers.process import Channel
 from newscrawl.workers.program import RecordFailed, Unavailable, excerpt

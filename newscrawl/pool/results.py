@@ -18,7 +18,7 @@ from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.schema import REDIRECTS, Entry, Hub, State, Tier
 from newscrawl.pool.seeding import fetch_again, reread_unchanged, usual_addresses, wake_hubs
 from newscrawl.pool.site_run import SiteRun, count
-from newscrawl.records import Kind, Link, Menu, Outcome, Reason
+from newscrawl.records import Kind, Link, Outcome, Reason
 from newscrawl.sites.scope import is_shared_feed_host
 from newscrawl.urls.clean import domain_of, host_of, identity, path_of, stem
 from newscrawl.urls.patterns import is_endless
@@ -80,9 +80,8 @@ class Results:
             run.hints.confirm(END_TAGS)
         downloads.unchanged += outcome.reason is Reason.NOT_MODIFIED
         downloads.script_shells += outcome.script_shell
-        for dropped in (outcome.dropped, outcome.menu.dropped if outcome.menu else {}):
-            for reason, times in dropped.items():
-                count(downloads.dropped, reason, times)
+        for reason, times in outcome.dropped.items():
+            count(downloads.dropped, reason, times)
         downloads.stored += outcome.reason is Reason.STORED
         is_story = outcome.found is Kind.ARTICLE
         if entry.kind is Kind.ARTICLE or is_story:
@@ -191,16 +190,11 @@ class Results:
     def _unmet(self, outcome: Outcome, *, remember: bool) -> list[Link]:
         """A story's links, less those that a fully trusted story has brought before."""
         met, links = self._met, outcome.links
-        new_menu = outcome.menu if outcome.menu and outcome.menu.id not in met else None
-        if new_menu:
-            links = _with_menu(links, new_menu)
         news = [link for link in links if link.next_page or hash((link.url, link.kind)) not in met]
         if remember:
             if len(met) > _REMEMBERED_LINKS:
                 met.clear()
             met.update(hash((link.url, link.kind)) for link in news)
-            if new_menu:
-                met.add(new_menu.id)
         return news
 
     def _record_hub(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
@@ -409,13 +403,6 @@ def _is_last(entry: Entry, links_of: PageLinks, links: Sequence[Link]) -> bool:
     last = next((hash(link.url) for link in reversed(links) if link.kind is Kind.ARTICLE), None)
     is_wanted = last in links_of.recent or last in links_of.known
     return entry.kind is Kind.FEED and links_of.overlaps and not is_wanted
-
-
-def _with_menu(own: list[Link], menu: Menu) -> list[Link]:
-    """Where both name an address, a plain hub gives way: it says the least."""
-    telling = {link.url for link in own if link.next_page or link.kind is not Kind.HUB}
-    further = {link.url: link for link in menu.links if link.url not in telling}
-    return [*further.values(), *(link for link in own if link.url not in further)]
 
 
 def _widen_to_items(run: SiteRun, links: Sequence[Link]) -> None:

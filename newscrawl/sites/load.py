@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from newscrawl.errors import UsageError
 from newscrawl.settings import nearest
-from newscrawl.sites.addresses import read_address
 from newscrawl.sites.lists.documents import json_rows, opml_entries
-from newscrawl.sites.lists.grouping import sites_of
-from newscrawl.sites.lists.rows import Entry, entries_of
-from newscrawl.sites.lists.tables import table_rows
-from newscrawl.sites.lists.workbooks import workbook_sheets
+from newscrawl.sites.lists.entries import Entry, entries_of, sites_of
+from newscrawl.sites.lists.tables import table_rows, workbook_sheets
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
 from newscrawl.sites.toml_file import basic_authorization, read_site_file
+from newscrawl.sites.values import read_address
 from newscrawl.text import printable, read_text
 from newscrawl.urls.clean import identity
 

@@ -1,5 +1,6 @@
 """Reads one site from a TOML file. Every error names the file and the key."""
 
+import json
 import re
 from base64 import b64encode
 from collections.abc import Callable
@@ -10,12 +11,13 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from zoneinfo import available_timezones
 
+import msgspec
 from msgspec import Struct
 
-from newscrawl.errors import UsageError
+from newscrawl.errors import UsageError, redact
 from newscrawl.settings import convert, nearest, read_toml
-from newscrawl.sites.addresses import read_address, read_channel, read_domain
 from newscrawl.sites.site import Priority, Rule, Site, Template
+from newscrawl.sites.values import read_address, read_channel, read_domain
 from newscrawl.times import parse_since
 
 _LISTS = ("start", "domains", "channels", "exclude", "middleware")
@@ -215,3 +217,63 @@ def _check_rule(rule: Rule) -> None:
     except (SelectorError, etree.XPathError, ValueError) as error:
         language = "CSS selector" if rule.css is not None else "XPath"
         raise UsageError(f"{selectors[0]!r} is not a valid {language}: {error}") from None
+
+
+# Shows a site to its user, without the secrets that it holds.
+
+
+HIDDEN = "***"
+
+_HARMLESS_HEADERS = ("accept", "accept-language", "user-agent")
+_SUGGESTIONS = {
+    "channels": '["news.example/world/"]  # only these hosts and path prefixes',
+    "exclude": '["/video/"]  # regular expressions',
+    "timezone": '"Europe/Paris"  # for times that the pages give without an offset',
+    "priority": "8  # 1 to 10; higher goes first",
+}
+
+
+def site_as_dict(site: Site) -> dict[str, Any]:
+    shown: dict[str, Any] = msgspec.to_builtins(site)
+    shown["headers"] = {
+        name: value if name.lower() in _HARMLESS_HEADERS else HIDDEN
+        for name, value in site.headers.items()
+    }
+    shown["cookies"] = dict.fromkeys(site.cookies, HIDDEN)
+    shown["proxy"] = site.proxy and redact(site.proxy)
+    return shown
+
+
+def site_as_toml(site: Site) -> str:
+    """A site file with the keys that are set, and the usual others as comments."""
+    shown, defaults = site_as_dict(site), site_as_dict(Site("", ()))
+    del shown["bare"]
+    templates = shown.pop("templates")
+    lines = [
+        f"{'# ' if key in ('headers', 'cookies', 'proxy') else ''}{key} = {_toml(value)}"
+        for key, value in shown.items()
+        if value != defaults[key]
+    ]
+    lines += [
+        f"# {key} = {text}" for key, text in _SUGGESTIONS.items() if shown[key] == defaults[key]
+    ]
+    for template in templates:
+        lines += ["", "[[template]]"]
+        keys = ({"channel": template["channel"]} if template["channel"] else {}) | template["rules"]
+        lines += [f"{_key(key)} = {_toml(value)}" for key, value in keys.items()]
+    if not templates:
+        lines += ["", "# [[template]]", '# body = { css = "div.story" }']
+    return "\n".join(lines) + "\n"
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _toml(name)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return (
+            "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+        )
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

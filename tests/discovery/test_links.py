@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.discovery import links
-from newscrawl.discovery.aliases import Place, place_of
-from newscrawl.discovery.links import Found, LinkFinder
+from newscrawl.discovery.links import FoundLinks, LinkFinder
+from newscrawl.discovery.story_parts import StoryPart, story_part
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Reason
 from newscrawl.sites.scope import Scope
@@ -14,7 +14,7 @@ SITE = "https://news.example"
 SCOPE = Scope(Site("news", (f"{SITE}/",)))
 
 
-def find(html: str, path: str = "/") -> Found:
+def find(html: str, path: str = "/") -> FoundLinks:
     return LinkFinder().find(PageSource(html.encode()), SITE + path, SCOPE)
 
 
@@ -22,14 +22,16 @@ def anchors(labels: dict[str, str]) -> str:
     return "".join(f'<a href="{path}">{label}</a>' for path, label in labels.items())
 
 
-def kinds(found: Found) -> dict[str, Kind]:
+def kinds(found: FoundLinks) -> dict[str, Kind]:
     return {link.url.removeprefix(SITE): link.kind for link in found.links}
 
 
-def place(path: str, html: str) -> Place:
-    story, part, parts, canonical = place_of(SITE + path, find(html, path), SCOPE)
+def place(path: str, html: str) -> StoryPart:
+    story, part, parts, canonical = story_part(SITE + path, find(html, path), SCOPE)
     parts = [url.removeprefix(SITE) for url in parts.values()]
-    return Place(story.removeprefix(SITE), part, parts, canonical and canonical.removeprefix(SITE))
+    return StoryPart(
+        story.removeprefix(SITE), part, parts, canonical and canonical.removeprefix(SITE)
+    )
 
 
 def test_a_bad_link_costs_only_itself_and_the_base_holds() -> None:
@@ -238,7 +240,7 @@ def test_only_a_forwarding_page_forwards(content: str, text: str, target: str | 
 )
 def test_canonical(path: str, canonical: str, trusted: bool) -> None:
     html = f'<link rel="canonical" href="{canonical}">'
-    assert place(path, html) == Place(path, 1, [], canonical if trusted else None)
+    assert place(path, html) == StoryPart(path, 1, [], canonical if trusted else None)
 
 
 def test_a_canonical_link_without_a_scheme_is_no_claim() -> None:
@@ -272,15 +274,15 @@ def test_every_part_finds_its_story(paths: list[str]) -> None:
     for number, path in enumerate(paths, 1):
         others = {other: str(n) for n, other in enumerate(paths, 1) if other != path}
         html = f'<link rel="canonical" href="{path}">{anchors(others)}'
-        assert place(path, html) == Place(paths[0], number, list(others))
+        assert place(path, html) == StoryPart(paths[0], number, list(others))
 
 
 @pytest.mark.parametrize("label", ["下一页", "Next page", "Next"])
 def test_a_pager_without_numbers_is_enough(label: str) -> None:
     first, second, third = "/a/4821.html", "/a/4821_2.html", "/a/4821_3.html"
-    assert place(first, anchors({second: label})) == Place(first, 1, [second])
-    assert place(second, anchors({third: label})) == Place(first, 2, [first, third])
-    assert place(third, anchors({second: "Previous"})) == Place(first, 3, [first, second])
+    assert place(first, anchors({second: label})) == StoryPart(first, 1, [second])
+    assert place(second, anchors({third: label})) == StoryPart(first, 2, [first, third])
+    assert place(third, anchors({second: "Previous"})) == StoryPart(first, 3, [first, second])
 
 
 @pytest.mark.parametrize(
@@ -296,7 +298,7 @@ def test_a_pager_without_numbers_is_enough(label: str) -> None:
     ],
 )
 def test_neighbouring_stories_are_not_parts(path: str, pager: dict[str, str]) -> None:
-    assert place(path, anchors(pager)) == Place(path, 1, [])
+    assert place(path, anchors(pager)) == StoryPart(path, 1, [])
 
 
 @pytest.mark.parametrize("unit", ["<a ", '<a href="', "<a x='", "<!--", "<meta ", "<a href=x><b>"])
@@ -320,4 +322,4 @@ def test_a_megabyte_of_unfinished_markup_is_read(unit: str) -> None:
 def test_any_markup_can_be_read(pieces: list[str]) -> None:
     found = find("".join(pieces), "/a/4821_2")
     assert all(SCOPE.refusal(link.url, link.kind) is None for link in found.links)
-    assert place_of(f"{SITE}/a/4821_2", found, SCOPE).part >= 1
+    assert story_part(f"{SITE}/a/4821_2", found, SCOPE).part >= 1

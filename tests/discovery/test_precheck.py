@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.discovery.precheck import Glance, glance
+from newscrawl.discovery.precheck import Precheck, precheck
 from newscrawl.extraction.page_source import PageSource
 from tests.support.story_pages import FETCHED, HEADLINE, SENTENCES, json_ld, meta, prose, story
 
@@ -12,8 +12,8 @@ URL = "https://example.com/local/ferry-fares"
 STATED = meta("article:published_time", "2024-05-03T09:15:00+02:00")
 
 
-def look(html: str, url: str = URL, timezone: str | None = None) -> Glance:
-    return glance(PageSource(html.encode(errors="surrogatepass")), url, FETCHED, timezone)
+def look(html: str, url: str = URL, timezone: str | None = None) -> Precheck:
+    return precheck(PageSource(html.encode(errors="surrogatepass")), url, FETCHED, timezone)
 
 
 @pytest.mark.parametrize(

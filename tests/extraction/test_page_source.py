@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from newscrawl.discovery.markup import link_tags, split_link
+from newscrawl.discovery.scan import link_tags, split_link
 from newscrawl.extraction.page_source import PageSource
 
 CODE = [

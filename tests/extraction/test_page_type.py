@@ -1,6 +1,6 @@
 import pytest
 
-from newscrawl.discovery.precheck import glance
+from newscrawl.discovery.precheck import precheck
 from newscrawl.extraction.article import examine, extract
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import PageType
@@ -189,10 +189,10 @@ def framed(content: str, title: str = "Courier") -> str:
 
 
 def type_of(html: str, url: str = LIKE_A_STORY, listed: str | None = None) -> PageType:
-    """Also checks that the article and a glance agree."""
+    """Also checks that the article and a precheck agree."""
     article, kind = examine(html, url, listed=listed)
     assert article.is_article == (kind is PageType.STORY)
-    assert article.is_article or not glance(PageSource(html.encode()), url, 2e9).story
+    assert article.is_article or not precheck(PageSource(html.encode()), url, 2e9).story
     return kind
 
 

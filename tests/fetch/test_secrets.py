@@ -9,8 +9,8 @@ from newscrawl.fetch.credentials import site_cookies, site_headers
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.records import Kind, Request
 from newscrawl.settings import Program, Settings
-from newscrawl.sites.addresses import read_address
 from newscrawl.sites.site import Site
+from newscrawl.sites.values import read_address
 from tests.support.raw_servers import PAGE, answer, client, serve, server_tls, tunnel
 
 SECRETS = {

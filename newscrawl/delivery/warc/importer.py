@@ -11,8 +11,8 @@ from msgspec import Struct, field
 
 from newscrawl.delivery.warc import writer
 from newscrawl.delivery.warc.reader import BrokenWarcError, Capture, read_warc
-from newscrawl.discovery.aliases import place_of
 from newscrawl.discovery.links import LinkFinder
+from newscrawl.discovery.story_parts import story_part
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Page
 from newscrawl.sites.scope import Scope, in_channel
@@ -66,7 +66,7 @@ class PageBuilder:
         else:
             scope = self._scope(capture.url)
             source = PageSource(capture.content, capture.headers.get("content-type", ""))
-            place = place_of(capture.url, self._finder.find(source, capture.url, scope), scope)
+            place = story_part(capture.url, self._finder.find(source, capture.url, scope), scope)
             site, story_url, part = scope.site.name, place.story_url, place.part
         hint = ours(writer.PUBLISHED_HINT)
         return Page(

@@ -7,8 +7,8 @@ from html import unescape
 from typing import Any
 
 from newscrawl.errors import UsageError, redact
-from newscrawl.sites.addresses import read_address
-from newscrawl.sites.lists.rows import Entry, Row, role_of
+from newscrawl.sites.lists.entries import Entry, Row, role_of
+from newscrawl.sites.values import read_address
 
 # Exports are often not well-formed, so an outline is whatever lies between two of them.
 _OUTLINE = re.compile(

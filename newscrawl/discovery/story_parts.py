@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from newscrawl.discovery.links import Found
-from newscrawl.discovery.pagers import PagerLink, Turn, listing_key
+from newscrawl.discovery.links import FoundLinks
+from newscrawl.discovery.pagination import Direction, PagerLink, listing_key
 from newscrawl.records import Kind
 from newscrawl.sites.scope import Scope
 from newscrawl.urls.canonical import names_same_story
 from newscrawl.urls.classify import link_kind
-from newscrawl.urls.paging import Paged, split_page
+from newscrawl.urls.patterns import Paged, split_page
 
 MAX_PARTS = 50
 
@@ -19,7 +19,7 @@ _DISTINCTIVE = re.compile(r"(?:(?:-[^\d/-]+){2}|(?<!\d)(?!(?:19|20)\d+\b)\d{4,})
 _BARE_SCRIPT = re.compile(r"//[^/]+/(?:[^?]*\.(?:php|aspx?|jsp|cgi))?$")
 
 
-class Place(NamedTuple):
+class StoryPart(NamedTuple):
     story_url: str
     part: int
     parts: dict[int, str]  # the story's other parts, as far as this page names them
@@ -29,19 +29,21 @@ class Place(NamedTuple):
 class _Page(NamedTuple):
     url: str
     number: int  # as in the address; 0 where it has none
-    label: int | Turn
+    label: int | Direction
 
 
-def place_of(url: str, found: Found, scope: Scope, part_of: tuple[str, int] | None = None) -> Place:
+def story_part(
+    url: str, found: FoundLinks, scope: Scope, part_of: tuple[str, int] | None = None
+) -> StoryPart:
     """`part_of` is what the link to it said: a story's last part may have no pager."""
-    place = _among_parts(url, found.pager) or Place(*(part_of or (url, 1)), {})
+    place = _among_parts(url, found.pager) or StoryPart(*(part_of or (url, 1)), {})
     canonical = found.canonical
     if not canonical or canonical == url or scope.refusal(canonical, Kind.ARTICLE):
         return place
     if link_kind(canonical, "", "normal") is Kind.OTHER:  # such as the last page of its comments
         return place
     if not place.parts and (part := _part_by_canonical(url, canonical)) > 1:
-        return Place(canonical, part, {1: canonical})
+        return StoryPart(canonical, part, {1: canonical})
     paged = split_page(canonical) if place.part > 1 else None
     if paged and paged.number in (place.part, place.part - 1) and _is_story(paged.first):
         canonical = paged.first  # each part names itself
@@ -59,7 +61,7 @@ def _is_distinctive(url: str) -> bool:
     return _DISTINCTIVE.search(url) is not None and _is_story(url)
 
 
-def _among_parts(url: str, pager: list[PagerLink]) -> Place | None:
+def _among_parts(url: str, pager: list[PagerLink]) -> StoryPart | None:
     """The page's place in a multi-page story, if its pager proves that there is one."""
     if not pager:
         return None
@@ -73,7 +75,7 @@ def _among_parts(url: str, pager: list[PagerLink]) -> Place | None:
     return _place_under(Paged(url, 0, False), url, pager)
 
 
-def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> Place | None:
+def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> StoryPart | None:
     """Read the page as number `own.number` of `own.first`; 0 stands for the plain address."""
     series = [page for page in _series(own, pager) if page.url != url]
     plain = next((page for page in series if not page.number), None)
@@ -96,7 +98,7 @@ def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> Place | None:
         first = url if part == 1 else parts.get(1, own.first)
     if part > 1:
         parts[1] = first
-    return Place(first, part, dict(sorted(parts.items())))
+    return StoryPart(first, part, dict(sorted(parts.items())))
 
 
 def _series(own: Paged, pager: list[PagerLink]) -> Iterator[_Page]:
@@ -104,14 +106,18 @@ def _series(own: Paged, pager: list[PagerLink]) -> Iterator[_Page]:
     key = listing_key(own.first)
     for url, label in pager:
         if listing_key(url) == key:
-            steps = label is Turn.PREVIOUS and own.number == 2 and not own.hyphenated
-            if own.explicit or label in (1, Turn.PREVIOUS_PAGE) or (steps and _is_distinctive(url)):
+            steps = label is Direction.PREVIOUS and own.number == 2 and not own.hyphenated
+            if (
+                own.explicit
+                or label in (1, Direction.PREVIOUS_PAGE)
+                or (steps and _is_distinctive(url))
+            ):
                 yield _Page(url, 0, label)
         elif (paged := split_page(url)) and listing_key(paged.first) == key:
             number = paged.number
-            agrees = label in (number, number + 1, Turn.NEXT_PAGE, Turn.PREVIOUS_PAGE)
+            agrees = label in (number, number + 1, Direction.NEXT_PAGE, Direction.PREVIOUS_PAGE)
             # A mere "next" needs more: a second story with the same headline ends in -2.
-            steps = isinstance(label, Turn) and abs(number - max(own.number, 1)) == 1
+            steps = isinstance(label, Direction) and abs(number - max(own.number, 1)) == 1
             steps = steps and not paged.hyphenated and _is_distinctive(own.first)
             if number <= MAX_PARTS and (paged.explicit or agrees or steps):
                 yield _Page(url, number, label)
@@ -122,7 +128,7 @@ def _counts_from_zero(own_number: int, page: _Page) -> bool:
     if page.number and page.label == page.number + 1:
         return True
     turns = (own_number, page.number, page.label)
-    return turns in ((0, 1, Turn.NEXT_PAGE), (1, 0, Turn.PREVIOUS_PAGE), (1, 0, 1))
+    return turns in ((0, 1, Direction.NEXT_PAGE), (1, 0, Direction.PREVIOUS_PAGE), (1, 0, 1))
 
 
 def _part_by_canonical(url: str, canonical: str) -> int:

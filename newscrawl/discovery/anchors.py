@@ -9,13 +9,19 @@ from functools import lru_cache
 from msgspec import Struct
 
 from newscrawl.dates.in_url import date_in_url
-from newscrawl.discovery import markup, wordpress
-from newscrawl.discovery.pagers import Turn, label_by_address, label_by_text
+from newscrawl.discovery import feeds, scan
+from newscrawl.discovery.pagination import Direction, label_by_address, label_by_text
 from newscrawl.records import Kind
 from newscrawl.urls.attachments import attachment_type
-from newscrawl.urls.classify import AnchorSigns, PathSigns, anchor_signs, link_kind, path_signs
+from newscrawl.urls.classify import (
+    STRONG,
+    AnchorSigns,
+    PathSigns,
+    anchor_signs,
+    link_kind,
+    path_signs,
+)
 from newscrawl.urls.clean import clean_url
-from newscrawl.urls.evidence import STRONG
 
 REMEMBERED = 25_000  # each of paths, anchors and labels
 _LONGEST_REMEMBERED = 400
@@ -24,7 +30,7 @@ _LONGEST_LABEL = 24  # "Sport" and "Next" recur in other markup and on other sit
 _ANY_ORIGIN = "http://a.invalid"
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _TELLING_REL = re.compile(r"""rel\s*=\s*["']?[\w ]{0,30}?(?:next|prev|attachment|shortlink)""")
-_HEAD_RELS = frozenset({"canonical", "next", "prev", "sitemap", wordpress.API_RELATION})
+_HEAD_RELS = frozenset({"canonical", "next", "prev", "sitemap", feeds.API_RELATION})
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json|(?:text|application)/xml")
 _FEED_HINT = re.compile(r"feed|rss|atom|\.xml|\.rdf")
 _FEED_PATH = re.compile(
@@ -48,7 +54,7 @@ class Path(Struct, frozen=True, gc=False):
     cleaned: str
     signs: PathSigns
     date: int | None
-    label: Turn | None
+    label: Direction | None
     listing: Kind | None  # where the path alone says that it is a feed or a sitemap
     hints_at_feed: bool
     is_file: bool
@@ -58,7 +64,7 @@ class Path(Struct, frozen=True, gc=False):
 class Anchor(Struct, frozen=True, gc=False):
     text: str
     signs: AnchorSigns
-    label: int | Turn | None
+    label: int | Direction | None
 
 
 _anchors: dict[int, Anchor] = {}  # by the hash of their markup, which is long
@@ -75,8 +81,8 @@ def read_anchor(tag: str, content: str) -> Anchor:
     if anchor is None:
         if len(_anchors) >= REMEMBERED:
             _anchors.clear()
-        anchor = _anchors[hash(content)] = _anchor(markup.shown_text(content))
-    return anchor if anchor.text else _anchor(markup.described_text(tag, content))
+        anchor = _anchors[hash(content)] = _anchor(scan.shown_text(content))
+    return anchor if anchor.text else _anchor(scan.described_text(tag, content))
 
 
 def leads_to_a_page(href: str) -> bool:
@@ -98,7 +104,7 @@ def shows_attachment(path: Path, content: str) -> bool:
     is_named_after = f"/{name}." in picture or f"/{name}-" in picture
     is_upload = _UPLOAD.search(picture) and "wp-post-image" not in picture
     is_short = name.count("-") < 3 and not name.isdigit()
-    if bool(is_upload) + is_named_after + is_short < 2 or markup.shown_text(content):
+    if bool(is_upload) + is_named_after + is_short < 2 or scan.shown_text(content):
         return False
     above = read_path(f"{story}/")
     return above is not None and above.signs.points >= (0 if is_upload else STRONG)
@@ -113,10 +119,10 @@ def rel_of(tag: str) -> str | None:
     """The `rel` where it matters. None for a <link> that names a style, icon or translation."""
     if tag[0] not in "lL":
         tells = "rel" in tag and _TELLING_REL.search(tag)
-        return markup.attribute(tag, "rel").lower() if tells else ""
-    rel = markup.attribute(tag, "rel").lower()
+        return scan.attribute(tag, "rel").lower() if tells else ""
+    rel = scan.attribute(tag, "rel").lower()
     if "alternate" in rel:
-        return rel if _FEED_TYPE.search(markup.attribute(tag, "type").lower()) else None
+        return rel if _FEED_TYPE.search(scan.attribute(tag, "type").lower()) else None
     return None if _HEAD_RELS.isdisjoint(rel.split()) else rel
 
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.dates.in_feeds import parse_feed_date
-from newscrawl.discovery import entries, listings
-from newscrawl.discovery.listings import Listing, read_listing
+from newscrawl.discovery import entries, formats
+from newscrawl.discovery.formats import LinkList, read_feed_or_sitemap
 from newscrawl.records import Kind, Reason
 from newscrawl.times import iso
 from newscrawl.urls.clean import clean_url
@@ -30,13 +30,15 @@ ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/world/"><entry>
     <link href="ferry"/><updated>2024-05-03T10:00:00Z</updated></entry></feed>"""
 
 
-def read(content: str | bytes) -> Listing:
-    listing = read_listing(content.encode() if isinstance(content, str) else content, f"{SITE}/f")
+def read(content: str | bytes) -> LinkList:
+    listing = read_feed_or_sitemap(
+        content.encode() if isinstance(content, str) else content, f"{SITE}/f"
+    )
     assert listing
     return listing
 
 
-def paths(listing: Listing) -> list[str]:
+def paths(listing: LinkList) -> list[str]:
     return [link.url.removeprefix(SITE) for link in listing.links]
 
 
@@ -132,7 +134,7 @@ SEARCH += "<openSearch:startIndex>{}</openSearch:startIndex>"
 )
 def test_a_feed_is_paged_as_its_system_pages(head: str, path: str, following: list[str]) -> None:
     text = rss("<link>/a/2</link>", "<link>/a/1</link>", head=head)
-    feed = read_listing(text.encode(), SITE + path)
+    feed = read_feed_or_sitemap(text.encode(), SITE + path)
     assert feed
     assert paths(feed) == ["/a/2", "/a/1", *following]
     assert all(link.next_page and link.guess for link in feed.links[2:])
@@ -148,7 +150,8 @@ def test_the_rest_listing_of_wordpress() -> None:
     ]
     path = "/wp-json/wp/v2/posts?per_page=3"
     full, last, empty = (
-        read_listing(json.dumps(page).encode(), SITE + path) for page in (posts, posts[:1], [])
+        read_feed_or_sitemap(json.dumps(page).encode(), SITE + path)
+        for page in (posts, posts[:1], [])
     )
     assert full
     assert paths(full) == ["/a/1", "/a/2", "/a/3", f"{path}&page=2"]
@@ -160,7 +163,7 @@ def test_the_rest_listing_of_wordpress() -> None:
     assert (full.kind, full.dropped, full.links[3].guess) == (Kind.FEED, {}, True)
     assert last
     assert paths(last) == ["/a/1"]
-    assert empty == Listing(Kind.FEED)
+    assert empty == LinkList(Kind.FEED)
     assert paths(read(json.dumps(posts)[:-9])) == ["/a/1", "/a/2"]
 
 
@@ -186,7 +189,7 @@ def test_a_json_feed_even_when_cut() -> None:
 
 @pytest.mark.parametrize("piece", [64, 101, 1 << 18])
 def test_a_sitemap_that_breaks_off(monkeypatch: pytest.MonkeyPatch, piece: int) -> None:
-    monkeypatch.setattr(listings, "PIECE", piece)
+    monkeypatch.setattr(formats, "PIECE", piece)
     text = sitemap(40) + f"<url><loc><![CDATA[{SITE}/a/4"
     assert paths(read(text)) == paths(read(gzip.compress(text.encode())))
     assert paths(read(text)) == [f"/a/{n}" for n in range(40)]
@@ -227,7 +230,7 @@ def test_a_text_sitemap_drops_a_line_that_was_cut() -> None:
 
 
 def test_limits(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(listings, "MAX_SITEMAP_BYTES", 1 << 20)
+    monkeypatch.setattr(formats, "MAX_SITEMAP_BYTES", 1 << 20)
     monkeypatch.setattr(entries, "MAX_ENTRIES", 3)
     bomb = read(gzip.compress(sitemap(5).encode() + b" " * (20 << 20)))
     assert len(bomb.links) == 3
@@ -251,7 +254,7 @@ def test_declared_entities_are_never_expanded() -> None:
     ],
 )
 def test_other_content_is_no_listing(content: bytes) -> None:
-    assert read_listing(content, f"{SITE}/feed.xml", "application/rss+xml") is None
+    assert read_feed_or_sitemap(content, f"{SITE}/feed.xml", "application/rss+xml") is None
 
 
 @pytest.mark.parametrize(
@@ -284,5 +287,5 @@ def test_dates(text: str, expected: str | None) -> None:
 )
 def test_any_bytes_can_be_read(text: str, at: int, cut: int, noise: bytes, packed: bool) -> None:
     content = gzip.compress(text.encode(), mtime=0) if packed else text.encode()
-    listing = read_listing(content[:at] + noise + content[at + cut :], f"{SITE}/f")
+    listing = read_feed_or_sitemap(content[:at] + noise + content[at + cut :], f"{SITE}/f")
     assert listing is None or all(clean_url(link.url) == link.url for link in listing.links)

@@ -6,14 +6,14 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from newscrawl.discovery.entries import Listing
+from newscrawl.discovery.entries import LinkList
 from newscrawl.discovery.feeds import read_json_feed, read_xml_feed
 from newscrawl.discovery.sitemaps import read_text_sitemap, read_xml_sitemap
 from newscrawl.records import Reason
 from newscrawl.settings import Strictness
 from newscrawl.text import decode
 
-__all__ = ["Listing", "read_listing"]
+__all__ = ["LinkList", "read_feed_or_sitemap"]
 
 MAX_SITEMAP_BYTES = 128 << 20  # after gunzip; the protocol allows 50 MB
 MAX_FEED_BYTES = 32 << 20
@@ -33,9 +33,9 @@ _JSON = re.compile(r"\{|\[\s*+[{\]]")
 _DECLARED = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w-]{1,30})""")
 
 
-def read_listing(
+def read_feed_or_sitemap(
     content: bytes, url: str, content_type: str = "", strictness: Strictness = "normal"
-) -> Listing | None:
+) -> LinkList | None:
     """The links of a feed or a sitemap; None for anything else. Never raises."""
     if _PLAINLY_HTML.match(content):
         return None
@@ -45,7 +45,7 @@ def read_listing(
     codec = _codec_of(first)
     head = first[: PIECE // 4].decode(codec, "replace").lstrip("\ufeff \t\r\n")
     pieces = chain([first], pieces)
-    listing: Listing | None = None
+    listing: LinkList | None = None
     if _JSON.match(head):
         body.limit = MAX_FEED_BYTES
         listing = read_json_feed(decode(b"".join(pieces), content_type), url)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from newscrawl.records import Kind
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import host_of, identity, path_of
-from newscrawl.urls.paging import Paged, split_page
+from newscrawl.urls.patterns import Paged, split_page
 
 
-class Turn(Enum):
+class Direction(Enum):
     NEXT_PAGE = auto()  # says that it is about pages
     NEXT = auto()  # may as well lead to the next story or month
     PREVIOUS_PAGE = auto()
@@ -23,7 +23,7 @@ class Turn(Enum):
 
 class PagerLink(NamedTuple):
     url: str
-    label: int | Turn  # the page number that it shows, or where it points
+    label: int | Direction  # the page number that it shows, or where it points
 
 
 class Pages(NamedTuple):
@@ -62,30 +62,30 @@ _CALENDAR = re.compile(
 )
 _INDEX_NAME = re.compile(r"(?:/(?:index|default|list))?(?:\.(?:s?html?|php|aspx?))?/?$")
 _COUNTS = re.compile(r"\d(?:/|\.[a-z]{3,5})?$|\?")
-_FORWARD = (Turn.NEXT_PAGE, Turn.NEXT)
+_FORWARD = (Direction.NEXT_PAGE, Direction.NEXT)
 
 
-def label_by_text(anchor: str) -> int | Turn | None:
+def label_by_text(anchor: str) -> int | Direction | None:
     """What a link with this text would mean in a pager."""
     if len(anchor) <= 32:
         text = anchor.strip(_ARROWS).lower()
         if found := _LABELS.fullmatch(text):
-            return int(found["number"]) if found["number"] else Turn[str(found.lastgroup)]
+            return int(found["number"]) if found["number"] else Direction[str(found.lastgroup)]
         if not text and anchor.endswith((">", "»", "›", "⟩", "〉", "→")):
-            return Turn.NEXT
+            return Direction.NEXT
     return None
 
 
-def label_by_rel(rel: str, anchor: str) -> Turn | None:
+def label_by_rel(rel: str, anchor: str) -> Direction | None:
     # Blogs mark the neighbouring story with `rel` too.
     if anchor.count(" ") > 3 or _NEIGHBOUR.search(anchor):
         return None
-    return Turn.NEXT if "next" in rel else Turn.PREVIOUS if "prev" in rel else None
+    return Direction.NEXT if "next" in rel else Direction.PREVIOUS if "prev" in rel else None
 
 
-def label_by_address(url: str) -> Turn | None:
+def label_by_address(url: str) -> Direction | None:
     paged = split_page(url) if "pag" in url else None
-    return Turn.UNLABELLED if paged and paged.explicit else None
+    return Direction.UNLABELLED if paged and paged.explicit else None
 
 
 @lru_cache(maxsize=4096)
@@ -125,11 +125,11 @@ def _is_a_page(link: PagerLink, paged: Paged, own_number: int) -> bool:
         return True
     if _CALENDAR.search(link.url):
         return False
-    if link.label is Turn.NEXT and not own_number:
+    if link.label is Direction.NEXT and not own_number:
         return not paged.hyphenated
-    if link.label is Turn.NEXT:
+    if link.label is Direction.NEXT:
         return link_kind(link.url, "", "normal") is Kind.HUB
-    return link.label in (paged.number, paged.number + 1, Turn.NEXT_PAGE, Turn.LAST)
+    return link.label in (paged.number, paged.number + 1, Direction.NEXT_PAGE, Direction.LAST)
 
 
 def _next_by_label(url: str, pager: Sequence[PagerLink]) -> str | None:
@@ -138,7 +138,9 @@ def _next_by_label(url: str, pager: Sequence[PagerLink]) -> str | None:
     for link in pager:
         if link.label not in _FORWARD or link.url == url or host_of(link.url) != host_of(url):
             continue
-        if _CALENDAR.search(link.url) and not (link.label is Turn.NEXT_PAGE and "?" in link.url):
+        if _CALENDAR.search(link.url) and not (
+            link.label is Direction.NEXT_PAGE and "?" in link.url
+        ):
             continue
         kind = link_kind(link.url, "", "normal")
         is_hub = kind is Kind.HUB
@@ -147,7 +149,7 @@ def _next_by_label(url: str, pager: Sequence[PagerLink]) -> str | None:
         if not _COUNTS.search(path_of(link.url)) or link_kind(url, "", "strict") is not Kind.HUB:
             continue
         is_beside = link.url.rstrip("/").rpartition("/")[0] == path.rstrip("/").rpartition("/")[0]
-        if link.label is Turn.NEXT_PAGE and kind is not Kind.OTHER:
+        if link.label is Direction.NEXT_PAGE and kind is not Kind.OTHER:
             return link.url
         if is_hub and is_beside and _COUNTS.search(path_of(url)):
             return link.url

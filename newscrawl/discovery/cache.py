@@ -10,7 +10,7 @@ T = TypeVar("T", bound=Sized)
 IDLE_SECONDS = 8
 
 
-class Memory(Generic[T]):
+class HostCache(Generic[T]):
     """When it is full, only idle hosts make way.
 
     Hosts take turns, so evicting the least recent would always evict the one needed next.

@@ -1,12 +1,12 @@
-from newscrawl.discovery import memory
-from newscrawl.discovery.memory import Memory
+from newscrawl.discovery import cache
+from newscrawl.discovery.cache import HostCache
 
 
 def test_a_full_memory_keeps_its_hosts_until_they_are_idle(monkeypatch):
-    hosts = Memory(capacity=2, empty=dict)
+    hosts = HostCache(capacity=2, empty=dict)
     for host in "abc":
         hosts.keep(host, {1: host})
     assert hosts.take("c") == {}
-    monkeypatch.setattr(memory, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(cache, "IDLE_SECONDS", 0)
     hosts.keep("c", {1: "c"})
     assert [hosts.take(host) for host in "abc"] == [{}, {1: "b"}, {1: "c"}]

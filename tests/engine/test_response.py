@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from newscrawl.demo.outlet import Writer
-from newscrawl.engine.examiner import Examiner
-from newscrawl.engine.judging import CONVINCING, SPOT_CHECK, Judge
+from newscrawl.engine.response import CONVINCING, SPOT_CHECK, ExtractorChild, PageClassifier
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, PageType, Request
 from newscrawl.sites.site import Site
@@ -30,14 +29,14 @@ async def is_story(*arguments, **options):
 
 @pytest.fixture
 async def examiner():
-    examiner = Examiner(timeout=60)
+    examiner = ExtractorChild(timeout=60)
     yield examiner
     examiner.close()
 
 
 @pytest.fixture
 async def convinced(examiner):
-    judge = Judge(examiner)
+    judge = PageClassifier(examiner)
     for _ in range(CONVINCING):
         assert await is_story(judge, STORY)
     return judge
@@ -72,12 +71,12 @@ async def test_the_date_is_still_sought_where_only_the_page_can_give_it(convince
 
 async def test_a_story_is_found_under_a_section_s_address(examiner):
     url = "https://harbour.example/ferry/"
-    assert await is_story(Judge(examiner), STORY, url, Kind.HUB)
-    assert not await is_story(Judge(examiner), LINKS_ONLY, url, Kind.HUB)
+    assert await is_story(PageClassifier(examiner), STORY, url, Kind.HUB)
+    assert not await is_story(PageClassifier(examiner), LINKS_ONLY, url, Kind.HUB)
 
 
 async def convinced_of(examiner, folder, page=STORY):
-    judge = Judge(examiner)
+    judge = PageClassifier(examiner)
     for number in range(CONVINCING):
         assert await is_story(judge, page, f"https://harbour.example/{folder}/{4800 + number}/a")
     return judge, f"https://harbour.example/{folder}/4821/a"
