@@ -24,9 +24,9 @@ import uvloop
 from isal import isal_zlib
 
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.fetch.blocks import inspect
+from newscrawl.fetch.blocks.detect import inspect
+from newscrawl.fetch.connections import fit_open_files
 from newscrawl.fetch.downloaders import Downloaders
-from newscrawl.fetch.limits import fit_open_files
 from newscrawl.records import Kind, Request, Response
 from newscrawl.settings import FetchSettings, Settings
 from newscrawl.sites.site import Site

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from newscrawl.engine.response import ResponseReader
 from newscrawl.errors import NewscrawlError
+from newscrawl.fetch.connections import fit_open_files
+from newscrawl.fetch.dns import network_is_down
 from newscrawl.fetch.downloaders import Downloaders
-from newscrawl.fetch.limits import fit_open_files
-from newscrawl.fetch.outage import network_is_down
 from newscrawl.fetch.robots import Robots
 from newscrawl.records import Outcome, Page, Reason, Release, Request, Response
 from newscrawl.settings import Settings

@@ -17,7 +17,7 @@ from newscrawl.engine.extraction_job import Extraction
 from newscrawl.engine.stats import Stats
 from newscrawl.engine.why import answering
 from newscrawl.errors import NewscrawlError
-from newscrawl.fetch.limits import fit_open_files
+from newscrawl.fetch.connections import fit_open_files
 from newscrawl.pool.admin import Explanation, explain
 from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.pool.frontier import Frontier

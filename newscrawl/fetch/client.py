@@ -11,14 +11,13 @@ from aiohttp.http import HttpProcessingError
 from msgspec.structs import replace
 from yarl import URL
 
-from newscrawl.fetch.bodies import Body
-from newscrawl.fetch.budget import Budget
-from newscrawl.fetch.codings import ACCEPT_ENCODING
+from newscrawl.fetch.body import Body, Budget
 from newscrawl.fetch.connections import Answer, StaleConnectionError, drop_idle, open_session
+from newscrawl.fetch.content import ACCEPT_ENCODING, is_cut_html
 from newscrawl.fetch.cookies import CookieJar, Target
 from newscrawl.fetch.credentials import sends_secrets, site_cookies, site_headers, user_agent
 from newscrawl.fetch.dns import Resolver
-from newscrawl.fetch.faults import FetchError, explain, one_line, reason_for_status
+from newscrawl.fetch.errors import FetchError, explain, one_line, reason_for_status
 from newscrawl.fetch.guard import Guard, is_localhost, literal_address
 from newscrawl.fetch.headers import (
     REDIRECTS,
@@ -29,7 +28,6 @@ from newscrawl.fetch.headers import (
 )
 from newscrawl.fetch.proxies import Proxies
 from newscrawl.fetch.robots import PRODUCT_TOKEN
-from newscrawl.fetch.sniffing import is_cut_html
 from newscrawl.fetch.tls import IncompleteChainError, tls_context
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.settings import Settings

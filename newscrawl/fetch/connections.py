@@ -2,8 +2,10 @@
 
 import asyncio
 import socket
+import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import aiohttp
@@ -14,12 +16,10 @@ from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from newscrawl.fetch.dns import Resolver
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.dns import Resolver, has_route
+from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.guard import Guard
 from newscrawl.fetch.headers import HeadReader
-from newscrawl.fetch.limits import CONNECTIONS_PER_DOWNLOAD
-from newscrawl.fetch.outage import has_route
 from newscrawl.fetch.tls import tls_context
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
@@ -213,3 +213,36 @@ def drop_idle(session: aiohttp.ClientSession, url: URL) -> None:
     """Close the connections that wait for this host, so that its next request gets a new one."""
     if isinstance(session.connector, _Connector):
         session.connector.drop_idle(url)
+
+
+# Fits the number of downloads at once to the limit on open files.
+
+
+# For each download: its own connection, and two that wait for their host's next request.
+CONNECTIONS_PER_DOWNLOAD = 3
+_OTHER_FILES = 1024  # the pool's tables, the store, pipes and logs
+
+
+def fit_open_files(concurrency: int) -> int:
+    """Raise the limit as far as needed and allowed. Returns the concurrency that fits it."""
+    if sys.platform == "win32":
+        return concurrency
+    import resource
+
+    wanted = concurrency * CONNECTIONS_PER_DOWNLOAD + _OTHER_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return concurrency
+    target = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    while target > soft:
+        # macOS refuses values that its hard limit seems to allow.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (target, hard))
+            soft = target
+        target //= 2
+    return concurrency_within(soft, concurrency)
+
+
+def concurrency_within(open_files: int, concurrency: int) -> int:
+    sockets = open_files - min(_OTHER_FILES, open_files // 2)
+    return max(1, min(concurrency, sockets // CONNECTIONS_PER_DOWNLOAD))

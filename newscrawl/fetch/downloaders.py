@@ -11,12 +11,12 @@ from yarl import URL
 
 from newscrawl.errors import UsageError
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.fetch import blocks
-from newscrawl.fetch.blocks import Fault
+from newscrawl.fetch.blocks import detect
+from newscrawl.fetch.blocks.detect import Fault
 from newscrawl.fetch.client import HttpDownloader
 from newscrawl.fetch.credentials import check_headers, https_upgrade, site_headers
 from newscrawl.fetch.dns import nameserver_address
-from newscrawl.fetch.faults import FetchError, one_line
+from newscrawl.fetch.errors import FetchError, one_line
 from newscrawl.fetch.middleware import Chain, Middleware
 from newscrawl.fetch.proxies import Proxies, check_proxy
 from newscrawl.fetch.robots import Robots
@@ -125,7 +125,7 @@ class Downloaders:
                 return Fault(Reason.BLOCKED, one_line(name), wall)
         except FetchError as error:
             return Fault(error.reason, one_line(error.detail))
-        return blocks.inspect(request, response, page)
+        return detect.inspect(request, response, page)
 
     async def close(self) -> None:
         if self._browser:

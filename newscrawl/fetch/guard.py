@@ -7,7 +7,7 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_network
 from urllib.parse import urlsplit
 
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.errors import FetchError
 from newscrawl.records import Reason
 
 Address = IPv4Address | IPv6Address

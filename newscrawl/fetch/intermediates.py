@@ -10,7 +10,7 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from cryptography.x509.oid import AuthorityInformationAccessOID
 
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.errors import FetchError
 from newscrawl.records import Reason, Response
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import clean_url

@@ -12,7 +12,7 @@ from yarl import URL
 from newscrawl.fetch.client import cookie_target
 from newscrawl.fetch.cookies import CookieJar
 from newscrawl.fetch.credentials import site_cookies, user_agent
-from newscrawl.fetch.faults import one_line, reason_for_status
+from newscrawl.fetch.errors import one_line, reason_for_status
 from newscrawl.fetch.headers import REDIRECTS, redirect_target, retry_after, safe_headers
 from newscrawl.fetch.proxies import Proxies
 from newscrawl.fetch.robots import PRODUCT_TOKEN

@@ -7,7 +7,7 @@ from urllib.request import getproxies_environment
 from yarl import URL
 
 from newscrawl.errors import UsageError
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.guard import literal_address
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings

@@ -12,7 +12,7 @@ from typing import Self, cast
 
 import uvloop
 
-from newscrawl.fetch.limits import fit_open_files
+from newscrawl.fetch.connections import fit_open_files
 from scripts.bench.pages import ANY_STORY, Site, is_story
 
 _HEAD = (

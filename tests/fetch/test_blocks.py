@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.fetch.blocks import inspect
+from newscrawl.fetch.blocks.detect import inspect
 from newscrawl.records import Kind, Reason, Request, Response
 
 SITE = "https://www.courier.example"

@@ -6,9 +6,9 @@ import pytest
 
 from newscrawl.errors import UsageError
 from newscrawl.fetch import dns
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.dns import network_is_down
+from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.guard import Guard, is_public, literal_address
-from newscrawl.fetch.outage import network_is_down
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings, Settings
 from tests.support.raw_servers import PAGE, answer, client, name_server, serve

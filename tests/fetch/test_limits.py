@@ -5,7 +5,7 @@ import pytest
 
 PROGRAM = """
 import resource, sys
-from newscrawl.fetch.limits import fit_open_files
+from newscrawl.fetch.connections import fit_open_files
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, int(sys.argv[1])))
 print(fit_open_files(100), resource.getrlimit(resource.RLIMIT_NOFILE)[0])
 """

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from newscrawl.errors import UsageError
+from newscrawl.fetch.dns import network_is_down
 from newscrawl.fetch.downloaders import check_downloaders
-from newscrawl.fetch.outage import network_is_down
 from newscrawl.fetch.proxies import Proxies
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings, Settings

@@ -17,8 +17,16 @@ from newscrawl.compression import zstd
 from newscrawl.delivery.warc.writer import SITE
 from newscrawl.errors import NewscrawlError
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.fetch import blocks, codings, sniffing
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.blocks import detect
+from newscrawl.fetch.content import (
+    GZIP_MAGIC,
+    HEAD_BYTES,
+    codings_of,
+    decode,
+    foreign_type,
+    is_listing,
+)
+from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.headers import safe_headers
 from newscrawl.records import Kind, Request, Response
 from newscrawl.store.values import instant
@@ -79,7 +87,7 @@ class _Source:
     def __init__(self, file: BufferedReader) -> None:
         magic = file.peek(4)[:4]
         self._stream: BufferedIOBase = file
-        if magic.startswith(codings.GZIP_MAGIC):
+        if magic.startswith(GZIP_MAGIC):
             self._stream = gzip.GzipFile(fileobj=file)
         elif magic == ZSTD_DICTIONARY_FRAME:
             self._stream = zstd.ZstdFile(file, zstd_dict=_zstd_dictionary(file))
@@ -176,9 +184,9 @@ def _content(block: BytesIO, headers: dict[str, str], limit: int) -> bytes:
         whole = undone or raw.rstrip().endswith(b"\n0")
     else:
         whole = not (declared.isdecimal() and len(declared) < 20 and len(wire) < int(declared))
-    named = codings.codings_of(headers.get("content-encoding", ""))
+    named = codings_of(headers.get("content-encoding", ""))
     try:
-        content, ended = codings.decode(wire, named, limit)
+        content, ended = decode(wire, named, limit)
     except FetchError:
         raise _NoPageError("bad content coding") from None
     if len(content) > limit:
@@ -195,12 +203,12 @@ def _require_page(response: Response) -> None:
     if not _is_html(response.content, content_type):
         raise _NoPageError("not HTML")
     request = Request(0, response.url, "", Kind.ARTICLE, response.url)
-    if blocks.inspect(request, response, PageSource(response.content, content_type)):
+    if detect.inspect(request, response, PageSource(response.content, content_type)):
         raise _NoPageError("blocked or error page with status 200")
 
 
 def _is_html(content: bytes, content_type: str) -> bool:
-    head = content[: sniffing.HEAD_BYTES]
-    if not head or sniffing.foreign_type(head, content_type) or sniffing.is_listing(head):
+    head = content[:HEAD_BYTES]
+    if not head or foreign_type(head, content_type) or is_listing(head):
         return False
     return "html" in content_type.lower() or _MARKUP.search(head) is not None

@@ -6,13 +6,12 @@ from msgspec.structs import replace
 
 from newscrawl.fetch.browser.chromium import Chromium
 from newscrawl.fetch.browser.gateway import Asker, Gateway
-from newscrawl.fetch.browser.profile import CookieBridge
-from newscrawl.fetch.browser.rendering import Rendering
+from newscrawl.fetch.browser.rendering import CookieBridge, Rendering
 from newscrawl.fetch.client import HttpDownloader
+from newscrawl.fetch.content import HEAD_BYTES, is_listing
 from newscrawl.fetch.credentials import has_secrets
-from newscrawl.fetch.faults import one_line
+from newscrawl.fetch.errors import one_line
 from newscrawl.fetch.robots import Robots
-from newscrawl.fetch.sniffing import HEAD_BYTES, is_listing
 from newscrawl.records import Kind, Reason, Request, Response
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site

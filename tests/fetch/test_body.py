@@ -12,10 +12,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.fetch import codings
-from newscrawl.fetch.budget import FREE_BYTES, Budget, Claim
-from newscrawl.fetch.codings import decode
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.body import FREE_BYTES, Budget, Claim
+from newscrawl.fetch.content import GZIP_MAGIC, decode
+from newscrawl.fetch.errors import FetchError
 from newscrawl.records import Kind, Reason
 from tests.support.raw_servers import PAGE, answer, client, fetch_one, reset, serve
 
@@ -103,7 +102,7 @@ async def test_a_damaged_stream_is_refused():
 @given(st.sampled_from(["gzip", "deflate", "br", "zstd"]), st.booleans(), st.binary())
 def test_any_bytes_decode_within_the_limit_or_are_named(coding, magic, data):
     try:
-        decoded = codings.decode(codings.GZIP_MAGIC * magic + data, [coding], 1000)
+        decoded = decode(GZIP_MAGIC * magic + data, [coding], 1000)
     except FetchError as error:
         assert error.reason is Reason.BAD_ENCODING
     else:

@@ -1,20 +1,95 @@
-"""Reads a body whole, or says why not.
+"""Bounds the bytes that all unfinished downloads hold together.
 
-A body is held as it came over the wire, and decoded in one step. So a bomb takes memory for that
-step alone, and no decoder with its window outlives a wait for the network.
+A body's first bytes are free, and the rest draws on a shared amount as it comes. When that is
+spent, a download must reserve all that it may still grow to, from a second amount, and stops
+reading until it can. A download with a reservation never waits, so some download always moves.
 """
 
+import asyncio
+import heapq
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
 
 import aiohttp
 
-from newscrawl.fetch import codings, sniffing
-from newscrawl.fetch.budget import Budget, Claim
-from newscrawl.fetch.codings import Buffer, Decoded
 from newscrawl.fetch.connections import READ_BYTES
-from newscrawl.fetch.faults import FetchError
+from newscrawl.fetch.content import (
+    GZIP_MAGIC,
+    HEAD_BYTES,
+    Buffer,
+    Decoded,
+    codings_of,
+    decode,
+    foreign_type,
+    is_listing,
+)
+from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.robots import MAX_ROBOTS_BYTES
 from newscrawl.records import Kind, Reason
+
+FREE_BYTES = 96 << 10
+SHARED_BYTES = 48 << 20
+RESERVABLE_BYTES = 120 << 20
+
+
+@dataclass(slots=True)
+class Claim:
+    """What one download has been granted."""
+
+    ceiling: int  # its announced length, else its limit
+    drawn: int = 0
+    reserved: bool = False
+
+
+class Budget:
+    def __init__(self, shared: int = SHARED_BYTES, reservable: int = RESERVABLE_BYTES) -> None:
+        self._shared = shared
+        self._reservable = reservable
+        self._reserved = 0
+        # Lowest ceiling first, so that pages of known length overtake bodies without an end.
+        self._waiting: list[tuple[int, int, int, Claim, asyncio.Future[None]]] = []
+        self._arrivals = count()
+
+    async def grow(self, claim: Claim, size: int) -> None:
+        """Wait until a download that holds `size` bytes may read on."""
+        if not self._grant(claim, size):
+            turn = asyncio.get_running_loop().create_future()
+            heapq.heappush(self._waiting, (claim.ceiling, next(self._arrivals), size, claim, turn))
+            await turn
+
+    def release(self, claim: Claim) -> None:
+        self._shared += claim.drawn
+        self._reserved -= claim.ceiling if claim.reserved else 0
+        while self._waiting:
+            _, _, size, waiter, turn = self._waiting[0]
+            if not turn.cancelled():
+                if not self._grant(waiter, size):
+                    break
+                turn.set_result(None)
+            heapq.heappop(self._waiting)
+
+    def _grant(self, claim: Claim, size: int) -> bool:
+        wanted = size - FREE_BYTES - claim.drawn
+        if claim.reserved or wanted <= 0:
+            return True
+        if wanted <= self._shared:
+            self._shared -= wanted
+            claim.drawn += wanted
+        elif not self._reserved or self._reserved + claim.ceiling <= self._reservable:
+            self._reserved += claim.ceiling
+            self._shared += claim.drawn
+            claim.drawn, claim.reserved = 0, True
+        else:
+            return False
+        return True
+
+
+# Reads a body whole, or says why not.
+#
+# A body is held as it came over the wire, and decoded in one step. So a bomb takes memory for that
+# step alone, and no decoder with its window outlives a wait for the network.
+
 
 MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
 MAX_ERROR_BYTES = 256 << 10
@@ -32,9 +107,7 @@ class Body:
         self._type = response.headers.get("Content-Type", "")
         self._any_type = any_type
         self._length = response.content_length or 0
-        self._codings = codings.codings_of(
-            ",".join(response.headers.getall("Content-Encoding", ()))
-        )
+        self._codings = codings_of(",".join(response.headers.getall("Content-Encoding", ())))
         self._is_listing = kind in (Kind.FEED, Kind.SITEMAP)
         self._limit = max(limit, MAX_LISTING_BYTES) if self._is_listing else limit
         self.proved_whole = False  # by the end of a compressed stream
@@ -85,15 +158,15 @@ class Body:
         sniffed = False
         next_trial = _FIRST_TRIAL
         while not self._stream.at_eof():
-            if not sniffed and len(wire) >= sniffing.HEAD_BYTES:
+            if not sniffed and len(wire) >= HEAD_BYTES:
                 sniffed = True
                 # ISA-L unpacks up to 64 KB, however little it is asked for.
-                start = wire[: 2 * sniffing.HEAD_BYTES] if self._codings == ["gzip"] else wire
-                self._check_type(self._decode(start, sniffing.HEAD_BYTES).content)
+                start = wire[: 2 * HEAD_BYTES] if self._codings == ["gzip"] else wire
+                self._check_type(self._decode(start, HEAD_BYTES).content)
             if sniffed:
                 self._check_size(max(len(wire), self._length))
             # A trial decoding ends a compressed body that has no end, or is a bomb, early.
-            if len(wire) >= next_trial and (self._codings or wire.startswith(codings.GZIP_MAGIC)):
+            if len(wire) >= next_trial and (self._codings or wire.startswith(GZIP_MAGIC)):
                 next_trial = len(wire) * 4
                 self._examine(wire)
             if not claim.reserved:  # the first bytes may have raised the limit
@@ -114,20 +187,20 @@ class Body:
         return decoded
 
     def _decode(self, wire: Buffer, limit: int) -> Decoded:
-        decoded = codings.decode(wire, self._codings, limit)
+        decoded = decode(wire, self._codings, limit)
         # Compressed without saying so. Listings stay so: their reader unpacks them as a stream.
-        if not self._is_listing and decoded.content.startswith(codings.GZIP_MAGIC):
-            content, whole = codings.decode(decoded.content, ["gzip"], limit)
+        if not self._is_listing and decoded.content.startswith(GZIP_MAGIC):
+            content, whole = decode(decoded.content, ["gzip"], limit)
             return Decoded(content, whole and decoded.whole)
         return decoded
 
     def _check_type(self, content: bytes) -> None:
         if self._any_type:
             return
-        head = content[: sniffing.HEAD_BYTES]
-        if foreign := sniffing.foreign_type(head, self._type):
+        head = content[:HEAD_BYTES]
+        if foreign := foreign_type(head, self._type):
             raise FetchError(Reason.WRONG_TYPE, foreign)
-        if sniffing.is_listing(head):  # a start URL may be one, without saying so
+        if is_listing(head):  # a start URL may be one, without saying so
             self._limit = max(self._limit, MAX_LISTING_BYTES)
 
     def _check_size(self, size: int) -> None:
