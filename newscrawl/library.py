@@ -14,9 +14,9 @@ from msgspec.structs import asdict
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
-from newscrawl.store.filters import Moment, Names, selection_of
-from newscrawl.store.protocol import Store
-from newscrawl.store.urls import public_url
+from newscrawl.store.backends.base import public_url
+from newscrawl.store.queries import Names, Time, selection_of
+from newscrawl.store.store import Store
 
 T = TypeVar("T")
 
@@ -49,8 +49,8 @@ class Archive:
         self,
         *,
         site: Names = None,
-        since: Moment = None,
-        until: Moment = None,
+        since: Time = None,
+        until: Time = None,
         language: Names = None,
         words: Names = None,
         after: int | None = None,
@@ -63,8 +63,8 @@ class Archive:
         self,
         *,
         site: Names = None,
-        since: Moment = None,
-        until: Moment = None,
+        since: Time = None,
+        until: Time = None,
         language: Names = None,
         words: Names = None,
         after: int | None = None,

@@ -22,7 +22,7 @@ import zstandard
 from newscrawl.records import Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
-from newscrawl.store.backend import batches
+from newscrawl.store.backends.base import batches
 
 LEAST_PAGES = 5
 TYPICAL_BYTES = 230_000

@@ -20,9 +20,9 @@ from pathlib import Path
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
-from newscrawl.store.backend import batches
-from newscrawl.store.protocol import Extracted, Selection
-from newscrawl.store.reprints import sketch
+from newscrawl.store.backends.base import batches
+from newscrawl.store.duplicates.reprints import minhash
+from newscrawl.store.records import Extracted, Selection
 from newscrawl.urls.clean import story_id
 
 chance = random.Random(1)
@@ -82,7 +82,7 @@ async def stored_marks(articles: list[Article], folder: str) -> dict[str | None,
         stories = await store.stories([story_id(str(article.url)) for article in batch])
         start = time.process_time()
         results = [
-            Extracted(story.id, story.revision, "1", article, sketch=sketch(article.body))
+            Extracted(story.id, story.generation, "1", article, signature=minhash(article.body))
             for story, article in zip(stories, batch, strict=True)
         ]
         sketched = time.process_time()

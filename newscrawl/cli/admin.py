@@ -18,11 +18,10 @@ from newscrawl.errors import UsageError
 from newscrawl.records import Reason
 from newscrawl.settings import Settings, nearest
 from newscrawl.store import open_store
-from newscrawl.store.copying import Copied, Copier
-from newscrawl.store.erasing import erase, lift_bans, plan_erasure
+from newscrawl.store.copy import Copied, Copier
 from newscrawl.store.opening import open_backend
-from newscrawl.store.purging import drop_old_html
-from newscrawl.store.table_store import TableStore
+from newscrawl.store.purge import drop_old_html, erase, lift_bans, plan_erasure
+from newscrawl.store.store import Store
 from newscrawl.store.values import storable
 from newscrawl.text import counted, printable
 from newscrawl.times import parse_since, parse_until
@@ -50,7 +49,7 @@ def requeue_command(
 ) -> None:
     """Put URLs back for the next harvest: the failed ones, unless you name others."""
     from newscrawl.engine.admin import Choice, requeue
-    from newscrawl.store.protocol import Selection
+    from newscrawl.store.records import Selection
 
     known = [reason.value for reason in Reason]
     for reason in reasons:
@@ -219,7 +218,7 @@ def purge_command(
     click.echo(printable(run(purge())))
 
 
-async def _drop(store: TableStore, before: float, sites: Sequence[str], dry_run: bool) -> str:
+async def _drop(store: Store, before: float, sites: Sequence[str], dry_run: bool) -> str:
     dropped = await drop_old_html(store, before, sites, dry_run=dry_run)
     if dropped.waiting:
         log.warning(
@@ -234,7 +233,7 @@ async def _drop(store: TableStore, before: float, sites: Sequence[str], dry_run:
 
 
 async def _erase(
-    store: TableStore, settings: Settings, sites: Sequence[str], urls: Sequence[str], dry_run: bool
+    store: Store, settings: Settings, sites: Sequence[str], urls: Sequence[str], dry_run: bool
 ) -> str:
     has_folder = settings.folder.is_dir()
     with folder.hold(settings.folder) if has_folder and not dry_run else nullcontext():
@@ -251,15 +250,13 @@ async def _erase(
     return f"Erased {what}. From now on kept out: {', '.join([*sites, *erasure.urls])}"
 
 
-async def _allow(
-    store: TableStore, sites: Sequence[str], urls: Sequence[str], dry_run: bool
-) -> str:
+async def _allow(store: Store, sites: Sequence[str], urls: Sequence[str], dry_run: bool) -> str:
     if not dry_run:
         await lift_bans(store, sites, urls)
     return f"{'Would allow' if dry_run else 'Allowed'} again: {', '.join([*sites, *urls])}"
 
 
-async def _require_known(store: TableStore, sites: Sequence[str]) -> None:
+async def _require_known(store: Store, sites: Sequence[str]) -> None:
     """A mistyped name must not pass for a site that was purged."""
     if not sites:
         return
@@ -270,7 +267,7 @@ async def _require_known(store: TableStore, sites: Sequence[str]) -> None:
             raise UsageError(f"the store has no site named {site!r}{hint}")
 
 
-async def _stored_spelling(store: TableStore, typed: str) -> str:
+async def _stored_spelling(store: Store, typed: str) -> str:
     if not (urls := spellings(typed)):
         raise UsageError(f"{typed!r} is not a web address")
     held, banned = await store.look_up(urls), (await store.bans()).urls

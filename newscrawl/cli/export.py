@@ -11,15 +11,14 @@ from newscrawl.cli.common import Pulse, run, with_settings
 from newscrawl.delivery.export import FORMATS, format_of, time_zones, write_articles, write_pages
 from newscrawl.delivery.warc.importer import Imported, PageBuilder, import_warc
 from newscrawl.engine import folder
-from newscrawl.engine.recipes import recipes_for
 from newscrawl.errors import NewscrawlError
 from newscrawl.records import Article
 from newscrawl.settings import Settings
 from newscrawl.sites.load import load_sites
 from newscrawl.store import open_store
-from newscrawl.store.breakdown import count_pages
-from newscrawl.store.filters import selection_of
-from newscrawl.store.protocol import Selection, Store
+from newscrawl.store.queries import selection_of
+from newscrawl.store.records import Selection
+from newscrawl.store.store import Store
 from newscrawl.text import counted, itemised, printable
 
 log = logging.getLogger(__name__)
@@ -72,7 +71,7 @@ async def _export(settings: Settings, selection: Selection, path: Path | None, f
         if format == "warc":
             written = counted(await write_pages(store.pages(selection), path), "page")
         else:
-            zones = time_zones(await recipes_for(store, (), remember=False))
+            zones = time_zones(await store.profiles())
             written = counted(await write_articles(articles(), path, format, zones), "article")
     finally:
         await store.close()
@@ -119,7 +118,7 @@ async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder
     limit = settings.fetch.max_body_mb << 20
     stored = versions = broken = 0
     try:
-        before = await count_pages(store)
+        before = await store.count_pages()
         for name in files:
             with open(sys.stdin.fileno() if name == "-" else name, "rb") as file:  # noqa: PTH123
                 imported = await import_warc(store, file, builder, limit, pulse)
@@ -129,7 +128,7 @@ async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder
             if imported.problem:
                 log.error("cannot read all of %s: %s", name, imported.problem)
                 broken += 1
-        pages = await count_pages(store)
+        pages = await store.count_pages()
         waiting = sum(site.unextracted for site in (await store.totals()).values())
     finally:
         await store.close()

@@ -23,7 +23,6 @@ from newscrawl.delivery.export import format_of, json_line, record_of, time_zone
 from newscrawl.delivery.runner import Pipelines
 from newscrawl.engine.extraction_job import ExtractionStats, Reextraction
 from newscrawl.engine.parser import ProgramParser
-from newscrawl.engine.recipes import recipes_for
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.extraction.article import extract, extract_story
 from newscrawl.records import Article, Kind, Page
@@ -31,9 +30,9 @@ from newscrawl.settings import LogSettings, Settings, nearest
 from newscrawl.sites.load import load_sites
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
-from newscrawl.store.breakdown import Breakdown, break_down, count_pages
-from newscrawl.store.filters import selection_of
-from newscrawl.store.protocol import Selection, Store
+from newscrawl.store.queries import selection_of
+from newscrawl.store.records import Breakdown, Selection
+from newscrawl.store.store import Store
 from newscrawl.store.values import storable
 from newscrawl.text import counted, itemised, printable
 from newscrawl.times import iso
@@ -124,7 +123,7 @@ async def _extract(
             from newscrawl.workers.ray.cluster import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(options.cluster, settings))
-        recipes = await recipes_for(store, sites, remember=options.commits)
+        recipes = await store.profiles(sites, remember=options.commits)
         await _warn_of_strangers(store, selection.sites, sites)
         job = Reextraction(
             store, settings, recipes, runtime, selection, everything=options.everything
@@ -133,16 +132,16 @@ async def _extract(
             log.info("Extracting %s", stories(total))
         elif not options.everything:
             log.info("Everything is up to date; --all extracts it again")
-        pages_before = await count_pages(store)
+        pages_before = await store.count_pages()
         progress = asyncio.create_task(show_progress(job, total, settings.log, not options.streams))
         try:
             diff = await _carry_out(job, recipes, options)
         finally:
             progress.cancel()
             await asyncio.wait([progress])
-        if options.commits and (dropped := pages_before - await count_pages(store)) > 0:
+        if options.commits and (dropped := pages_before - await store.count_pages()) > 0:
             log.info("Dropped %s that a later download replaced", counted(dropped, "earlier page"))
-        held = await break_down(store.backend, selection) if options.commits else None
+        held = await store.break_down(selection) if options.commits else None
         _summarise(job, diff, held, options, filtered=selection != Selection())
         if pipelines:
             pipelines.finish()

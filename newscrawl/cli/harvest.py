@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from newscrawl.cli.common import run, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
-from newscrawl.store.urls import public_url
+from newscrawl.store.backends.base import public_url
 from newscrawl.times import parse_duration, parse_since
 
 if TYPE_CHECKING:

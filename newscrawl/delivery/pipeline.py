@@ -19,7 +19,8 @@ from newscrawl.delivery.export import record_of
 from newscrawl.records import Article
 from newscrawl.settings import Program
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.protocol import Selection, Store
+from newscrawl.store.records import Selection
+from newscrawl.store.store import Store
 from newscrawl.text import counted
 from newscrawl.workers.program import RecordFailed, Supervisor, Unavailable
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from newscrawl.delivery.pipeline import Delivery
 from newscrawl.engine.aborting import until_aborted
 from newscrawl.settings import Settings
-from newscrawl.store.protocol import Store
+from newscrawl.store.store import Store
 from newscrawl.workers.plugins import check_pipelines
 
 

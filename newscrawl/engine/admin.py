@@ -16,7 +16,8 @@ from newscrawl.pool.schema import Entry, Seen, State, Tier
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import Settings, nearest
 from newscrawl.store import open_store
-from newscrawl.store.protocol import IMPORTED, Selection, Store
+from newscrawl.store.records import IMPORTED, Selection
+from newscrawl.store.store import Store
 from newscrawl.urls.clean import spellings
 
 _WAIT_FOR_WHY = 120

@@ -25,7 +25,7 @@ from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.protocol import Store
+from newscrawl.store.store import Store
 from newscrawl.urls.clean import host_of, is_address
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Outcome
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
-from newscrawl.store.protocol import Store
+from newscrawl.store.store import Store
 from newscrawl.workers.runtime import Connection, InlineWorker, Runtime
 
 log = logging.getLogger(__name__)

@@ -23,13 +23,13 @@ from typing import TypeVar
 
 from newscrawl.engine.aborting import until_aborted
 from newscrawl.engine.extractor_group import BATCH, Crew, Outcome
-from newscrawl.engine.recipes import recipes_for
 from newscrawl.extraction.article import extractor_version
 from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.protocol import Selection, Store
+from newscrawl.store.records import Selection
+from newscrawl.store.store import Store
 from newscrawl.store.values import instant
 from newscrawl.text import counted, printable
 from newscrawl.workers.plugins import check_parsers
@@ -193,9 +193,7 @@ class Extraction:
         self._woken.set()
 
     async def _work(self) -> None:
-        recipes = await self._retry_outage(
-            lambda: recipes_for(self._store, self._sites, remember=True)
-        )
+        recipes = await self._retry_outage(lambda: self._store.profiles(self._sites, remember=True))
         crew = self._crew = Crew(self._settings, recipes, self._runtime)
         crew.resize(self._limit)
         while True:
@@ -241,7 +239,7 @@ class Extraction:
         results = [outcome.result for outcome in outcomes]
         await self._retry_outage(lambda: self._store.put_extracted(results))
         self._tally.add(outcomes)
-        self._unreadable |= set(ids) - {r.story for r in results if r.revision >= 0}
+        self._unreadable |= set(ids) - {r.story for r in results if r.generation >= 0}
         self._taken.difference_update(ids)
         self.backlog = max(0, self.backlog - len(ids))
 

@@ -14,8 +14,9 @@ from newscrawl.extraction.article import extract_story, extractor_version
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
-from newscrawl.store.protocol import Extracted, Store, Story
-from newscrawl.store.reprints import sketch
+from newscrawl.store.duplicates.reprints import minhash
+from newscrawl.store.records import Extracted, Story
+from newscrawl.store.store import Store
 from newscrawl.workers.plugins import no_such_parser
 from newscrawl.workers.process import Channel
 from newscrawl.workers.program import RecordFailed, Unavailable, excerpt
@@ -34,7 +35,11 @@ class Reader:
     def heading(self, story: Story) -> Heading:
         site = self._sites.get(story.site)
         return Heading(
-            story.id, story.site, story.pages[0].story_url, story.revision, extractor_version(site)
+            story.id,
+            story.site,
+            story.pages[0].story_url,
+            story.generation,
+            extractor_version(site),
         )
 
     async def read(self, story: Story) -> Outcome:
@@ -50,10 +55,10 @@ class Reader:
             first = story.pages[0]
             result = Extracted(
                 story.id,
-                story.revision,
+                story.generation,
                 heading.stamp,
                 article,
-                sketch=sketch(article.body) if article.is_article else b"",
+                signature=minhash(article.body) if article.is_article else b"",
                 canonical=claimed_canonical(first.content, first.final_url),
                 shortlink=shortlink_of(first.content, first.final_url),
                 requested=tuple(sorted({first.url, first.final_url} - {first.story_url})),

@@ -14,7 +14,7 @@ from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.protocol import Extracted
+from newscrawl.store.records import Extracted
 from newscrawl.workers.runtime import Connection, LocalRuntime, Runtime
 
 ALIVE = None

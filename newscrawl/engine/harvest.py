@@ -25,7 +25,7 @@ from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Harvest, SiteHarvest
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
-from newscrawl.store.protocol import Store
+from newscrawl.store.store import Store
 from newscrawl.text import counted
 from newscrawl.times import parse_since
 from newscrawl.workers.runtime import LocalRuntime, Runtime

@@ -21,7 +21,7 @@ from newscrawl.settings import Settings
 from newscrawl.sites.load import Loaded
 from newscrawl.store import open_store
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.protocol import Store
+from newscrawl.store.store import Store
 from newscrawl.text import counted
 from newscrawl.workers.plugins import check_programs
 from newscrawl.workers.runtime import LocalRuntime, Runtime

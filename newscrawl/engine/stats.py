@@ -18,7 +18,8 @@ from newscrawl.pool.stats import close_harvest, urls_by_state
 from newscrawl.records import Ending, Extractions, Harvest, Reason, SiteHarvest
 from newscrawl.settings import Settings
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.protocol import Held, Store
+from newscrawl.store.records import Held
+from newscrawl.store.store import Store
 from newscrawl.text import counted
 
 _SAVE_EVERY = 1

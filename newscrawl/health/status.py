@@ -22,7 +22,8 @@ from newscrawl.health.summary import (
 )
 from newscrawl.health.verdicts import count_verdicts, is_troubled, worst_first
 from newscrawl.records import Harvest, SiteHarvest
-from newscrawl.store.protocol import Store, Totals
+from newscrawl.store.records import Totals
+from newscrawl.store.store import Store
 from newscrawl.text import counted
 
 SITES_SHOWN = 40

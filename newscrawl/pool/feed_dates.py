@@ -12,7 +12,7 @@ from newscrawl.pool.db import Table
 from newscrawl.pool.frontier import Frontier, key_of
 from newscrawl.pool.schema import Dating, Entry, Seen, State
 from newscrawl.pool.site_run import SiteRun
-from newscrawl.store.protocol import Store
+from newscrawl.store.store import Store
 from newscrawl.urls.clean import story_id
 
 _DELIVER_EVERY = 1

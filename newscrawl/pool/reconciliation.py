@@ -10,7 +10,7 @@ from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first, sit
 from newscrawl.pool.schema import Entry, Listed, Seen, State, Tier, Until
 from newscrawl.pool.site_run import FRESH_SECONDS, SiteRun
 from newscrawl.records import Kind, Link, Missing, Reason
-from newscrawl.store.protocol import Held
+from newscrawl.store.records import Held
 from newscrawl.times import DAY
 
 LookUp = Callable[[Collection[str]], Awaitable[Mapping[str, Held]]]

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from newscrawl.settings import Settings
 
 if TYPE_CHECKING:
-    from newscrawl.store.table_store import TableStore
+    from newscrawl.store.store import Store
 
 
-async def open_store(settings: Settings, *, create: bool = False) -> "TableStore":
+async def open_store(settings: Settings, *, create: bool = False) -> "Store":
     """Open `store.url`, else the SQLite file in the data folder. Only `create` makes one."""
     from newscrawl.store.opening import open_table_store
 

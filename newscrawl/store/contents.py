@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Collection, Mapping
 
 from newscrawl.records import Page
-from newscrawl.store.backend import Reader, get
-from newscrawl.store.tables import ContentRow, DictionaryRow, PageRow
+from newscrawl.store.backends.base import Reader, get
+from newscrawl.store.schema import ContentRow, DictionaryRow, PageRow
 
 PIECE_BYTES = 8 << 20  # MongoDB refuses a document over 16 MB
 

@@ -8,8 +8,8 @@ import msgspec
 
 from newscrawl.compression import compress, decompress
 from newscrawl.records import Harvest, SiteHarvest
-from newscrawl.store.backend import Backend, Reader, Span, batches, scan
-from newscrawl.store.tables import HarvestRow, HistoryRow, Row, SiteRow
+from newscrawl.store.backends.base import Backend, Reader, Span, batches, scan
+from newscrawl.store.schema import HarvestRow, HistoryRow, Row, SiteRow
 from newscrawl.store.values import storable
 
 Record = TypeVar("Record", Harvest, SiteHarvest)

@@ -5,10 +5,10 @@ import uuid
 
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.settings import Settings
-from newscrawl.store.backend import Backend, Changes, Reader
-from newscrawl.store.sqlite import FILE_NAME, SqliteBackend
-from newscrawl.store.table_store import TableStore
-from newscrawl.store.tables import FORMAT, MetaRow
+from newscrawl.store.backends.base import Backend, Reader, Writes
+from newscrawl.store.backends.sqlite import FILE_NAME, SqliteBackend
+from newscrawl.store.schema import FORMAT, MetaRow
+from newscrawl.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class NoStoreError(NewscrawlError):
         )
 
 
-async def open_table_store(settings: Settings, *, create: bool) -> TableStore:
+async def open_table_store(settings: Settings, *, create: bool) -> Store:
     backend, meta = await open_backend(settings, create=create)
     if COPYING in meta:
         problem = f"{backend.name} is an unfinished copy: run `newscrawl copy` again"
@@ -32,7 +32,7 @@ async def open_table_store(settings: Settings, *, create: bool) -> TableStore:
             await backend.close()
             raise NewscrawlError(problem)
         log.warning("%s", problem)
-    return TableStore(backend, meta["identity"])
+    return Store(backend, meta["identity"])
 
 
 async def open_backend(settings: Settings, *, create: bool) -> tuple[Backend, dict[str, str]]:
@@ -60,11 +60,11 @@ async def read_meta(reader: Reader) -> dict[str, str]:
     return {row.id: row.value for row in await reader.find(MetaRow, {})}
 
 
-async def _found(reader: Reader, changes: Changes) -> dict[str, str]:
+async def _found(reader: Reader, writes: Writes) -> dict[str, str]:
     """Give a new store its identity, unless another process was quicker."""
     meta = {"format": str(FORMAT), "identity": uuid.uuid4().hex} | await read_meta(reader)
     for name, value in meta.items():
-        changes.put(MetaRow(name, value))
+        writes.put(MetaRow(name, value))
     return meta
 
 
@@ -73,7 +73,7 @@ def _backend(settings: Settings, create: bool) -> Backend:
         if not url.startswith(MONGO_SCHEMES):
             # Not quoted: without its scheme, a password in it could not be told from the rest.
             raise UsageError("the store's URL is not of the form mongodb://host/database")
-        from newscrawl.store.mongo import MongoBackend
+        from newscrawl.store.backends.mongo import MongoBackend
 
         return MongoBackend(url)
     path = settings.folder / FILE_NAME

@@ -9,27 +9,28 @@ from isal.isal_zlib import crc32
 
 from newscrawl.compression import DamagedError
 from newscrawl.records import Page
-from newscrawl.store.backend import Backend, Changes, Reader, batches_by_weight, fetch, get
+from newscrawl.store.backends.base import Backend, Reader, Writes, batches_by_weight, fetch, get
 from newscrawl.store.contents import payload_of, read_frames, split_payload
 from newscrawl.store.dictionaries import (
-    Current,
+    BatchDictionaries,
+    DictionaryCache,
     Packed,
+    SiteDictionary,
     add_dictionary,
     latest_dictionary,
     pack,
     unpack,
 )
-from newscrawl.store.ledger import Ledger
-from newscrawl.store.shelf import Shelf, Texts
-from newscrawl.store.stories import replace_page, revise_stories
-from newscrawl.store.tables import BanRow, ContentRow, DictionaryRow, PageRow
+from newscrawl.store.schema import BanRow, ContentRow, DictionaryRow, PageRow
+from newscrawl.store.stories import replace_page, update_stories
+from newscrawl.store.transaction import Transaction
 from newscrawl.store.values import instant, storable
 from newscrawl.store.versions import (
     address_id,
     as_page_of,
     keep_stories,
     pages_to_keep,
-    with_latecomers_as_versions,
+    with_older_pages_as_versions,
 )
 from newscrawl.urls.clean import story_id
 
@@ -38,11 +39,11 @@ BATCH_BYTES = 24 << 20
 SITES_REMEMBERED = 50_000
 
 
-class PageKeeper:
+class PageStore:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._texts = Texts()
-        self._current: dict[str, Current] = {}
+        self._texts = DictionaryCache()
+        self._current: dict[str, SiteDictionary] = {}
         self._writing = asyncio.Lock()
 
     async def put(self, pages: Iterable[Page]) -> int:
@@ -60,17 +61,19 @@ class PageKeeper:
         """The pages of these rows, less those whose HTML is purged."""
         rows = [row for row in rows if row.codec]
         while rows:
-            shelf = await self._shelf(row.dictionary for row in rows if row.dictionary)
+            dictionaries = await self._dictionaries(
+                row.dictionary for row in rows if row.dictionary
+            )
             sizes = {row.content: row.stored_bytes for row in rows if row.content}
             frames = await self._frames(sizes)
             lost = [
                 row
                 for row in rows
                 if (row.content and row.content not in frames)
-                or (row.dictionary and row.dictionary not in shelf)
+                or (row.dictionary and row.dictionary not in dictionaries)
             ]
             if not lost:
-                return await asyncio.to_thread(_unpack_all, rows, frames, shelf)
+                return await asyncio.to_thread(_unpack_all, rows, frames, dictionaries)
             # Either they were replaced or purged just now, or their bytes are really missing.
             again = await fetch(self._backend, PageRow, [row.id for row in rows])
             if again.get(lost[0].id) == lost[0]:
@@ -82,21 +85,21 @@ class PageKeeper:
         """Compress stored pages anew, with none of these dictionaries."""
         pages = {row.id: page for row, page in await self.load(rows)}
         current = {s: known for s, known in self._current.items() if known.row.id not in without}
-        shelf = await self._shelf(known.row.id for known in current.values())
+        dictionaries = await self._dictionaries(known.row.id for known in current.values())
         payloads = ((row, payload_of(pages[row.id])) for row in rows if row.id in pages)
-        packed = pack(payloads, current, shelf)
+        packed = pack(payloads, current, dictionaries)
 
-        async def work(reader: Reader, changes: Changes) -> bool:
+        async def work(reader: Reader, writes: Writes) -> bool:
             old = await get(reader, PageRow, (row.id for row in rows))
             if any(old.get(row.id) != row for row in rows) or await _lacks_any(reader, packed):
-                changes.delete(ContentRow, (row.id for row in packed.contents))
+                writes.delete(ContentRow, (row.id for row in packed.contents))
                 return False
-            _enter(changes, packed, old)
+            _enter(writes, packed, old)
             return True
 
         self._current = current if await self._backend.write(work, packed.contents) else {}
 
-    async def _shelf(self, ids: Iterable[str]) -> Shelf:
+    async def _dictionaries(self, ids: Iterable[str]) -> BatchDictionaries:
         wanted = set(ids)
         texts = self._texts.held(wanted)
         missing = wanted - texts.keys()
@@ -105,7 +108,9 @@ class PageKeeper:
             rows = await get(reader, DictionaryRow, missing)
             return await read_frames(reader, {key: row.stored_bytes for key, row in rows.items()})
 
-        return Shelf(self._texts, texts, await self._backend.read(read) if missing else {})
+        return BatchDictionaries(
+            self._texts, texts, await self._backend.read(read) if missing else {}
+        )
 
     async def _frames(self, sizes: dict[str, int]) -> dict[str, bytes]:
         return await self._backend.read(lambda reader: read_frames(reader, sizes))
@@ -117,14 +122,14 @@ class PageKeeper:
             if not rows:
                 # They may be there by a dead writer's commit, which any write first completes.
                 return await self._backend.write(_nothing)
-            shelf = await self._shelf(known.row.id for known in current.values())
+            dictionaries = await self._dictionaries(known.row.id for known in current.values())
             earlier = [
                 (as_page_of(version, row), page)
                 for version, version_rows in kept.items()
                 for row, page in await self.load(version_rows)
             ]
             both = (*earlier, *((row, pages[address_id(row.id)]) for row in rows))
-            packed = pack(((row, payload_of(page)) for row, page in both), current, shelf)
+            packed = pack(((row, payload_of(page)) for row, page in both), current, dictionaries)
             if await self._commit(rows, kept, packed):
                 if len(self._current) > SITES_REMEMBERED:
                     self._current.clear()
@@ -134,9 +139,9 @@ class PageKeeper:
 
     async def _plan(
         self, reader: Reader, rows: list[PageRow]
-    ) -> tuple[list[PageRow], dict[str, list[PageRow]], dict[str, Current]]:
+    ) -> tuple[list[PageRow], dict[str, list[PageRow]], dict[str, SiteDictionary]]:
         old = await get(reader, PageRow, (row.id for row in rows))
-        rows = await with_latecomers_as_versions(reader, rows, old)
+        rows = await with_older_pages_as_versions(reader, rows, old)
         old |= await get(reader, PageRow, (row.id for row in rows if row.id != address_id(row.id)))
         for row in rows:
             # A page that is fetched again no longer comes by way of its feed.
@@ -148,7 +153,7 @@ class PageKeeper:
             if site in self._current:
                 current[site] = self._current[site]
             elif dictionary := await latest_dictionary(reader, site):
-                current[site] = Current(dictionary)
+                current[site] = SiteDictionary(dictionary)
         return rows, await pages_to_keep(reader, rows, old), current
 
     async def _commit(
@@ -156,24 +161,24 @@ class PageKeeper:
     ) -> bool:
         """False if a purge or another writer has overtaken the plan since it was made."""
 
-        async def work(reader: Reader, changes: Changes) -> bool:
+        async def work(reader: Reader, writes: Writes) -> bool:
             old = await get(reader, PageRow, (row.id for row in rows))
             if (
                 len(await _admitted(reader, rows, old)) < len(rows)
                 or await pages_to_keep(reader, rows, old) != kept
                 or await _lacks_any(reader, packed)
             ):
-                changes.delete(ContentRow, (row.id for row in packed.contents))
+                writes.delete(ContentRow, (row.id for row in packed.contents))
                 return False
-            ledger = await Ledger.open(reader, changes)
-            _enter(changes, packed, old)
+            transaction = await Transaction.open(reader, writes)
+            _enter(writes, packed, old)
             for version, earlier in kept.items():
                 for purged in (row for row in earlier if not row.codec):
-                    changes.put(as_page_of(version, purged))
-            await keep_stories(ledger, list(kept))
+                    writes.put(as_page_of(version, purged))
+            await keep_stories(transaction, list(kept))
             stories = dict.fromkeys(page.story for page in (*rows, *old.values()))
-            await revise_stories(ledger, stories)
-            ledger.close()
+            await update_stories(transaction, stories)
+            transaction.close()
             return True
 
         return await self._backend.write(work, packed.contents)
@@ -190,7 +195,7 @@ def _rounds(pages: Iterable[Page]) -> list[dict[str, Page]]:
     return list(rounds.values())
 
 
-async def _nothing(reader: Reader, changes: Changes) -> int:
+async def _nothing(reader: Reader, writes: Writes) -> int:
     return 0
 
 
@@ -201,11 +206,11 @@ async def _lacks_any(reader: Reader, packed: Packed) -> bool:
     return bool(needed) and await reader.count(DictionaryRow, {"id": list(needed)}) < len(needed)
 
 
-def _enter(changes: Changes, packed: Packed, old: dict[str, PageRow]) -> None:
+def _enter(writes: Writes, packed: Packed, old: dict[str, PageRow]) -> None:
     for dictionary in packed.dictionaries:
-        add_dictionary(changes, dictionary)
+        add_dictionary(writes, dictionary)
     for page in packed.pages:
-        replace_page(changes, old.get(page.id), page)
+        replace_page(writes, old.get(page.id), page)
 
 
 def bans_against(page: PageRow) -> set[str]:
@@ -246,9 +251,9 @@ def _describe(key: str, page: Page) -> PageRow:
 
 
 def _unpack_all(
-    rows: Sequence[PageRow], frames: dict[str, bytes], shelf: Shelf
+    rows: Sequence[PageRow], frames: dict[str, bytes], dictionaries: BatchDictionaries
 ) -> list[tuple[PageRow, Page]]:
-    return [(row, _page(row, *split_payload(unpack(row, frames, shelf)))) for row in rows]
+    return [(row, _page(row, *split_payload(unpack(row, frames, dictionaries)))) for row in rows]
 
 
 def _page(row: PageRow, headers: dict[str, str], content: bytes) -> Page:

@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 DAY = 86400
-# Kept with an article only to tell its doubles.
+# Kept with an article only to tell its duplicates.
 EVIDENCE = ("canonical", "shortlink", "requested", "listed")
 NOT_CONTENT = ("extractor", "fetched", "published_from", *EVIDENCE)
 
 
 def instant(text: str) -> float:
     """The Unix time of an ISO date or time, which is in UTC unless it says otherwise."""
-    moment = datetime.fromisoformat(text)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    time = datetime.fromisoformat(text)
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def period(published: str | None) -> tuple[float, float] | None:

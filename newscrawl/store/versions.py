@@ -1,16 +1,17 @@
 """Keeps what an address held when it is downloaded again.
 
 Only extraction can tell an edit from another story, an error page or a teaser. So the earlier
-pages and their article move to a story of their own, a hidden double, until `doubles` has decided.
+pages and their article move to a story of their own, a hidden duplicate, until the two have been
+compared.
 """
 
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from newscrawl.store.backend import Reader, get, having, prefixed
-from newscrawl.store.ledger import Ledger
-from newscrawl.store.tables import ArticleRow, NoteRow, PageRow, StoryRow
+from newscrawl.store.backends.base import Reader, get, having, prefixed
+from newscrawl.store.schema import ArticleRow, NoteRow, PageRow, StoryRow
+from newscrawl.store.transaction import GENERATION, Transaction
 from newscrawl.store.values import digest_of, instant
 
 MOST_VERSIONS = 100_000
@@ -41,7 +42,7 @@ async def pages_to_keep(
         and (before.checksum, before.story) != (page.checksum, page.story)
     }
     stories = (await get(reader, StoryRow, changed)).values()
-    worth_keeping = [story.id for story in stories if story.twin or story.pending]
+    worth_keeping = [story.id for story in stories if story.group or story.pending]
     pages: dict[str, list[PageRow]] = {}
     for page in sorted(await having(reader, PageRow, "story", worth_keeping), key=lambda p: p.id):
         pages.setdefault(page.story, []).append(page)
@@ -50,7 +51,7 @@ async def pages_to_keep(
     return {key: rows for key, rows in versions.items() if key not in kept}
 
 
-async def with_latecomers_as_versions(
+async def with_older_pages_as_versions(
     reader: Reader, new: Sequence[PageRow], old: Mapping[str, PageRow]
 ) -> list[PageRow]:
     """An imported page can be older than the stored one, and yet be another story."""
@@ -80,16 +81,16 @@ def as_page_of(version: str, page: PageRow) -> PageRow:
     return replace(page, id=page.id + version.removeprefix(page.story), story=version)
 
 
-async def keep_stories(ledger: Ledger, versions: Sequence[str]) -> None:
+async def keep_stories(transaction: Transaction, versions: Sequence[str]) -> None:
     """Copy each story, with its article, as it is before its new pages count."""
     latest = list(map(address_id, versions))
-    await ledger.load(latest)
-    articles = await get(ledger.reader, ArticleRow, latest)
+    await transaction.load(latest)
+    articles = await get(transaction.reader, ArticleRow, latest)
     for version, key in zip(versions, latest, strict=True):
-        story = ledger.stories[key]
-        ledger.stories[version] = replace(
-            story, id=version, seq=None, sketch=None, original=None, duplicate_of=None
+        story = transaction.stories[key]
+        transaction.stories[version] = replace(
+            story, id=version, seq=None, signature=None, original=None, duplicate_of=None
         )
         if key in articles:
-            ledger.changes.put(ArticleRow(version, articles[key].fields))
-        story.number = ledger.next_number("revision")
+            transaction.writes.put(ArticleRow(version, articles[key].fields))
+        story.number = transaction.next_number(GENERATION)

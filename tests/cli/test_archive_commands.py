@@ -8,7 +8,6 @@ from click.testing import CliRunner
 
 from newscrawl.cli import newscrawl
 from newscrawl.engine.folder import hold
-from newscrawl.engine.recipes import recipes_for
 from newscrawl.errors import BusyError, NewscrawlError, UsageError
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
@@ -47,7 +46,7 @@ def test_export_filters():
 async def test_parquet_reads_a_time_without_an_offset_in_its_sites_zone_or_not_at_all(data):
     parquet = pytest.importorskip("pyarrow.parquet")
     store = await open_store(settings_for(data))
-    await recipes_for(store, [Site("cn.example", (), timezone="Asia/Shanghai")], remember=True)
+    await store.profiles([Site("cn.example", (), timezone="Asia/Shanghai")], remember=True)
     await publish(store, "https://cn.example/1", published="2024-05-03T13:00:00")
     await publish(store, "https://cn.example/2", published="2024-05-03")
     await publish(store, "https://cn.example/3", published="2024-05-03T13:00:00+09:00")

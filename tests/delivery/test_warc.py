@@ -14,8 +14,8 @@ from newscrawl.delivery.export import write_pages
 from newscrawl.delivery.warc.importer import Imported, PageBuilder, import_warc
 from newscrawl.delivery.warc.reader import BrokenWarcError, read_warc
 from newscrawl.sites.site import Site
-from newscrawl.store.erasing import erase, plan_erasure
-from newscrawl.store.tables import ContentRow
+from newscrawl.store.purge import erase, plan_erasure
+from newscrawl.store.schema import ContentRow
 from tests.support.stores import ALL, listed, page, settings_for, store
 
 __all__ = ["store"]

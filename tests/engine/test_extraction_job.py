@@ -9,7 +9,7 @@ from newscrawl.engine.extraction_job import Extraction
 from newscrawl.settings import ExtractSettings, Program
 from newscrawl.sites.site import Rule, Site, Template
 from newscrawl.store import open_store
-from newscrawl.store.tables import PageRow
+from newscrawl.store.schema import PageRow
 from newscrawl.urls.clean import story_id
 from newscrawl.workers.runtime import LocalRuntime
 from tests.support.mongo import Mongod

@@ -3,7 +3,7 @@ import pytest
 from newscrawl.engine.extraction_job import ExtractionStats, extraction_failure
 from newscrawl.engine.extractor_group import Heading, Outcome
 from newscrawl.records import Article, Extractions
-from newscrawl.store.protocol import Extracted
+from newscrawl.store.records import Extracted
 
 
 @pytest.mark.parametrize(

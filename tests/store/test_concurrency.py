@@ -4,13 +4,13 @@ import pytest
 from pymongo import errors
 
 from newscrawl.errors import StoreUnavailableError
-from newscrawl.store import mongo_journal, open_store, sqlite
-from newscrawl.store.backend import scan
-from newscrawl.store.erasing import erase, lift_bans, plan_erasure
-from newscrawl.store.mongo_journal import Journal
-from newscrawl.store.protocol import Extracted
-from newscrawl.store.purging import drop_old_html, drop_orphans
-from newscrawl.store.tables import TABLES, ContentRow
+from newscrawl.store import open_store
+from newscrawl.store.backends import mongo, sqlite
+from newscrawl.store.backends.base import scan
+from newscrawl.store.backends.mongo import Journal
+from newscrawl.store.purge import drop_old_html, drop_orphans, erase, lift_bans, plan_erasure
+from newscrawl.store.records import Extracted
+from newscrawl.store.schema import TABLES, ContentRow
 from newscrawl.store.values import instant
 from tests.support.stores import ALL, exported, listed, page, publish, result, settings_for
 
@@ -21,7 +21,7 @@ LATER = instant("2030-01-01")
 @pytest.fixture
 async def writers(tmp_path, mongo_url, monkeypatch):
     """Two writers on one MongoDB, where a turn expires at once."""
-    monkeypatch.setitem(mongo_journal.NEW_EXPIRY, "$add", ["$$NOW", 0])
+    monkeypatch.setitem(mongo.NEW_EXPIRY, "$add", ["$$NOW", 0])
     stores = [await open_store(settings_for(tmp_path, mongo_url), create=True) for _ in "ab"]
     yield stores
     for store in stores:
@@ -102,7 +102,7 @@ async def test_no_page_is_committed_whose_html_a_purge_took(writers, monkeypatch
 async def test_a_story_that_failed_keeps_its_html(store):
     await store.put_pages([page(A)])
     good = await result(store, A)
-    await store.put_extracted([Extracted(good.story, good.revision, "1", None, "timed out")])
+    await store.put_extracted([Extracted(good.story, good.generation, "1", None, "timed out")])
     dropped = await drop_old_html(store, LATER)
     assert (dropped.pages, dropped.waiting) == (0, 1)
     assert await listed(store.pages(ALL)) == [page(A)]

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from newscrawl.records import Downloads, Harvest, SiteHarvest
 from newscrawl.store import open_store
-from newscrawl.store.protocol import Extracted, Held, Selection
+from newscrawl.store.records import Extracted, Held, Selection
 from newscrawl.store.values import instant
 from newscrawl.urls.clean import story_id
 from tests.support.stores import (
@@ -120,8 +120,8 @@ async def test_a_failure_keeps_the_old_article_and_other_pages_are_not_exported(
     await publish(store, A, title="half \ud83d a character")
     await publish(store, B, is_article=False)
     before = await listed(store.articles(ALL))
-    revision = (await result(store, A)).revision
-    await store.put_extracted([Extracted(story_id(A), revision, "2", None, "it hung")])
+    generation = (await result(store, A)).generation
+    await store.put_extracted([Extracted(story_id(A), generation, "2", None, "it hung")])
     assert await listed(store.articles(ALL)) == before
     assert [article.title for article in before] == ["half ? a character"]
     results = await store.results([story_id(A), story_id(B), story_id(C)])
@@ -179,7 +179,7 @@ async def test_long_selections_come_whole_and_in_order(store):
     stories = await store.stories([story_id(url) for url in urls])
     await store.put_extracted(
         [
-            Extracted(s.id, s.revision, "1", replace(first.article, url=s.pages[0].url))
+            Extracted(s.id, s.generation, "1", replace(first.article, url=s.pages[0].url))
             for s in stories
         ]
     )
@@ -210,7 +210,7 @@ async def test_looking_up_what_became_of_addresses(store):
     await publish(store, A)
     await publish(store, B, is_article=False)
     await store.put_extracted(
-        [Extracted(story_id(C), (await result(store, C)).revision, "1", None, "it hung")]
+        [Extracted(story_id(C), (await result(store, C)).generation, "1", None, "it hung")]
     )
     expected = {
         A: Held("exported", story_id(A)),

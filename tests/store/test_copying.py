@@ -6,9 +6,9 @@ import pytest
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.records import Harvest
 from newscrawl.store import open_store
-from newscrawl.store.copying import Copier
-from newscrawl.store.erasing import erase, plan_erasure
+from newscrawl.store.copy import Copier
 from newscrawl.store.opening import open_backend
+from newscrawl.store.purge import erase, plan_erasure
 from tests.support.stores import ALL, extract, listed, page, prose, publish, settings_for
 
 URLS = [f"https://site{number % 2}.example/news/{4820 + number}.html" for number in range(6)]

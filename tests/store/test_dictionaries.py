@@ -1,7 +1,7 @@
 from newscrawl.compression import compress
-from newscrawl.store import open_store, shelf
-from newscrawl.store.backend import scan
-from newscrawl.store.tables import DictionaryRow
+from newscrawl.store import dictionaries, open_store
+from newscrawl.store.backends.base import scan
+from newscrawl.store.schema import DictionaryRow
 from tests.support.stores import ALL, listed, page, prose, settings_for
 
 
@@ -9,7 +9,7 @@ def pages_of(site, numbers, **fields):
     return [page(f"https://{site}.example/news/{number}.html", **fields) for number in numbers]
 
 
-async def dictionaries(store):
+async def dictionaries_in(store):
     return [row async for rows in scan(store.backend, DictionaryRow) for row in rows]
 
 
@@ -17,7 +17,7 @@ async def test_a_redesign_brings_a_new_dictionary_and_old_pages_stay_readable(st
     pages = pages_of("harbour", range(30)) + pages_of("harbour", range(30, 60), layout="new")
     for start in range(0, 60, 7):
         await store.put_pages(pages[start : start + 7])
-    assert len(await dictionaries(store)) == 2
+    assert len(await dictionaries_in(store)) == 2
     plain = sum(len(compress(one.content)) for one in pages)
     assert (await store.totals())["harbour.example"].stored_bytes < plain / 3
     assert await listed(store.pages(ALL)) == pages
@@ -27,9 +27,9 @@ async def test_a_later_writer_takes_up_the_dictionary_until_it_is_old(store, sto
     await store.put_pages(pages_of("harbour", [1]))
     later = await open_store(store_settings)
     await later.put_pages(pages_of("harbour", [2]))
-    assert len(await dictionaries(store)) == 1
+    assert len(await dictionaries_in(store)) == 1
     await later.put_pages(pages_of("harbour", [3], fetched="2024-08-01T00:00:00+00:00"))
-    assert len(await dictionaries(store)) == 2
+    assert len(await dictionaries_in(store)) == 2
     await later.close()
 
 
@@ -39,17 +39,17 @@ async def test_pages_that_share_nothing_cost_no_more_than_plain_zstd(tmp_path):
     await store.put_pages(pages)
     plain = sum(len(compress(one.content)) for one in pages)
     assert (await store.totals())["harbour.example"].stored_bytes < plain * 1.03
-    assert len(await dictionaries(store)) < 10
+    assert len(await dictionaries_in(store)) < 10
     await store.close()
 
 
 async def test_more_sites_than_the_cache_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "CACHE_BYTES", 12_000)
+    monkeypatch.setattr(dictionaries, "CACHE_BYTES", 12_000)
     store = await open_store(settings_for(tmp_path), create=True)
     pages = [one for n in range(4) for site in "abcdef" for one in pages_of(site, [n])]
     await store.put_pages(pages[:12])
-    monkeypatch.setattr(shelf, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(dictionaries, "IDLE_SECONDS", 0)
     await store.put_pages(pages[12:])
-    assert len(await dictionaries(store)) == 6
+    assert len(await dictionaries_in(store)) == 6
     assert await listed(store.pages(ALL)) == pages
     await store.close()

@@ -13,10 +13,9 @@ from newscrawl.engine.extractor import Reader
 from newscrawl.records import Harvest
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
-from newscrawl.store.erasing import erase, lift_bans, plan_erasure
-from newscrawl.store.protocol import Held, Selection
-from newscrawl.store.purging import drop_old_html
-from newscrawl.store.sqlite import FILE_NAME
+from newscrawl.store.backends.sqlite import FILE_NAME
+from newscrawl.store.purge import drop_old_html, erase, lift_bans, plan_erasure
+from newscrawl.store.records import Held, Selection
 from newscrawl.store.values import instant
 from newscrawl.urls.clean import story_id
 from tests.support.stores import ALL, extract, listed, page, prose, publish, settings_for

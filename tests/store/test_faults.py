@@ -14,9 +14,10 @@ from pymongo import MongoClient
 
 from newscrawl.errors import NewscrawlError, StoreUnavailableError, UsageError
 from newscrawl.settings import StoreSettings
-from newscrawl.store import mongo_journal, open_store, sqlite
-from newscrawl.store.protocol import Selection
-from newscrawl.store.tables import MetaRow
+from newscrawl.store import open_store
+from newscrawl.store.backends import mongo, sqlite
+from newscrawl.store.records import Selection
+from newscrawl.store.schema import MetaRow
 from tests.support.mongo import Mongod
 from tests.support.store_writer import url_of
 from tests.support.stores import ALL, exported, listed, page, prose, publish, result, settings_for
@@ -81,9 +82,9 @@ async def test_kills_lose_and_double_nothing(store_settings):
 
 
 async def test_mongo_recovers_from_a_writer_that_dies_at_any_step(tmp_path, mongo_url, monkeypatch):
-    monkeypatch.setitem(mongo_journal.NEW_EXPIRY, "$add", ["$$NOW", 0])
+    monkeypatch.setitem(mongo.NEW_EXPIRY, "$add", ["$$NOW", 0])
     store = await open_store(settings_for(tmp_path, mongo_url), create=True)
-    apply = mongo_journal.Journal._apply
+    apply = mongo.Journal._apply
 
     async def write(number):
         await store.put_pages([page(url_of(number))])
@@ -100,7 +101,7 @@ async def test_mongo_recovers_from_a_writer_that_dies_at_any_step(tmp_path, mong
 
         try:
             with monkeypatch.context() as patch:
-                patch.setattr(mongo_journal.Journal, "_apply", dying)
+                patch.setattr(mongo.Journal, "_apply", dying)
                 await write(number)
             break
         except InterruptedError:
@@ -111,12 +112,12 @@ async def test_mongo_recovers_from_a_writer_that_dies_at_any_step(tmp_path, mong
 
 
 async def test_a_mongo_writer_that_lost_its_turn_starts_over(tmp_path, mongo_url, monkeypatch):
-    monkeypatch.setitem(mongo_journal.NEW_EXPIRY, "$add", ["$$NOW", 0])
+    monkeypatch.setitem(mongo.NEW_EXPIRY, "$add", ["$$NOW", 0])
     slow, quick = [await open_store(settings_for(tmp_path, mongo_url), create=True) for _ in "ab"]
     numbers = []
 
-    async def overtaken(ledger):
-        numbers.append(ledger.next_number("seq"))
+    async def overtaken(transaction):
+        numbers.append(transaction.next_number("seq"))
         if len(numbers) == 1:
             await publish(quick, URL)
 

@@ -2,11 +2,10 @@ import pytest
 
 from newscrawl.compression import decompress
 from newscrawl.records import Downloads, Harvest, SiteHarvest
-from newscrawl.store import erasing, open_store
-from newscrawl.store.backend import scan
-from newscrawl.store.erasing import erase, lift_bans, plan_erasure
-from newscrawl.store.purging import drop_old_html
-from newscrawl.store.tables import TABLES, BanRow, ContentRow, DictionaryRow
+from newscrawl.store import open_store, purge
+from newscrawl.store.backends.base import scan
+from newscrawl.store.purge import drop_old_html, erase, lift_bans, plan_erasure
+from newscrawl.store.schema import TABLES, BanRow, ContentRow, DictionaryRow
 from newscrawl.store.values import instant
 from tests.support.stores import ALL, exported, extract, listed, page, prose, publish, settings_for
 
@@ -97,7 +96,7 @@ async def test_an_erased_site_leaves_only_its_ban_even_after_an_interruption(sto
         raise InterruptedError
 
     with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr(erasing, "_retire_banned_dictionaries", interrupted)
+        patch.setattr(purge, "_retire_banned_dictionaries", interrupted)
         await erase(store, await plan_erasure(store, ["harbour.example"], []))
     await erase(store, await plan_erasure(store, ["harbour.example"], []))
 

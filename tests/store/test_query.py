@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.errors import UsageError
-from newscrawl.store.query import compile_queries
+from newscrawl.store.queries import compile_queries
 
 TEXTS = {
     "a": "Ferry fares rise",

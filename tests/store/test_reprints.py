@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.store import open_store
-from newscrawl.store.protocol import Selection
-from newscrawl.store.reprints import anchors_of, are_copies, sketch
+from newscrawl.store.duplicates.reprints import are_copies, index_keys, minhash
+from newscrawl.store.records import Selection
 from tests.support.stores import ALL, extract, listed, page, prose, publish, result, settings_for
 
 WIRE, PAPER, PORTAL = (f"https://{name}.example/news/4821" for name in ("wire", "paper", "portal"))
@@ -35,22 +35,22 @@ async def marks(store):
     "paragraphs", [PARAGRAPHS, [chinese(number) for number in range(10)]], ids=["en", "zh"]
 )
 def test_edited_copies_are_told_from_quotations(paragraphs):
-    whole = sketch("\n\n".join(paragraphs))
-    edited = sketch(" ".join(["“Wire”:", *paragraphs[2:8]]).upper().replace("，", ","))
+    whole = minhash("\n\n".join(paragraphs))
+    edited = minhash(" ".join(["“Wire”:", *paragraphs[2:8]]).upper().replace("，", ","))
     assert are_copies(whole, edited)
-    assert set(anchors_of(whole)) & set(anchors_of(edited))
+    assert set(index_keys(whole)) & set(index_keys(edited))
     assert not are_copies(whole, edited, same_site=True)
-    assert not are_copies(whole, sketch(" ".join([*paragraphs[:2], prose("own", 300)])))
+    assert not are_copies(whole, minhash(" ".join([*paragraphs[:2], prose("own", 300)])))
 
 
-def test_a_few_words_make_no_sketch():
-    assert sketch("Watch the video here.") == b""
+def test_a_few_words_make_no_minhash():
+    assert minhash("Watch the video here.") == b""
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.text(st.characters(), max_size=300))
 def test_any_text_is_a_copy_of_itself(text):
-    sketched = sketch(f"{text} {PARAGRAPHS[0]}")
+    sketched = minhash(f"{text} {PARAGRAPHS[0]}")
     assert are_copies(sketched, sketched, same_site=True)
 
 

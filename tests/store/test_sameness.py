@@ -7,8 +7,7 @@ import pytest
 
 from newscrawl.demo.outlet import Writer
 from newscrawl.records import Article
-from newscrawl.store.copies import Copy
-from newscrawl.store.sameness import are_one_story, is_teaser_of
+from newscrawl.store.duplicates.compare import Copy, are_one_story, is_teaser_of
 from newscrawl.store.values import EVIDENCE
 
 SITE = "https://harbour.example"

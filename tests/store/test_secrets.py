@@ -9,8 +9,9 @@ from newscrawl.delivery.export import write_pages
 from newscrawl.errors import NewscrawlError
 from newscrawl.library import open_archive
 from newscrawl.settings import Settings
-from newscrawl.store import contents, mongo, open_store
-from newscrawl.store.urls import HIDDEN, public_url
+from newscrawl.store import contents, open_store
+from newscrawl.store.backends import mongo
+from newscrawl.store.backends.base import HIDDEN, public_url
 from tests.support.stores import ALL, page, settings_for
 
 

@@ -1,5 +1,4 @@
-from newscrawl.store.breakdown import Breakdown, break_down
-from newscrawl.store.protocol import Extracted, Selection
+from newscrawl.store.records import Breakdown, Extracted, Selection
 from newscrawl.store.values import instant
 from tests.support.stores import exported, page, prose, publish, result
 
@@ -38,7 +37,9 @@ async def test_the_breakdown_accounts_for_every_story(store):
     await publish(store, "https://valley.example/news/1")
     await store.put_pages([page(f"{home}/news/2"), page(f"{home}/news/3")])
     failing = await result(store, f"{home}/news/3")
-    await store.put_extracted([Extracted(failing.story, failing.revision, "1", None, "timed out")])
-    assert await break_down(store.backend, Selection(sites=("harbour.example",))) == Breakdown(
+    await store.put_extracted(
+        [Extracted(failing.story, failing.generation, "1", None, "timed out")]
+    )
+    assert await store.break_down(Selection(sites=("harbour.example",))) == Breakdown(
         5, exported=1, duplicates=1, not_news=1, failed=1, unextracted=1
     )

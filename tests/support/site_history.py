@@ -6,7 +6,8 @@ from typing import Any
 
 from newscrawl.health.verdicts import HISTORY, add_verdict
 from newscrawl.records import Article, Downloads, Extractions, Harvest, Missing, Page, SiteHarvest
-from newscrawl.store.protocol import Extracted, Store
+from newscrawl.store.records import Extracted
+from newscrawl.store.store import Store
 from newscrawl.times import DAY, iso
 from newscrawl.urls.clean import story_id
 
@@ -144,4 +145,4 @@ async def put_article(store: Store, url: str, site: str, **fields: Any) -> None:
     await store.put_pages([page])
     [story] = await store.stories([story_id(url)])
     article = Article(id=story.id, url=url, site=site, fetched=fetched, **fields)
-    await store.put_extracted([Extracted(story.id, story.revision, "1", article)])
+    await store.put_extracted([Extracted(story.id, story.generation, "1", article)])

@@ -11,8 +11,9 @@ import pytest
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
-from newscrawl.store.protocol import Extracted, Selection, Store
-from newscrawl.store.reprints import sketch
+from newscrawl.store.duplicates.reprints import minhash
+from newscrawl.store.records import Extracted, Selection
+from newscrawl.store.store import Store
 from newscrawl.urls.clean import story_id
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ async def result(store: Store, url: str, stamp: str = "1", **fields: Any) -> Ext
     [story] = await store.stories([story_id(url)])
     defaults = {"title": "Ferry fares rise", "body": prose(url), "fetched": story.pages[0].fetched}
     article = Article(id=story.id, url=url, site=story.site, **(defaults | fields))
-    return Extracted(story.id, story.revision, stamp, article, sketch=sketch(article.body))
+    return Extracted(story.id, story.generation, stamp, article, signature=minhash(article.body))
 
 
 async def extract(store: Store, url: str, **fields: Any) -> None:
@@ -58,7 +59,7 @@ async def extract_waiting(store: Store, **fields: Any) -> None:
     """Give every unextracted story the same article."""
     for story in await store.stories(await store.unextracted(100)):
         article = Article(url=story.pages[0].story_url, site=story.site, title="Fares", **fields)
-        await store.put_extracted([Extracted(story.id, story.revision, "1", article)])
+        await store.put_extracted([Extracted(story.id, story.generation, "1", article)])
 
 
 async def publish(store: Store, url: str, fetched: str = FETCHED, **fields: Any) -> None:

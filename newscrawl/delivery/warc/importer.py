@@ -17,11 +17,11 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Page
 from newscrawl.sites.scope import Scope, in_channel
 from newscrawl.sites.site import Site
-from newscrawl.store.backend import batches_by_weight, fetch
+from newscrawl.store.backends.base import batches_by_weight, fetch
 from newscrawl.store.pages import BATCH_BYTES, BATCH_PAGES
-from newscrawl.store.protocol import IMPORTED
-from newscrawl.store.table_store import TableStore
-from newscrawl.store.tables import PageRow, StoryRow
+from newscrawl.store.records import IMPORTED
+from newscrawl.store.schema import PageRow, StoryRow
+from newscrawl.store.store import Store
 from newscrawl.store.values import instant, period
 from newscrawl.urls.clean import clean_url, domain_of, host_of, story_id
 
@@ -89,7 +89,7 @@ class PageBuilder:
 
 
 async def import_warc(
-    store: TableStore,
+    store: Store,
     file: BufferedReader,
     builder: PageBuilder,
     limit: int,
@@ -112,7 +112,7 @@ async def import_warc(
     return imported
 
 
-async def _store_and_count(store: TableStore, pages: list[Page], imported: Imported) -> None:
+async def _store_and_count(store: Store, pages: list[Page], imported: Imported) -> None:
     pages = sorted(pages, key=lambda page: instant(page.fetched))
     keys = [story_id(page.final_url) for page in pages]
     before = await fetch(store.backend, PageRow, keys)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from newscrawl.health.status import Status, read_status
 from newscrawl.records import Article, Harvest, SiteHarvest
-from newscrawl.store.protocol import Selection, Store
+from newscrawl.store.records import Selection
+from newscrawl.store.store import Store
 from newscrawl.times import DAY, iso
 
 NIGHTS = 30

@@ -23,7 +23,7 @@ from newscrawl.health.verdicts import (
     verdict_since,
 )
 from newscrawl.records import Article, SiteHarvest
-from newscrawl.store.protocol import Totals
+from newscrawl.store.records import Totals
 from newscrawl.text import counted, printable
 from newscrawl.times import iso
 

@@ -1,5 +1,6 @@
-"""The little that a database must offer. All of the store's logic is written once, above it."""
+"""The few operations that a database must offer. The store's logic is written once, above them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import (
     AsyncIterator,
@@ -15,12 +16,22 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from newscrawl.store.tables import TABLES, ContentRow, Row
+from newscrawl.store.schema import TABLES, ContentRow, Row
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
 
 BATCH = 500
+
+
+HIDDEN = "mongodb://***"
+
+_HOST = r"(?:[\w.%-]+|\[[\w:.%]+\])(?::\d{1,5})?"
+_URL = re.compile(
+    rf"""(?P<scheme>[\w+]+://) (?:[^/?]*@)? (?P<hosts>{_HOST}(?:,{_HOST})*)
+    (?: (?P<database>/[\w.%-]*) (?:\?(?:\w+=.*)?)? | \?[^@]* )?""",
+    re.VERBOSE,
+)
 
 
 class Span(Struct, frozen=True):
@@ -58,7 +69,7 @@ class Reader(Protocol):
         """The least and the greatest value of a field among the matching rows."""
 
 
-class Changes:
+class Writes:
     """The writes of one transaction. Its own reads do not see them."""
 
     def __init__(self) -> None:
@@ -91,7 +102,7 @@ class Backend(Protocol):
     async def read(self, work: Callable[[Reader], Awaitable[T]]) -> T: ...
 
     async def write(
-        self, work: Callable[[Reader, Changes], Awaitable[T]], contents: Sequence[ContentRow] = ()
+        self, work: Callable[[Reader, Writes], Awaitable[T]], contents: Sequence[ContentRow] = ()
     ) -> T:
         """Run `work` as the only writer, and commit its changes durably, all or none.
 
@@ -171,3 +182,12 @@ async def scan(
         yield rows
         if len(rows) < size:
             return
+
+
+def public_url(url: str) -> str:
+    """A store's URL as it may be shown, without its password and options, which can hold secrets.
+
+    HIDDEN where a piece of a secret could pass for the hosts or the database.
+    """
+    parts = _URL.fullmatch(url)
+    return parts.expand(r"\g<scheme>\g<hosts>\g<database>") if parts else HIDDEN

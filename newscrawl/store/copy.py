@@ -11,19 +11,19 @@ import msgspec
 from msgspec import Struct
 
 from newscrawl.errors import BusyError, NewscrawlError, UsageError
-from newscrawl.store.backend import (
+from newscrawl.store.backends.base import (
     BATCH,
     Backend,
-    Changes,
     Reader,
     Span,
+    Writes,
     batches,
     batches_by_weight,
     fetch,
     following,
 )
 from newscrawl.store.opening import COPYING, read_meta
-from newscrawl.store.tables import (
+from newscrawl.store.schema import (
     TABLES,
     ArticleRow,
     BanRow,
@@ -156,11 +156,11 @@ class Copier:
     async def _commit(
         self, rows: Sequence[Row], table: type[Row] = MetaRow, deleted: Iterable[str] = ()
     ) -> None:
-        async def work(reader: Reader, changes: Changes) -> None:
-            changes.delete(table, deleted)
+        async def work(reader: Reader, writes: Writes) -> None:
+            writes.delete(table, deleted)
             for row in rows:
                 if not isinstance(row, ContentRow):
-                    changes.put(row)
+                    writes.put(row)
 
         await self._target.write(work, [row for row in rows if isinstance(row, ContentRow)])
 

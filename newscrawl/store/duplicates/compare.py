@@ -1,4 +1,8 @@
-"""An extracted article as it is compared with another, and what two of them have in common."""
+"""Decides whether two articles of one site are one story.
+
+A story that is wrongly merged is lost, and a duplicate is only a nuisance. So no sign is enough by
+itself, and the less the addresses and the dates agree, the more is asked of the text.
+"""
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, IntEnum, auto
@@ -6,17 +10,24 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
-from newscrawl.store.reprints import PHRASE_WORDS, words_of
+from newscrawl.store.duplicates.reprints import PHRASE_WORDS, words_of
 from newscrawl.store.values import DAY, period
 from newscrawl.urls.canonical import Name, name_of, names_same_story
 from newscrawl.urls.clean import host_of, identity, stem
 from newscrawl.urls.patterns import pattern_of
 
+BRIEF = 60  # words: below this, one changed word can make another story
+LONG = 100  # words: more than a site repeats under unrelated stories
+WHOLE = 0.98  # of a text: nothing in it was replaced
+CUT = 0.6  # of a text: less than an editor leaves
+MOST_REDATING = 2 * DAY
+MOST_REDATING_OF_A_SLUG = 31 * DAY
+
 MOST_CHARACTERS = 60_000
 LEAD_WORDS = 12
 
 
-class Tie(IntEnum):
+class UrlMatch(IntEnum):
     """What the addresses say, from the weakest sign of one story to the strongest."""
 
     OTHER_ID = auto()
@@ -128,32 +139,36 @@ class Pair:
         self.same_title = first.title == second.title
 
     @cached_property
-    def tie(self) -> Tie:
+    def url_match(self) -> UrlMatch:
         a, b = self.first, self.second
         if identity(a.url) == identity(b.url):
-            return Tie.ADDRESS
+            return UrlMatch.ADDRESS
         if any(identity(x.url) in map(identity, y.requested) for x, y in self._ways):
-            return Tie.REDIRECT
+            return UrlMatch.REDIRECT
         same_host = host_of(a.url).removeprefix("www.") == host_of(b.url).removeprefix("www.")
         if same_host and (a.name.plain, a.name.query) == (b.name.plain, b.name.query):
-            return Tie.EDITION
+            return UrlMatch.EDITION
         if any(
             identity(x.shortlink) in (identity(y.shortlink or ""), identity(y.url))
             for x, y in self._ways
             if x.shortlink
         ):
-            return Tie.SHORTLINK
+            return UrlMatch.SHORTLINK
         if same_host and a.shortlink and b.shortlink:
-            return Tie.OTHER_ID
+            return UrlMatch.OTHER_ID
         if same_host and a.name.long_id and a.name.long_id == b.name.long_id:
-            return Tie.ID
+            return UrlMatch.ID
         if self._share_a_canonical() or stem(a.url) == stem(b.url):
-            return Tie.CANONICAL
+            return UrlMatch.CANONICAL
         numbered = a.name.ids and b.name.ids and a.name.ids[-1] != b.name.ids[-1]
         if numbered and pattern_of(a.url) == pattern_of(b.url):
-            return Tie.OTHER_ID
+            return UrlMatch.OTHER_ID
         same_path = (a.name.plain, a.name.query) == (b.name.plain, b.name.query)
-        return Tie.SLUG if same_path or (a.name.slug and a.name.slug == b.name.slug) else Tie.NONE
+        return (
+            UrlMatch.SLUG
+            if same_path or (a.name.slug and a.name.slug == b.name.slug)
+            else UrlMatch.NONE
+        )
 
     def _share_a_canonical(self) -> bool:
         claims = [
@@ -211,6 +226,117 @@ class Pair:
     def changed_subject(self) -> bool:
         """Whether each headline names something of its own that only its own text mentions."""
         return all((_terms(x.title) - _terms(y.title)) & (x.terms - y.terms) for x, y in self._ways)
+
+
+def are_one_story(first: Copy, second: Copy, *, same_harvest: bool, recurring: bool) -> bool:
+    """`recurring`: the site has several stories under this headline."""
+    pair = Pair(first, second)
+    if pair.same_title and pair.timing is Timing.SAME_MINUTE and pair.of_longer == 1:
+        return True
+    if pair.url_match is UrlMatch.OTHER_ID or _is_translation(pair):
+        return False
+    if pair.url_match is UrlMatch.EDITION and _is_edition(pair):
+        return True
+    if same_harvest and pair.url_match not in (UrlMatch.ADDRESS, UrlMatch.REDIRECT):
+        return _is_mirror(pair)
+    if pair.timing is Timing.DIFFERENT and recurring and pair.url_match < UrlMatch.ID:
+        return False
+    if pair.url_match >= UrlMatch.ID:
+        return _is_update(pair, recurring)
+    return _has_moved(pair)
+
+
+def is_teaser_of(copy: Copy, whole: Copy) -> bool:
+    """For two copies of one story: whether a paywall or a broken download cut the first short."""
+    if len(copy.words) >= len(whole.words):
+        return False
+    is_cut = whole.words_shared_with(copy) < CUT * len(whole.words)
+    is_rewritten = len(copy.words) > 0.8 * len(whole.words)
+    return (is_cut and not is_rewritten) or (copy.paywalled and not whole.paywalled)
+
+
+def _is_translation(pair: Pair) -> bool:
+    languages = {pair.first.fields["language"], pair.second.fields["language"]} - {None}
+    return len(languages) > 1 and pair.of_shorter < 0.5
+
+
+def _is_edition(pair: Pair) -> bool:
+    """A print or AMP page may lack the date, and a page of comments the text."""
+    if pair.same_title and pair.timing is Timing.SAME_MINUTE:
+        return True
+    return pair.of_shorter >= 0.9 and not pair.changed_figures and not pair.changed_subject
+
+
+def _is_mirror(pair: Pair) -> bool:
+    """Both were up at once, so what differs between them is no edit."""
+    if pair.timing is Timing.DIFFERENT or not pair.same_title:
+        return False
+    if pair.url_match >= UrlMatch.CANONICAL and pair.of_shorter >= 0.5 and pair.same_lead:
+        return not pair.changed_figures
+    return (pair.of_longer if pair.timing is Timing.UNKNOWN else pair.of_shorter) >= WHOLE
+
+
+def _is_update(pair: Pair, recurring: bool) -> bool:
+    """The address or the id is the same, as it also is for a page that is rewritten daily."""
+    is_brief = pair.lengths[1] < BRIEF
+    same_date = pair.timing in (Timing.SAME_MINUTE, Timing.SAME_DAY)
+    is_relisted = pair.first.is_listed_as_later or pair.second.is_listed_as_later
+    if pair.timing is Timing.SAME_MINUTE and pair.url_match >= UrlMatch.ADDRESS and not is_relisted:
+        return True
+    if same_date and pair.same_title:
+        is_cut = 2 * pair.lengths[0] < pair.lengths[1]
+        return pair.of_shorter >= 0.2 or is_cut or pair.first.paywalled != pair.second.paywalled
+    if pair.timing is Timing.SAME_MINUTE:
+        return pair.of_shorter >= 0.5 and (pair.same_lead or pair.shared_words >= BRIEF)
+    if pair.changed_subject or pair.changed_figures > (pair.lengths[1] >= LONG):
+        return False
+    if (
+        pair.timing is Timing.DIFFERENT
+        and (recurring or is_brief)
+        and pair.url_match < UrlMatch.SHORTLINK
+    ):
+        return pair.of_shorter >= WHOLE and (pair.similar_titles or pair.first.is_about_its_title)
+    if pair.same_title and pair.timing is Timing.UNKNOWN and _has_a_paywall_come_or_gone(pair):
+        return True
+    return pair.of_shorter >= 0.7 and (pair.similar_titles or pair.same_lead)
+
+
+def _has_a_paywall_come_or_gone(pair: Pair) -> bool:
+    return pair.first.paywalled != pair.second.paywalled and pair.same_lead
+
+
+def _has_moved(pair: Pair) -> bool:
+    """The addresses prove nothing, and reports from one template look much alike."""
+    if pair.of_shorter < 0.5 or pair.changed_subject:
+        return False
+    is_brief, has_slug = pair.lengths[1] < BRIEF, pair.url_match >= UrlMatch.SLUG
+    same_minute = pair.timing is Timing.SAME_MINUTE
+    if pair.changed_figures > (same_minute and (has_slug or not is_brief)):
+        return False
+    if pair.timing is Timing.DIFFERENT or (pair.timing is Timing.UNKNOWN and not has_slug):
+        gap = abs(pair.first.time - pair.second.time) if pair.timing is Timing.DIFFERENT else 0
+        if gap > (MOST_REDATING_OF_A_SLUG if has_slug else MOST_REDATING):
+            return False
+        if is_brief:
+            return pair.same_title and pair.of_longer == 1
+        least = 0.75 if has_slug and pair.same_title else 0.9
+        return pair.similar_titles and pair.same_lead and pair.of_longer >= least
+    if pair.same_title:
+        is_own_text = pair.same_lead or pair.shared_words >= LONG
+        return is_own_text and (same_minute or pair.of_shorter >= 0.7)
+    return _is_retitled(pair)
+
+
+def _is_retitled(pair: Pair) -> bool:
+    """The text must be the story's own, not a plug or the background that a follow-up repeats."""
+    copies = pair.first, pair.second
+    same_minute, is_long = pair.timing is Timing.SAME_MINUTE, pair.shared_words >= LONG
+    if pair.of_longer < 0.65 or any(copy.paywalled for copy in copies):
+        return False
+    if not pair.same_lead:
+        return same_minute and is_long and pair.similar_titles
+    is_about_both = all(copy.is_about_its_title for copy in copies)
+    return is_about_both or same_minute + is_long + pair.similar_titles >= 2
 
 
 def _words(text: str) -> list[str]:

@@ -1,16 +1,28 @@
-"""The Store, on the tables of either back end. `protocol` documents its methods."""
+"""The Store: all that the rest of the crawler asks of the stored pages and articles."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
+import msgspec
+
 from newscrawl.records import Article, Harvest, Page, SiteHarvest
-from newscrawl.store.backend import (
+from newscrawl.sites.site import Site
+from newscrawl.store.articles import (
+    MOST_ARTICLE_BYTES,
+    article_of,
+    look_up,
+    prepare,
+    record_results,
+    states_of,
+)
+from newscrawl.store.backends.base import (
     Backend,
-    Changes,
     Reader,
     Span,
+    Writes,
     batches,
     batches_by_weight,
     fetch,
@@ -18,14 +30,19 @@ from newscrawl.store.backend import (
     scan,
 )
 from newscrawl.store.history import harvest_rows, latest_harvests, site_history
-from newscrawl.store.holdings import look_up, states_of
-from newscrawl.store.ledger import Ledger
-from newscrawl.store.pages import PageKeeper
-from newscrawl.store.protocol import Bans, Extracted, Held, PageEntry, Selection, Story, Totals
-from newscrawl.store.results import MOST_ARTICLE_BYTES, article_of, prepare, record_results
-from newscrawl.store.selecting import select_stories, with_articles
-from newscrawl.store.stories import add_hints, by_story, one_per_part
-from newscrawl.store.tables import (
+from newscrawl.store.pages import PageStore
+from newscrawl.store.queries import select_stories, with_articles
+from newscrawl.store.records import (
+    Bans,
+    Breakdown,
+    Extracted,
+    Held,
+    PageEntry,
+    Selection,
+    Story,
+    Totals,
+)
+from newscrawl.store.schema import (
     COUNTERS,
     ArticleRow,
     BanRow,
@@ -36,6 +53,8 @@ from newscrawl.store.tables import (
     StoryRow,
     TotalsRow,
 )
+from newscrawl.store.stories import add_hints, by_story, one_per_part
+from newscrawl.store.transaction import Transaction
 
 T = TypeVar("T")
 
@@ -44,34 +63,42 @@ PAGES_PER_READ = 32
 READ_BYTES = 8 << 20
 
 
-class TableStore:
+class Store:
+    """Every write is a durable upsert. An outage raises StoreUnavailableError."""
+
     def __init__(self, backend: Backend, identity: str) -> None:
         self.backend = backend
-        self.identity = identity
-        self.keeper = PageKeeper(backend)
+        self.identity = identity  # shared with the pool, and kept by a copy
+        self.page_store = PageStore(backend)
 
     async def close(self) -> None:
         await self.backend.close()
 
-    async def transact(self, work: Callable[[Ledger], Awaitable[T]]) -> T:
-        async def with_ledger(reader: Reader, changes: Changes) -> T:
-            ledger = await Ledger.open(reader, changes)
-            result = await work(ledger)
-            ledger.close()
+    async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        async def in_transaction(reader: Reader, writes: Writes) -> T:
+            transaction = await Transaction.open(reader, writes)
+            result = await work(transaction)
+            transaction.close()
             return result
 
-        return await self.backend.write(with_ledger)
+        return await self.backend.write(in_transaction)
 
     async def put_pages(self, pages: Sequence[Page]) -> int:
-        return await self.keeper.put(pages)
+        """Compress and commit the pages, and mark their stories as unextracted.
+
+        Returns how many were stored: a page that is banned or already there is dropped. Two
+        different downloads of one address are both kept until extraction has compared them.
+        """
+        return await self.page_store.put(pages)
 
     async def put_hints(self, hints: Mapping[str, str]) -> None:
+        """Give a feed's date to the pages that lack one, by their own or their story's id."""
         await self.transact(partial(add_hints, hints=hints))
 
     async def pages(self, selection: Selection) -> AsyncIterator[Page]:
         async for rows in self._page_rows(selection):
             for batch in batches_by_weight(rows, lambda r: r.raw_bytes, READ_BYTES, PAGES_PER_READ):
-                for _, page in await self.keeper.load(batch):
+                for _, page in await self.page_store.load(batch):
                     yield page
 
     async def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]:
@@ -83,9 +110,11 @@ class TableStore:
                 yield PageEntry(*addresses, row.site, row.fetched, row.part, held[row.story].state)
 
     async def look_up(self, urls: Collection[str]) -> dict[str, Held]:
+        """Those of the addresses that are a stored page's final one, or a story's."""
         return await self.backend.read(partial(look_up, urls=urls))
 
     async def unextracted(self, limit: int, without: Collection[str] = ()) -> list[str]:
+        """Ids of stories with pages newer than their result, oldest first, less `without`."""
         taken = set(without)
         stories = await self.backend.read(
             lambda reader: reader.find(
@@ -95,27 +124,39 @@ class TableStore:
         return [story.id for story in stories if story.id not in taken][:limit]
 
     async def story_ids(
-        self, selection: Selection, unless_stamped: Mapping[str, str] | None = None
+        self, selection: Selection, unless_version: Mapping[str, str] | None = None
     ) -> AsyncIterator[str]:
-        stamps = unless_stamped or {}
+        """Ids of stories with HTML, less those extracted by their site's extractor version.
+
+        The version under the key "" serves the sites that are not named.
+        """
+        versions = unless_version or {}
         async for stories in self._selected(selection):
             for story in stories:
-                stamp = stamps.get(story.site, stamps.get(""))
-                if story.has_html and (story.pending or stamp is None or story.stamp != stamp):
+                extractor_version = versions.get(story.site, versions.get(""))
+                if story.has_html and (
+                    story.pending
+                    or extractor_version is None
+                    or story.extractor_version != extractor_version
+                ):
                     yield story.id
 
     async def stories(self, ids: Sequence[str]) -> list[Story]:
-        # The stories are read before their pages, so that a revision is never ahead of them.
+        # The stories are read before their pages, so that a generation is never ahead of them.
         found = await fetch(self.backend, StoryRow, ids)
         stories = [found[key] for key in ids if key in found and found[key].has_html]
         rows = await self._pages_by_story(stories)
         parts = [row for story in rows.values() for row in one_per_part(story)]
         pages: dict[str, list[Page]] = {}
-        for row, page in await self.keeper.load(parts):
+        for row, page in await self.page_store.load(parts):
             pages.setdefault(row.story, []).append(page)
-        return [Story(s.id, s.site, s.revision, pages[s.id]) for s in stories if s.id in pages]
+        return [Story(s.id, s.site, s.generation, pages[s.id]) for s in stories if s.id in pages]
 
     async def put_extracted(self, results: Sequence[Extracted]) -> None:
+        """Commit results, number new and changed articles, merge duplicates and mark reprints.
+
+        A result for an outdated generation is dropped. One without an article keeps the old one.
+        """
         prepared = await asyncio.to_thread(lambda: [prepare(result) for result in results])
         for batch in batches_by_weight(
             prepared, lambda item: item.size, MOST_ARTICLE_BYTES // 2, RESULTS_PER_COMMIT
@@ -123,6 +164,7 @@ class TableStore:
             await self.transact(partial(record_results, batch=batch))
 
     async def articles(self, selection: Selection) -> AsyncIterator[Article]:
+        """The stories that are news, by rising `seq`."""
         async for stories in select_stories(self.backend, selection, "seq"):
             for story, row in await with_articles(self.backend, stories, selection.words):
                 # The story may have been extracted again between the two reads.
@@ -130,32 +172,48 @@ class TableStore:
                     yield article_of(story, row)
 
     async def last_seq(self) -> int:
+        """The greatest `seq` given out so far."""
         row = (await fetch(self.backend, MetaRow, ["seq"])).get("seq")
         return int(row.value) if row else 0
 
     async def results(self, ids: Sequence[str]) -> dict[str, Extracted]:
+        """The stored results of these stories, news or not."""
         stories = await fetch(self.backend, StoryRow, ids)
         rows = await fetch(self.backend, ArticleRow, ids)
         return {
             key: Extracted(
                 key,
                 story.extracted,
-                story.stamp or "",
+                story.extractor_version or "",
                 article_of(story, rows[key]) if key in rows else None,
                 story.error,
-                story.sketch or b"",
+                story.signature or b"",
             )
             for key, story in stories.items()
             if story.extracted is not None
         }
 
     async def totals(self) -> dict[str, Totals]:
+        """Counters by site; no table is scanned."""
         return {
             row.id: Totals(**counts)
             async for rows in scan(self.backend, TotalsRow)
             for row in rows
             if any((counts := {name: getattr(row, name) for name in COUNTERS}).values())
         }
+
+    async def count_pages(self) -> int:
+        return sum(site.pages for site in (await self.totals()).values())
+
+    async def break_down(self, selection: Selection) -> Breakdown:
+        counts = Counter[str]()
+        async for stories in select_stories(self.backend, selection, "number"):
+            counts["exported"] += sum(story.seq is not None for story in stories)
+            others = [story for story in stories if story.seq is None]
+            held = await self.backend.read(partial(states_of, stories=others))
+            states = (held[story.id].state for story in others)
+            counts.update("duplicates" if state == "exported" else state for state in states)
+        return Breakdown(counts.total(), **counts)
 
     async def bans(self) -> Bans:
         bans = [row.id.partition(":") async for rows in scan(self.backend, BanRow) for row in rows]
@@ -169,14 +227,32 @@ class TableStore:
             await self.put_rows(batch)
 
     async def harvests(self, limit: int) -> list[Harvest]:
+        """The latest harvests, newest first."""
         return await latest_harvests(self.backend, limit)
 
     async def site_history(
         self, limit: int, sites: Collection[str] | None = None
     ) -> dict[str, list[SiteHarvest]]:
+        """Each site's latest `limit` records, newest first."""
         return await site_history(self.backend, limit, sites)
 
+    async def profiles(self, given: Sequence[Site] = (), *, remember: bool = False) -> list[Site]:
+        """The sites that are not extracted generically: as given, else as last remembered."""
+        stored = await self.note("recipes") or "[]"
+        names = {site.name for site in given}
+        sites = [s for s in msgspec.json.decode(stored, type=list[Site]) if s.name not in names]
+        sites += [
+            Site(s.name, (), parser=s.parser, timezone=s.timezone, templates=s.templates)
+            for s in given
+            if s.templates or s.timezone or s.parser
+        ]
+        sites.sort(key=lambda site: site.name)
+        if remember and (text := msgspec.json.encode(sites).decode()) != stored:
+            await self.put_note("recipes", text)
+        return sites
+
     async def note(self, key: str) -> str | None:
+        """A small named value, such as a pipeline's place."""
         row = (await fetch(self.backend, NoteRow, [key])).get(key)
         return row.value if row else None
 
@@ -184,16 +260,16 @@ class TableStore:
         await self.put_rows([NoteRow(key, value)])
 
     async def put_rows(self, rows: Sequence[Row]) -> None:
-        async def work(ledger: Ledger) -> None:
+        async def work(transaction: Transaction) -> None:
             for row in rows:
-                ledger.changes.put(row)
+                transaction.writes.put(row)
 
         if rows:
             await self.transact(work)
 
     async def delete_rows(self, table: type[Row], ids: Collection[str]) -> None:
-        async def work(ledger: Ledger) -> None:
-            ledger.changes.delete(table, ids)
+        async def work(transaction: Transaction) -> None:
+            transaction.writes.delete(table, ids)
 
         if ids:
             await self.transact(work)

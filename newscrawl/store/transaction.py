@@ -4,28 +4,29 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from newscrawl.store.backend import Changes, Reader, get
-from newscrawl.store.tables import AnchorRow, ArticleRow, MetaRow, StoryRow
+from newscrawl.store.backends.base import Reader, Writes, get
+from newscrawl.store.schema import ArticleRow, IndexRow, MetaRow, StoryRow
 
 UNNUMBERED = 0  # as a story's `seq`: give it the next one at the end of the transaction
-RUNNING_NUMBERS = ("seq", "revision", "changes")
+GENERATION = "revision"  # in `meta`: the last number given to a story or to a write of its pages
+RUNNING_NUMBERS = ("seq", GENERATION, "changes")
 
 
-class Ledger:
+class Transaction:
     """Callers change the rows in place; `close` works out what to write."""
 
-    def __init__(self, reader: Reader, changes: Changes, numbers: dict[str, int]) -> None:
+    def __init__(self, reader: Reader, writes: Writes, numbers: dict[str, int]) -> None:
         self.reader = reader
-        self.changes = changes
+        self.writes = writes
         self.stories: dict[str, StoryRow] = {}
-        self.anchors: dict[str, list[str]] = {}
+        self.index: dict[str, list[str]] = {}
         self._stored: dict[str, StoryRow] = {}
         self._numbers = numbers
 
     @classmethod
-    async def open(cls, reader: Reader, changes: Changes) -> "Ledger":
+    async def open(cls, reader: Reader, writes: Writes) -> "Transaction":
         rows = await get(reader, MetaRow, RUNNING_NUMBERS)
-        return cls(reader, changes, {name: int(row.value) for name, row in rows.items()})
+        return cls(reader, writes, {name: int(row.value) for name, row in rows.items()})
 
     def next_number(self, name: str) -> int:
         number = self._numbers[name] = self._numbers.get(name, 0) + 1
@@ -43,22 +44,22 @@ class Ledger:
                 self._stored[row.id] = replace(row)
                 self.stories[row.id] = row
 
-    async def load_anchors(self, keys: Iterable[str]) -> None:
-        missing = {key for key in keys if key not in self.anchors}
-        rows = await get(self.reader, AnchorRow, missing)
-        self.anchors |= {key: rows[key].stories.split() if key in rows else [] for key in missing}
+    async def load_index(self, keys: Iterable[str]) -> None:
+        missing = {key for key in keys if key not in self.index}
+        rows = await get(self.reader, IndexRow, missing)
+        self.index |= {key: rows[key].stories.split() if key in rows else [] for key in missing}
 
-    def put_anchor(self, key: str, stories: list[str]) -> None:
-        self.anchors[key] = stories
+    def put_index(self, key: str, stories: list[str]) -> None:
+        self.index[key] = stories
         if stories:
-            self.changes.put(AnchorRow(key, " ".join(stories)))
+            self.writes.put(IndexRow(key, " ".join(stories)))
         else:
-            self.changes.delete(AnchorRow, [key])
+            self.writes.delete(IndexRow, [key])
 
     def remove(self, story: StoryRow) -> None:
         del self.stories[story.id]
-        self.changes.delete(StoryRow, [story.id])
-        self.changes.delete(ArticleRow, [story.id])
+        self.writes.delete(StoryRow, [story.id])
+        self.writes.delete(ArticleRow, [story.id])
 
     def close(self) -> None:
         for key, stored in self._stored.items():
@@ -74,13 +75,13 @@ class Ledger:
             if before:
                 self._count(before, -1)
             self._count(story, 1)
-            self.changes.put(story)
+            self.writes.put(story)
         self.next_number("changes")
         for name, number in self._numbers.items():
-            self.changes.put(MetaRow(name, str(number)))
+            self.writes.put(MetaRow(name, str(number)))
 
     def _count(self, story: StoryRow, sign: int) -> None:
-        self.changes.count(
+        self.writes.count(
             story.site,
             articles=sign * (story.seq is not None),
             unextracted=sign * (story.pending is not None),

@@ -1,8 +1,12 @@
-"""The rows and indexes that both back ends hold. Every table's key is its `id`."""
+"""The rows and indexes that both back ends hold. Every table's key is its `id`.
+
+A few fields are stored under an older name, given by `field(name=...)`: to rename one on MongoDB
+would mean rewriting every story.
+"""
 
 from typing import Any, ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 FORMAT = 1
 
@@ -14,6 +18,11 @@ class Row(Struct, gc=False):
     bulky: ClassVar[bool] = False
 
     id: str
+
+    @classmethod
+    def stored_name(cls, name: str) -> str:
+        """The column or key that holds a field."""
+        return cls.__struct_encode_fields__[cls.__struct_fields__.index(name)]
 
 
 class MetaRow(Row):
@@ -91,7 +100,7 @@ class StoryRow(Row):
         ("site", "number", "time"),
         ("site", "seq", "time"),
         ("time", "site", "number", "seq"),
-        ("twin",),
+        ("group",),
         ("original",),
     )
 
@@ -101,25 +110,26 @@ class StoryRow(Row):
     first_fetched: float
     fetched: float
     time: float  # of publication, else `fetched`
-    revision: int
+    generation: int = field(name="revision")  # changes whenever one of its pages is written
     has_html: bool = True
-    pending: int | None = None  # the revision, until it is extracted
+    pending: int | None = None  # the generation, until it is extracted
 
-    extracted: int | None = None  # the revision that the result was made from
-    stamp: str | None = None
+    extracted: int | None = None  # the generation that the result was made from
+    extractor_version: str | None = field(default=None, name="stamp")
     error: str | None = None
     digest: str | None = None  # of the article's content
     language: str | None = None
     published_by: float | None = None  # the latest instant that `published` can mean
     seq: int | None = None  # None unless the story is exported
-    twin: str | None = None  # shared by doubles, and holds their id; None unless it is news
-    sketch: bytes | None = None
+    # Shared by duplicates, and holds their exported id. None unless the story is news.
+    group: str | None = field(default=None, name="twin")
+    signature: bytes | None = field(default=None, name="sketch")  # MinHash, to find reprints by
     original: str | None = None  # the id of the story that `duplicate_of` names
     duplicate_of: str | None = None
 
 
-class AnchorRow(Row):
-    """A few stories with one rare phrase or one headline: the index of reprints and doubles."""
+class IndexRow(Row):
+    """A few stories with one rare phrase or one headline: the index of reprints and duplicates."""
 
     table = "anchors"
 
@@ -177,7 +187,7 @@ TABLES: tuple[type[Row], ...] = (
     PageRow,
     ArticleRow,
     StoryRow,
-    AnchorRow,
+    IndexRow,
     TotalsRow,
     HistoryRow,
     SiteRow,

@@ -1,0 +1,1 @@
+"""The databases. To add one, implement `base.Backend` and name it in `store.opening`."""

@@ -1,0 +1,1 @@
+"""Duplicates within a site, which are merged, and reprints, which are marked."""

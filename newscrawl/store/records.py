@@ -1,0 +1,92 @@
+"""What goes into the store and what comes out of it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from newscrawl.records import Article, Page
+
+StoryState = Literal["exported", "unextracted", "not_news", "failed"]
+
+IMPORTED = "imported"  # a note: the store has pages that the pool has yet to hear of
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """Which stories to read. Times go by publication, else by the fetch time."""
+
+    sites: tuple[str, ...] = ()
+    since: float | None = None
+    until: float | None = None
+    languages: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    after: int | None = None
+
+
+class Story(Struct, frozen=True):
+    """The stored parts of one story, in order, one page for each part."""
+
+    id: str
+    site: str
+    generation: int  # changes whenever one of its pages is written
+    pages: list[Page]
+
+
+class Extracted(Struct, frozen=True):
+    """An extractor's result for one generation of a story."""
+
+    story: str
+    generation: int
+    extractor_version: str  # the extractor's version and the site's templates
+    article: Article | None
+    error: str | None = None
+    signature: bytes = b""  # `reprints.minhash(body)`, computed by the extractor
+    canonical: str | None = None  # the page's own claim, which equal content may bear out
+    shortlink: str | None = None  # the address by its id, which outlasts a change of the slug
+    requested: tuple[str, ...] = ()  # other addresses that led to the page
+    listed: str | None = None  # the date that its feed gave
+
+
+class Held(Struct, frozen=True):
+    """What became of a stored address."""
+
+    state: StoryState
+    story: str  # the id of the row that exports it, else its own
+
+
+class PageEntry(Struct, frozen=True):
+    """A page without its content. It outlives a purge, so that the pool can be rebuilt."""
+
+    url: str
+    final_url: str
+    story_url: str
+    site: str
+    fetched: str
+    part: int
+    state: StoryState
+
+
+class Totals(Struct, frozen=True):
+    pages: int = 0
+    articles: int = 0
+    unextracted: int = 0
+    failed: int = 0
+    raw_bytes: int = 0
+    stored_bytes: int = 0
+
+
+class Breakdown(Struct, frozen=True):
+    """Why the store holds more stories than an export gives. The rest add up to `stories`."""
+
+    stories: int
+    exported: int = 0
+    duplicates: int = 0  # news that is exported under another address
+    not_news: int = 0
+    failed: int = 0
+    unextracted: int = 0
+
+
+class Bans(Struct, frozen=True):
+    """What was erased and must not come back."""
+
+    sites: frozenset[str] = frozenset()
+    urls: frozenset[str] = frozenset()  # story ids: `urls.clean.story_id(url)`
