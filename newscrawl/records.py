@@ -285,6 +285,7 @@ class Downloads(Struct, kw_only=True):
     examples: dict[str, str] = {}  # per Reason of failure, one "URL: detail"
     starts: dict[str, str] = {}  # per start URL, the Reason it ended with; absent if not tried
     blocked: str | None = None  # the wall that still stood at the end
+    wall: Wall | None = None  # its kind, else that of the latest block page
     crawl_delay: float | None = None  # where robots.txt asks for more than `fetch.delay`
     widened: list[str] = []  # domains that a start URL brought in
     stories: dict[str, int] = {}  # article URLs that ended in this harvest, by Reason

@@ -7,7 +7,7 @@ from collections import deque
 from typing import TYPE_CHECKING, Self
 
 from newscrawl.health.reasons import by_reason, failures_in
-from newscrawl.health.summary import gains, took
+from newscrawl.health.summary import counts_line, took
 from newscrawl.records import Harvest
 from newscrawl.settings import LogSettings
 from newscrawl.text import counted
@@ -65,7 +65,7 @@ class Progress:
         elif harvest.ended is None and elapsed >= self._next_line:
             self._next_line = elapsed + min(elapsed, LONGEST_SILENCE)
             waiting = counted(harvest.download_backlog, "URL")
-            log.info("After %s: %s, %s waiting", took(harvest), gains(harvest), waiting)
+            log.info("After %s: %s, %s waiting", took(harvest), counts_line(harvest), waiting)
 
     def _rate(self) -> float:
         (then, before), (now, requests) = self._samples[0], self._samples[-1]

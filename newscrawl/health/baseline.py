@@ -1,16 +1,20 @@
-"""What a site is like when it is well.
+"""What a site is like when it is healthy: its usual yield, links and extraction rates.
 
-Each harvest's record carries this forward, and a fault teaches it nothing. So a fault never
-becomes the normal, however long it lasts, and a verdict needs only the previous record.
+Each harvest's record carries the baseline forward, and a harvest with a fault adds nothing to it.
+So a fault never becomes the normal, and a verdict needs only the previous record.
 """
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from newscrawl.records import SiteHarvest, Verdict
 from newscrawl.times import DAY
 
-FEW = 3  # fewer events than this are chance
+FEW = 3  # fewer events than this may be chance
+PERIODS_KEPT = 42
+LOW_YIELD = 0.25  # of the usual yield
+WHOLE_PERIOD = 0.9  # daily harvests are never exactly a day apart
+SCHEDULED = 240  # seconds; harvests that are closer than this were started by hand
 
 
 class Diagnosis(Struct, frozen=True, array_like=True):
@@ -20,72 +24,67 @@ class Diagnosis(Struct, frozen=True, array_like=True):
 
 
 class Baseline(Struct, omit_defaults=True):
+    """Stored as JSON in `SiteHarvest.memory`. A field's `name` is its key there."""
+
     since: int = 0  # the harvest that first gave the present verdict
-    gave: bool = False  # the site has brought a story at some time
-    has_stories: bool = False  # or has listed one, however old
-    missing: dict[str, int] = {}  # stories that failed while the site was otherwise well
-    lasting: bool = False  # it is incomplete, and further harvests are unlikely to mend that
+    has_stored: bool = field(default=False, name="gave")  # a story, at any time
+    has_stories: bool = False  # it has stored or listed one, however old
+    missing: dict[str, int] = {}  # by reason, stories that failed while the site had no fault
+    lasting: bool = False  # it is incomplete, and further harvests are unlikely to fix that
 
-    # The rhythm. A night is one harvest, or a day's worth of more frequent ones.
-    clocked: bool = False
-    nights: list[int] = []  # stories on each of the latest ordinary nights
-    open_share: float = 0  # the part of a night that the latest harvests make up
-    open_stories: int = 0
+    # Yield, in stories a period. A period is one harvest, or a day of more frequent ones.
+    scheduled: bool = field(default=False, name="clocked")
+    yields: list[int] = field(default_factory=list, name="nights")  # of the latest normal periods
+    open_share: float = 0  # how much of the current period has passed
+    open_stories: int = 0  # and its stories so far
 
-    # The pages.
-    front: dict[str, dict[str, int]] = {}  # each start page's links when it was last read
-    listed: int = 0  # article links on the start pages
-    links: int = 0  # article links on all pages, without feeds and sitemaps
-    strays: dict[str, list[int]] = {}  # per rule, the start pages' links that it dropped
-    losses: dict[str, list[int]] = {}  # per cause, the stories lost in a harvest
-    standing: Diagnosis | None = None  # a fault that holds until stories come again
-    bare: bool = False  # it came with empty start pages, and also ends when they fill
+    # Links. `start_links` counts each start page's articles, and its dropped links by rule.
+    start_links: dict[str, dict[str, int]] = field(default_factory=dict, name="front")
+    start_articles: int = field(default=0, name="listed")  # the usual number on the start pages
+    page_articles: int = field(default=0, name="links")  # and on all HTML pages
+    # Per scope rule, how many of the start pages' links it dropped in the latest harvests.
+    out_of_scope: dict[str, list[int]] = field(default_factory=dict, name="strays")
+    losses: dict[str, list[int]] = {}  # per cause, the stories lost in the latest harvests
 
-    # The extraction: per check, how many passed out of how many.
+    # A fault stays open until stories come again, or until empty start pages list some again.
+    open_fault: Diagnosis | None = field(default=None, name="standing")
+    start_was_empty: bool = field(default=False, name="bare")
+
+    # Extraction. Per check, how many articles passed out of how many.
     rates: dict[str, tuple[float, float]] = {}
-    doubts: dict[str, tuple[int, int]] = {}  # poor samples since the last good one
+    poor_samples: dict[str, tuple[int, int]] = field(default_factory=dict, name="doubts")
 
     @property
-    def usual(self) -> int:
-        """Stories on an ordinary night, or 0. A low quantile, so that backlogs do not count."""
-        ordinary = sorted(filter(None, self.nights))
-        return ordinary[len(ordinary) // 4] if ordinary else 0
+    def usual_yield(self) -> int:
+        """The lower quartile, so that a backlog does not count as usual. 0 if it is unknown."""
+        yields = sorted(filter(None, self.yields))
+        return yields[len(yields) // 4] if yields else 0
+
+    def period_share(self, current: SiteHarvest, previous: SiteHarvest | None) -> float:
+        """The part of a period that this harvest covers."""
+        if previous is None:
+            return 1
+        elapsed = max(0, current.started - previous.started)
+        self.scheduled = self.scheduled or current.forever or elapsed >= SCHEDULED
+        return min(1, elapsed / DAY) if self.scheduled else 1
+
+    def is_low_yield(self, stories: int, share: float) -> bool:
+        """A low yield is not a fault, only a reason to look for one."""
+        return not stories or stories < LOW_YIELD * share * self.usual_yield
+
+    def learn_yield(self, stories: int, share: float) -> None:
+        self.open_share += share
+        self.open_stories += stories
+        if self.open_share < WHOLE_PERIOD:
+            return
+        # The first few periods may all be backlog, so until then any yield counts as normal.
+        least = LOW_YIELD * self.usual_yield if len(self.yields) >= FEW else 0
+        if self.open_stories >= max(1, least):
+            self.yields = [*self.yields, self.open_stories][-PERIODS_KEPT:]
+        self.open_share, self.open_stories = 0, 0
 
 
 def baseline_of(record: SiteHarvest | None) -> Baseline:
     """A copy that the caller may change."""
-    return msgspec.json.decode(msgspec.json.encode(record.memory if record else {}), type=Baseline)
-
-
-# How much a site usually brings in a night. A thin night is no fault, only a reason to look.
-
-
-NIGHTS_KEPT = 42
-THIN = 0.25  # of the usual night
-WHOLE_NIGHT = 0.9  # cron is never exact
-SCHEDULED = 240  # seconds between harvests, from which on the clock is believed
-
-
-def share_of_night(tonight: SiteHarvest, previous: SiteHarvest | None, memory: Baseline) -> float:
-    """A harvest counts as a night, unless the site is on a schedule that is more frequent."""
-    if previous is None:
-        return 1
-    elapsed = max(0, tonight.started - previous.started)
-    memory.clocked = memory.clocked or tonight.forever or elapsed >= SCHEDULED
-    return min(1, elapsed / DAY) if memory.clocked else 1
-
-
-def is_thin(stories: int, share: float, memory: Baseline) -> bool:
-    return not stories or stories < THIN * share * memory.usual
-
-
-def learn_rhythm(stories: int, share: float, memory: Baseline) -> None:
-    memory.open_share += share
-    memory.open_stories += stories
-    if memory.open_share < WHOLE_NIGHT:
-        return
-    # The first few nights may all be backlog, so until then any story makes an ordinary one.
-    least = THIN * memory.usual if len(memory.nights) >= FEW else 0
-    if memory.open_stories >= max(1, least):
-        memory.nights = [*memory.nights, memory.open_stories][-NIGHTS_KEPT:]
-    memory.open_share, memory.open_stories = 0, 0
+    stored = msgspec.json.encode(record.memory if record else {})
+    return msgspec.json.decode(stored, type=Baseline)

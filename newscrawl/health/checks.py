@@ -1,4 +1,11 @@
-"""Could we get in? Blocks, robots.txt and dead servers show without any history."""
+"""The checks behind a verdict. None does I/O, and each returns a diagnosis or None.
+
+- Access: blocks, robots.txt and dead servers. These need no baseline.
+- Low yield: a quiet site still lists its stories, while a broken one shows other signs.
+- Completeness: what the site lists, compared with what is exported.
+
+The checks of extraction quality are in drift.py.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,34 +25,60 @@ from newscrawl.health.reasons import (
     failures_in,
     words_for,
 )
-from newscrawl.records import Downloads, Gap, Reason, SiteHarvest, Verdict
+from newscrawl.records import Downloads, Gap, Reason, SiteHarvest, Verdict, Wall
 from newscrawl.text import counted
 from newscrawl.times import iso
 
 REFUSALS = (Reason.BLOCKED, Reason.FORBIDDEN, Reason.RATE_LIMITED)
 OUT_OF_SCOPE = (Reason.WHITELIST, Reason.CHANNEL, Reason.EXCLUDED)
-OBEY_ROBOTS = (
+ASK_FOR_ROBOTS = (
     "Ask the publisher to allow newscrawl, or drop the site. `newscrawl why URL` names the rule."
 )
+SET_COOKIES = "Log in or accept the consent form in a browser, and copy its `cookies` to the site."
 LONGEST_EXAMPLE = 200
 
+HARVESTS_KEPT = 8
+MIN_LISTING = 5  # article links; the loss of fewer may be chance
+LISTING_SIZE = 10
+FAILED = "failed"
+CHECK_SITE = (
+    "Run `newscrawl sites check` on the site to see its links by class. After a redesign it may"
+    " need a new `start`, or a feed or sitemap added to it."
+)
+USE_BROWSER = 'Set downloader = "browser" in the site\'s file, or start at a feed or sitemap.'
+SCOPE_KEYS: dict[str, str] = {
+    Reason.WHITELIST: "domains",
+    Reason.CHANNEL: "channels",
+    Reason.EXCLUDED: "exclude",
+}
+WAITING = (QUEUED, UNEXTRACTED)  # missing only because time ran out
+LASTING_SHARE = 0.1  # of the listed stories
+CLOSE_GAP = (
+    "Harvest more often. To get these stories, add a sitemap, section or archive page that lists"
+    " them to the site's `start`, and harvest with a --since that reaches back to them."
+)
+WAIT = "A later harvest continues. If it recurs, raise fetch.delay and set fetch.contact."
 
-def access_fault(tonight: SiteHarvest, memory: Baseline) -> Diagnosis | None:
-    downloads = tonight.downloads
-    if _walled(downloads, memory):
-        return _wall(downloads)
+
+# Access
+
+
+def access_fault(current: SiteHarvest, baseline: Baseline) -> Diagnosis | None:
+    downloads = current.downloads
+    if _is_blocked(downloads, baseline):
+        return _block_diagnosis(downloads)
     if downloads.fresh:
         return None
     if reason := _start_failure(downloads):
-        return _shut_out(downloads, reason, "The start page failed")
+        return _no_access(downloads, reason, "The start page failed")
     failures = failures_in(downloads.outcomes)
     # A start page that is still to be retried has no reason yet.
-    if not downloads.answered and failures.total() >= (1 if tonight.complete else 2):
-        return _shut_out(downloads, failures.most_common(1)[0][0], "No page came")
+    if not downloads.answered and failures.total() >= (1 if current.complete else 2):
+        return _no_access(downloads, failures.most_common(1)[0][0], "No page could be downloaded")
     return None
 
 
-def example(downloads: Downloads, reason: str) -> str:
+def _example(downloads: Downloads, reason: str) -> str:
     text = clipped(downloads.examples.get(reason, ""))
     return f" ({text})" if text else ""
 
@@ -54,26 +87,27 @@ def clipped(text: str) -> str:
     return text if len(text) <= LONGEST_EXAMPLE else text[:LONGEST_EXAMPLE] + "…"
 
 
-def _walled(downloads: Downloads, memory: Baseline) -> bool:
-    """One members-only page does not make a blocked site, unless it is all there ever was."""
-    stands, given_up = downloads.blocked is not None, downloads.stories.get(Reason.BLOCKED, 0)
-    known = sum(memory.missing.get(reason, 0) for reason in REFUSALS)
-    withheld = given_up + (downloads.left if stands else 0) - known
+def _is_blocked(downloads: Downloads, baseline: Baseline) -> bool:
+    """One members-only page does not make a blocked site, unless no story was ever stored."""
+    still_blocked, given_up = (
+        downloads.blocked is not None,
+        downloads.stories.get(Reason.BLOCKED, 0),
+    )
+    known = sum(baseline.missing.get(reason, 0) for reason in REFUSALS)
+    withheld = given_up + (downloads.left if still_blocked else 0) - known
     if downloads.fresh:
-        return stands and withheld >= FEW
-    shut_out = not downloads.answered or Reason.BLOCKED in downloads.starts.values()
-    return (stands and shut_out) or withheld > (1 if memory.gave else 0)
+        return still_blocked and withheld >= FEW
+    no_access = not downloads.answered or Reason.BLOCKED in downloads.starts.values()
+    return (still_blocked and no_access) or withheld > (1 if baseline.has_stored else 0)
 
 
-def _wall(downloads: Downloads) -> Diagnosis:
-    wall = downloads.blocked or f"block page{example(downloads, Reason.BLOCKED)}"
-    evidence = f"A wall stood in the way: {wall}."
+def _block_diagnosis(downloads: Downloads) -> Diagnosis:
+    block = downloads.blocked or f"block page{_example(downloads, Reason.BLOCKED)}"
+    evidence = f"The site blocks the crawler: {block}."
     if downloads.left:
         evidence += f" {counted(downloads.left, 'article')} left waiting."
-    advice = "Give the site the `cookies` of a visitor who is past the wall."
-    return Diagnosis(
-        "blocked", evidence, advice if "consent" in wall or "login" in wall else ASK_PUBLISHER
-    )
+    needs_cookies = downloads.wall in (Wall.CONSENT, Wall.LOGIN)
+    return Diagnosis("blocked", evidence, SET_COOKIES if needs_cookies else ASK_PUBLISHER)
 
 
 def _start_failure(downloads: Downloads) -> str | None:
@@ -89,162 +123,161 @@ def _start_failure(downloads: Downloads) -> str | None:
     return reason
 
 
-def _shut_out(downloads: Downloads, reason: str, lead: str) -> Diagnosis:
+def _no_access(downloads: Downloads, reason: str, lead: str) -> Diagnosis:
     if reason == Reason.ROBOTS:
-        return Diagnosis("barred", "robots.txt forbids the start page.", OBEY_ROBOTS)
+        return Diagnosis("barred", "robots.txt forbids the start page.", ASK_FOR_ROBOTS)
     if reason in OUT_OF_SCOPE:
         evidence = f"The start page redirects to an address that is {words_for(reason)}."
         return Diagnosis("unreachable", evidence, "Correct the site's `start` or `domains`.")
     words, advice = FAILURES[reason]
     verdict: Verdict = "blocked" if reason in REFUSALS else "unreachable"
     paused = f" Paused: {clipped(downloads.paused)}." if downloads.paused else ""
-    return Diagnosis(verdict, f"{lead}: {words}{example(downloads, reason)}.{paused}", advice)
+    return Diagnosis(verdict, f"{lead}: {words}{_example(downloads, reason)}.{paused}", advice)
 
 
-# Why did little come? A resting site still lists its stories; a broken one shows other signs.
+# Low yield
 
 
-KEPT = 8
-A_LISTING = 5  # article links, from which on their loss means something
-A_PAGEFUL = 10
-FAILED = "failed"
-CHECK_SITE = (
-    "Run `newscrawl sites check` on the site to see its links by class. After a redesign it may"
-    " need a new `start`, or a feed or sitemap added to it."
-)
-USE_BROWSER = 'Set downloader = "browser" in the site\'s file, or start at a feed or sitemap.'
-SCOPE_KEYS: dict[str, str] = {
-    Reason.WHITELIST: "domains",
-    Reason.CHANNEL: "channels",
-    Reason.EXCLUDED: "exclude",
-}
-
-
-def note_front(downloads: Downloads, memory: Baseline) -> None:
+def update_start_links(downloads: Downloads, baseline: Baseline) -> None:
     """A start page that did not change still holds what it held when it was last read.
 
-    A feed or news sitemap may empty while its site rests, so its fullest count stands.
+    A feed or news sitemap may empty while its site is quiet, so its highest count is kept.
     """
-    before = {url: memory.front.get(url, {}).get("articles", 0) for url in downloads.start_feeds}
-    unchanged = {url: links for url, links in memory.front.items() if url in downloads.starts}
-    memory.front = (unchanged if downloads.starts else memory.front) | downloads.front
+    before = {
+        url: baseline.start_links.get(url, {}).get("articles", 0) for url in downloads.start_feeds
+    }
+    unchanged = {
+        url: links for url, links in baseline.start_links.items() if url in downloads.starts
+    }
+    baseline.start_links = (
+        unchanged if downloads.starts else baseline.start_links
+    ) | downloads.front
     for url, articles in before.items():
-        links = memory.front[url]
-        memory.front[url] = links | {"articles": max(articles, links["articles"])}
+        links = baseline.start_links[url]
+        baseline.start_links[url] = links | {"articles": max(articles, links["articles"])}
 
 
-def learn_structure(downloads: Downloads, memory: Baseline, *, thin: bool) -> None:
-    front = _front(memory)
-    memory.bare = False
-    if thin:
-        memory.listed = memory.listed or front["articles"]
+def learn_links(downloads: Downloads, baseline: Baseline, *, low_yield: bool) -> None:
+    start = _start_links(baseline)
+    baseline.start_was_empty = False
+    if low_yield:
+        baseline.start_articles = baseline.start_articles or start["articles"]
         return
-    memory.listed, memory.links = front["articles"], downloads.article_links - downloads.feed_links
+    baseline.start_articles, baseline.page_articles = (
+        start["articles"],
+        downloads.article_links - downloads.feed_links,
+    )
     for series, counts in (
-        (memory.strays, {str(rule): front[rule] for rule in OUT_OF_SCOPE}),
-        (memory.losses, _losses(downloads, memory)),
+        (baseline.out_of_scope, {str(rule): start[rule] for rule in OUT_OF_SCOPE}),
+        (baseline.losses, _losses(downloads, baseline)),
     ):
         for key, count in counts.items():
-            series[key] = [*series.get(key, ()), count][-KEPT:]
+            series[key] = [*series.get(key, ()), count][-HARVESTS_KEPT:]
 
 
-def front_is_bare(memory: Baseline) -> bool:
-    return not _front(memory)["articles"]
+def start_is_empty(baseline: Baseline) -> bool:
+    return not _start_links(baseline)["articles"]
 
 
-def front_recovered(memory: Baseline) -> bool:
-    return memory.bare and not front_is_bare(memory)
+def start_recovered(baseline: Baseline) -> bool:
+    return baseline.start_was_empty and not start_is_empty(baseline)
 
 
-def front_fault(memory: Baseline) -> Diagnosis | None:
-    """What the start pages show. It is seen anew in every harvest."""
-    front = _front(memory)
+def start_page_fault(baseline: Baseline) -> Diagnosis | None:
+    """A fault that the start pages show. It is checked again in every harvest."""
+    start = _start_links(baseline)
     for rule in OUT_OF_SCOPE:
-        if _strayed(rule, front, memory):
+        if _links_left_scope(rule, start, baseline):
             return Diagnosis(
                 "yield_dropped",
-                f"The start page has {front[rule]:,} links that are {words_for(rule)}, where it"
-                f" had {memory.strays[rule][-1]:,}, and few new stories came.",
+                f"The start page has {start[rule]:,} links that are {words_for(rule)}, where it"
+                f" had {baseline.out_of_scope[rule][-1]:,}, and few new stories came.",
                 f"The stories seem to have moved: review the site's `{SCOPE_KEYS[rule]}`.",
             )
-    if memory.front and memory.listed >= A_LISTING and front["articles"] <= memory.listed / 5:
+    if (
+        baseline.start_links
+        and baseline.start_articles >= MIN_LISTING
+        and start["articles"] <= baseline.start_articles / 5
+    ):
         return Diagnosis(
             "yield_dropped",
-            f"The start page answers, but lists {counted(front['articles'], 'article')} where it"
-            f" listed {memory.listed:,}.",
+            f"The start page answers, but lists {counted(start['articles'], 'article')} where it"
+            f" listed {baseline.start_articles:,}.",
             CHECK_SITE,
         )
     return None
 
 
-def browser_fault(downloads: Downloads, memory: Baseline) -> Diagnosis | None:
+def browser_fault(downloads: Downloads, baseline: Baseline) -> Diagnosis | None:
     shells = downloads.script_shells
     read = downloads.answered - downloads.unchanged
-    most_pages = shells >= max(_many(memory), read / 2)
-    lives_on_feeds = memory.gave and not memory.links
-    has_no_source = not (downloads.article_links or lives_on_feeds)
-    lists_nothing = front_is_bare(memory) and (memory.listed or has_no_source)
+    most_pages = shells >= max(_enough_to_explain(baseline), read / 2)
+    uses_only_feeds = baseline.has_stored and not baseline.page_articles
+    has_no_source = not (downloads.article_links or uses_only_feeds)
+    lists_nothing = start_is_empty(baseline) and (baseline.start_articles or has_no_source)
     if not shells or not (most_pages or lists_nothing):
         return None
     pages = "A page is" if shells == 1 else f"{shells:,} pages are"
     return Diagnosis("needs_browser", f"{pages} empty until JavaScript runs.", USE_BROWSER)
 
 
-def listing_fault(downloads: Downloads, memory: Baseline) -> Diagnosis | None:
+def listing_fault(downloads: Downloads, baseline: Baseline) -> Diagnosis | None:
     """For a site whose start page never listed articles itself, only its sections did."""
-    if memory.listed or memory.links < A_LISTING or not downloads.answered:
+    if baseline.start_articles or baseline.page_articles < MIN_LISTING or not downloads.answered:
         return None
     if downloads.article_links or downloads.unchanged:
         return None
-    evidence = f"The pages answer, but list no articles where they listed {memory.links:,}."
+    evidence = (
+        f"The pages answer, but list no articles where they listed {baseline.page_articles:,}."
+    )
     return Diagnosis("yield_dropped", evidence, CHECK_SITE)
 
 
-def story_fault(downloads: Downloads, memory: Baseline) -> Diagnosis | None:
-    """New stories were listed, but they failed, are forbidden or do not read as news."""
+def story_fault(downloads: Downloads, baseline: Baseline) -> Diagnosis | None:
+    """New stories were listed, but they failed, are forbidden or are not recognised as news."""
     lost = {
         cause: count
-        for cause, count in _losses(downloads, memory).items()
-        if count >= max(_many(memory), 2 * downloads.fresh)
-        and count > 2 * _usual_loss(cause, downloads, memory)
+        for cause, count in _losses(downloads, baseline).items()
+        if count >= max(_enough_to_explain(baseline), 2 * downloads.fresh)
+        and count > 2 * _usual_loss(cause, downloads, baseline)
     }
     if count := lost.get(Reason.ROBOTS):
-        return Diagnosis("barred", f"robots.txt forbids {count:,} new stories.", OBEY_ROBOTS)
+        return Diagnosis("barred", f"robots.txt forbids {count:,} new stories.", ASK_FOR_ROBOTS)
     if FAILED in lost:
         failures = failures_in(downloads.stories) or failures_in(downloads.outcomes)
         reason = failures.most_common(1)[0][0]
         evidence = f"New stories failed: {by_reason(failures, 3)}"
-        evidence += f"{example(downloads, reason)}."
+        evidence += f"{_example(downloads, reason)}."
         if reason in REFUSALS:
             return Diagnosis("blocked", evidence, ASK_PUBLISHER)
-        if not memory.gave:
+        if not baseline.has_stored:
             return Diagnosis("unreachable", evidence, OPEN_ONE)
-        if not downloads.missing:  # else the site is incomplete, and the next harvest may mend it
+        if not downloads.missing:  # else the site is incomplete, and the next harvest may fix it
             return Diagnosis("yield_dropped", evidence, OPEN_ONE)
     if count := lost.get(Reason.WHITELIST):
         evidence = f"{count:,} new stories lead out of the site's scope."
         advice = "`newscrawl why URL` names the rule; review the site's `domains` and `channels`."
-        return Diagnosis("yield_dropped", evidence, advice) if memory.gave else None
-    # Exploring turns up a few pages that are not news on the quietest night.
-    if memory.gave and (count := lost.get(Reason.NOT_NEWS, 0)) > FEW:
-        evidence = f"{count:,} pages that were listed as stories do not read as news."
+        return Diagnosis("yield_dropped", evidence, advice) if baseline.has_stored else None
+    # Exploring turns up a few pages that are not news even on a quiet day.
+    if baseline.has_stored and (count := lost.get(Reason.NOT_NEWS, 0)) > FEW:
+        evidence = f"{count:,} pages that were listed as stories were not recognised as news."
         advice = "Save one and try `newscrawl parse` on it; a [[template]] can name its body."
         return Diagnosis("drifted", evidence, advice)
     return None
 
 
-def _many(memory: Baseline) -> float:
-    """Enough stories to explain a thin night. A listing shows only so many of a large site's."""
-    return max(FEW, min(memory.usual / 2, A_PAGEFUL))
+def _enough_to_explain(baseline: Baseline) -> float:
+    """How many lost stories explain a low yield. A listing shows few of a large site's."""
+    return max(FEW, min(baseline.usual_yield / 2, LISTING_SIZE))
 
 
-def _front(memory: Baseline) -> Counter[str]:
-    return sum(map(Counter, memory.front.values()), Counter[str]())
+def _start_links(baseline: Baseline) -> Counter[str]:
+    return sum(map(Counter, baseline.start_links.values()), Counter[str]())
 
 
-def _losses(downloads: Downloads, memory: Baseline) -> dict[str, int]:
+def _losses(downloads: Downloads, baseline: Baseline) -> dict[str, int]:
     """Stories that were missing before are asked for again, and are no new loss."""
-    stories, known = downloads.stories, memory.missing
+    stories, known = downloads.stories, baseline.missing
     retrying = min(downloads.left, failures_in(downloads.outcomes).total())
     return {
         FAILED: max(0, max(failures_in(stories).total(), retrying) - failures_in(known).total()),
@@ -254,49 +287,40 @@ def _losses(downloads: Downloads, memory: Baseline) -> dict[str, int]:
     }
 
 
-def _usual_loss(cause: str, downloads: Downloads, memory: Baseline) -> float:
-    loss = median_low(memory.losses.get(cause) or [0])
-    if cause == Reason.ROBOTS and memory.usual:
+def _usual_loss(cause: str, downloads: Downloads, baseline: Baseline) -> float:
+    loss = median_low(baseline.losses.get(cause) or [0])
+    if cause == Reason.ROBOTS and baseline.usual_yield:
         # New barred links, such as print views, come with new stories.
-        return loss * min(1, downloads.fresh / memory.usual)
+        return loss * min(1, downloads.fresh / baseline.usual_yield)
     return loss
 
 
-def _strayed(rule: str, front: Counter[str], memory: Baseline) -> bool:
-    count, past = front[rule], memory.strays.get(rule)
-    if not past or count - max(past) < _many(memory) + 2 * (max(past) - min(past)):
+def _links_left_scope(rule: str, start: Counter[str], baseline: Baseline) -> bool:
+    count, past = start[rule], baseline.out_of_scope.get(rule)
+    if not past or count - max(past) < _enough_to_explain(baseline) + 2 * (max(past) - min(past)):
         return False
     if rule == Reason.WHITELIST or not max(past):
         return True
-    # Other channels go on publishing while ours rests, so a mere rise says little.
-    displaced = front["articles"] <= memory.listed / 2
+    # Other channels go on publishing while ours is quiet, so a mere rise says little.
+    displaced = start["articles"] <= baseline.start_articles / 2
     return displaced or (len(past) > 1 and count > 2 * max(past))
 
 
-# Is every story there? What the site lists is held against what is exported.
+# Completeness
 
 
-WAITING = (QUEUED, UNEXTRACTED)  # only for want of time
-SIZEABLE = 0.1  # of the listed stories
-CLOSE_GAP = (
-    "Harvest more often. To get these stories, add a sitemap, section or archive page that lists"
-    " them to the site's `start`, and harvest with a --since that reaches back to them."
-)
-WAIT = "A harvest after that time goes on. If it recurs, raise fetch.delay and set fetch.contact."
-
-
-def incomplete(tonight: SiteHarvest, memory: Baseline) -> Diagnosis | None:
-    """All the evidence, with the advice for the gravest part."""
-    if not (parts := list(_shortfalls(tonight, memory))):
+def incomplete(current: SiteHarvest, baseline: Baseline) -> Diagnosis | None:
+    """All the evidence, with the advice for the most serious part."""
+    if not (parts := list(_missing_parts(current, baseline))):
         return None
     evidence, advice = zip(*parts, strict=True)
     return Diagnosis("incomplete", " ".join(evidence), advice[0])
 
 
-def is_lasting(tonight: SiteHarvest, previous: SiteHarvest | None) -> bool:
+def is_lasting(current: SiteHarvest, previous: SiteHarvest | None) -> bool:
     """Whether further harvests are unlikely to bring what is missing."""
-    downloads = tonight.downloads
-    if scrolled_past(downloads):
+    downloads = current.downloads
+    if listing_gaps(downloads):
         return True
     if previous is None:
         return False
@@ -305,31 +329,31 @@ def is_lasting(tonight: SiteHarvest, previous: SiteHarvest | None) -> bool:
     }
     stayed = any(story.harvests > 1 or story.url in before for story in downloads.missing_examples)
     count = min(failed_stories(downloads).total(), failed_stories(previous.downloads).total())
-    return stayed and count >= max(FEW, SIZEABLE * downloads.listed)
+    return stayed and count >= max(FEW, LASTING_SHARE * downloads.listed)
 
 
 def failed_stories(downloads: Downloads) -> Counter[str]:
-    """The missing stories that have had their turn, by reason."""
+    """The missing stories that were tried, by reason."""
     return Counter({reason: n for reason, n in downloads.missing.items() if reason not in WAITING})
 
 
 def never_read(downloads: Downloads) -> bool:
-    """The harvest ended before the site's start page had its turn."""
+    """The harvest ended before the site's start page was requested."""
     return not downloads.answered and not downloads.starts
 
 
-def scrolled_past(downloads: Downloads) -> list[Gap]:
+def listing_gaps(downloads: Downloads) -> list[Gap]:
     return [gap for gap in downloads.gaps if gap.listing]
 
 
 def period(start: float, end: float) -> str:
-    first, last = (iso(moment)[:16].replace("T", " ") for moment in (start, end))
+    first, last = (iso(time)[:16].replace("T", " ") for time in (start, end))
     return f"from {first} to {last} UTC"
 
 
-def _shortfalls(tonight: SiteHarvest, memory: Baseline) -> Iterator[tuple[str, str]]:
-    downloads = tonight.downloads
-    if gaps := scrolled_past(downloads):
+def _missing_parts(current: SiteHarvest, baseline: Baseline) -> Iterator[tuple[str, str]]:
+    downloads = current.downloads
+    if gaps := listing_gaps(downloads):
         gap = max(gaps, key=lambda gap: gap.end)
         evidence = (
             f"Stories {period(gap.start, gap.end)} may be lost:"
@@ -341,22 +365,22 @@ def _shortfalls(tonight: SiteHarvest, memory: Baseline) -> Iterator[tuple[str, s
         yield f"Paused: {clipped(downloads.paused)}.", WAIT
     if any(downloads.missing.values()):
         yield _missing(downloads)
-    failed = tonight.extractions.failed if tonight.extractions else 0
+    failed = current.extractions.failed if current.extractions else 0
     if failed > downloads.missing.get(EXTRACTION_FAILED, 0):
         evidence = f"The extraction of {counted(failed, 'page')} failed."
         yield evidence, advice_on_missing(EXTRACTION_FAILED)
     if unread := downloads.unread:
-        more = f" and {counted(len(unread) - 1, 'more listing')}" if unread[1:] else ""
+        more = f" and {counted(len(unread) - 1, 'other source')}" if unread[1:] else ""
         advice = "Open it in a browser. If it has moved, add its new address to the site's `start`."
         yield f"{clipped(unread[0])}{more} used to answer, and could not be read.", advice
 
     if never_read(downloads):
         yield "The harvest ended before the start page was read.", MORE_TIME
     elif downloads.left > sum(downloads.missing.values()):
-        yield f"{counted(downloads.left, 'fresh article')} left for next time.", MORE_TIME
-    elif tonight.interrupted or not tonight.complete:
+        yield f"{counted(downloads.left, 'new article')} left for the next harvest.", MORE_TIME
+    elif current.interrupted or not current.complete:
         yield "The harvest ended before this site was done.", MORE_TIME
-    elif not memory.has_stories:
+    elif not baseline.has_stories:
         yield "No link to a story has been found on this site.", CHECK_SITE
 
 

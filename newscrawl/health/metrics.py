@@ -22,9 +22,9 @@ WRITE_EVERY = 10  # seconds, while a harvest runs
 RETIRED_AFTER = 35 * DAY  # without a harvest; a site that was taken off the list must stop alerting
 
 _PER_SITE: dict[str, tuple[str, Callable[[SiteHarvest], float]]] = {
-    "needs_person": ("1 if the site needs a person", needs_person),
+    "needs_person": ("1 if the site needs attention", needs_person),
     "pages": ("Pages stored in its latest harvest", lambda site: site.downloads.stored),
-    "listed": ("Stories that it lists for the window", lambda site: site.downloads.listed),
+    "listed": ("Stories that it lists for the --since period", lambda site: site.downloads.listed),
     "missing": ("Those that are not exported", lambda site: sum(site.downloads.missing.values())),
     "gaps": ("Periods whose stories may be unseen", lambda site: len(site.downloads.gaps)),
     "harvest_timestamp_seconds": ("When its latest harvest began", lambda site: site.started),

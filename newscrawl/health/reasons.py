@@ -1,17 +1,17 @@
-"""The reasons of the pool in plain words, and what to try for each failure."""
+"""Each `Reason` in plain words, and what to try for each failure."""
 
 from collections import Counter
 from collections.abc import Mapping
 
 from newscrawl.records import Reason
 
-_PATIENCE = "Open the address in a browser. If it is down there too, the next harvest tries again."
+_TRY_LATER = "Open the address in a browser. If it is down there too, the next harvest tries again."
 _MOVED = "Check whether the site has moved or closed, and correct its `start`."
 _CERTIFICATE = "Tell the publisher; if the certificate is from a private CA, set fetch.ca_file."
 _PROXIES = "Check the site's own `proxy`, fetch.proxy, and HTTP_PROXY and HTTPS_PROXY."
 _SLOWER = "Raise fetch.delay, and set fetch.contact so that the publisher can reach you."
 ASK_PUBLISHER = "Set fetch.contact, raise fetch.delay, and ask the publisher to let the crawler in."
-MORE_TIME = "The next harvest goes on from here. If it falls short too, raise --for or --max-pages."
+MORE_TIME = "The next harvest continues. If it ends early too, raise --for or --max-pages."
 OPEN_ONE = (
     "Open one in a browser. Later harvests ask again a few times; after that, `newscrawl requeue`"
     " puts them back."
@@ -26,30 +26,33 @@ EXTRACTION_FAILED = "extraction_failed"
 FAILURES: dict[str, tuple[str, str]] = {
     Reason.TIMEOUT: ("timed out", "Raise fetch.timeout if the site loads in a browser."),
     Reason.CONNECT_FAILED: ("could not connect", _MOVED),
-    Reason.CONNECTION_RESET: ("connection reset", _PATIENCE),
-    Reason.TRUNCATED: ("cut short", _PATIENCE),
-    Reason.BAD_ENCODING: ("broken compression", _PATIENCE),
-    Reason.BAD_RESPONSE: ("not valid HTTP", _PATIENCE),
-    Reason.HEADERS_TOO_LARGE: ("headers too large", _PATIENCE),
+    Reason.CONNECTION_RESET: ("connection reset", _TRY_LATER),
+    Reason.TRUNCATED: ("truncated", _TRY_LATER),
+    Reason.BAD_ENCODING: ("broken compression", _TRY_LATER),
+    Reason.BAD_RESPONSE: ("not valid HTTP", _TRY_LATER),
+    Reason.HEADERS_TOO_LARGE: ("headers too large", _TRY_LATER),
     Reason.TOO_LARGE: ("too large", "Raise fetch.max_body_mb if these pages are wanted."),
     Reason.BAD_CERTIFICATE: ("bad certificate", _CERTIFICATE),
     Reason.TLS_FAILED: ("TLS failed", "Check whether the site serves HTTPS; else start at http."),
     Reason.NO_SUCH_HOST: ("no such host", _MOVED),
     Reason.DNS_FAILED: ("DNS failed", "Check this machine's resolver, or set fetch.nameservers."),
     Reason.PROXY_FAILED: ("proxy failed", _PROXIES),
-    Reason.NETWORK_DOWN: ("our network was down", "Check this machine's network and resolver."),
-    Reason.SERVER_ERROR: ("server error", _PATIENCE),
+    Reason.NETWORK_DOWN: (
+        "the local network was down",
+        "Check this machine's network and resolver.",
+    ),
+    Reason.SERVER_ERROR: ("server error", _TRY_LATER),
     Reason.RATE_LIMITED: ("rate limited", _SLOWER),
     Reason.NOT_FOUND: ("not found", _MOVED),
     Reason.FORBIDDEN: ("forbidden", ASK_PUBLISHER),
     Reason.CLIENT_ERROR: ("request refused", "Check the site's `start`, `headers` and `cookies`."),
     Reason.SOFT_404: ("a not-found page with status 200", _MOVED),
-    Reason.ERROR_PAGE: ("an error page with status 200", _PATIENCE),
-    Reason.EMPTY_PAGE: ("an empty page", _PATIENCE),
-    Reason.CUT_PAGE: ("a page that breaks off", _PATIENCE),
+    Reason.ERROR_PAGE: ("an error page with status 200", _TRY_LATER),
+    Reason.EMPTY_PAGE: ("an empty page", _TRY_LATER),
+    Reason.CUT_PAGE: ("an incomplete page", _TRY_LATER),
     Reason.WRONG_TYPE: ("not a web page", "Start the site at a page, a feed or a sitemap."),
     Reason.REDIRECT_LOOP: ("redirect loop", "See whether the site wants a cookie: set `cookies`."),
-    Reason.BAD_REDIRECT: ("bad redirect", _PATIENCE),
+    Reason.BAD_REDIRECT: ("bad redirect", _TRY_LATER),
     Reason.BLOCKED: ("block page", ASK_PUBLISHER),
     Reason.WORKER_FAILED: ("downloader failed", "Read the harvest's log for the worker's error."),
     Reason.ROBOTS_UNREACHABLE: (
@@ -61,26 +64,26 @@ FAILURES: dict[str, tuple[str, str]] = {
 
 _OTHERS: dict[str, str] = {
     Reason.STORED: "story stored",
-    Reason.READ: "listing read",
+    Reason.READ: "feed, sitemap or section read",
     Reason.NOT_MODIFIED: "unchanged",
     Reason.ALIAS: "known story",
-    Reason.ROBOTS: "barred by robots.txt",
+    Reason.ROBOTS: "forbidden by robots.txt",
     Reason.WHITELIST: "outside the site's domains",
     Reason.CHANNEL: "outside the site's channels",
     Reason.BAD_URL: "bad address",
-    Reason.AMONG_OLD: "among old stories",
-    QUEUED: "not asked for yet",
+    Reason.AMONG_OLD: "undated, and listed among old stories",
+    QUEUED: "not requested yet",
     UNEXTRACTED: "not extracted yet",
 }
 
 _ON_MISSING: dict[str, str] = {
     QUEUED: MORE_TIME,
     UNEXTRACTED: "Run `newscrawl extract`, or leave them to the next harvest.",
-    EXTRACTION_FAILED: "The harvest's log has the error. Mend it, and run `newscrawl extract`.",
+    EXTRACTION_FAILED: "The harvest's log has the error. Fix it, and run `newscrawl extract`.",
     Reason.FORBIDDEN: (
         "Open one in a browser. If it is for subscribers, give the site a subscriber's `cookies`."
     ),
-    Reason.BLOCKED: "Open one in a browser, and give the site `cookies` that get past the wall.",
+    Reason.BLOCKED: "Open one in a browser, log in or consent, and copy its `cookies` to the site.",
     **{
         reason: FAILURES[reason][1]
         for reason in (Reason.TIMEOUT, Reason.TOO_LARGE, Reason.RATE_LIMITED, Reason.NETWORK_DOWN)

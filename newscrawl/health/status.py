@@ -12,15 +12,15 @@ from newscrawl.health.summary import (
     all_states,
     completeness_json,
     completeness_lines,
+    counts_line,
     duration,
-    gains,
     harvest_json,
     headline,
     plain,
     site_json,
     verdict_lines,
 )
-from newscrawl.health.verdicts import count_verdicts, is_troubled, worst_first
+from newscrawl.health.verdicts import count_verdicts, has_problem, worst_first
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.store.records import Totals
 from newscrawl.store.store import Store
@@ -50,7 +50,7 @@ class Status:
         return self.harvest is not None and self.harvest.ended is None and not self.running
 
     @property
-    def unjudged(self) -> list[str]:
+    def without_verdict(self) -> list[str]:
         """Sites that were imported, or whose first harvest has not ended."""
         return sorted(self.totals.keys() - {site.site for site in self.sites})
 
@@ -68,8 +68,8 @@ class Status:
             return "No harvest has run yet."
         if self.killed:
             return (
-                f"Harvest {self.harvest.number} was killed: {gains(self.harvest)}."
-                " The next one takes up its work."
+                f"Harvest {self.harvest.number} was killed: {counts_line(self.harvest)}."
+                " The next one continues its work."
             )
         return headline(self.harvest)
 
@@ -92,7 +92,7 @@ async def read_status(store: Store, folder: Path, now: float) -> Status:
 def status_json(status: Status) -> dict[str, Any]:
     harvest, total = status.harvest, status.total
     live = harvest if status.running else None
-    unjudged = [{"name": name, "verdict": None} for name in status.unjudged]
+    without_verdict = [{"name": name, "verdict": None} for name in status.without_verdict]
     return {
         "running": status.running,
         "harvest": harvest
@@ -111,7 +111,7 @@ def status_json(status: Status) -> dict[str, Any]:
         "verdicts": count_verdicts(status.sites),
         "sites": [
             site | {"totals": asdict(status.totals.get(str(site["name"]), Totals()))}
-            for site in [*map(site_json, status.sites), *unjudged]
+            for site in [*map(site_json, status.sites), *without_verdict]
         ],
     }
 
@@ -153,15 +153,15 @@ def _other_sites(status: Status) -> list[str]:
     others = [
         (site.site, f"{site.verdict}, {site.downloads.listed:,} listed")
         for site in status.sites
-        if not is_troubled(site.verdict)
+        if not has_problem(site.verdict)
     ]
-    names = [*others, *((name, "no verdict yet") for name in status.unjudged)]
+    names = [*others, *((name, "no verdict yet") for name in status.without_verdict)]
     lines = [
         f"  {name}: {verdict}, {counted(status.totals.get(name, Totals()).articles, 'article')}."
         for name, verdict in names[:SITES_SHOWN]
     ]
     if (rest := len(names) - SITES_SHOWN) > 0:
-        lines.append(f"  And {rest:,} more without a fault.")
+        lines.append(f"  And {rest:,} more without a problem.")
     return lines
 
 

@@ -1,4 +1,4 @@
-"""The account of one harvest: a few plain lines for cron's mail, or JSON for a script."""
+"""The summary of one harvest: a few plain lines for cron's mail, or JSON for a script."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import to_builtins
 
 from newscrawl.errors import redact
-from newscrawl.health.checks import period, scrolled_past
+from newscrawl.health.checks import listing_gaps, period
 from newscrawl.health.reasons import by_reason, failures_in
 from newscrawl.health.verdicts import (
     count_verdicts,
-    is_troubled,
+    has_problem,
     needs_person,
     verdict_since,
     worst_first,
@@ -41,11 +41,11 @@ def summary_text(harvest: Harvest, sites: Sequence[SiteHarvest]) -> str:
     if any(harvest.dropped.values()):
         lines.append(f"Links not followed: {by_reason(harvest.dropped)}.")
     if left := sum(site.downloads.left for site in sites):
-        lines.append(f"Left for the next harvest: {counted(left, 'fresh article')}.")
+        lines.append(f"Left for the next harvest: {counted(left, 'new article')}.")
     if harvest.extraction_backlog:
         pages = counted(harvest.extraction_backlog, "page")
         lines.append(f"Not extracted yet: {pages}. Run `newscrawl extract`.")
-    lines += remarks(harvest, sites)
+    lines += note_lines(harvest, sites)
     return plain(lines)
 
 
@@ -146,10 +146,10 @@ def plain(lines: Sequence[str]) -> str:
 
 def headline(harvest: Harvest) -> str:
     ending = ENDINGS[harvest.ended]
-    return f"Harvest {harvest.number} {ending} after {took(harvest)}: {gains(harvest)}."
+    return f"Harvest {harvest.number} {ending} after {took(harvest)}: {counts_line(harvest)}."
 
 
-def gains(harvest: Harvest) -> str:
+def counts_line(harvest: Harvest) -> str:
     return (
         f"{counted(harvest.articles, 'article')}, {counted(harvest.stored, 'page')} stored,"
         f" {counted(harvest.requests, 'request')}"
@@ -170,14 +170,14 @@ def duration(seconds: float) -> str:
 
 
 def verdict_lines(sites: Sequence[SiteHarvest], limit: int) -> Iterator[str]:
-    """The sites by verdict, then up to `limit` of those in trouble, the newly troubled first."""
+    """The sites by verdict, then up to `limit` of those with a problem, the newest first."""
     counts = ", ".join(f"{n:,} {verdict}" for verdict, n in count_verdicts(sites).items() if n)
     if not counts:
         return
     yield f"{counted(len(sites), 'site')}: {counts}."
-    troubled = [site for site in worst_first(sites) if is_troubled(site.verdict)]
-    # Sites that died long ago must not crowd out tonight's news.
-    shown = sorted(troubled, key=lambda s: (not needs_person(s), -verdict_since(s)))[:limit]
+    problems = [site for site in worst_first(sites) if has_problem(site.verdict)]
+    # Sites that failed long ago must not crowd out new problems.
+    shown = sorted(problems, key=lambda s: (not needs_person(s), -verdict_since(s)))[:limit]
     advised = set()
     for site in worst_first(shown):
         since = verdict_since(site)
@@ -188,7 +188,7 @@ def verdict_lines(sites: Sequence[SiteHarvest], limit: int) -> Iterator[str]:
         if site.advice not in advised:
             advised.add(site.advice)
             yield f"    {site.advice}"
-    if rest := len(troubled) - len(shown):
+    if rest := len(problems) - len(shown):
         yield f"  And {rest:,} more: see `newscrawl report` or `newscrawl status --json`."
 
 
@@ -202,8 +202,8 @@ def completeness_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
 
 def gap_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
     """One line for each cause, however many sites there are."""
-    if scrolled := [site.site for site in sites if scrolled_past(site.downloads)]:
-        yield f"Gaps that a listing has scrolled past: {_some(scrolled)}."
+    if with_gaps := [site.site for site in sites if listing_gaps(site.downloads)]:
+        yield f"Stories may have left a feed or list before it was read: {_some(with_gaps)}."
     skipped = [(s.site, gap) for s in sites for gap in s.downloads.gaps if gap.listing is None]
     if skipped:
         span = period(min(gap.start for _, gap in skipped), max(gap.end for _, gap in skipped))
@@ -218,12 +218,12 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def remarks(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
+def note_lines(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
     """What is no fault of a site, but would surprise whoever did not hear of it."""
     slowed = sorted(sites, key=lambda site: -(site.downloads.crawl_delay or 0))
     extracted = [(site.site, site.extractions) for site in sites if site.extractions]
     topics = {
-        "Held back by Crawl-delay": [
+        "Slowed by Crawl-delay": [
             f"{site.site} ({site.downloads.crawl_delay:g} s)"
             for site in slowed
             if site.downloads.crawl_delay

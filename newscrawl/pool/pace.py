@@ -74,7 +74,7 @@ def blocked(host: Host, wall: Wall | None, trouble: str, now: float, settings: S
     if now >= record.paused_until:  # else this request was already out when the pause began
         record.blocks += 1
         pause = policy.doubled(settings.fetch.block_pause, record.blocks)
-        record.paused_until, record.trouble = now + pause, trouble
+        record.paused_until, record.trouble, record.wall = now + pause, trouble, wall
         level = logging.WARNING if record.blocks == 1 else logging.DEBUG
         message = "%s is blocking us (%s); leaving it alone for %g s"
         log.log(level, message, host.name, trouble, pause)

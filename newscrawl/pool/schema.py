@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from newscrawl.records import Kind, Reason
+from newscrawl.records import Kind, Reason, Wall
 
 REDIRECTS = "it redirects to "  # begins the `detail` of such a URL
 
@@ -224,6 +224,7 @@ class HostRecord(Struct, array_like=True):
     paused_until: float = 0  # by a block
     blocks: int = 0  # in a row
     trouble: str = ""  # why it was last paused or given up
+    wall: Wall | None = None  # the kind of the latest block
 
 
 class QueueRecord(Struct, array_like=True):

@@ -92,6 +92,7 @@ class SiteRun:
         if reason not in SUCCESSES and reason is not Reason.REDIRECT:
             example = f"{entry.address}: {outcome.detail}" if outcome.detail else entry.address
             downloads.examples.setdefault(reason.value, example)
+            downloads.wall = outcome.wall or downloads.wall
         if entry.start and reason is not Reason.REDIRECT:
             downloads.starts[entry.url] = reason.value
 

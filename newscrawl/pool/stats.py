@@ -41,7 +41,7 @@ def close_harvest(
             if host.record.not_before > now and any(counts):
                 run.downloads.paused = f"{host.name}: {host.record.trouble}"
             if host.record.blocks and any(counts):
-                run.downloads.blocked = host.record.trouble
+                run.downloads.blocked, run.downloads.wall = host.record.trouble, host.record.wall
             if (delay := host.record.crawl_delay) > usual_delay:
                 run.downloads.crawl_delay = max(run.downloads.crawl_delay or 0, delay)
             standstill = Reason.BLOCKED if host.record.blocks else host.closed

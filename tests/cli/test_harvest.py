@@ -58,7 +58,7 @@ async def test_forever_keeps_its_page_limit_when_a_round_also_runs_out_of_time(
         assert [result.harvest.stored async for result in rounds] == [3]
 
 
-async def test_a_harvest_whose_parser_is_broken_fails_and_extract_mends_it(tmp_path):
+async def test_a_harvest_whose_parser_is_broken_fails_and_extract_repairs_it(tmp_path):
     command = json.dumps(misbehaving(tmp_path / "journal").command)
     (tmp_path / "newscrawl.toml").write_text(f"[parsers.own]\ncommand = {command}")
     (down := tmp_path / "journal.down").touch()

@@ -57,9 +57,9 @@ async def test_the_figures_are_those_of_the_harvests(store, tmp_path):
     await save(store, [site])
     await put_article(store, "https://news.example/1", "news", title="渡轮涨价", body="Fares rise.")
     found = await sections(store, tmp_path)
-    assert found["Articles per night"] == "09-21 30 09-22 10"
+    assert found["Articles per harvest"] == "09-21 30 09-22 10"
     assert "drifted  new 0 of 10 articles have a date" in found["Sites, worst first"]
-    assert found["Outcomes by reason"] == "story stored 10 listing read 2"
+    assert found["Outcomes by reason"] == "story stored 10 feed, sitemap or section read 2"
     assert "body 100% published 75%" in found["Field coverage"]
     assert found["Delay from publication to harvest"].startswith("under 1 h 75% 1 to 6 h 0%")
     assert found["Sample articles"] == "渡轮涨价 news no date Fares rise."
@@ -73,11 +73,11 @@ async def test_missing_stories_and_gaps_are_shown(store, tmp_path):
     assert "New Listed Missing" in found["Sites, worst first"]
     assert " 6 10 4 " in found["Sites, worst first"]
     assert found["Missing stories by reason"] == "forbidden 4"
-    assert "--since left a gap" in found["Worth knowing"]
+    assert "--since left a gap" in found["Notes"]
 
 
 async def test_a_store_without_harvests_still_has_a_report(store, tmp_path):
-    assert (await sections(store, tmp_path))["Articles per night"] == "No harvest has run yet."
+    assert (await sections(store, tmp_path))["Articles per harvest"] == "No harvest has run yet."
     await put_article(store, "https://a.example/1", "a", title="One", published=iso(EPOCH - 7200))
     await put_article(store, "https://a.example/2", "a", published="2024-05-03")
     found = await sections(store, tmp_path)

@@ -15,7 +15,7 @@ from tests.support.site_history import (
 )
 
 
-def test_a_good_night_takes_four_lines():
+def test_a_good_harvest_takes_four_lines():
     sites = [first_harvest("a", downloads(5)), first_harvest("b", downloads(7))]
     assert summary_text(harvest_of(sites), sites).splitlines() == [
         "Harvest 1 finished after 75 s: 12 articles, 12 pages stored, 16 requests.",
@@ -101,7 +101,7 @@ def test_what_would_surprise_is_said():
         "No story yet: empty",
         "moved (body: 5 pages)",
         "failed on: moved (1)",
-        "9 fresh articles",
+        "9 new articles",
         "Not extracted yet: 3 pages",
         "A worker died.",
     ):

@@ -4,9 +4,11 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from newscrawl.health.baseline import baseline_of
 from newscrawl.health.verdicts import WORST_FIRST, add_verdict, alarmed, needs_person, verdict_since
-from newscrawl.records import Downloads, Gap, Missing, Reason
+from newscrawl.records import Downloads, Gap, Missing, Reason, Wall
 from newscrawl.times import DAY
 from tests.support.site_history import (
     EPOCH,
@@ -39,10 +41,14 @@ FAULTS = {
         "timed out",
     ),
     "still retrying": ("unreachable", start_failed("server_error", starts={}), "server error"),
-    "our network": ("unreachable", start_failed("network_down"), "our network"),
+    "local network": ("unreachable", start_failed("network_down"), "local network"),
     "403": ("blocked", start_failed("forbidden"), "forbidden"),
     "captcha": ("blocked", start_failed("blocked", blocked="captcha"), "captcha"),
-    "stories walled": ("blocked", downloads(blocked="consent", left=10), "consent"),
+    "stories walled": (
+        "blocked",
+        downloads(blocked="consent", wall=Wall.CONSENT, left=10),
+        "consent",
+    ),
     "robots.txt": ("barred", start_failed("robots"), "robots.txt"),
     "shell": ("needs_browser", downloads(listed=0, script_shells=1), "JavaScript"),
     "story shells": ("needs_browser", downloads(answered=11, script_shells=10), "10 pages"),
@@ -60,13 +66,13 @@ FAULTS = {
         "server error",
     ),
     "stories lead away": ("yield_dropped", downloads(stories={"whitelist": 10}), "out of"),
-    "no longer news": ("drifted", downloads(stories={"not_news": 10}), "do not read as news"),
+    "no longer news": ("drifted", downloads(stories={"not_news": 10}), "not recognised as news"),
 }
 
 
 @SPACINGS
 @pytest.mark.parametrize(("verdict", "counted", "evidence"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_is_named_from_its_first_night_to_its_last(verdict, counted, evidence, apart):
+def test_a_fault_is_named_from_its_first_harvest_to_its_last(verdict, counted, evidence, apart):
     site = SiteHistory(*STEADY, apart=apart)
     assert {site.harvest(counted) for _ in range(60)} == {verdict}
     assert evidence in site.latest.evidence
@@ -115,7 +121,7 @@ def test_a_closed_door_needs_no_history(fault):
         pytest.param([0] * 9, id="nothing yet"),
     ],
 )
-def test_a_site_s_own_rhythm_raises_no_alarm(yields, apart):
+def test_a_site_s_usual_changes_in_yield_raise_no_alarm(yields, apart):
     assert set(SiteHistory(*yields, apart=apart).verdicts) <= WELL
 
 
@@ -208,7 +214,7 @@ def test_small_or_passing_losses_are_incomplete_but_need_nobody(nights):
         assert not alarmed([site.latest], 0)
 
 
-def test_a_listing_that_scrolled_past_a_gap_needs_a_person():
+def test_a_gap_in_a_listing_needs_a_person():
     site = SiteHistory(*STEADY)
     assert site.harvest(downloads(10, gaps=[Gap(EPOCH, EPOCH + DAY, FEED)])) == "incomplete"
     assert (
@@ -359,11 +365,11 @@ def test_a_site_whose_turn_never_comes_is_behind():
         ({"dated": 4}, "4 of 10 articles have a date"),
         ({"fields": {"title": 10, "published": 10}}, "have a body"),
         ({"body_characters": 2000}, "Bodies average 200 characters"),
-        ({"stories": 40}, "10 of 40 stored pages read as news"),
+        ({"stories": 40}, "10 of 40 stored pages are news"),
         ({"template_misses": {"body": 10}}, "match the template's `body`"),
     ],
 )
-def test_drift_lasts_through_quiet_nights_until_it_is_mended(changes, evidence):
+def test_drift_lasts_through_quiet_harvests_until_it_is_fixed(changes, evidence):
     site, sound = SiteHistory(), extractions(10, template_hits={"body": 10})
     site.harvest(downloads(10), extractions=sound)
     assert site.harvest(downloads(10), extractions=extractions(10, **changes)) == "drifted"
@@ -441,3 +447,30 @@ def test_any_counters_get_a_verdict_and_the_past_is_left_alone(harvests):
             )
         assert msgspec.json.encode(previous) == before
         assert add_verdict(site.latest, [previous]) == site.latest
+
+
+@pytest.mark.parametrize(
+    ("wall", "advice"),
+    [(Wall.CONSENT, "`cookies`"), (Wall.LOGIN, "`cookies`"), (Wall.CAPTCHA, "ask the publisher")],
+)
+def test_the_advice_on_a_block_goes_by_its_kind_and_not_by_its_words(wall, advice):
+    site = SiteHistory(10)
+    site.harvest(downloads(blocked="redirected to /login/captcha", wall=wall, left=10))
+    assert advice in site.latest.advice
+
+
+def test_a_stored_baseline_keeps_its_keys():
+    stored = {
+        "gave": True,
+        "clocked": True,
+        "nights": [9],
+        "front": {"https://news.example/": {"articles": 30}},
+        "listed": 30,
+        "links": 31,
+        "strays": {"whitelist": [2]},
+        "standing": ["barred", "evidence", "advice"],
+        "bare": True,
+        "doubts": {"body": [1, 4]},
+    }
+    record = replace(SiteHistory(10).latest, memory=stored)
+    assert msgspec.json.decode(msgspec.json.encode(baseline_of(record))) == stored

@@ -14,7 +14,7 @@ from newscrawl.store.records import Selection
 from newscrawl.store.store import Store
 from newscrawl.times import DAY, iso
 
-NIGHTS = 30
+MAX_COLUMNS = 30
 MOST_HARVESTS = 3000  # a month of --forever
 SITE_HARVESTS = 14
 SITES_AT_ONCE = 200
@@ -34,6 +34,8 @@ DELAYS = {
 
 @dataclass(frozen=True)
 class Column:
+    """One column of the chart of articles per harvest."""
+
     label: str
     title: str
     articles: int
@@ -64,7 +66,7 @@ class Trend:
 @dataclass(frozen=True)
 class ReportData:
     status: Status
-    nights: list[Column]
+    columns: list[Column]
     trends: dict[str, Trend]
     quality: Quality
     samples: list[Article]
@@ -92,14 +94,16 @@ async def read_report_data(store: Store, folder: Path, now: float) -> ReportData
 
 
 def columns_of(harvests: Sequence[Harvest]) -> list[Column]:
-    """A bar for each harvest, or for each day where there are many a day."""
+    """A column for each harvest, or for each day where there are many a day."""
     ordered = sorted(harvests, key=lambda harvest: harvest.number)
     days = [(day, list(some)) for day, some in groupby(ordered, lambda h: iso(h.started)[:10])]
-    if len(days) > 1 and (len(ordered) <= len(days) or len(ordered) > NIGHTS):
-        return [Column(day[5:], day, sum(h.articles for h in some)) for day, some in days[-NIGHTS:]]
+    if len(days) > 1 and (len(ordered) <= len(days) or len(ordered) > MAX_COLUMNS):
+        return [
+            Column(day[5:], day, sum(h.articles for h in some)) for day, some in days[-MAX_COLUMNS:]
+        ]
     return [
         Column(f"#{h.number}", f"Harvest {h.number}, {iso(h.started)[:10]}", h.articles)
-        for h in ordered[-NIGHTS:]
+        for h in ordered[-MAX_COLUMNS:]
     ]
 
 
@@ -114,7 +118,7 @@ def _add_counters(quality: Quality, records: Sequence[SiteHarvest]) -> None:
     for counts in counters:
         quality.articles += counts.articles
         quality.fields.update(counts.fields)
-    # The oldest may be the backlog of a first night, which says nothing of how prompt we are.
+    # The oldest may be the backlog of a first harvest, whose delays are not typical.
     for counts in counters[:-1] or counters:
         if counts.delays:
             dated = max(counts.fields.get("published", 0), len(counts.delays))

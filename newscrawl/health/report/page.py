@@ -1,4 +1,7 @@
-"""HTML built from tags, so that no text from a page or a site list can become markup."""
+"""The report's HTML: figures, the table of sites, charts and sample articles.
+
+Everything is built with `tag`, so that no text from a page or a site list can become markup.
+"""
 
 import base64
 import hashlib
@@ -12,12 +15,12 @@ from newscrawl.errors import redact
 from newscrawl.health.reasons import FAILURES, by_reason, failures_in, words_for
 from newscrawl.health.report.data import DELAYS, FIELDS, SITE_HARVESTS, Column, Quality, ReportData
 from newscrawl.health.status import Status, size
-from newscrawl.health.summary import gap_lines, listed_by, missing_by_reason, remarks
+from newscrawl.health.summary import gap_lines, listed_by, missing_by_reason, note_lines
 from newscrawl.health.verdicts import (
     FAULTS,
     WORST_FIRST,
     count_verdicts,
-    is_troubled,
+    has_problem,
     needs_person,
     rank,
     verdict_since,
@@ -26,6 +29,13 @@ from newscrawl.records import Article, SiteHarvest
 from newscrawl.store.records import Totals
 from newscrawl.text import counted, printable
 from newscrawl.times import iso
+
+EXCERPT = 200
+NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+WITHOUT_SCRIPT = "#sites tr[hidden] { display: table-row } .controls { display: none }"
+PAGE = 50  # rows shown at first
+NUMBERS = ("New", "Listed", "Missing", "Failed", "Dated", "Articles")
+SPARK_HEIGHT, SPARK_STEP = 20, 6
 
 
 class Markup(str):
@@ -48,14 +58,6 @@ def tag(name: str, /, *children: str, **attributes: str | float | None) -> Marku
 
 def _escaped(text: str) -> str:
     return escape(printable(redact(text)))
-
-
-# The report's page, put together.
-
-
-EXCERPT = 200
-NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-WITHOUT_SCRIPT = "#sites tr[hidden] { display: table-row } .controls { display: none }"
 
 
 def render(data: ReportData) -> str:
@@ -94,7 +96,7 @@ def _main(data: ReportData) -> Markup:
     status, quality = data.status, data.quality
     harvest = status.harvest
     latest = [site for site in status.sites if harvest and site.harvest == harvest.number]
-    lines = [*gap_lines(status.sites), *(remarks(harvest, latest) if harvest else ())]
+    lines = [*gap_lines(status.sites), *(note_lines(harvest, latest) if harvest else ())]
     notes = [tag("li", line) for line in lines]
     missing = missing_by_reason(status.sites)
     recent = f"Of {counted(quality.articles, 'recent article')}."
@@ -103,17 +105,17 @@ def _main(data: ReportData) -> Markup:
         tag(
             "div",
             _figures(status),
-            _section("Articles per night", columns(data.nights)),
+            _section("Articles per harvest", _column_chart(data.columns)),
             class_="top",
         ),
-        _section("Sites, worst first", *site_table(data)),
+        _section("Sites, worst first", *_site_table(data)),
         _section("Missing stories by reason", _reasons(missing)) if missing else "",
-        _section("Worth knowing", tag("ul", *notes)) if notes else "",
+        _section("Notes", tag("ul", *notes)) if notes else "",
         tag(
             "div",
             _section("Outcomes by reason", _reasons(harvest.outcomes if harvest else {})),
             _section("Links not followed", _reasons(harvest.dropped if harvest else {})),
-            _section("Field coverage", _coverage(quality), nothing(recent)),
+            _section("Field coverage", _coverage(quality), _note(recent)),
             _section("Delay from publication to harvest", _delays(quality)),
             class_="charts",
         ),
@@ -121,7 +123,7 @@ def _main(data: ReportData) -> Markup:
             "Sample articles",
             tag("div", *map(_article, data.samples), class_="samples")
             if data.samples
-            else nothing("No article has been extracted yet."),
+            else _note("No article has been extracted yet."),
         ),
     )
 
@@ -134,7 +136,7 @@ def _figures(status: Status) -> Markup:
     total, faulty = status.total, sum(map(needs_person, status.sites))
     missing = missing_by_reason(status.sites).total()
     figures = (
-        ("Need a person", f"{faulty:,} of {len(status.sites):,}", bool(faulty)),
+        ("Need attention", f"{faulty:,} of {len(status.sites):,}", bool(faulty)),
         (
             "New articles",
             f"{status.harvest.articles if status.harvest else 0:,}",
@@ -156,9 +158,9 @@ def _figures(status: Status) -> Markup:
 
 def _reasons(counts: Mapping[str, int]) -> Markup:
     ranked = (+Counter(counts)).most_common()
-    return bars(
+    return _bar_chart(
         [
-            Bar(
+            _Bar(
                 words_for(reason), n / ranked[0][1], f"{n:,}", "bad" if reason in FAILURES else None
             )
             for reason, n in ranked
@@ -169,13 +171,15 @@ def _reasons(counts: Mapping[str, int]) -> Markup:
 def _coverage(quality: Quality) -> Markup:
     shares = {name: quality.fields[name] / quality.articles for name in FIELDS if quality.articles}
     # Rounded down, so that 100% means every article.
-    return bars([Bar(name, share, f"{int(share * 100 + 1e-9)}%") for name, share in shares.items()])
+    return _bar_chart(
+        [_Bar(name, share, f"{int(share * 100 + 1e-9)}%") for name, share in shares.items()]
+    )
 
 
 def _delays(quality: Quality) -> Markup:
     total = quality.delays.total()
     shares = {name: quality.delays[name] / total for name in DELAYS if total}
-    return bars([Bar(name, share, f"{share:.0%}") for name, share in shares.items()])
+    return _bar_chart([_Bar(name, share, f"{share:.0%}") for name, share in shares.items()])
 
 
 def _article(article: Article) -> Markup:
@@ -204,19 +208,13 @@ def _clipped(text: str) -> str:
     return " ".join(text[:EXCERPT].split()) + ("…" if len(text) > EXCERPT else "")
 
 
-# The table of sites. Every row is in the page; report.js sorts, filters and pages them.
-
-
-PAGE = 50  # rows shown at first
-NUMBERS = ("New", "Listed", "Missing", "Failed", "Dated", "Articles")
-
-
-def site_table(data: ReportData) -> list[Markup]:
+def _site_table(data: ReportData) -> list[Markup]:
+    """Every row is in the page; report.js sorts, filters and pages them."""
     status = data.status
-    rows = [_judged(site, data) for site in status.sites]
-    rows += [_unjudged(name, data) for name in status.unjudged]
+    rows = [_site_row(site, data) for site in status.sites]
+    rows += [_row_without_verdict(name, data) for name in status.without_verdict]
     if not rows:
-        return [nothing("No site has been harvested yet.")]
+        return [_note("No site has been harvested yet.")]
     head = tag(
         "tr",
         _sortable("Site"),
@@ -247,7 +245,7 @@ def _controls(data: ReportData) -> Markup:
     chips = (
         tag(
             "button",
-            f"{_spoken(verdict)} {count:,}",
+            f"{_label(verdict)} {count:,}",
             type="button",
             value=verdict,
             aria_pressed="false",
@@ -267,7 +265,7 @@ def _sortable(name: str, **attributes: str) -> Markup:
     return tag("th", tag("button", name, type="button"), scope="col", **attributes)
 
 
-def _judged(site: SiteHarvest, data: ReportData) -> tuple[str, list[Markup]]:
+def _site_row(site: SiteHarvest, data: ReportData) -> tuple[str, list[Markup]]:
     trend, failures = data.trends.get(site.site), failures_in(site.downloads.outcomes)
     dated = trend.dated if trend else None
     tone = "bad" if needs_person(site) else _tone(site.verdict)
@@ -275,12 +273,12 @@ def _judged(site: SiteHarvest, data: ReportData) -> tuple[str, list[Markup]]:
         tag("th", tag("bdi", site.site), scope="row"),
         tag(
             "td",
-            tag("span", _spoken(site.verdict), class_=f"badge {tone}"),
+            tag("span", _label(site.verdict), class_=f"badge {tone}"),
             _age(site, data),
             data_value=rank(site),
         ),
         tag("td", site.evidence, _advice(site.advice)),
-        tag("td", sparkline(trend.stored if trend else [])),
+        tag("td", _sparkline(trend.stored if trend else [])),
         _number(site.downloads.stored),
         _number(site.downloads.listed),
         _number(sum(site.downloads.missing.values()), by_reason(site.downloads.missing)),
@@ -295,7 +293,7 @@ def _judged(site: SiteHarvest, data: ReportData) -> tuple[str, list[Markup]]:
     ]
 
 
-def _unjudged(name: str, data: ReportData) -> tuple[str, list[Markup]]:
+def _row_without_verdict(name: str, data: ReportData) -> tuple[str, list[Markup]]:
     return "", [
         tag("th", tag("bdi", name), scope="row"),
         tag("td", "–", data_value=len(WORST_FIRST)),
@@ -310,7 +308,7 @@ def _age(site: SiteHarvest, data: ReportData) -> str:
     latest, since = data.status.harvest, verdict_since(site)
     if latest and site.harvest < latest.number - (latest.ended is None):
         return tag("small", f" as of harvest {site.harvest}")
-    if is_troubled(site.verdict):
+    if has_problem(site.verdict):
         return tag("small", f" since harvest {since}" if since < site.harvest else " new")
     return ""
 
@@ -325,7 +323,7 @@ def _number(count: int, title: str = "") -> Markup:
     return tag("td", f"{count:,}", class_="number", data_value=count, title=title or None)
 
 
-def _spoken(verdict: str) -> str:
+def _label(verdict: str) -> str:
     return verdict.replace("_", " ")
 
 
@@ -335,43 +333,37 @@ def _tone(verdict: str) -> str:
     return {"behind": "warn", "incomplete": "warn", "healthy": "good"}.get(verdict, "calm")
 
 
-# Charts of plain HTML and SVG, whose figures a screen reader reads as text.
-
-
-SPARK_HEIGHT, SPARK_STEP = 20, 6
-
-
-class Bar(NamedTuple):
+class _Bar(NamedTuple):
     label: str
     share: float
     figure: str
     tone: str | None = None
 
 
-def nothing(text: str) -> Markup:
+def _note(text: str) -> Markup:
     return tag("p", text, class_="note")
 
 
-def columns(nights: Sequence[Column]) -> Markup:
-    if not nights:
-        return nothing("No harvest has run yet.")
-    highest = max(night.articles for night in nights) or 1
+def _column_chart(columns: Sequence[Column]) -> Markup:
+    if not columns:
+        return _note("No harvest has run yet.")
+    highest = max(column.articles for column in columns) or 1
     items = (
         tag(
             "li",
-            tag("span", night.label, class_="when"),
-            tag("span", class_="column", style=f"--share:{night.articles / highest:.3f}"),
-            tag("span", _short(night.articles), class_="figure"),
-            title=f"{night.title}: {night.articles:,} articles",
+            tag("span", column.label, class_="when"),
+            tag("span", class_="column", style=f"--share:{column.articles / highest:.3f}"),
+            tag("span", _short(column.articles), class_="figure"),
+            title=f"{column.title}: {column.articles:,} articles",
         )
-        for night in nights
+        for column in columns
     )
-    return tag("ol", *items, class_="columns dense" if len(nights) > 14 else "columns")
+    return tag("ol", *items, class_="columns dense" if len(columns) > 14 else "columns")
 
 
-def bars(rows: Sequence[Bar]) -> Markup:
+def _bar_chart(rows: Sequence[_Bar]) -> Markup:
     if not rows:
-        return nothing("None.")
+        return _note("None.")
     lines = (
         tag(
             "tr",
@@ -384,7 +376,7 @@ def bars(rows: Sequence[Bar]) -> Markup:
     return tag("table", tag("tbody", *lines), class_="bars")
 
 
-def sparkline(counts: Sequence[int]) -> Markup:
+def _sparkline(counts: Sequence[int]) -> Markup:
     """Right-aligned, so that every site's latest harvest is in the same place."""
     highest = max(counts, default=0) or 1
     strokes = "".join(

@@ -119,7 +119,7 @@ async def eight_nights(crawler: Crawler) -> AsyncIterator[Result]:
             yield await crawler.harvest("--json", codes=(0, 3))
 
 
-async def test_each_fault_is_named_on_its_night_and_no_sound_site_is_flagged(tmp_path):
+async def test_each_fault_is_named_at_once_and_no_healthy_site_is_flagged(tmp_path):
     crawler = Crawler(tmp_path, settings={"fetch.retries": 1, "harvest.patience": 1})
     letters = {verdict: letter for letter, verdict in CODES.items()}
     found, exits = dict.fromkeys(PLOTS, ""), []
