@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from lxml import etree
-from lxml.cssselect import CSSSelector
 
 from newscrawl.dates.parse import parse_published
 from newscrawl.extraction.document import Document
@@ -17,9 +16,9 @@ from newscrawl.extraction.render import paragraphs_of
 from newscrawl.records import Article
 from newscrawl.sites.scope import in_channel
 from newscrawl.sites.site import Rule, Template
+from newscrawl.sites.values import compile_selector
 from newscrawl.urls.clean import clean_url
 
-XPATH_EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
 _MOST_MATCHES = 10_000
 _MOST_DATES = 20
 _ONE_LINE_FIELDS = frozenset({"title", "source", "language", "description", "section"})
@@ -134,18 +133,11 @@ def _parse(html: bytes) -> etree._Element | None:
     return etree.fromstring(html, etree.HTMLParser(encoding="utf-8", huge_tree=True))
 
 
-@lru_cache(maxsize=1024)
-def _compile(rule: Rule) -> etree.XPath:
-    if rule.css is not None:
-        return CSSSelector(rule.css, translator="html")
-    return etree.XPath(rule.xpath or "", namespaces=XPATH_EXTENSIONS, smart_strings=False)
-
-
 def _evaluate(rule: Rule, root: etree._Element | None) -> list[object]:
     if root is None:
         return []
     try:
-        result = _compile(rule)(root)
+        result = compile_selector(rule)(root)
     except (etree.XPathError, re.error):  # some faults show only on a page that reaches them
         return []
     if isinstance(result, list):

@@ -1,18 +1,15 @@
 """What a request says about us: the User-Agent, and a site's own headers and cookies."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from importlib.metadata import version
 from urllib.parse import quote
 
-from newscrawl.errors import UsageError
-from newscrawl.fetch.headers import HEADER_NAME
 from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.sites.site import Site
+from newscrawl.sites.values import PUBLIC_HEADERS
 from newscrawl.urls.clean import domain_of, host_of, hostname_of, identity
 
 _VISIBLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
-_PUBLIC_HEADERS = frozenset({"accept", "accept-language", "user-agent"})  # any other may be a key
 
 
 def user_agent(contact: str) -> str:
@@ -73,7 +70,7 @@ def site_headers(url: str, site: Site) -> dict[str, str]:
     headers = {name.lower(): value for name, value in site.headers.items()}
     if sends_secrets(url, site):
         return headers
-    return {name: value for name, value in headers.items() if name in _PUBLIC_HEADERS}
+    return {name: value for name, value in headers.items() if name in PUBLIC_HEADERS}
 
 
 def site_cookies(url: str, site: Site) -> dict[str, str]:
@@ -89,13 +86,4 @@ def _port_of(host: str) -> str:
 
 
 def has_secrets(site: Site) -> bool:
-    return bool(site.cookies) or any(name.lower() not in _PUBLIC_HEADERS for name in site.headers)
-
-
-def check_headers(headers: Mapping[str, str], where: str) -> None:
-    """Values stay out of the message: they may be secrets."""
-    for name, value in headers.items():
-        if not HEADER_NAME.fullmatch(name):
-            raise UsageError(f"{where}: {name!r} is not a valid name")
-        if not isinstance(value, str) or not value.replace("\t", " ").isprintable():
-            raise UsageError(f"{where}: the value of {name!r} must be one line of text")
+    return bool(site.cookies) or any(name.lower() not in PUBLIC_HEADERS for name in site.headers)

@@ -14,16 +14,17 @@ from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.blocks import detect
 from newscrawl.fetch.blocks.detect import Fault
 from newscrawl.fetch.client import HttpDownloader
-from newscrawl.fetch.credentials import check_headers, https_upgrade, site_headers
+from newscrawl.fetch.credentials import https_upgrade, site_headers
 from newscrawl.fetch.dns import nameserver_address
 from newscrawl.fetch.errors import FetchError, one_line
 from newscrawl.fetch.middleware import Chain, Middleware
-from newscrawl.fetch.proxies import Proxies, check_proxy
+from newscrawl.fetch.proxies import Proxies
 from newscrawl.fetch.robots import Robots
 from newscrawl.fetch.tls import tls_context
 from newscrawl.records import Reason, Request, Response, Wall
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
+from newscrawl.sites.values import check_headers, check_proxy
 from newscrawl.urls.clean import host_of
 
 if TYPE_CHECKING:

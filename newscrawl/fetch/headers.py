@@ -8,12 +8,14 @@ from urllib.parse import quote_from_bytes
 
 from ada_url import join_url
 
+from newscrawl.sites.values import HEADER_NAME
+
 MAX_RETRY_AFTER = 86_400
 MAX_WAIT_FOR_REDIRECT = 60  # it is asked for one page, and holds up the whole host
 MAX_KEPT_VALUE = 4096
 
 REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
-HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+
 
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]{1,100}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")

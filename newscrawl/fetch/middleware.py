@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from newscrawl.errors import UsageError
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.fetch.credentials import check_headers
 from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.headers import safe_headers
 from newscrawl.records import Reason, Request, Response
+from newscrawl.sites.values import check_headers
 from newscrawl.workers.plugins import load_object
 
 

@@ -4,26 +4,14 @@ from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from urllib.request import getproxies_environment
 
-from yarl import URL
-
 from newscrawl.errors import UsageError
 from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.guard import literal_address
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
 from newscrawl.sites.site import Site
+from newscrawl.sites.values import PROXY_FORM, check_proxy, is_usable_proxy
 from newscrawl.urls.clean import host_of, hostname_of
-
-_EXPECTED = (
-    "expected http://[user:password@]host:port, or https://, "
-    "with any of / ? # in the password percent-encoded"
-)
-
-
-def check_proxy(proxy: str, where: str) -> None:
-    """The value stays out of the message: it may hold a password."""
-    if not _is_usable(proxy):
-        raise UsageError(f"{where}: {_EXPECTED}")
 
 
 class Proxies:
@@ -46,9 +34,9 @@ class Proxies:
             return None
         if "://" not in proxy:
             proxy = f"http://{proxy}"
-        if not _is_usable(proxy):
+        if not is_usable_proxy(proxy):
             name = f"{scheme}_proxy"
-            raise FetchError(Reason.PROXY_FAILED, f"{name.upper()} or {name}: {_EXPECTED}")
+            raise FetchError(Reason.PROXY_FAILED, f"{name.upper()} or {name}: {PROXY_FORM}")
         return proxy
 
     def check(self, site: Site) -> None:
@@ -68,13 +56,3 @@ class Proxies:
         endings = tuple("." + entry.lstrip("*.") for entry in self._exempt)
         named = any(f".{name}".endswith(endings) for name in (host, hostname_of(host)))
         return named or "*" in self._exempt
-
-
-def _is_usable(proxy: str) -> bool:
-    try:
-        url = URL(proxy)
-    except ValueError:
-        return False
-    # An `@` further on means that a password was cut short, and a part of it taken for the host.
-    whole = "@" not in url.path_qs + url.fragment
-    return url.scheme in ("http", "https") and bool(url.host) and whole and " " not in proxy

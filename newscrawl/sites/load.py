@@ -12,8 +12,8 @@ from newscrawl.sites.lists.entries import Entry, entries_of, sites_of
 from newscrawl.sites.lists.tables import table_rows, workbook_sheets
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
-from newscrawl.sites.toml_file import basic_authorization, read_site_file
-from newscrawl.sites.values import read_address
+from newscrawl.sites.toml_file import read_site_file
+from newscrawl.sites.values import basic_authorization, read_address
 from newscrawl.text import printable, read_text
 from newscrawl.urls.clean import identity
 
@@ -96,8 +96,8 @@ def _read_default_for(named: Sequence[str]) -> Loaded:
 
 
 def _on_request(name: str, folder: Path, known: list[str]) -> Site:
-    for shelf in (folder / shelf for shelf in ON_REQUEST):
-        for site in _read(shelf).sites if shelf.is_dir() else ():
+    for subfolder in (folder / subfolder for subfolder in ON_REQUEST):
+        for site in _read(subfolder).sites if subfolder.is_dir() else ():
             if site.name == name:
                 return site
             known.append(site.name)

@@ -1,30 +1,44 @@
-"""Reads one site from a TOML file. Every error names the file and the key."""
+"""Reads and writes a site's TOML file. Every error names the file and the key."""
 
-import json
-import re
-from base64 import b64encode
+import textwrap
 from collections.abc import Callable
 from datetime import date
-from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
-from zoneinfo import available_timezones
 
 import msgspec
+import tomli_w
 from msgspec import Struct
 
 from newscrawl.errors import UsageError, redact
 from newscrawl.settings import convert, nearest, read_toml
 from newscrawl.sites.site import Priority, Rule, Site, Template
-from newscrawl.sites.values import read_address, read_channel, read_domain
+from newscrawl.sites.values import (
+    PUBLIC_HEADERS,
+    basic_authorization,
+    check_channel,
+    check_headers,
+    check_name,
+    check_proxy,
+    check_regex,
+    check_rule,
+    check_timezone,
+    read_address,
+    read_domain,
+)
 from newscrawl.times import parse_since
 
 _LISTS = ("start", "domains", "channels", "exclude", "middleware")
 _TEMPLATE_KEYS = ("channel", "title", "published", "source", "authors", "body")
-_XPATH_EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
-_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_HIDDEN = "***"
+_SECRET_KEYS = ("proxy", "headers", "cookies")
+_SUGGESTIONS = {
+    "channels": '["news.example/world/"]  # only these hosts and path prefixes',
+    "exclude": '["/video/"]  # regular expressions',
+    "timezone": '"Europe/Paris"  # for times that the pages give without an offset',
+    "priority": "8  # 1 to 10; higher goes first",
+}
+_SUGGESTED_TEMPLATE = '# [[template]]\n# body = { css = "div.story" }\n'
 
 
 class _SiteFile(Struct, kw_only=True):
@@ -58,10 +72,11 @@ def read_site_file(path: Path) -> Site:
 
     starts = each("start", _required(read_address, "a web address"), *file.start)
     each("since", lambda text: parse_since(text, 0), file.since)
-    each("proxy", _check_proxy, file.proxy)
-    each("headers", _check_header, *file.headers.items())
-    each("cookies", _check_header, *file.cookies.items())
-    each("exclude", _check_regex, *file.exclude)
+    if file.proxy is not None:
+        check_proxy(file.proxy, f"{path}: proxy")
+    check_headers(file.headers, f"{path}: headers")
+    check_headers(file.cookies, f"{path}: cookies")
+    each("exclude", check_regex, *file.exclude)
     return Site(
         name=each("name", check_name, file.name or path.stem)[0],
         start=tuple(dict.fromkeys(address.url for address in starts)),
@@ -85,6 +100,36 @@ def read_site_file(path: Path) -> Site:
     )
 
 
+def site_as_dict(site: Site) -> dict[str, Any]:
+    """The site as its user is shown it, without its secrets."""
+    shown: dict[str, Any] = msgspec.to_builtins(site)
+    shown["headers"] = {
+        name: value if name.lower() in PUBLIC_HEADERS else _HIDDEN
+        for name, value in site.headers.items()
+    }
+    shown["cookies"] = dict.fromkeys(site.cookies, _HIDDEN)
+    shown["proxy"] = site.proxy and redact(site.proxy)
+    return shown
+
+
+def site_as_toml(site: Site) -> str:
+    """A site file with the keys that are set. The usual others, and secrets, are comments."""
+    shown, defaults = site_as_dict(site), site_as_dict(Site("", ()))
+    keys = {key: value for key, value in shown.items() if value != defaults[key] and key != "bare"}
+    secrets = {key: keys.pop(key) for key in _SECRET_KEYS if key in keys}
+    templates = [
+        ({"channel": template["channel"]} if template["channel"] else {}) | template["rules"]
+        for template in keys.pop("templates", ())
+    ]
+    sections = [
+        tomli_w.dumps(keys),
+        "".join(f"# {key} = {text}\n" for key, text in _SUGGESTIONS.items() if key not in keys),
+        textwrap.indent(tomli_w.dumps(secrets), "# "),
+        tomli_w.dumps({"template": templates}) if templates else _SUGGESTED_TEMPLATE,
+    ]
+    return "\n".join(filter(None, sections))
+
+
 def _lenient(table: dict[str, Any]) -> dict[str, Any]:
     """One value may stand for a list of one, and a TOML date for its text."""
     for key, value in table.items():
@@ -106,70 +151,6 @@ def _required(read: Callable[[str], Any], what: str) -> Callable[[str], Any]:
     return check
 
 
-def check_name(name: str) -> str:
-    name = " ".join(name.split())
-    if not name or _CONTROL.search(name):
-        raise UsageError(f"{name!r} is empty or holds a control character")
-    return name
-
-
-def check_channel(text: str) -> str:
-    if channel := read_channel(text):
-        return channel
-    raise UsageError(f"{text!r} is not a channel such as news.example/world/ or /world/")
-
-
-def check_timezone(name: str) -> str:
-    if zone := _timezones().get(name.strip().lower().replace(" ", "_")):
-        return zone
-    cities = [zone for key, zone in _timezones().items() if key.endswith(f"/{name.lower()}")]
-    hint = nearest(name, cities[:1] or _timezones().values())
-    hint = hint if hint.startswith("did you") else "write one such as Asia/Shanghai"
-    raise UsageError(f"{name!r} is not a time zone; {hint}")
-
-
-@cache
-def _timezones() -> dict[str, str]:
-    return {name.lower(): name for name in sorted(available_timezones())}
-
-
-def basic_authorization(address: str) -> dict[str, str]:
-    """Cleaning takes the credentials out of a start URL, so they travel as a header."""
-    found = re.match(r"\s*https?://([^/?#]+)@", address, re.IGNORECASE)
-    if not found:
-        return {}
-    user, _, password = found[1].partition(":")
-    token = b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode()
-    return {"Authorization": f"Basic {token}"}
-
-
-def _check_proxy(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:  # the value may hold a password, so it is not repeated
-        raise UsageError("write it as http://host:port or http://user:password@host:port")
-
-
-def _check_header(header: tuple[str, str]) -> None:
-    name, value = header
-    if not _TOKEN.fullmatch(name):
-        raise UsageError(f"{name!r} is not a valid name")
-    if _CONTROL.search(value):
-        raise UsageError(f"the value of {name} holds a line break or a control character")
-
-
-def _check_regex(pattern: str) -> None:
-    if not pattern:
-        raise UsageError("an empty pattern would match everything")
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise UsageError(f"{pattern!r} is not a regular expression: {error}") from None
-
-
 def _template(table: dict[str, Any], where: str) -> Template:
     channel, rules = "", {}
     for key, value in table.items():
@@ -179,7 +160,7 @@ def _template(table: dict[str, Any], where: str) -> Template:
             if key == "channel":
                 channel = check_channel(str(value)) if value else ""
             elif key in rules:
-                _check_rule(rules[key])
+                check_rule(rules[key])
             else:
                 raise UsageError(_not_a_rule(key))
         except UsageError as error:
@@ -193,87 +174,3 @@ def _not_a_rule(key: str) -> str:
     advice = 'a rule reads { css = "…" }, { xpath = "…" } or { regex = "…" }'
     hint = nearest(key, _TEMPLATE_KEYS)
     return f"{hint} {advice}" if key not in _TEMPLATE_KEYS and hint.startswith("did") else advice
-
-
-def _check_rule(rule: Rule) -> None:
-    # Most sites have no template, and then no parser needs loading.
-    from cssselect import SelectorError
-    from lxml import etree
-    from lxml.cssselect import CSSSelector
-
-    selectors = [text for text in (rule.xpath, rule.css, rule.regex) if text is not None]
-    if len(selectors) != 1:
-        raise UsageError("give exactly one of xpath, css and regex")
-    if rule.regex is not None:
-        _check_regex(rule.regex)
-        return
-    try:
-        select = (
-            CSSSelector(rule.css, translator="html")
-            if rule.css is not None
-            else etree.XPath(selectors[0], namespaces=_XPATH_EXTENSIONS)
-        )
-        select(etree.fromstring("<html><body><div><h1/><p/></div></body></html>"))
-    except (SelectorError, etree.XPathError, ValueError) as error:
-        language = "CSS selector" if rule.css is not None else "XPath"
-        raise UsageError(f"{selectors[0]!r} is not a valid {language}: {error}") from None
-
-
-# Shows a site to its user, without the secrets that it holds.
-
-
-HIDDEN = "***"
-
-_HARMLESS_HEADERS = ("accept", "accept-language", "user-agent")
-_SUGGESTIONS = {
-    "channels": '["news.example/world/"]  # only these hosts and path prefixes',
-    "exclude": '["/video/"]  # regular expressions',
-    "timezone": '"Europe/Paris"  # for times that the pages give without an offset',
-    "priority": "8  # 1 to 10; higher goes first",
-}
-
-
-def site_as_dict(site: Site) -> dict[str, Any]:
-    shown: dict[str, Any] = msgspec.to_builtins(site)
-    shown["headers"] = {
-        name: value if name.lower() in _HARMLESS_HEADERS else HIDDEN
-        for name, value in site.headers.items()
-    }
-    shown["cookies"] = dict.fromkeys(site.cookies, HIDDEN)
-    shown["proxy"] = site.proxy and redact(site.proxy)
-    return shown
-
-
-def site_as_toml(site: Site) -> str:
-    """A site file with the keys that are set, and the usual others as comments."""
-    shown, defaults = site_as_dict(site), site_as_dict(Site("", ()))
-    del shown["bare"]
-    templates = shown.pop("templates")
-    lines = [
-        f"{'# ' if key in ('headers', 'cookies', 'proxy') else ''}{key} = {_toml(value)}"
-        for key, value in shown.items()
-        if value != defaults[key]
-    ]
-    lines += [
-        f"# {key} = {text}" for key, text in _SUGGESTIONS.items() if shown[key] == defaults[key]
-    ]
-    for template in templates:
-        lines += ["", "[[template]]"]
-        keys = ({"channel": template["channel"]} if template["channel"] else {}) | template["rules"]
-        lines += [f"{_key(key)} = {_toml(value)}" for key, value in keys.items()]
-    if not templates:
-        lines += ["", "# [[template]]", '# body = { css = "div.story" }']
-    return "\n".join(lines) + "\n"
-
-
-def _key(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() else _toml(name)
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
-        )
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

@@ -61,8 +61,8 @@ def test_a_site_file_is_cleaned_and_can_be_written_again(tmp_path: Path) -> None
         (START + 'since = "lately"', "since: 'lately'"),
         (START + 'exclude = ["("]', "exclude: '('"),
         (START + 'timezone = "Asia/Shanghi"', "did you mean Asia/Shanghai"),
-        (START + 'proxy = "me:secret@host"', "proxy: write it as"),
-        (START + 'headers = { X = "secret\\nY: 1" }', "headers: the value of X"),
+        (START + 'proxy = "me:secret@host"', "proxy: expected http://"),
+        (START + 'headers = { X = "secret\\nY: 1" }', "headers: the value of 'X'"),
         (START + '[[template]]\nbody = { css = "div[" }', "template 1: body: 'div['"),
         (START + '[[template]]\nbody = { xpath = "nope(1)" }', "not a valid XPath"),
         (START + '[[template]]\nbody = { xpth = "//p" }', "did you mean xpath"),
@@ -248,3 +248,12 @@ def test_any_list_gives_sites_or_a_message(
         assert "any.txt" in str(error)
     else:
         assert all(site.name and site.start for site in sites)
+
+
+def test_a_written_site_file_holds_no_secret(tmp_path: Path) -> None:
+    plain = Site("a", ("https://a.example/",))
+    secrets = {"headers": {"X-Key": "s3cret"}, "cookies": {"id": "s3cret"}}
+    text = site_as_toml(Site("a", plain.start, proxy="http://me:s3cret@proxy:8080", **secrets))
+    assert "X-Key" in text
+    assert "s3cret" not in text
+    assert load(tmp_path / "a.toml", text).sites == [plain]

@@ -1,4 +1,4 @@
-"""Turns the rows of any list into entries. The address is found by its values."""
+"""Turns the rows of any list into entries, and the entries of one outlet into a site."""
 
 import re
 from collections import Counter
@@ -9,8 +9,14 @@ from typing import NamedTuple
 from newscrawl.errors import UsageError, redact
 from newscrawl.sites.scope import is_shared_feed_host
 from newscrawl.sites.site import Site
-from newscrawl.sites.toml_file import basic_authorization, check_channel, check_name, check_timezone
-from newscrawl.sites.values import Address, read_address
+from newscrawl.sites.values import (
+    Address,
+    basic_authorization,
+    check_channel,
+    check_name,
+    check_timezone,
+    read_address,
+)
 from newscrawl.urls.clean import host_of, identity
 
 MAX_NAMED_ROWS = 20
@@ -80,6 +86,22 @@ def entries_of(rows: Sequence[Row], file: str, problems: list[str]) -> Iterator[
         problems.append(f"{file}, {', '.join(empty[:MAX_NAMED_ROWS])}{more}: no address")
 
 
+def sites_of(entries: Iterable[Entry], taken: Collection[str] = ()) -> list[Site]:
+    """One site for each host, or for each set of channels on it. No name depends on row order."""
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(_outlet(entry), []).append(entry)
+    wanted = {outlet: _given_name(group) or outlet for outlet, group in groups.items()}
+    uses = Counter([*wanted.values(), *taken])
+    sites = []
+    for outlet, group in groups.items():
+        name = wanted[outlet]
+        if uses[name] > 1 and (name != outlet or name in taken):
+            name = f"{name} ({outlet if name != outlet else 'listed'})"
+        sites.append(_site(name, group))
+    return sites
+
+
 def _addresses_in(cell: str) -> list[Address]:
     """One address, or one on each line of the cell."""
     found = [read_address(line) for line in cell.splitlines() if line.strip()]
@@ -133,25 +155,6 @@ def _priority(text: str) -> int:
         if (number := float(text.replace(",", "."))) in range(1, 11):
             return int(number)
     raise UsageError(f"{text!r} is not a number from 1 to 10")
-
-
-# Puts the entries of one outlet together, and gives each site a name of its own.
-
-
-def sites_of(entries: Iterable[Entry], taken: Collection[str] = ()) -> list[Site]:
-    """One site for each host, or for each set of channels on it. No name depends on row order."""
-    groups: dict[str, list[Entry]] = {}
-    for entry in entries:
-        groups.setdefault(_outlet(entry), []).append(entry)
-    wanted = {outlet: _given_name(group) or outlet for outlet, group in groups.items()}
-    uses = Counter([*wanted.values(), *taken])
-    sites = []
-    for outlet, group in groups.items():
-        name = wanted[outlet]
-        if uses[name] > 1 and (name != outlet or name in taken):
-            name = f"{name} ({outlet if name != outlet else 'listed'})"
-        sites.append(_site(name, group))
-    return sites
 
 
 def _outlet(entry: Entry) -> str:

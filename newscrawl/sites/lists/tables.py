@@ -1,4 +1,4 @@
-"""Reads text, CSV, TSV and sheets into rows, whatever the delimiter and the rows above them."""
+"""Reads text, CSV, TSV and workbooks into rows, whatever the delimiter and the title rows."""
 
 import csv
 import re
@@ -29,7 +29,22 @@ def table_rows(text: str) -> list[Row]:
     return _rows(list(_records(lines, delimiter)), "line")
 
 
-def sheet_rows(sheet: list[list[str]]) -> list[Row]:
+def workbook_sheets(path: Path) -> Iterator[tuple[str, list[Row]]]:
+    """The name and the rows of each visible sheet that is not empty."""
+    try:
+        workbook = CalamineWorkbook.from_filelike(BytesIO(read_bytes(path)))
+        for sheet in workbook.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible:
+                values = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                if values:
+                    yield sheet.name, _sheet_rows([list(map(_text, row)) for row in values])
+    except CalamineError as error:
+        raise UsageError(
+            f"cannot read {path} as a workbook ({error}); save it again, without a password"
+        ) from None
+
+
+def _sheet_rows(sheet: list[list[str]]) -> list[Row]:
     records = [record for record in enumerate(sheet, 1) if _has_content(record[1])]
     if all(not any(cells[1:]) for _, cells in records):  # lines of text, pasted into one column
         return table_rows("\n".join(" ".join(cells[:1]) for cells in sheet))
@@ -147,24 +162,6 @@ def _pieces(cell: str) -> list[str]:
 def _is_title(cells: list[str]) -> bool:
     """Above the first address, only what looks like an attempt at one is a bad row."""
     return not any("://" in cell or (" " not in cell and "." in cell) for cell in cells)
-
-
-# Reads the sheets of Excel and OpenDocument workbooks into rows.
-
-
-def workbook_sheets(path: Path) -> Iterator[tuple[str, list[Row]]]:
-    """The name and the rows of each visible sheet that is not empty."""
-    try:
-        workbook = CalamineWorkbook.from_filelike(BytesIO(read_bytes(path)))
-        for sheet in workbook.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible:
-                values = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                if values:
-                    yield sheet.name, sheet_rows([list(map(_text, row)) for row in values])
-    except CalamineError as error:
-        raise UsageError(
-            f"cannot read {path} as a workbook ({error}); save it again, without a password"
-        ) from None
 
 
 def _text(value: object) -> str:
