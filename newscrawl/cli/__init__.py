@@ -1,4 +1,8 @@
-"""The command line. Each command lives in a module of its own, imported when it is called."""
+"""The command line. The commands are grouped in modules, which parse arguments and print.
+
+A module imports the heavy packages inside the functions that need them, so every command starts
+quickly.
+"""
 
 import importlib
 import logging
@@ -57,7 +61,7 @@ def newscrawl() -> None:
 def main() -> None:
     from newscrawl.cli.common import configure_logs
 
-    # Our processes are the unit of parallelism: numpy's own threads would only spin.
+    # Work is spread over processes, so numpy's own threads would only waste CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_rarely()
     configure_logs()

@@ -1,12 +1,13 @@
-"""What the commands share."""
+"""What the commands share: settings, logging, the event loop and opening the store."""
 
-import asyncio
 import functools
 import json
 import logging
 import sys
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
+from contextlib import asynccontextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -14,20 +15,31 @@ import click
 from msgspec.structs import replace
 
 from newscrawl.errors import redact
-from newscrawl.settings import load_settings
+from newscrawl.settings import LogSettings, Settings, load_settings
+from newscrawl.store import open_store
 from newscrawl.text import printable
 from newscrawl.times import iso
 
+if TYPE_CHECKING:
+    from newscrawl.store.store import Store
+
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+LOG_EVERY = 10.0
+MAX_SITES_NAMED = 10
+MAX_WARNINGS = 5
 
 
 def with_settings(command: Callable[..., T]) -> Callable[..., T]:
-    """Add --data, --store, --config and --set, and pass their sum as `settings`."""
+    """Add --data, --store, --config and --set, and pass the result as `settings`."""
 
     @click.option("--data", metavar="DIR", help="The data folder.  [default: ./data]")
-    @click.option("--store", metavar="URL", help="mongodb://host/db in place of SQLite.")
+    @click.option("--store", metavar="URL", help="Use MongoDB, not SQLite: mongodb://host/db.")
     @click.option("--config", type=Path, metavar="FILE", help="A TOML file of settings.")
-    @click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="One setting.")
+    @click.option(
+        "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Override a setting."
+    )
     @functools.wraps(command)
     def wrapper(
         data: str | None,
@@ -48,22 +60,38 @@ def with_settings(command: Callable[..., T]) -> Callable[..., T]:
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
-    if sys.platform == "win32":
-        return asyncio.run(main)
     import uvloop
 
     return uvloop.run(main)
 
 
-# Log lines on stderr, as text or JSON, with passwords hidden.
+@asynccontextmanager
+async def opened_store(settings: Settings, *, create: bool = False) -> AsyncIterator["Store"]:
+    store = await open_store(settings, create=create)
+    try:
+        yield store
+    finally:
+        await store.close()
 
 
-if TYPE_CHECKING:
-    from newscrawl.settings import LogSettings
+def site_hint(name: str, known: Collection[str]) -> str:
+    """What to append to a message about an unknown site: the nearest name, or the few there are."""
+    if close := get_close_matches(name, known, 1):
+        return f"; did you mean {close[0]}?"
+    return f"; it has {', '.join(sorted(known))}" if 0 < len(known) <= MAX_SITES_NAMED else ""
+
+
+async def warn_of_unknown_sites(store: "Store", names: Collection[str]) -> None:
+    known = await store.totals() if names else {}
+    for name in [name for name in names if name not in known][:MAX_WARNINGS]:
+        log.warning("The store has nothing from a site named %s%s", name, site_hint(name, known))
 
 
 class StderrHandler(logging.Handler):
-    """Looks up stderr for each line, since the live display replaces it while it runs."""
+    """Writes text or JSON lines, with passwords hidden.
+
+    It looks up stderr for each line, since the live display replaces it while it runs.
+    """
 
     def __init__(self, as_json: bool) -> None:
         super().__init__()
@@ -83,27 +111,20 @@ class StderrHandler(logging.Handler):
             return  # a closed or full log must not stop a harvest
 
 
-def configure_logs(settings: "LogSettings | None" = None) -> None:
+def configure_logs(settings: LogSettings | None = None) -> None:
     as_json = settings is not None and settings.format == "json"
     logging.basicConfig(handlers=[StderrHandler(as_json)], format="%(message)s", force=True)
     logging.getLogger("newscrawl").setLevel(settings.level.upper() if settings else "INFO")
 
 
-# A line now and then from a long job, so that it is seen to be alive.
+class ProgressLog(Generic[T]):
+    """Logs the progress of a long job, at most every LOG_EVERY seconds."""
 
-
-log = logging.getLogger(__name__)
-
-
-INTERVAL = 10.0
-
-
-class Pulse(Generic[T]):
     def __init__(self, describe: Callable[[T], str]) -> None:
         self._describe = describe
         self._last = time.monotonic()
 
     def __call__(self, progress: T) -> None:
-        if time.monotonic() - self._last >= INTERVAL:
+        if time.monotonic() - self._last >= LOG_EVERY:
             self._last = time.monotonic()
             log.info("%s", self._describe(progress))

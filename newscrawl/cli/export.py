@@ -1,31 +1,42 @@
+"""`export` and `import`."""
+
+from __future__ import annotations
+
 import logging
 import sys
 import time
-from collections.abc import AsyncIterator, Collection, Sequence
-from difflib import get_close_matches
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from newscrawl.cli.common import Pulse, run, with_settings
+from newscrawl.cli.common import (
+    ProgressLog,
+    opened_store,
+    run,
+    warn_of_unknown_sites,
+    with_settings,
+)
 from newscrawl.delivery.export import FORMATS, format_of, time_zones, write_articles, write_pages
-from newscrawl.delivery.warc.importer import Imported, PageBuilder, import_warc
-from newscrawl.engine import folder
 from newscrawl.errors import NewscrawlError
 from newscrawl.records import Article
 from newscrawl.settings import Settings
-from newscrawl.sites.load import load_sites
-from newscrawl.store import open_store
-from newscrawl.store.queries import selection_of
-from newscrawl.store.records import Selection
-from newscrawl.store.store import Store
 from newscrawl.text import counted, itemised, printable
+
+if TYPE_CHECKING:
+    from newscrawl.delivery.warc.importer import Imported, PageBuilder
+    from newscrawl.store.records import Selection
 
 log = logging.getLogger(__name__)
 
+WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
 
 @click.command("export")
-@click.option("--format", type=click.Choice(FORMATS), help="[default: by extension, else jsonl]")
+@click.option(
+    "--format", type=click.Choice(list(FORMATS)), help="[default: by extension, else jsonl]"
+)
 @click.option("--site", metavar="NAME", multiple=True, help="Only this site; may be repeated.")
 @click.option("--since", metavar="2d|DATE", help="Published since then, or fetched if undated.")
 @click.option("--until", metavar="2d|DATE", help="Published before then; a date is included.")
@@ -33,7 +44,9 @@ log = logging.getLogger(__name__)
     "--language", metavar="CODE", multiple=True, help="Such as en or zh; may be repeated."
 )
 @click.option("--words", metavar="QUERY", multiple=True, help='Words, "phrases", OR, NOT and ( ).')
-@click.option("--after", type=click.IntRange(0), metavar="SEQ", help="New or changed after SEQ.")
+@click.option(
+    "--after", type=click.IntRange(0), metavar="SEQ", help="New or changed after this `seq`."
+)
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Add .gz or .zst to compress.")
 @with_settings
 def export_command(
@@ -49,15 +62,16 @@ def export_command(
 ) -> None:
     """Write articles as JSON Lines, CSV or Parquet, or pages as WARC.
 
-    Without -o, JSON Lines go to stdout. A file appears whole or not at all.
+    Without -o, JSON Lines go to stdout. A file appears only once it is complete.
     """
+    from newscrawl.store.queries import selection_of
+
     selection = selection_of(site, since, until, language, words, after, time.time())
     path = None if output == Path("-") else output
     run(_export(settings, selection, path, format_of(path, format)))
 
 
 async def _export(settings: Settings, selection: Selection, path: Path | None, format: str) -> None:
-    store = await open_store(settings)
     last_seq = None
 
     async def articles() -> AsyncIterator[Article]:
@@ -66,42 +80,33 @@ async def _export(settings: Settings, selection: Selection, path: Path | None, f
             last_seq = article.seq
             yield article
 
-    try:
-        await _warn_of_unknown(store, selection.sites)
+    async with opened_store(settings) as store:
+        await warn_of_unknown_sites(store, selection.sites)
         if format == "warc":
             written = counted(await write_pages(store.pages(selection), path), "page")
         else:
             zones = time_zones(await store.profiles())
             written = counted(await write_articles(articles(), path, format, zones), "article")
-    finally:
-        await store.close()
     if path:
         log.info("Wrote %s to %s%s", written, path, f", up to seq {last_seq}" if last_seq else "")
 
 
-async def _warn_of_unknown(store: Store, sites: Collection[str]) -> None:
-    known = await store.totals() if sites else {}
-    for site in sites:
-        if site not in known:
-            hint = "".join(f"; did you mean {near}?" for near in get_close_matches(site, known, 1))
-            log.warning("The store has nothing from a site named %s%s", site, hint)
-
-
-WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
-
-
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=WARC_FILE)
-@click.option("--site", metavar="NAME", help="File every page under this site.")
-@click.option("--sites", type=Path, metavar="PATH", help="Sites to name the pages after.")
+@click.option("--site", metavar="NAME", help="Assign every page to this site.")
+@click.option("--sites", type=Path, metavar="PATH", help="Assign pages to these sites.")
 @with_settings
 def import_command(
     settings: Settings, files: tuple[str, ...], site: str | None, sites: Path | None
 ) -> None:
     """Store the HTML pages of WARC files; `-` reads stdin. Then run `newscrawl extract`.
 
-    A page that is already stored is passed over, so an import can be repeated.
+    A page that is already stored is skipped, so an import can be repeated.
     """
+    from newscrawl.delivery.warc.importer import PageBuilder
+    from newscrawl.engine import folder
+    from newscrawl.sites.load import load_sites
+
     known, problems = load_sites(sites, required=False)
     for problem in problems:
         log.warning("%s", problem)
@@ -113,16 +118,19 @@ def import_command(
 
 
 async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder) -> int:
-    store = await open_store(settings, create=True)
-    pulse = Pulse[Imported](lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far")
+    from newscrawl.delivery.warc.importer import Imported, import_warc
+
+    progress = ProgressLog[Imported](
+        lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far"
+    )
     limit = settings.fetch.max_body_mb << 20
     stored = versions = broken = 0
-    try:
+    async with opened_store(settings, create=True) as store:
         before = await store.count_pages()
         for name in files:
             with open(sys.stdin.fileno() if name == "-" else name, "rb") as file:  # noqa: PTH123
-                imported = await import_warc(store, file, builder, limit, pulse)
-            click.echo(printable(f"{name}: {_summary(imported)}"))
+                imported = await import_warc(store, file, builder, limit, progress)
+            click.echo(printable(f"{name}: {_import_summary(imported)}"))
             stored += imported.stored
             versions += imported.replaced + imported.outdated
             if imported.problem:
@@ -130,8 +138,6 @@ async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder
                 broken += 1
         pages = await store.count_pages()
         waiting = sum(site.unextracted for site in (await store.totals()).values())
-    finally:
-        await store.close()
     holds = f"The store holds {counted(pages, 'page')}"
     if versions and (kept := pages - before - stored) > 0:
         holds += f", with {counted(kept, 'earlier version')} kept for `extract` to compare"
@@ -141,7 +147,7 @@ async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder
     return broken
 
 
-def _summary(imported: Imported) -> str:
+def _import_summary(imported: Imported) -> str:
     stored = f"stored {counted(imported.stored, 'page')}"
     if imported.further:
         stored += f" ({imported.further:,} of them later parts or other addresses of a story)"
@@ -153,7 +159,7 @@ def _summary(imported: Imported) -> str:
         parts.append(f"left {earlier} for `extract` to keep or drop")
     passed_over = {
         "already stored": imported.known,
-        "erased for good": imported.erased,
+        "erased permanently": imported.erased,
     }
     for verb, counts in ("passed over", passed_over), ("skipped", imported.skipped):
         if reasons := itemised(counts):

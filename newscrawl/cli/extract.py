@@ -1,52 +1,44 @@
-"""What `extract` shows while it runs, and when it has ended."""
+"""`extract` and `parse`: extraction without downloading."""
+
+from __future__ import annotations
 
 import asyncio
-import gzip
-import io
 import json
 import logging
 import signal
 import sys
 import time
-from collections.abc import Collection, Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import asdict
 
-from newscrawl.cli.common import run, with_settings
-from newscrawl.delivery.diff import Diff
-from newscrawl.delivery.export import format_of, json_line, record_of, time_zones, write_articles
-from newscrawl.delivery.runner import Pipelines
-from newscrawl.engine.extraction_job import ExtractionStats, Reextraction
-from newscrawl.engine.parser import ProgramParser
+from newscrawl.cli.common import opened_store, run, warn_of_unknown_sites, with_settings
 from newscrawl.errors import NewscrawlError, UsageError
-from newscrawl.extraction.article import extract, extract_story
-from newscrawl.records import Article, Kind, Page
-from newscrawl.settings import LogSettings, Settings, nearest
-from newscrawl.sites.load import load_sites
-from newscrawl.sites.site import Site
-from newscrawl.store import open_store
-from newscrawl.store.queries import selection_of
-from newscrawl.store.records import Breakdown, Selection
-from newscrawl.store.store import Store
-from newscrawl.store.values import storable
+from newscrawl.settings import LogSettings, Settings
 from newscrawl.text import counted, itemised, printable
-from newscrawl.times import iso
-from newscrawl.urls.clean import clean_url, host_of
-from newscrawl.workers.plugins import check_parsers
-from newscrawl.workers.runtime import LocalRuntime, Runtime
+
+if TYPE_CHECKING:
+    from newscrawl.delivery.diff import Diff
+    from newscrawl.engine.extraction_job import ExtractionStats, Reextraction
+    from newscrawl.sites.site import Site
+    from newscrawl.store.records import Breakdown, Selection
+    from newscrawl.workers.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
 STDOUT = Path("-")
 
+FIRST_LINE, LONGEST_INTERVAL = 10, 600  # seconds; the wait doubles
+MOST_MISSES_SHOWN = 30
+
 
 @dataclass(frozen=True)
-class Options:
+class _Options:
     everything: bool
     diff: bool
     output: Path | None
@@ -63,14 +55,14 @@ class Options:
 
 
 @click.command("extract")
-@click.option("--sites", "path", type=Path, metavar="PATH", help="[default: ./sites]")
+@click.option("--sites", "path", type=Path, metavar="PATH", help="Site files.  [default: ./sites]")
 @click.option("--site", metavar="NAME", multiple=True, help="Only this site; may be repeated.")
 @click.option("--since", metavar="2d|DATE", help="Published since then, or fetched if undated.")
-@click.option("--all", "everything", is_flag=True, help="Also what is up to date.")
+@click.option("--all", "everything", is_flag=True, help="Also pages that are up to date.")
 @click.option("--diff", is_flag=True, help="Print what would change, and write nothing.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Write there, not to the store.")
-@click.option("--json", "as_json", is_flag=True, help="The summary as JSON.")
-@click.option("--cluster", metavar="ADDRESS", help="A Ray address, `auto` or `local`.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@click.option("--cluster", metavar="ADDRESS", help="Run on Ray: an address, auto or local.")
 @with_settings
 def extract_command(
     settings: Settings,
@@ -85,9 +77,14 @@ def extract_command(
 ) -> None:
     """Extract stored pages that are new, or whose extractor or templates changed.
 
-    Needs no network, and goes on where it was interrupted. A site whose file is not given keeps
+    Needs no network, and resumes after an interruption. A site whose file is not given keeps
     the templates that it was last extracted with.
     """
+    from newscrawl.delivery.export import format_of
+    from newscrawl.sites.load import load_sites
+    from newscrawl.store.queries import selection_of
+    from newscrawl.workers.plugins import check_parsers
+
     if diff and output:
         raise UsageError("--diff writes nothing: leave out -o, or redirect the output")
     if output and output != STDOUT:
@@ -97,7 +94,7 @@ def extract_command(
     for problem in problems:
         log.warning("%s", problem)
     check_parsers(settings, (s for s in sites if not site or s.name in site))
-    options = Options(everything or output is not None, diff, output, as_json, cluster)
+    options = _Options(everything or output is not None, diff, output, as_json, cluster)
     run(_until_signalled(_extract(settings, sites, selection, options)))
 
 
@@ -112,30 +109,39 @@ async def _until_signalled(work: Coroutine[None, None, None]) -> None:
 
 
 async def _extract(
-    settings: Settings, sites: list[Site], selection: Selection, options: Options
+    settings: Settings, sites: list[Site], selection: Selection, options: _Options
 ) -> None:
+    from newscrawl.delivery.runner import Pipelines
+    from newscrawl.engine.extraction_job import Reextraction
+    from newscrawl.store.records import Selection
+    from newscrawl.workers.runtime import LocalRuntime
+
     async with AsyncExitStack() as stack:
-        store = await open_store(settings)
-        stack.push_async_callback(store.close)
+        store = await stack.enter_async_context(opened_store(settings))
         pipelines = Pipelines(store, settings) if options.commits else None
         runtime: Runtime = LocalRuntime()
         if options.cluster:
             from newscrawl.workers.ray.cluster import open_cluster
 
             runtime = await stack.enter_async_context(open_cluster(options.cluster, settings))
-        recipes = await store.profiles(sites, remember=options.commits)
-        await _warn_of_strangers(store, selection.sites, sites)
+        profiles = await store.profiles(sites, remember=options.commits)
+        # Templates go by the site's name, so those of a misnamed file would silently do nothing.
+        await warn_of_unknown_sites(
+            store, selection.sites or [s.name for s in sites if s.templates]
+        )
         job = Reextraction(
-            store, settings, recipes, runtime, selection, everything=options.everything
+            store, settings, profiles, runtime, selection, everything=options.everything
         )
         if total := await job.count():
-            log.info("Extracting %s", stories(total))
+            log.info("Extracting %s", _stories(total))
         elif not options.everything:
             log.info("Everything is up to date; --all extracts it again")
         pages_before = await store.count_pages()
-        progress = asyncio.create_task(show_progress(job, total, settings.log, not options.streams))
+        progress = asyncio.create_task(
+            _show_progress(job, total, settings.log, not options.streams)
+        )
         try:
-            diff = await _carry_out(job, recipes, options)
+            diff = await _run_job(job, profiles, options)
         finally:
             progress.cancel()
             await asyncio.wait([progress])
@@ -150,7 +156,10 @@ async def _extract(
                 log.warning("%s", note)
 
 
-async def _carry_out(job: Reextraction, sites: list[Site], options: Options) -> Diff | None:
+async def _run_job(job: Reextraction, sites: list[Site], options: _Options) -> Diff | None:
+    from newscrawl.delivery.diff import Diff
+    from newscrawl.delivery.export import time_zones, write_articles
+
     if options.diff:
         diff = Diff(options.as_json)
         async with aclosing(job.pairs()) as pairs:
@@ -173,46 +182,32 @@ def _summarise(
     job: Reextraction,
     diff: Diff | None,
     held: Breakdown | None,
-    options: Options,
+    options: _Options,
     *,
     filtered: bool,
 ) -> None:
     out = sys.stderr if options.output == STDOUT else sys.stdout
     if not options.as_json:
-        print(*summary_lines(job.tally), *(diff.totals() if diff else ()), sep="\n", file=out)
+        print(*_summary_lines(job.tally), *(diff.totals() if diff else ()), sep="\n", file=out)
         if held:
-            print(breakdown_line(held, filtered=filtered), file=out)
+            print(_breakdown_line(held, filtered=filtered), file=out)
     elif diff:
-        diff.finish_json(summary_json(job.tally))
+        diff.finish_json(_summary_json(job.tally))
     else:
         print(
-            json.dumps(summary_json(job.tally) | ({"store": asdict(held)} if held else {})),
+            json.dumps(_summary_json(job.tally) | ({"store": asdict(held)} if held else {})),
             file=out,
         )
 
 
-async def _warn_of_strangers(store: Store, named: Collection[str], sites: list[Site]) -> None:
-    """Templates go by the site's name, so those of a misnamed file would silently do nothing."""
-    known = await store.totals()
-    strangers = [n for n in named or (s.name for s in sites if s.templates) if n not in known]
-    for name in strangers[:5]:
-        hint = nearest(name, known) if known else ""
-        hint = f"; {hint}" if hint.startswith("did you") or 0 < len(known) <= 10 else ""
-        log.warning("The store has nothing from a site named %s%s", name, hint)
-
-
-FIRST_LINE, LONGEST_SILENCE = 10, 600  # seconds; the wait doubles
-MOST_MISSES_SHOWN = 30
-
-
-async def show_progress(job: Reextraction, total: int, settings: LogSettings, bar: bool) -> None:
+async def _show_progress(job: Reextraction, total: int, settings: LogSettings, bar: bool) -> None:
     """A bar on a terminal, and a log line now and then elsewhere. Runs until it is cancelled."""
     if not (bar and sys.stderr.isatty() and settings.format == "text"):
-        silence = FIRST_LINE
+        interval = FIRST_LINE
         while True:
-            await asyncio.sleep(silence)
-            log.info("Extracted %s of %s", f"{job.tally.stories:,}", stories(total))
-            silence = min(2 * silence, LONGEST_SILENCE)
+            await asyncio.sleep(interval)
+            log.info("Extracted %s of %s", f"{job.tally.stories:,}", _stories(total))
+            interval = min(2 * interval, LONGEST_INTERVAL)
 
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -227,11 +222,11 @@ async def show_progress(job: Reextraction, total: int, settings: LogSettings, ba
             await asyncio.sleep(0.2)
 
 
-def stories(count: int) -> str:
+def _stories(count: int) -> str:
     return counted(count, "story", "stories")
 
 
-def summary_json(tally: ExtractionStats) -> dict[str, Any]:
+def _summary_json(tally: ExtractionStats) -> dict[str, Any]:
     keys = ("stories", "articles", "failed", "fields", "template_hits", "template_misses")
     return {
         "stories": tally.stories,
@@ -245,7 +240,7 @@ def summary_json(tally: ExtractionStats) -> dict[str, Any]:
     }
 
 
-def breakdown_line(held: Breakdown, *, filtered: bool) -> str:
+def _breakdown_line(held: Breakdown, *, filtered: bool) -> str:
     left_out = itemised(
         {
             "not news": held.not_news,
@@ -255,16 +250,16 @@ def breakdown_line(held: Breakdown, *, filtered: bool) -> str:
         }
     )
     return (
-        f"The store holds {stories(held.stories)}{' within these filters' if filtered else ''}, "
+        f"The store holds {_stories(held.stories)}{' within these filters' if filtered else ''}, "
         f"and `export` gives {counted(held.exported, 'article')}"
         f"{f'; left out: {left_out}' if left_out else ''}."
     )
 
 
-def summary_lines(tally: ExtractionStats) -> Iterator[str]:
+def _summary_lines(tally: ExtractionStats) -> Iterator[str]:
     news = sum(site.articles for site in tally.sites.values())
     yield (
-        f"Extracted {stories(tally.stories)}: {news:,} news, "
+        f"Extracted {_stories(tally.stories)}: {news:,} news, "
         f"{tally.stories - news - tally.failed:,} not news, {tally.failed:,} failed."
     )
     misses = [
@@ -280,116 +275,34 @@ def summary_lines(tally: ExtractionStats) -> Iterator[str]:
         yield f"  and {len(misses) - MOST_MISSES_SHOWN:,} more, which --json lists"
 
 
-STDIN = Path("-")
-LARGEST_FILE = 200 << 20
-
-
 @click.command("parse")
 @click.argument("files", type=Path, metavar="FILE...", nargs=-1, required=True)
-@click.option("--url", help="The address that the page came from.")
+@click.option("--url", help="The URL that the page came from.")
 @click.option("--sites", "path", type=Path, metavar="PATH", help="Apply this site's templates.")
 @with_settings
 def parse_command(
     settings: Settings, files: tuple[Path, ...], url: str | None, path: Path | None
 ) -> None:
-    """Extract HTML files, one JSON line each.
+    """Extract HTML files, and print one JSON line for each.
 
-    A file may be gzipped, and - is stdin. One that cannot be read is named, and the exit
-    code is then 1.
+    A file may be gzipped, and - is stdin. If a file cannot be read, it is named and the exit
+    code is 1.
     """
+    from newscrawl.engine.html_files import parse_files, site_for
+    from newscrawl.urls.clean import clean_url
+    from newscrawl.workers.plugins import check_parsers
+
     if url is not None and not (url := clean_url(url if "://" in url else f"https://{url}")):
         raise UsageError("--url needs a web address, such as https://news.example/story/1")
-    site = _site_for(url, path)
+    site = site_for(url, path)
     if site:
         check_parsers(settings, [site])
-    if failed := run(_parse(files, url, site, settings)):
+    if failed := run(parse_files(files, url, site, settings, _print_record)):
         raise NewscrawlError(f"{counted(failed, 'file')} could not be parsed")
 
 
-def _site_for(url: str | None, path: Path | None) -> Site | None:
-    if not (url or path):
-        return None
-    from newscrawl.sites.load import load_sites
-    from newscrawl.sites.scope import Scope
+def _print_record(record: dict[str, Any]) -> None:
+    from newscrawl.delivery.export import json_line
 
-    sites = load_sites(path, required=path is not None).sites
-    if url and (covering := [site for site in sites if Scope(site).covers(host_of(url))]):
-        return max(
-            covering,
-            key=lambda site: (
-                Scope(site).refusal(url, Kind.ARTICLE) is None,
-                host_of(url) in map(host_of, site.start),
-                bool(site.channels),
-            ),
-        )
-    if path and len(sites) == 1 and not url:
-        return sites[0]
-    if path and not url:
-        raise UsageError(f"{path} holds {len(sites)} sites: give --url, or one site's file")
-    if path:
-        log.warning("No site in %s covers %s, so no template applies", path, url)
-    return None
-
-
-async def _parse(
-    files: Sequence[Path], url: str | None, site: Site | None, settings: Settings
-) -> int:
-    """Print each file's article, and count the files that have none."""
-    name = site.parser if site else None
-    parser = ProgramParser(name, settings.parsers[name]) if name else None
-    failed = 0
-    try:
-        for file in files:
-            try:
-                if site and (site.templates or site.timezone or parser):
-                    article = await _read_for_site(file, url, site, parser)
-                else:
-                    article = extract(_content(file), url)
-                    article = replace(article, site=site.name) if site else article
-            except Exception as error:
-                log.error("%s: %s", file, getattr(error, "strerror", None) or error)
-                failed += 1
-            else:
-                record = record_of(article) | {"file": storable(str(file))}
-                sys.stdout.buffer.write(json_line(record))
-                sys.stdout.buffer.flush()
-    finally:
-        if parser:
-            await parser.close()
-    return failed
-
-
-async def _read_for_site(
-    file: Path, url: str | None, site: Site, parser: ProgramParser | None
-) -> Article:
-    """Read the file as a harvest of the site would, had it fetched the page when it was saved."""
-    address = url or site.start[0]
-    page = Page(
-        url=address,
-        final_url=address,
-        story_url=address,
-        site=site.name,
-        status=200,
-        headers={},
-        content=_content(file),
-        fetched=iso(time.time() if file == STDIN else file.stat().st_mtime),
-    )
-    article, _, misses = extract_story([page], site)
-    if misses:
-        log.warning("%s: the template found nothing for %s", file, ", ".join(misses))
-    if parser:
-        article = await parser.improve(article, [page], article.id or "")
-    return replace(article, id=article.id if url else None, url=url, fetched=None)
-
-
-def _content(file: Path) -> bytes:
-    if file == STDIN:
-        content = sys.stdin.buffer.read(LARGEST_FILE + 1)
-    else:
-        with file.open("rb") as stream:
-            content = stream.read(LARGEST_FILE + 1)
-    if content.startswith(b"\x1f\x8b"):
-        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
-        raise ValueError(f"larger than {LARGEST_FILE >> 20} MB")
-    return content
+    sys.stdout.buffer.write(json_line(record))
+    sys.stdout.buffer.flush()

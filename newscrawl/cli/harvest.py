@@ -1,4 +1,6 @@
-"""`newscrawl harvest`"""
+"""`harvest` and `demo`."""
+
+from __future__ import annotations
 
 import contextlib
 import json
@@ -17,26 +19,27 @@ from msgspec.structs import replace
 from newscrawl.cli.common import run, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
-from newscrawl.store.backends.base import public_url
 from newscrawl.times import parse_duration, parse_since
 
 if TYPE_CHECKING:
     from newscrawl.engine.harvest import Plan
     from newscrawl.sites.load import Loaded
 
-FAILED, NEEDS_A_PERSON = 1, 3
+FAILED, NEEDS_ATTENTION = 1, 3
 
 
 @click.command("harvest")
 @click.argument("named", nargs=-1, metavar="[URL|SITE]...")
-@click.option("--sites", type=Path, metavar="PATH", help="A folder, TOML file or list.")
-@click.option("--since", metavar="2d|DATE|all", help="Skip what is older.  [default: 7d]")
+@click.option(
+    "--sites", type=Path, metavar="PATH", help="Site files or a list of sites.  [default: ./sites]"
+)
+@click.option("--since", metavar="2d|DATE|all", help="Skip older stories.  [default: 7d]")
 @click.option("--for", "duration", metavar="6h", help="Stop downloading after this long.")
-@click.option("--max-pages", type=click.IntRange(1), metavar="N", help="Stop after storing N.")
+@click.option("--max-pages", type=click.IntRange(1), metavar="N", help="Stop after N pages.")
 @click.option("--no-extract", is_flag=True, help="Only download and store.")
-@click.option("--forever", is_flag=True, help="Harvest round after round until stopped.")
+@click.option("--forever", is_flag=True, help="Repeat the harvest until stopped.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-@click.option("--cluster", metavar="ADDRESS", help="A Ray address, auto or local.")
+@click.option("--cluster", metavar="ADDRESS", help="Run on Ray: an address, auto or local.")
 @with_settings
 def harvest_command(
     settings: Settings,
@@ -67,8 +70,8 @@ def harvest_command(
 
 async def harvest_and_report(
     settings: Settings,
-    load: "Callable[[], Loaded]",
-    plan: "Plan",
+    load: Callable[[], Loaded],
+    plan: Plan,
     cluster: str | None = None,
     *,
     as_json: bool = False,
@@ -91,8 +94,8 @@ async def harvest_and_report(
             progress.update(harvest)
             metrics.update(harvest)
 
-        recall = metrics.remember if metrics.enabled else None
-        async for result in harvests(settings, load, plan, cluster, show, recall):
+        on_history = metrics.remember if metrics.enabled else None
+        async for result in harvests(settings, load, plan, cluster, show, on_history):
             metrics.update(result.harvest, result.sites)
             if as_json:
                 click.echo(json.dumps(summary_json(result.harvest, result.sites)))
@@ -101,11 +104,8 @@ async def harvest_and_report(
             if result.harvest.ended == "failed":
                 code = FAILED
             elif alarmed(result.sites, settings.harvest.alarm_share) and not plan.forever:
-                code = NEEDS_A_PERSON
+                code = NEEDS_ATTENTION
     return code
-
-
-# `newscrawl demo`
 
 
 @click.command("demo")
@@ -119,6 +119,7 @@ async def _demonstrate(settings: Settings) -> int:
     from newscrawl.demo.web import demo_web
     from newscrawl.engine.harvest import Plan
     from newscrawl.sites.load import Loaded
+    from newscrawl.store.backends.base import public_url
 
     # The simulated sites are our own, so they need no pause between requests.
     settings = replace(settings, fetch=replace(settings.fetch, delay=0, proxy=""))

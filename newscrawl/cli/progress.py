@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FIRST_LINE, LONGEST_SILENCE = 30, 1800  # seconds; the wait doubles, so a night's mail stays short
+FIRST_LINE, LONGEST_INTERVAL = 30, 1800  # seconds; the wait doubles, so a night's mail stays short
 RATE_SAMPLES = 20
 
 
@@ -63,7 +63,7 @@ class Progress:
                 "" if harvest.ended else _display(harvest, self._rate()), refresh=True
             )
         elif harvest.ended is None and elapsed >= self._next_line:
-            self._next_line = elapsed + min(elapsed, LONGEST_SILENCE)
+            self._next_line = elapsed + min(elapsed, LONGEST_INTERVAL)
             waiting = counted(harvest.download_backlog, "URL")
             log.info("After %s: %s, %s waiting", took(harvest), counts_line(harvest), waiting)
 
@@ -86,14 +86,14 @@ def _display(harvest: Harvest, rate: float) -> "RenderableType":
         ("Extract", harvest.articles, "article", harvest.extraction_backlog, harvest.extractors),
     ):
         bar = ProgressBar(done + waiting or 1, done, width=20, complete_style="cyan")
-        crew = Text(counted(workers, "worker"), "dim")
-        stages.add_row(stage, bar, counted(done, noun), f"{waiting:,} waiting", crew)
+        running = Text(counted(workers, "worker"), "dim")
+        stages.add_row(stage, bar, counted(done, noun), f"{waiting:,} waiting", running)
 
     facts = [counted(harvest.sites, "site"), took(harvest), f"{harvest.stored:,} stored"]
     heading = Text.assemble(
         (f"Harvest {harvest.number}", "bold"), "  ", " · ".join([*facts, f"{rate:,.0f} requests/s"])
     )
     if failures := failures_in(harvest.outcomes):
-        trouble = Text(f"Failed    {by_reason(failures, 3)}", "yellow", no_wrap=True)
-        return Group(heading, stages, trouble)
+        failed = Text(f"Failed    {by_reason(failures, 3)}", "yellow", no_wrap=True)
+        return Group(heading, stages, failed)
     return Group(heading, stages)

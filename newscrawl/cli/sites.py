@@ -1,4 +1,6 @@
-"""`newscrawl sites`: show the sites as they are understood, and try one out."""
+"""`sites list` and `sites check`."""
+
+from __future__ import annotations
 
 import json
 import logging
@@ -12,14 +14,13 @@ import msgspec
 from newscrawl.cli.common import run, with_settings
 from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
-from newscrawl.sites.load import load_one_site, load_sites
-from newscrawl.sites.toml_file import site_as_dict
 from newscrawl.text import counted, printable
 
 if TYPE_CHECKING:
     from newscrawl.engine.check import Sample, SiteCheck, Source
 
 MAX_SHOWN = 8
+LINK_CLASSES = {"article": "to articles", "hub": "to sections and lists", "other": "to other pages"}
 
 log = logging.getLogger(__name__)
 sites_option = click.option(
@@ -27,24 +28,27 @@ sites_option = click.option(
     "path",
     type=Path,
     metavar="PATH",
-    help="A folder, a TOML file or a list.  [default: ./sites]",
+    help="Site files or a list of sites.  [default: ./sites]",
 )
 
 
 @click.group("sites")
 def sites_command() -> None:
-    """List the sites, or try one out."""
+    """List the configured sites, or test one."""
 
 
 @sites_command.command("list")
 @click.argument("named", metavar="[URL|SITE]...", nargs=-1)
 @sites_option
-@click.option("--json", "as_json", is_flag=True, help="One JSON line for each site.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each site.")
 @with_settings
 def list_sites(
     settings: Settings, named: tuple[str, ...], path: Path | None, as_json: bool
 ) -> None:
-    """Show the sites as they are understood. Passwords, headers and cookies stay hidden."""
+    """List the sites with their start URLs. Passwords, headers and cookies stay hidden."""
+    from newscrawl.sites.load import load_sites
+    from newscrawl.sites.toml_file import site_as_dict
+
     sites, problems = load_sites(path, named)
     for problem in problems:
         log.warning("%s", problem)
@@ -61,31 +65,34 @@ def list_sites(
 @sites_command.command()
 @click.argument("target", metavar="URL|SITE")
 @sites_option
-@click.option("--json", "as_json", is_flag=True, help="The findings as one JSON object.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @with_settings
 def check(settings: Settings, target: str, path: Path | None, as_json: bool) -> None:
-    """Try one site with a few polite requests, store nothing, and print a site file."""
+    """Test a site with a few requests, and suggest a site file. Stores nothing."""
     from newscrawl.engine.check import check_site
+    from newscrawl.sites.load import load_one_site
 
     site = load_one_site(path, target)
     log.info("checking %s", printable(site.name))
-    findings = run(check_site(settings, site))
+    result = run(check_site(settings, site))
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins(findings)))
+        click.echo(json.dumps(msgspec.to_builtins(result)))
     else:
-        click.echo("\n".join(map(printable, _report(findings))))
-    if not findings.reachable:
-        raise NewscrawlError(printable(f"{site.name} did not answer: {findings.starts[0].problem}"))
+        click.echo("\n".join(map(printable, _report(result))))
+    if not result.reachable:
+        raise NewscrawlError(printable(f"{site.name} did not answer: {result.starts[0].problem}"))
 
 
-def _report(check: "SiteCheck") -> Iterator[str]:
+def _report(check: SiteCheck) -> Iterator[str]:
+    from newscrawl.health.reasons import words_for
+
     yield f"{check.site}: {counted(check.requests, 'request')}, nothing stored"
     yield from ("", "robots.txt")
     for robots in check.robots:
         delay = f", Crawl-delay {robots.crawl_delay:g} s" if robots.crawl_delay else ""
         yield f"  {robots.url}  {robots.state}{delay}, {counted(len(robots.sitemaps), 'sitemap')}"
     for title, sources in (
-        ("Start", check.starts),
+        ("Start pages", check.starts),
         ("Feeds", check.feeds),
         ("Sitemaps", check.sitemaps),
     ):
@@ -95,9 +102,11 @@ def _report(check: "SiteCheck") -> Iterator[str]:
             yield f"  and {len(sources) - MAX_SHOWN:,} more"
     yield from ("", "Links")
     for label, count in check.links.items():
-        yield f"  {count:,} {label}"
+        yield f"  {count:,} {LINK_CLASSES[label]}"
         yield from (f"      {url}" for url in check.examples[label])
-    yield from (f"  {count:,} dropped: {rule}" for rule, count in check.dropped.items())
+    yield from (
+        f"  {count:,} not followed: {words_for(rule)}" for rule, count in check.dropped.items()
+    )
     yield from ("", "Articles" if check.articles else "Articles: none found")
     for sample in check.articles:
         yield from _sample_lines(sample)
@@ -107,18 +116,18 @@ def _report(check: "SiteCheck") -> Iterator[str]:
     yield from check.toml.splitlines()
 
 
-def _source_line(source: "Source") -> str:
+def _source_line(source: Source) -> str:
     arrow = f" -> {source.final_url}" if source.final_url else ""
     links = "not read" if source.links is None else counted(source.links, "link")
     return f"  {source.url}{arrow}  {source.problem or links}"
 
 
-def _sample_lines(sample: "Sample") -> Iterator[str]:
+def _sample_lines(sample: Sample) -> Iterator[str]:
     article = sample.article
     if article is None:
         yield f"  {sample.url}  {sample.problem}"
         return
-    yield f"  {sample.url}{'' if article.is_article else '  (not taken for news)'}"
+    yield f"  {sample.url}{'' if article.is_article else '  (not recognised as news)'}"
     opening = " ".join(article.body[:400].split())[:100]
     fields = {
         "title": article.title,

@@ -1,4 +1,6 @@
-"""`newscrawl status`"""
+"""`status`, `report` and `why`: how the harvests went."""
+
+from __future__ import annotations
 
 import json
 import logging
@@ -10,38 +12,35 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from newscrawl.cli.common import run, with_settings
-from newscrawl.delivery.files import destination
+from newscrawl.cli.common import opened_store, run, with_settings
 from newscrawl.errors import UsageError
-from newscrawl.health.report.data import ReportData, read_report_data
-from newscrawl.health.report.page import render
-from newscrawl.health.status import Status, read_status, status_json, status_text
 from newscrawl.settings import Settings
-from newscrawl.store import open_store
 from newscrawl.text import printable
+
+if TYPE_CHECKING:
+    from newscrawl.health.report.data import ReportData
+    from newscrawl.health.status import Status
+
+log = logging.getLogger(__name__)
+_LABELS = {"url": "URL", "found_on": "found on"}
 
 
 @click.command("status")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object, with every site.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every site.")
 @with_settings
 def status_command(settings: Settings, as_json: bool) -> None:
     """Show the totals, the latest harvest and each site's verdict."""
-    status = run(_read(settings))
+    from newscrawl.health.status import status_json, status_text
+
+    status = run(_read_status(settings))
     click.echo(json.dumps(status_json(status)) if as_json else status_text(status))
 
 
-async def _read(settings: Settings) -> Status:
-    store = await open_store(settings)
-    try:
+async def _read_status(settings: Settings) -> Status:
+    from newscrawl.health.status import read_status
+
+    async with opened_store(settings) as store:
         return await read_status(store, settings.folder, time.time())
-    finally:
-        await store.close()
-
-
-# `newscrawl report`
-
-
-log = logging.getLogger(__name__)
 
 
 @click.command("report")
@@ -54,43 +53,36 @@ log = logging.getLogger(__name__)
 )
 @with_settings
 def report_command(settings: Settings, output: Path | None) -> None:
-    """Write one self-contained HTML page on the latest harvests."""
+    """Write an HTML report on the latest harvests."""
+    from newscrawl.delivery.files import destination
+    from newscrawl.health.report.page import render
+
     if output == Path("-"):
         output = None
     elif output is None and sys.stdout.isatty():
         output = Path("report.html")
-    page = render(run(_gather(settings)))
+    page = render(run(_read_report_data(settings)))
     with destination(output, binary=False) as file:
         file.write(page.encode())
     if output:
         log.info("Wrote %s", output.absolute())
 
 
-async def _gather(settings: Settings) -> ReportData:
-    store = await open_store(settings)
-    try:
+async def _read_report_data(settings: Settings) -> ReportData:
+    from newscrawl.health.report.data import read_report_data
+
+    async with opened_store(settings) as store:
         return await read_report_data(store, settings.folder, time.time())
-    finally:
-        await store.close()
-
-
-# `newscrawl why`
-
-
-if TYPE_CHECKING:
-    from newscrawl.pool.admin import Explanation
-
-_LABELS = {"url": "URL", "found_on": "found on"}
 
 
 @click.command("why")
 @click.argument("url")
-@click.option("--sites", type=Path, metavar="PATH", help="Judge by these sites, too.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--sites", type=Path, metavar="PATH", help="Also apply these sites' rules.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @with_settings
 def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool) -> None:
-    """Say what became of a URL, and the reason."""
-    from newscrawl.engine.why import ask
+    """Explain what happened to a URL, and why."""
+    from newscrawl.engine.why import add_extraction_result, ask
     from newscrawl.sites.load import load_sites
     from newscrawl.urls.clean import spellings
 
@@ -98,11 +90,13 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
         raise UsageError(f"{url[:200]!r} is not a usable http or https address")
     known = load_sites(sites).sites if sites else []
     if not known and not (settings.folder / "pool").is_dir():
-        raise UsageError(f"there is no pool in {settings.folder}: check --data, or give --sites")
+        raise UsageError(
+            f"there is no URL pool in {settings.folder}: check --data, or give --sites"
+        )
     answers = [ask(settings, spelling, known) for spelling in urls]
     answer = next((answer for answer in answers if answer.state != "unseen"), answers[-1])
     if answer.reason == "stored":
-        run(_add_extraction(settings, answer))
+        run(add_extraction_result(settings, answer))
 
     if as_json:
         click.echo(msgspec.json.encode(answer))
@@ -110,20 +104,3 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
     for key, value in msgspec.structs.asdict(answer).items():
         if value not in (None, ""):
             click.echo(f"{_LABELS.get(key, key):<9} {printable(str(value))}")
-
-
-async def _add_extraction(settings: Settings, answer: "Explanation") -> None:
-    """A stored page is missing from the export if it proved to be no news, or broke a worker."""
-    from newscrawl.store import open_store
-    from newscrawl.urls.clean import story_id
-
-    store = await open_store(settings)
-    try:
-        results = await store.results([story_id(answer.url)])
-    finally:
-        await store.close()
-    for result in results.values():
-        if result.error:
-            answer.detail += f"; its extraction failed: {result.error}"
-        elif result.article and not result.article.is_article:
-            answer.detail += "; it proved not to be a news story, so it is not exported"

@@ -1,4 +1,7 @@
-"""Streams articles or pages to a file, in the format that its name asks for."""
+"""Writes articles or pages to a file, in the format that its name asks for.
+
+To add a format, write an `ArticleWriter` and give it a row in `FORMATS`, at the end of this file.
+"""
 
 import codecs
 import csv
@@ -6,10 +9,9 @@ import re
 import tempfile
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from dataclasses import fields
-from datetime import tzinfo
-from functools import partial
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -20,15 +22,26 @@ from newscrawl.records import Article, Page
 from newscrawl.sites.site import Site
 from newscrawl.store.values import storable
 
-FORMATS = ("jsonl", "csv", "parquet", "warc")
-_EXTENSIONS = {f".{name}": name for name in FORMATS} | {
-    "": "jsonl",
-    ".json": "jsonl",
-    ".ndjson": "jsonl",
-    ".pq": "parquet",
-}
+Zones = Mapping[str, tzinfo]  # by site, for the sites that name a time zone
+ArticleWriter = Callable[[AsyncIterable[Article], IO[bytes], Zones], Awaitable[int]]
 
-ArticleWriter = Callable[[AsyncIterable[Article], IO[bytes]], Awaitable[int]]
+PARQUET_GROUP_ROWS = 10_000
+PARQUET_GROUP_CHARACTERS = 8 << 20
+
+KEYS = tuple(field.name for field in fields(Article))
+# Excel breaks a row at a cell of over 32,767 UTF-16 units, and reads the rest as new cells.
+CELL_UNITS = 32_760
+# Valid in JSON as they are, but some readers split lines at them, and terminals obey them.
+_UNESCAPED = re.compile(rb"\xe2\x80[\xa8\xa9]|\xc2[\x80-\x9f]")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"""[\t\r\n]|[\s\ufeff\u200b]*[-=+@＝＋－＠]""")
+
+
+class Format(NamedTuple):
+    write: ArticleWriter | None  # returns how many it wrote; None for WARC, which holds pages
+    extensions: tuple[str, ...]
+    binary: bool = False  # never written to a terminal
+    compressed: bool = False  # by the format itself, so .gz and .zst are refused
 
 
 def format_of(path: Path | None, format: str | None = None) -> str:
@@ -37,13 +50,16 @@ def format_of(path: Path | None, format: str | None = None) -> str:
         return format or "jsonl"
     compressed = path.suffix.lower() in COMPRESSIONS
     extension = (path.with_suffix("") if compressed else path).suffix.lower()
-    if not (chosen := format or _EXTENSIONS.get(extension)):
+    named = (name for name, known in FORMATS.items() if extension in known.extensions)
+    if not (chosen := format or next(named, None)):
         raise UsageError(
             f"cannot tell a format from the name {path.name}: "
             f"end it in one of {', '.join(f'.{name}' for name in FORMATS)}"
         )
-    if chosen == "parquet" and compressed:
-        raise UsageError(f"Parquet compresses itself: leave {path.suffix} out of {path.name}")
+    if compressed and FORMATS[chosen].compressed:
+        raise UsageError(
+            f"{chosen.title()} compresses itself: leave {path.suffix} out of {path.name}"
+        )
     return chosen
 
 
@@ -55,13 +71,15 @@ async def write_articles(
     articles: AsyncIterable[Article],
     path: Path | None,
     format: str | None = None,
-    zones: Mapping[str, tzinfo] | None = None,
+    zones: Zones | None = None,
 ) -> int:
     """Write to the file, whole or not at all, or else to stdout. Returns how many."""
-    format = format_of(path, format)
-    write = _article_writer(format, zones or {})
-    with destination(path, binary=format == "parquet") as file:
-        return await write(articles, file)
+    chosen = FORMATS[format_of(path, format)]
+    if chosen.write is None:
+        choices = ", ".join(f".{name}" for name, known in FORMATS.items() if known.write)
+        raise UsageError(f"WARC holds pages, not articles: choose one of {choices}")
+    with destination(path, binary=chosen.binary) as file:
+        return await chosen.write(articles, file, zones or {})
 
 
 async def write_pages(pages: AsyncIterable[Page], path: Path | None) -> int:
@@ -72,31 +90,6 @@ async def write_pages(pages: AsyncIterable[Page], path: Path | None) -> int:
     gzipped = path is not None and path.suffix.lower() == ".gz"
     with destination(path, binary=True, compress=not gzipped) as file:
         return await write_warc(pages, file, gzipped=gzipped)
-
-
-def _article_writer(format: str, zones: Mapping[str, tzinfo]) -> ArticleWriter:
-    if format == "warc":
-        raise UsageError("WARC holds pages, not articles: choose .jsonl, .csv or .parquet")
-    if format == "parquet":
-        try:
-            from newscrawl.delivery.parquet import write_parquet
-        except ImportError:
-            raise UsageError("Parquet needs pyarrow: pip install pyarrow") from None
-        return partial(write_parquet, zones=zones)
-    return write_csv if format == "csv" else write_jsonl
-
-
-# Articles as JSON Lines, and as CSV for spreadsheets.
-
-
-KEYS = tuple(field.name for field in fields(Article))
-# Excel breaks a row at a cell of over 32,767 UTF-16 units, and reads the rest as new cells.
-CELL_UNITS = 32_760
-
-# Valid in JSON as they are, but some readers split lines at them, and terminals obey them.
-_UNESCAPED = re.compile(rb"\xe2\x80[\xa8\xa9]|\xc2[\x80-\x9f]")
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_FORMULA = re.compile(r"""[\t\r\n]|[\s\ufeff\u200b]*[-=+@＝＋－＠]""")
 
 
 def record_of(article: Article) -> dict[str, Any]:
@@ -111,7 +104,7 @@ def json_line(record: dict[str, Any]) -> bytes:
     return line + b"\n"
 
 
-async def write_jsonl(articles: AsyncIterable[Article], file: IO[bytes]) -> int:
+async def _write_jsonl(articles: AsyncIterable[Article], file: IO[bytes], zones: Zones) -> int:
     count = 0
     async for article in articles:
         file.write(json_line(record_of(article)))
@@ -119,13 +112,13 @@ async def write_jsonl(articles: AsyncIterable[Article], file: IO[bytes]) -> int:
     return count
 
 
-async def write_csv(articles: AsyncIterable[Article], file: IO[bytes]) -> int:
+async def _write_csv(articles: AsyncIterable[Article], file: IO[bytes], zones: Zones) -> int:
     """The rows wait in a temporary file until every column is known."""
     columns = dict.fromkeys(KEYS)
     count = 0
     with tempfile.TemporaryFile() as spool:
         async for article in articles:
-            row = _cells(article)
+            row = _csv_cells(article)
             columns |= dict.fromkeys(row)
             spool.write(msgspec.json.encode(row) + b"\n")
             count += 1
@@ -137,7 +130,7 @@ async def write_csv(articles: AsyncIterable[Article], file: IO[bytes]) -> int:
     return count
 
 
-def _cells(article: Article) -> dict[str, str]:
+def _csv_cells(article: Article) -> dict[str, str]:
     record = record_of(article)
     extra = record["extra"]
     record["authors"] = "; ".join(record["authors"])
@@ -162,3 +155,64 @@ def _cell_sized(text: str) -> list[str]:
         pieces.append(units.decode("utf-16-le", "ignore"))  # less half a pair at the end
         start += len(pieces[-1])
     return pieces
+
+
+async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zones: Zones) -> int:
+    """The columns have the same types whatever the rows hold."""
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ImportError:
+        raise UsageError("Parquet needs pyarrow: pip install pyarrow") from None
+
+    types = {
+        "seq": pa.int64(),
+        "authors": pa.list_(pa.string()),
+        "fetched": pa.timestamp("ms", tz="UTC"),
+        "is_article": pa.bool_(),
+        "paywalled": pa.bool_(),
+        "extra": pa.map_(pa.string(), pa.string()),
+        # `published` stays text, because a timestamp can hold neither its offset nor a bare date.
+        "published_utc": pa.timestamp("ms", tz="UTC"),
+    }
+    schema = pa.schema((key, types.get(key, pa.string())) for key in (*KEYS, "published_utc"))
+    count = characters = 0
+    group: list[dict[str, Any]] = []
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        async for article in articles:
+            group.append(_parquet_row(article, zones.get(article.site or "")))
+            count += 1
+            characters += len(article.body)
+            if len(group) >= PARQUET_GROUP_ROWS or characters >= PARQUET_GROUP_CHARACTERS:
+                writer.write_table(pa.Table.from_pylist(group, schema))
+                group, characters = [], 0
+        if group:
+            writer.write_table(pa.Table.from_pylist(group, schema))
+    return count
+
+
+def _parquet_row(article: Article, zone: tzinfo | None) -> dict[str, Any]:
+    record = record_of(article)
+    return record | {
+        "fetched": _milliseconds(article.fetched, UTC),
+        "published_utc": _milliseconds(article.published, zone),
+        "extra": [(k, None if v is None else str(v)) for k, v in record["extra"].items()],
+    }
+
+
+def _milliseconds(time: str | None, zone: tzinfo | None) -> int | None:
+    """A time without an offset is in `zone`, and without that it is no known instant."""
+    try:
+        parsed = datetime.fromisoformat(time or "")
+    except ValueError:
+        return None
+    zone = parsed.tzinfo or zone
+    return round(parsed.replace(tzinfo=zone).timestamp() * 1000) if zone else None
+
+
+FORMATS = {
+    "jsonl": Format(_write_jsonl, (".jsonl", ".json", ".ndjson", "")),
+    "csv": Format(_write_csv, (".csv",)),
+    "parquet": Format(_write_parquet, (".parquet", ".pq"), binary=True, compressed=True),
+    "warc": Format(None, (".warc",), binary=True),
+}

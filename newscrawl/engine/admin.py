@@ -1,9 +1,10 @@
-"""Opens the pool that belongs to a store, and rebuilds, requeues or erases outside a harvest."""
+"""Opens the pool of a store; outside a harvest, rebuilds, requeues, copies and erases."""
 
 import contextlib
+import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +17,12 @@ from newscrawl.pool.schema import Entry, Seen, State, Tier
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import Settings, nearest
 from newscrawl.store import open_store
+from newscrawl.store.copy import Copied, Copier
+from newscrawl.store.opening import open_backend
+from newscrawl.store.purge import Erasure, erase, plan_erasure
 from newscrawl.store.records import IMPORTED, Selection
 from newscrawl.store.store import Store
-from newscrawl.urls.clean import spellings
+from newscrawl.urls.clean import spellings, story_id
 
 _WAIT_FOR_WHY = 120
 
@@ -170,3 +174,76 @@ def _named(frontier: Frontier, address: str) -> Entry:
             kind = Kind.ARTICLE if seen.story else Kind.HUB
             return entry or Entry(url, seen.site, kind, Tier.FRESH)
     raise UsageError(f"no harvest has met {address[:200]!r}; `newscrawl why` says more")
+
+
+async def copy_data(
+    origin: Settings,
+    destination: Settings,
+    report: Callable[[Copied], None],
+    *,
+    thorough: bool,
+    overwrite: bool,
+) -> tuple[str, Copied]:
+    """Copy the store, and the pool where the target needs one. Also returns the target's name."""
+    moves = origin.folder.resolve() != destination.folder.resolve()
+    if not moves and origin.store.url == destination.store.url:
+        raise UsageError("the target is the same store as the source")
+    async with contextlib.AsyncExitStack() as stack:
+        source, meta = await open_backend(origin, create=False)
+        stack.push_async_callback(source.close)
+        needs_pool = moves or not destination.store.url
+        # No harvest may move the pool past the store meanwhile. A backup may be read-only.
+        if os.access(origin.folder, os.W_OK) and (moves or not needs_pool):
+            stack.enter_context(hold(origin.folder))
+        if needs_pool:
+            stack.enter_context(hold(destination.folder))
+            if pool_identity(destination.folder) not in (None, meta["identity"]):
+                raise UsageError(f"{destination.folder} already holds the pool of another store")
+        target, _ = await open_backend(destination, create=True)
+        stack.push_async_callback(target.close)
+        copier = Copier(source, target, thorough=thorough, report=report)
+        copied = await copier.run(overwrite=overwrite)
+        if needs_pool:
+            await _copy_pool(origin, destination, meta["identity"])
+    return target.name, copied
+
+
+async def _copy_pool(origin: Settings, destination: Settings, identity: str) -> None:
+    """The source's own pool also knows the queues, the hubs and what was not worth storing."""
+    pool, partial = destination.folder / "pool", destination.folder / "pool.partial"
+    if not os.access(origin.folder, os.W_OK) or pool_identity(origin.folder) != identity:
+        await rebuild_pool(destination)
+        return
+    if origin.folder.samefile(destination.folder):
+        return
+    with (
+        hold_pool(origin.folder, _WAIT_FOR_WHY),
+        hold_pool(destination.folder, _WAIT_FOR_WHY),
+    ):
+        shutil.rmtree(partial, ignore_errors=True)
+        shutil.copytree(origin.folder / "pool", partial)
+        os.sync()
+        shutil.rmtree(pool, ignore_errors=True)
+        partial.rename(pool)
+
+
+async def stored_spelling(store: Store, typed: str) -> str:
+    """The form in which the store holds an address that a user typed."""
+    if not (urls := spellings(typed)):
+        raise UsageError(f"{typed!r} is not a web address")
+    held, banned = await store.look_up(urls), (await store.bans()).urls
+    return next((url for url in urls if url in held or story_id(url) in banned), urls[-1])
+
+
+async def erase_data(
+    store: Store, settings: Settings, sites: Sequence[str], urls: Sequence[str], *, dry_run: bool
+) -> Erasure:
+    """Erase sites and stories from the store and from its pool."""
+    needs_lock = settings.folder.is_dir() and not dry_run
+    with hold(settings.folder) if needs_lock else contextlib.nullcontext():
+        erasure = await plan_erasure(store, sites, urls)
+        if not dry_run:
+            await erase(store, erasure)
+            if pool_identity(settings.folder) == store.identity:
+                await erase_from_pool(settings, erasure.sites, erasure.urls)
+    return erasure

@@ -17,6 +17,8 @@ from newscrawl.pool.admin import Explanation, explain
 from newscrawl.pool.frontier import Frontier
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
+from newscrawl.store import open_store
+from newscrawl.urls.clean import story_id
 
 _PATIENCE = 60
 _LONGEST_SOCKET_PATH = 100
@@ -76,3 +78,17 @@ def _ask_harvest(folder: Path, url: str) -> Explanation:
         connection.sendall(f"{url}\n".encode())
         with connection.makefile("rb") as answer:
             return msgspec.json.decode(answer.read(), type=Explanation)
+
+
+async def add_extraction_result(settings: Settings, answer: Explanation) -> None:
+    """A stored page is missing from the export if it is not news, or its extraction failed."""
+    store = await open_store(settings)
+    try:
+        results = await store.results([story_id(answer.url)])
+    finally:
+        await store.close()
+    for result in results.values():
+        if result.error:
+            answer.detail += f"; its extraction failed: {result.error}"
+        elif result.article and not result.article.is_article:
+            answer.detail += "; it proved not to be a news story, so it is not exported"
