@@ -76,6 +76,17 @@ class Reason(StrEnum):
     PURGED = "purged"
 
 
+LISTINGS = (Kind.FEED, Kind.SITEMAP)
+SUCCESSES = frozenset({Reason.STORED, Reason.READ, Reason.NOT_MODIFIED})
+
+# Failures that say something about the host, not about one URL.
+HOST_ERRORS = frozenset({
+    Reason.TIMEOUT, Reason.CONNECT_FAILED, Reason.CONNECTION_RESET, Reason.TRUNCATED,
+    Reason.TLS_FAILED, Reason.BAD_CERTIFICATE, Reason.NO_SUCH_HOST, Reason.DNS_FAILED,
+    Reason.PROXY_FAILED, Reason.SERVER_ERROR, Reason.RATE_LIMITED,
+})  # fmt: skip
+
+
 class Wall(StrEnum):
     """What a site shows in place of a page that it withholds."""
 

@@ -20,11 +20,11 @@ from newscrawl.extraction.article import extract_story
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders, check_downloaders
 from newscrawl.fetch.robots import Robots
-from newscrawl.pool import pace, policy
+from newscrawl.pool import pace
 from newscrawl.pool.admin import explain
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
-from newscrawl.records import Article, Kind, Link, Outcome, Page, Reason, Request
+from newscrawl.records import SUCCESSES, Article, Kind, Link, Outcome, Page, Reason, Request
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.sites.toml_file import site_as_toml
@@ -176,7 +176,7 @@ class DryRun:
     def problem_with(self, url: str) -> str | None:
         """Why the address gave nothing, as `newscrawl why` would tell it."""
         found = explain(self._frontier, url, (), self._settings.scope.strictness)
-        if found.reason in policy.SUCCESSES:
+        if found.reason in SUCCESSES:
             return None
         if found.reason in (None, Reason.UNEXPLORED):
             return found.detail or None

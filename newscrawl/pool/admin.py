@@ -75,6 +75,8 @@ def _explain_seen(frontier: Frontier, url: str, seen: Seen) -> Explanation:
     referrer = frontier.referrers.get(seen.referrer.to_bytes(5))
     entry = frontier.entries.get(seen.place) if seen.place else None
     detail = seen.detail or (_MEANINGS.get(seen.reason, "") if seen.reason else "")
+    if seen.redirect:
+        detail = f"it redirects to {seen.redirect}"
     if seen.reason is Reason.TOO_OLD and entry and entry.date and record.cutoff is not None:
         detail = _too_old(entry.date, record.cutoff)
     reason = seen.reason
@@ -118,8 +120,8 @@ def remember_stored(frontier: Frontier, site: str, urls: Iterable[str], now: flo
 def deferred_urls(frontier: Frontier, sites: Collection[str]) -> Iterator[tuple[Entry, Seen]]:
     """The failed and skipped URLs of these sites, or of all."""
     for record in list(frontier.sites.values()):
-        for shelf in Until if not sites or record.name in sites else ():
-            for entry in frontier.deferred(shelf, record.id):
+        for until in Until if not sites or record.name in sites else ():
+            for entry in frontier.deferred(until, record.id):
                 if seen := frontier.seen(entry.url):
                     yield entry, seen
 
@@ -132,7 +134,7 @@ def requeue(frontier: Frontier, entry: Entry, now: float) -> bool:
     entry.tier, entry.date, entry.declared = Tier.FRESH, None, True
     entry.tries = entry.blocked_attempts = entry.failed_harvests = entry.failed_at = 0
     entry.guess, entry.check = False, ""
-    frontier.queue(entry, newest_first(now), seen)
+    frontier.queue(entry, newest_first(now))
     frontier.commit_if_large()
     return True
 
@@ -159,6 +161,6 @@ def erase(frontier: Frontier, sites: Collection[str], urls: Collection[str], now
             entry = Entry(url, seen.site, Kind.ARTICLE, Tier.FRESH)
             detail = "it was erased with `purge`"
             frontier.defer(
-                entry, Until.REQUEUED, State.SKIPPED, Reason.PURGED, seen, detail=detail, at=now
+                entry, Until.REQUEUED, State.SKIPPED, Reason.PURGED, detail=detail, at=now
             )
     frontier.commit(sync=True)

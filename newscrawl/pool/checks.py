@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Container
 
-from newscrawl.pool import policy
+from newscrawl.pool import retry_rules
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.pool.frontier import Frontier, key_of
 from newscrawl.pool.reconciliation import is_listed
 from newscrawl.pool.retries import Retries
 from newscrawl.pool.sampling import Sampler
-from newscrawl.pool.schema import REDIRECTS, Entry, Rank, Seen, State, Tier
+from newscrawl.pool.schema import Entry, Rank, Seen, State, Tier
 from newscrawl.pool.seeding import fetch_again, is_usual_feed
 from newscrawl.pool.site_run import SiteRun, count
-from newscrawl.records import Kind, Reason
+from newscrawl.records import LISTINGS, SUCCESSES, Kind, Reason
 from newscrawl.sites.scope import is_shared_feed_host
 from newscrawl.urls.clean import domain_of, host_of, path_of, story_id
 
@@ -43,7 +43,7 @@ class Checks:
         url, retries = entry.address, self._retries
         if entry.hops and entry.hopped < self._frontier.meta.harvest:
             entry.rewind()
-            self._frontier.queue(entry, 0, self._frontier.seen(entry.url))
+            self._frontier.queue(entry, 0)
         elif key_of(url) in self._fetching:
             retries.postpone(entry, Reason.ALIAS, now + _ALIAS_WAIT, "it is being fetched")
         elif (seen := self._original(entry)) and _is_diverted_from(entry, seen):
@@ -53,9 +53,8 @@ class Checks:
             if entry.expected:  # the address that a page called canonical is not the one in use
                 fetch_again(self._frontier, run, run.hints.refute(entry.check))
             self._feed_dates.offer(run, url, seen, self._feed_dates.claim(entry))
-            detail, story = REDIRECTS + url, seen.story
             self._frontier.mark_done(
-                entry, Reason.ALIAS, now, detail=detail, story=story, stale=True
+                entry, Reason.ALIAS, now, redirect=url, story=seen.story, stale=True
             )
             self._sampler.fail(run, entry.referrer, old=0)
         elif entry.start:
@@ -70,7 +69,7 @@ class Checks:
             retries.skip(run, entry, Reason.ALIAS, "the site's feed was found elsewhere", now)
         elif entry.page > 1 and run.has_full_listings and run.coverage.take_redundant(entry.url):
             entry.tier = Tier.EXPLORE
-            self._frontier.queue(entry, Rank.SAMPLE, self._frontier.seen(entry.url))
+            self._frontier.queue(entry, Rank.SAMPLE)
         elif not entry.paid and (why := self._exploration.refusal(run, entry)):
             retries.skip(run, entry, Reason.UNEXPLORED, why, now)
         else:
@@ -79,8 +78,8 @@ class Checks:
 
     def follow(self, run: SiteRun, entry: Entry, location: str, status: int, now: float) -> None:
         """Move the entry to the front of its next hop's queue. It stays open until the end."""
-        if entry.hops >= policy.MAX_REDIRECTS:
-            detail = f"more than {policy.MAX_REDIRECTS} redirects, the last to {location}"
+        if entry.hops >= retry_rules.MAX_REDIRECTS:
+            detail = f"more than {retry_rules.MAX_REDIRECTS} redirects, the last to {location}"
             self._retries.fail(run, entry, Reason.REDIRECT_LOOP, detail, now)
             return
         host = host_of(location)
@@ -104,10 +103,10 @@ class Checks:
             entry.target, entry.hops = location, entry.hops + 1
             entry.diverted = is_elsewhere and (entry.diverted or is_temporary)
             entry.hopped = self._frontier.meta.harvest
-            self._frontier.queue(entry, 0, self._frontier.seen(entry.url))
+            self._frontier.queue(entry, 0)
 
     def _original(self, entry: Entry) -> Seen | None:
-        """The stored story that its redirects have led to, or the hub that was read tonight."""
+        """The stored story that its redirects have led to, or a hub that was just read."""
         if not entry.target or key_of(entry.target) == key_of(entry.url):
             return None
         seen = self._frontier.seen(entry.target)
@@ -115,8 +114,8 @@ class Checks:
             return None
         if seen.story:
             return seen if not seen.stale or entry.kind is Kind.ARTICLE else None
-        read_tonight = seen.reason in policy.SUCCESSES and seen.ended == self._frontier.meta.harvest
-        return seen if read_tonight and not entry.start else None
+        was_just_read = seen.reason in SUCCESSES and seen.ended == self._frontier.meta.harvest
+        return seen if was_just_read and not entry.start else None
 
 
 def _is_diverted_from(entry: Entry, original: Seen) -> bool:
@@ -127,4 +126,4 @@ def _is_diverted_from(entry: Entry, original: Seen) -> bool:
 def _refusal(run: SiteRun, url: str, kind: Kind) -> Reason | None:
     """A feed or sitemap that the site has named may lie anywhere. Its entries are checked."""
     reason = run.scope.refusal(url, kind)
-    return None if reason is Reason.WHITELIST and kind in policy.LISTINGS else reason
+    return None if reason is Reason.WHITELIST and kind in LISTINGS else reason

@@ -1,6 +1,7 @@
 """What requests of doubtful worth may cost, and what their results teach."""
 
-from newscrawl.pool import policy
+from cachetools import LRUCache
+
 from newscrawl.pool.frontier import Frontier, site_key
 from newscrawl.pool.schema import Entry, Hub, PatternStats, Tier
 from newscrawl.pool.site_run import SiteRun
@@ -12,6 +13,31 @@ _REWARD = 4  # fruitless requests that a pattern earns by a fruitful one
 _SPOT_CHECK_SHARE = 10  # a site with full listings gets one in so many of its requests
 _PATTERN_MEMORY = 64  # pages; older lessons fade, so that a redesign is learned quickly
 
+_HARVESTS_TO_WAIT = (1, 1, 1, 2, 4, 8, 16, 32)  # by level
+LAST_LEVEL = len(_HARVESTS_TO_WAIT) - 1
+_LONGEST_WAIT_IF_PROVEN = 3  # short enough to catch a story within a week's `since`
+
+
+def is_hub_due(hub: Hub, harvest: int) -> bool:
+    wait = 1 if hub.pinned else _HARVESTS_TO_WAIT[hub.level]
+    if hub.proven:
+        wait = min(wait, _LONGEST_WAIT_IF_PROVEN)
+    return harvest >= hub.visited + wait
+
+
+def _pattern_share(pattern: PatternStats, explore: int, *, endless: bool, menu: bool) -> int:
+    """Fruitless requests that one URL pattern gets in a harvest. Never none: sites change."""
+    part = 3 if pattern.fruitful else 16 if endless else 3 if menu else 10
+    return max(explore // part, 1)
+
+
+def _holds_stories(pattern: PatternStats) -> bool:
+    return pattern.stories >= 3 and pattern.stories >= 4 * pattern.non_stories
+
+
+def _holds_no_stories(pattern: PatternStats) -> bool:
+    return pattern.non_stories >= 6 and pattern.non_stories > 20 * pattern.stories
+
 
 def _family_of(url: str) -> str:
     """Top-level words each have a budget of their own, but teach about one another."""
@@ -20,16 +46,16 @@ def _family_of(url: str) -> str:
 
 
 class Exploration:
-    """A request is charged when it is made, and refunded when it bears fruit."""
+    """A request is charged when it is made, and refunded when it brings a fresh story."""
 
     def __init__(self, frontier: Frontier, budget: int) -> None:
         self.budget = budget
         self._frontier = frontier
-        self._patterns: dict[tuple[int, str], PatternStats] = {}
+        self._patterns: LRUCache[tuple[int, str], PatternStats] = LRUCache(_CACHED_PATTERNS)
 
     def kind_of(self, run: SiteRun, url: str) -> Kind:
         """What a link that looks like a hub is taken for, given the site's pages so far."""
-        learned = policy.holds_stories(self._pattern(run, _family_of(url)))
+        learned = _holds_stories(self._pattern(run, _family_of(url)))
         return Kind.ARTICLE if learned and not is_endless(url) else Kind.HUB
 
     def refusal(self, run: SiteRun, entry: Entry) -> str | None:
@@ -45,9 +71,7 @@ class Exploration:
         if not self._is_rationed(run, entry):
             return None
         pattern = self._pattern(run, name)
-        share = policy.pattern_share(
-            pattern, self.budget, endless=is_endless(entry.url), menu=entry.menu
-        )
+        share = _pattern_share(pattern, self.budget, endless=is_endless(entry.url), menu=entry.menu)
         # One tag says nothing about the next, so those that were never read keep their share.
         is_new_tag = is_tag(entry.url) and not is_spot_check and not self.hub(run, entry.url)
         allowance = share if is_new_tag or pattern.empty_visits < share else 1
@@ -108,7 +132,7 @@ class Exploration:
         return (
             entry.kind is Kind.ARTICLE
             and not entry.declared
-            and policy.holds_no_stories(self._pattern(run, _family_of(entry.url)))
+            and _holds_no_stories(self._pattern(run, _family_of(entry.url)))
         )
 
     def _is_rationed(self, run: SiteRun, entry: Entry) -> bool:
@@ -123,8 +147,6 @@ class Exploration:
 
     def _pattern(self, run: SiteRun, name: str) -> PatternStats:
         if (pattern := self._patterns.get((run.id, name))) is None:
-            if len(self._patterns) >= _CACHED_PATTERNS:
-                self._patterns.clear()
             pattern = (
                 self._frontier.patterns.get(run.id.to_bytes(4) + name.encode()) or PatternStats()
             )

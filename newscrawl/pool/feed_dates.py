@@ -31,7 +31,7 @@ class FeedDates:
             return
         if seen.state is State.DONE:
             if seen.story and seen.ended > run.record.completed:
-                self._due.put(story_id(seen.target or url).encode(), published)
+                self._due.put(story_id(seen.redirect or url).encode(), published)
         elif seen.state is not State.SKIPPED:
             self._held.put(key_of(url), published)
 

@@ -1,4 +1,7 @@
-"""Where every URL is. Each move changes its seen record, its entry and the counts together."""
+"""The frontier: the state of every URL, and the only code that changes one.
+
+Each change moves the URL's seen record, its entry and the counts together, in the pending batch.
+"""
 
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -7,8 +10,11 @@ from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
 
+from cachetools import FIFOCache
+
 from newscrawl.errors import NewscrawlError
 from newscrawl.pool.db import REBUILD_HINT, Database, Table
+from newscrawl.pool.migrations import FORMAT, migrate
 from newscrawl.pool.queues import Queue, queue_of, tier_of
 from newscrawl.pool.schema import (
     Entry,
@@ -30,7 +36,16 @@ from newscrawl.records import Reason
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import host_of, identity
 
-FORMAT = 2  # format 1 lacks only tables, reasons and last fields, so it opens as it is
+# From each state, those that a URL may go to. None stands for a URL that is new.
+TRANSITIONS: dict[State | None, set[State]] = {
+    None: {State.QUEUED, State.DONE, State.SKIPPED},
+    State.QUEUED: set(State),  # only a URL that was taken from a queue can fail
+    State.RETRYING: {State.QUEUED, State.DONE, State.SKIPPED},
+    State.DONE: {State.QUEUED, State.DONE, State.SKIPPED},
+    State.FAILED: {State.QUEUED, State.DONE, State.SKIPPED},
+    State.SKIPPED: {State.QUEUED, State.DONE, State.SKIPPED},
+}
+
 LAST_RANK = 2**32 - 1
 _CACHED_URLS = 20_000
 _BULK_BATCH = 20_000
@@ -51,8 +66,8 @@ def site_key(site: int, url: str) -> bytes:
     return site.to_bytes(4) + key_of(url)
 
 
-def deferred_prefix(shelf: Until, site: int) -> bytes:
-    return b"k" + shelf.to_bytes() + site.to_bytes(4)
+def deferred_prefix(until: Until, site: int) -> bytes:
+    return b"k" + until.to_bytes() + site.to_bytes(4)
 
 
 class Frontier:
@@ -76,6 +91,9 @@ class Frontier:
         self._queues = Table(db, b"Q", QueueRecord)
         try:
             self.meta = self._read_meta(store_identity)
+            if store_identity is not None and self.meta.format < FORMAT:
+                migrate(db, self.meta.format)
+                self.meta.format = FORMAT
             self.sites = {record.id: record for _, record in self._sites.scan()}
             self.queues = {record.id: Queue(record) for _, record in self._queues.scan()}
         except NewscrawlError:
@@ -86,7 +104,8 @@ class Frontier:
         self.active: Collection[int] = ()  # the sites of the running harvest
         self.leased: set[bytes] = set()  # places
         self.on_work: Callable[[Queue], None] = lambda queue: None
-        self._cache: dict[bytes, Seen] = {}
+        self._cache: FIFOCache[bytes, Seen] = FIFOCache(_CACHED_URLS)
+        self._absent = b""  # the key that was last looked up in vain, and is usually added next
         self._changed_sites: set[int] = set()
         self._changed_queues: set[int] = set()
 
@@ -107,7 +126,6 @@ class Frontier:
                 f"the pool in {path} belongs to another store. Check --data and --store; "
                 f"if both are right, {REBUILD_HINT}"
             )
-        meta.format = FORMAT
         return meta
 
     def site(self, name: str) -> SiteRecord:
@@ -125,18 +143,22 @@ class Frontier:
 
     def seen(self, url: str) -> Seen | None:
         key = key_of(url)
-        if (seen := self._cache.get(key)) is None and (seen := self._seen.get(key)):
-            self._remember(key, seen)
-        return seen
+        if key in self._cache:
+            return self._cache[key]
+        if key != self._absent and (seen := self._seen.get(key)):
+            self._cache[key] = seen
+            return seen
+        self._absent = key
+        return None
 
     def read_ahead(self, urls: Iterable[str]) -> None:
         """Cache these URLs' records. In the order of their keys, no table is opened twice."""
         for url in sorted(islice(urls, _CACHED_URLS // 2), key=key_of):
             self.seen(url)
 
-    def queue(self, entry: Entry, rank: int, before: Seen | None) -> Seen:
-        """Put the entry in its tier, after those of a lower rank. `before` is its seen record."""
-        seen = self._leave(entry, before, State.QUEUED)
+    def queue(self, entry: Entry, rank: int) -> Seen:
+        """Put the entry in its tier, after those of a lower rank."""
+        seen = self._leave(entry, State.QUEUED)
         queue = self._queue_for(host_of(entry.address), entry.site)
         seen.place = queue.push(entry.tier, rank)
         self._changed_queues.add(queue.record.id)
@@ -148,19 +170,18 @@ class Frontier:
     def defer(
         self,
         entry: Entry,
-        shelf: Until,
+        until: Until,
         state: State,
         reason: Reason,
-        before: Seen | None,
         *,
         group: bytes = b"",
         detail: str = "",
         at: float = 0,
         tried: bool = False,
     ) -> Seen:
-        """Set the entry aside, after the others of its `group`."""
-        seen = self._leave(entry, before, state)
-        seen.place = deferred_prefix(shelf, entry.site) + group + self.number().to_bytes(5)
+        """Keep the entry out of the queues until something happens, behind its `group`."""
+        seen = self._leave(entry, state)
+        seen.place = deferred_prefix(until, entry.site) + group + self.number().to_bytes(5)
         seen.reason, seen.detail, seen.at = reason, detail, int(at)
         seen.ended = self.meta.harvest if tried else 0
         self._arrive(entry, seen)
@@ -178,13 +199,14 @@ class Frontier:
         at: float,
         *,
         detail: str = "",
+        redirect: str | None = None,
         story: bool = False,
         stale: bool = False,
     ) -> None:
         """Mark the URL as done, wherever it was."""
-        seen = self._leave(entry, self.seen(entry.url), State.DONE)
+        seen = self._leave(entry, State.DONE)
         seen.reason, seen.detail, seen.at, seen.ended = reason, detail, int(at), self.meta.harvest
-        seen.story, seen.stale = story, stale
+        seen.story, seen.stale, seen.redirect = story, stale, redirect
         self._arrive(entry, seen)
 
     def forget_sites(self, ids: Collection[int]) -> None:
@@ -216,11 +238,11 @@ class Frontier:
         self.leased.add(place)
         seen = Seen(State.QUEUED, entry.site, entry.met, entry.referrer, place, entry.dating)
         seen.tries = entry.tries
-        self._remember(key_of(entry.url), seen)
+        self._cache[key_of(entry.url)] = seen
         self.queues[queue_of(place)].waiting[tier_of(place)] -= 1
 
-    def deferred(self, shelf: Until, site: int) -> Iterator[Entry]:
-        return (entry for _, entry in self.entries.scan(deferred_prefix(shelf, site)))
+    def deferred(self, until: Until, site: int) -> Iterator[Entry]:
+        return (entry for _, entry in self.entries.scan(deferred_prefix(until, site)))
 
     def commit(self, sync: bool = False) -> None:
         if not (self.db.pending or self._changed_sites or sync):
@@ -243,19 +265,17 @@ class Frontier:
         """What was not committed is dropped: it belongs to a step that failed halfway."""
         self.db.close()
 
-    def _remember(self, key: bytes, seen: Seen) -> None:
-        if len(self._cache) >= _CACHED_URLS:
-            self._cache.clear()
-        self._cache[key] = seen
-
     def _queue_for(self, host: str, site: int) -> Queue:
         if (id := self._queue_ids.get((host, site))) is None:
             id = self._queue_ids[host, site] = len(self.queues) + 1
             self.queues[id] = Queue(QueueRecord(id, host, site, [0] * len(Tier)))
         return self.queues[id]
 
-    def _leave(self, entry: Entry, before: Seen | None, state: State) -> Seen:
+    def _leave(self, entry: Entry, state: State) -> Seen:
         """Take the URL from where it was, and start its next seen record."""
+        before = self.seen(entry.url)
+        if state not in TRANSITIONS[before.state if before else None]:
+            raise RuntimeError(f"{entry.url} cannot become {state.name} from {before}")
         seen = Seen(state, entry.site, self.meta.harvest, entry.referrer, b"", entry.dating)
         seen.tries = entry.tries
         self.sites[entry.site].counts[state] += 1
@@ -278,6 +298,7 @@ class Frontier:
     def _arrive(self, entry: Entry, seen: Seen) -> None:
         key = key_of(entry.url)
         self._seen.put(key, seen)
+        self._absent = b""
         if key in self._cache:
             self._cache[key] = seen
         if seen.place:

@@ -1,4 +1,4 @@
-"""Gives each link of one page its place: a tier, a shelf, a trial, or a count of drops."""
+"""The link policy: each link of a page is queued, sampled, deferred, or counted as dropped."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.pool.frontier import Frontier, key_of, newest_first
 from newscrawl.pool.hints.dates import DateChecks, believed
-from newscrawl.pool.policy import LISTINGS, MAX_SITEMAP_DEPTH
 from newscrawl.pool.queues import tier_of
 from newscrawl.pool.reconciliation import note_listed
 from newscrawl.pool.sampling import Sampler
@@ -26,10 +25,11 @@ from newscrawl.pool.schema import (
 )
 from newscrawl.pool.seeding import fetch_again, is_guess_due
 from newscrawl.pool.site_run import SiteRun, count
-from newscrawl.records import Kind, Link, Reason
+from newscrawl.records import LISTINGS, Kind, Link, Reason
 from newscrawl.times import iso
 from newscrawl.urls.patterns import is_endless
 
+MAX_SITEMAP_DEPTH = 5  # indexes within indexes
 _SMALL_INDEX = 10  # undated sitemaps; so few are all read in every harvest
 _MANY_CURRENT = 30  # an index that says more have changed is merely stamping them
 _DEEP_PAGE = 5  # undated stories from this page of a listing on are taken for the archive
@@ -47,7 +47,7 @@ class Trust(Enum):
     """What a page's article links are worth."""
 
     FULL = auto()  # a start page, a feed, a fruitful hub or a fresh story: all are followed
-    DATED = auto()  # another hub or a sitemap: undated links go on trial
+    DATED = auto()  # another hub or a sitemap: undated links are sampled
     NONE = auto()  # not what it was taken for, and its links may be as deceptive
     OLD = auto()  # an old story: undated links are taken to be as old
 
@@ -133,10 +133,10 @@ class PageLinks:
         seen = self._frontier.seen(link.url)
         if self._is_free(seen, Tier.SOURCES):
             entry = self._entry(link, run, Tier.SOURCES)
-            self._frontier.queue(entry, newest_first(link.date or run.started), seen)
+            self._frontier.queue(entry, newest_first(link.date or run.started))
 
     def add_sitemaps(self, links: Sequence[Link]) -> None:
-        """Of an index's sitemaps, read the current ones and put the doubtful ones on trial."""
+        """Of an index's sitemaps, read the current ones and sample the doubtful ones."""
         run = self._run
         if links and self._source.depth >= MAX_SITEMAP_DEPTH:
             count(run.downloads.dropped, Reason.TOO_DEEP, len(links))
@@ -165,7 +165,7 @@ class PageLinks:
                 self._to_sample[link.url] = self._entry(link, run, Tier.EXPLORE)
 
     def add_next_page(self, link: Link, follow: bool) -> None:
-        """Follow a listing's next page, or leave that to the trial, or to a wider `since`."""
+        """Follow a listing's next page, or leave that to the sampler, or to a wider `since`."""
         run, seen = self._run, self._frontier.seen(link.url)
         tier = self._tier if self.queued or self.known else Tier.EXPLORE
         if link.kind is Kind.FEED and follow and not self.known:
@@ -181,13 +181,13 @@ class PageLinks:
             rank = newest_first(run.started) + 1
             if tier is Tier.EXPLORE:
                 rank = Rank.PROBE if is_main else Rank.NEXT_PAGE
-            self._frontier.queue(entry, rank, seen)
+            self._frontier.queue(entry, rank)
         elif self._to_sample:
             self._to_sample[link.url] = entry
         elif run.cutoff is not None:
             self._defer_as_old(entry, None, run.cutoff - 1)
         else:
-            self._frontier.queue(entry, Rank.ENDLESS, seen)
+            self._frontier.queue(entry, Rank.ENDLESS)
 
     def add_part(self, link: Link) -> None:
         """A story is fetched whole, whatever its age."""
@@ -195,7 +195,7 @@ class PageLinks:
         if seen is None or seen.state is State.SKIPPED or self._is_queued_behind(seen, Tier.FRESH):
             entry = self._entry(Link(link.url, Kind.ARTICLE), self._run, Tier.FRESH)
             entry.declared, entry.part_of = True, link.part_of
-            self._frontier.queue(entry, 0, seen)
+            self._frontier.queue(entry, 0)
 
     def close(self) -> None:
         run, source, waiting = self._run, self._source, list(self._to_sample.values())
@@ -208,7 +208,7 @@ class PageLinks:
             self._frontier.referrers.put(self._id.to_bytes(5), self._referrer)
         if self._old and source.kind is not Kind.ARTICLE:
             checks = DateChecks(self._frontier, self._sampler)
-            checks.sample(run, source.url, self._old, self._surprising)
+            checks.sample(run, source.url, self._old, self._surprising, has_fresh=bool(self.dated))
         self._fetch_redated()
 
     def _fetch_redated(self) -> None:
@@ -220,7 +220,7 @@ class PageLinks:
             if seen and seen.state is State.DONE and (is_renamed or not all_move):
                 entry = Entry(link.url, seen.site, link.kind, Tier.FRESH, seen.referrer, link.date)
                 entry.published, entry.declared = link.published, True
-                self._frontier.queue(entry, newest_first(link.date or 0), seen)
+                self._frontier.queue(entry, newest_first(link.date or 0))
 
     def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
         if link.headline and self._source.kind in LISTINGS:
@@ -246,8 +246,8 @@ class PageLinks:
                 self._sampler.fail(run, waiting.referrer, old=1)
         elif self._is_convincing(link) or run is not self._run:
             if waiting:
-                entry.referrer = waiting.referrer  # whose trial may hang on this link
-            self._frontier.queue(entry, newest_first(link.date or self._date or run.started), seen)
+                entry.referrer = waiting.referrer  # whose sampling may depend on this link
+            self._frontier.queue(entry, newest_first(link.date or self._date or run.started))
             if seen is None or (seen.state is State.SKIPPED and seen.at < int(run.started)):
                 self.queued += 1
                 self.dated += link.date is not None or run.cutoff is None
@@ -271,7 +271,7 @@ class PageLinks:
         self.protected.add(hash(link.url))
         if seen is None or (seen.state is State.QUEUED and seen.place not in self._frontier.leased):
             entry = self._entry(link, run, Tier.FRESH)
-            self._frontier.defer(entry, Until.REQUEUED, State.SKIPPED, Reason.PROTECTED, seen)
+            self._frontier.defer(entry, Until.REQUEUED, State.SKIPPED, Reason.PROTECTED)
 
     def _note_age(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
         """Keep a story for a spot check or for reconciling. Returns its record as it is then."""
@@ -348,10 +348,10 @@ class PageLinks:
             if self._source.kind is Kind.SITEMAP and not is_endless(link.url):
                 self._old.append(link)
         elif is_endless(link.url):
-            self._frontier.queue(entry, Rank.ENDLESS, None)
+            self._frontier.queue(entry, Rank.ENDLESS)
         else:
             entry.menu = self._source.start
-            self._frontier.queue(entry, Rank.MENU if entry.menu else Rank.HUB, None)
+            self._frontier.queue(entry, Rank.MENU if entry.menu else Rank.HUB)
 
     def _add_current_sitemap(self, link: Link, seen: Seen | None) -> None:
         run = self._run
@@ -382,7 +382,7 @@ class PageLinks:
         reason = Reason.AMONG_OLD if like else Reason.TOO_OLD
         detail = f"it was found among stories older than {iso(like)}" if like else ""
         self._frontier.defer(
-            entry, Until.WIDER_WINDOW, State.SKIPPED, reason, seen, group=group, detail=detail
+            entry, Until.WIDER_WINDOW, State.SKIPPED, reason, group=group, detail=detail
         )
 
     def _entry(self, link: Link, run: SiteRun, tier: Tier) -> Entry:

@@ -3,16 +3,17 @@
 import logging
 
 from newscrawl.fetch.headers import MAX_RETRY_AFTER
-from newscrawl.pool import policy
+from newscrawl.pool import retry_rules
 from newscrawl.pool.scheduler import Host
 from newscrawl.pool.schema import Entry
 from newscrawl.records import Kind, Outcome, Reason, Wall
-from newscrawl.settings import Settings
+from newscrawl.settings import FetchSettings, Settings
 
 log = logging.getLogger(__name__)
 
 _MEMBERS_ONLY_RUN = 5  # login walls in a row that are taken for a block of the whole host
 _REFUSALS_IN_A_BLOCK = {Reason.FORBIDDEN: 5, Reason.RATE_LIMITED: 2}
+_MAX_ERRORS = 30  # in a row, before a host is left for the next harvest
 
 
 def gap(host: Host, settings: Settings) -> float:
@@ -23,15 +24,15 @@ def answered(host: Host, elapsed: float, now: float, settings: Settings) -> None
     """The host gave a proper answer, if only a 404."""
     host.errors, host.down_since = 0, None
     host.penalty = host.penalty / 2 if host.penalty > 0.02 else 0
-    host.wait_until(now + gap(host, settings) + policy.slowness(elapsed, host.usual))
+    host.wait_until(now + gap(host, settings) + _slowness(elapsed, host.usual))
     host.usual = min(elapsed, host.usual * 1.1)
 
 
 def erred(host: Host, outcome: Outcome, now: float, settings: Settings) -> None:
     host.errors += 1
-    host.penalty = policy.penalty_after_error(host.penalty, settings.fetch)
+    host.penalty = _penalty_after_error(host.penalty, settings.fetch)
     host.wait_until(now + gap(host, settings))
-    if host.errors >= policy.MAX_ERRORS:
+    if host.errors >= _MAX_ERRORS:
         host.closed = outcome.reason
         host.record.trouble = f"{host.errors} requests in a row failed: {outcome.reason}"
 
@@ -73,7 +74,7 @@ def blocked(host: Host, wall: Wall | None, trouble: str, now: float, settings: S
     record = host.record
     if now >= record.paused_until:  # else this request was already out when the pause began
         record.blocks += 1
-        pause = policy.doubled(settings.fetch.block_pause, record.blocks)
+        pause = retry_rules.doubled(settings.fetch.block_pause, record.blocks)
         record.paused_until, record.trouble, record.wall = now + pause, trouble, wall
         level = logging.WARNING if record.blocks == 1 else logging.DEBUG
         message = "%s is blocking us (%s); leaving it alone for %g s"
@@ -100,3 +101,13 @@ def cut_off(host: Host, now: float, settings: Settings) -> None:
     if waited > settings.harvest.patience:
         host.closed = Reason.NETWORK_DOWN
         host.record.trouble = "this machine's network or resolver was down"
+
+
+def _penalty_after_error(penalty: float, fetch: FetchSettings) -> float:
+    """The extra gap that a host gets when it errs. Each good answer halves it."""
+    return min(max(2 * penalty, fetch.delay, 0.05), max(fetch.retry_delay, fetch.delay))
+
+
+def _slowness(elapsed: float, usual: float) -> float:
+    """A host that takes far longer than it did gets as long again to itself."""
+    return elapsed if elapsed > max(0.5, 4 * usual) else 0

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from newscrawl.pool import pace, policy
+from newscrawl.pool import pace, retry_rules
 from newscrawl.pool.checks import Checks
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.frontier import Frontier, key_of
@@ -16,13 +16,24 @@ from newscrawl.pool.links import Trust
 from newscrawl.pool.queues import Queue
 from newscrawl.pool.results import Results
 from newscrawl.pool.retries import Retries
-from newscrawl.pool.robots import RobotsCache, is_walled_for_good, other_scheme
+from newscrawl.pool.robots import RobotsCache, is_blocked_for_good, other_scheme
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.scheduler import Host, Scheduler, Turns
 from newscrawl.pool.schema import Entry, HostRecord, Tier
 from newscrawl.pool.seeding import open_site
 from newscrawl.pool.site_run import SiteRun, count
-from newscrawl.records import Kind, Link, Outcome, Reason, Release, Request, Wall
+from newscrawl.records import (
+    HOST_ERRORS,
+    LISTINGS,
+    SUCCESSES,
+    Kind,
+    Link,
+    Outcome,
+    Reason,
+    Release,
+    Request,
+    Wall,
+)
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import domain_of, host_of
@@ -112,13 +123,13 @@ class UrlPool:
         """Admit links that came from no page, as if the site's feed had listed them."""
         run = self.runs[self._frontier.site(site).id]
         source = Entry(run.site.start[0], run.id, Kind.FEED, Tier.SOURCES)
-        links_of = self._results.links_of(run, source, Trust.FULL)
+        page_links = self._results.page_links(run, source, Trust.FULL)
         for link in links:
             if reason := run.scope.refusal(link.url, link.kind):
                 count(run.downloads.dropped, reason)
             else:
-                links_of.add(link, run)
-        links_of.close()
+                page_links.add(link, run)
+        page_links.close()
         self._frontier.commit()
 
     def take(self, limit: int, now: float, downloader: str = "") -> list[Request]:
@@ -159,17 +170,17 @@ class UrlPool:
         entry, host, reason = lease.entry, lease.host, outcome.reason
         run = self.runs[entry.site]
         run.count_request(entry, outcome)
-        walled = host and self._walled_host(host, entry, outcome)
-        walls_before = walled.record.blocks if walled else 0
-        paused = walled is not None and self._pace(walled, entry, outcome, now)
-        if walled and host and walled is not host:
+        blocking = host and self._blocking_host(host, entry, outcome)
+        blocks_before = blocking.record.blocks if blocking else 0
+        paused = blocking is not None and self._pace(blocking, entry, outcome, now)
+        if blocking and host and blocking is not host:
             pace.answered(host, outcome.elapsed, now, self._settings)
-            self._save_host(walled)
-            self._scheduler.offer(walled)
+            self._save_host(blocking)
+            self._scheduler.offer(blocking)
 
         if entry.kind is Kind.ROBOTS:
             self._robots.finish(entry, outcome, now)
-        elif reason in policy.SUCCESSES:
+        elif reason in SUCCESSES:
             self.stored += reason is Reason.STORED
             self._results.record(run, entry, outcome, now)
         elif reason is Reason.REDIRECT and outcome.location:
@@ -181,17 +192,17 @@ class UrlPool:
             self.retries.refuse(run, entry, reason, outcome.detail, now)
         elif reason is Reason.NETWORK_DOWN or paused or reason is Reason.RATE_LIMITED:
             # Only a wall that goes up at this very URL counts against it.
-            entry.blocked_attempts += reason is not Reason.NETWORK_DOWN and not walls_before
+            entry.blocked_attempts += reason is not Reason.NETWORK_DOWN and not blocks_before
             self.retries.refuse(run, entry, reason, outcome.detail, now)
         else:
             run.downloads.script_shells += outcome.script_shell
             self.retries.fail(run, entry, reason, outcome.detail, now)
 
-        if entry.kind in policy.LISTINGS and entry.tier is Tier.SOURCES:
+        if entry.kind in LISTINGS and entry.tier is Tier.SOURCES:
             self._results.replace_if_failed(run, entry)
 
         if host:
-            if reason not in policy.SUCCESSES or entry.kind is Kind.ROBOTS:
+            if reason not in SUCCESSES or entry.kind is Kind.ROBOTS:
                 self._save_host(host)
             self._vacate(lease, host)
             if _explores(entry):
@@ -275,7 +286,7 @@ class UrlPool:
                     entry.target = other_scheme(entry.address)
             if entry.start:
                 self._robots.add_sitemaps(run, host, entry)
-                self._frontier.commit()  # their trial sees only what is committed
+                self._frontier.commit()  # the sampler sees only what is committed
             if not host.robots.allows(entry.address):
                 rule = host.robots.rule_for(entry.address)
                 self.retries.skip(run, entry, Reason.ROBOTS, f"robots.txt says {rule}", now)
@@ -306,7 +317,7 @@ class UrlPool:
         lists_stories = entry.page > 1 or (hub is not None and hub.proven)
         kind = hub.kind if hub and hub.validated == url and entry.kind is Kind.HUB else entry.kind
         hub = hub if hub and is_conditional(run, hub, url) and not entry.check else None
-        is_spot_check = (entry.tests_date or entry.resampled) and kind not in policy.LISTINGS
+        is_spot_check = (entry.tests_date or entry.resampled) and kind not in LISTINGS
         is_first_try = not (entry.tries or entry.failed_harvests)
         browses = run.site.downloader == "browser"
         return Request(
@@ -329,7 +340,7 @@ class UrlPool:
             keep_from=run.cutoff if is_spot_check else None,
             trusts_canonical=kind is Kind.ARTICLE and trusts_canonical(run, url),
             headline=entry.headline
-            if entry.failed_harvests < policy.HARVESTS_IF_PLACEHOLDER
+            if entry.failed_harvests < retry_rules.HARVESTS_IF_PLACEHOLDER
             else 0,
             part_of=entry.part_of,
             refuses_cut=is_first_try and run.hints.is_believed(END_TAGS),
@@ -347,7 +358,7 @@ class UrlPool:
         self._scheduler.vacate(host)
         self._scheduler.offer(host)
 
-    def _walled_host(self, host: Host, entry: Entry, outcome: Outcome) -> Host:
+    def _blocking_host(self, host: Host, entry: Entry, outcome: Outcome) -> Host:
         """A consent or login page is always a wall: the host that sends us there is to blame."""
         if outcome.wall in (Wall.CONSENT, Wall.LOGIN):
             return self._host_named(host_of(entry.url))
@@ -356,7 +367,7 @@ class UrlPool:
     def _needs_https(self, host: Host, entry: Entry, outcome: Outcome) -> bool:
         """Whether an `http:` link has failed on a host that is known to speak HTTPS."""
         is_plain = entry.address.startswith("http:") and not host.has_one_scheme
-        return is_plain and host.scheme == "https" and outcome.reason in policy.WRONG_SCHEME
+        return is_plain and host.scheme == "https" and outcome.reason in retry_rules.WRONG_SCHEME
 
     def _pace(self, host: Host, entry: Entry, outcome: Outcome, now: float) -> bool:
         """Returns whether the host is paused for a block."""
@@ -368,17 +379,17 @@ class UrlPool:
             host.turned_away.clear()
             trouble = f"HTTP {outcome.status} for several pages in a row"
             return pace.blocked(host, None, trouble, now, settings)
-        if reason is Reason.BLOCKED and not (entry.guess or is_walled_for_good(entry, outcome)):
-            if host.robots_walled:
-                host.robots, host.robots_asked, host.robots_walled = None, False, False
+        if reason is Reason.BLOCKED and not (entry.guess or is_blocked_for_good(entry, outcome)):
+            if host.robots_blocked:
+                host.robots, host.robots_asked, host.robots_blocked = None, False, False
             return pace.blocked(host, outcome.wall, outcome.detail, now, settings)
         if reason is Reason.NETWORK_DOWN:
             pace.cut_off(host, now, settings)
-        elif reason in policy.HOST_ERRORS:
+        elif reason in HOST_ERRORS:
             pace.erred(host, outcome, now, settings)
         else:
             pace.answered(host, outcome.elapsed, now, settings)
-            if reason in policy.SUCCESSES and entry.kind is not Kind.ROBOTS:
+            if reason in SUCCESSES and entry.kind is not Kind.ROBOTS:
                 host.served |= reason is Reason.STORED
                 self._unblock(host)
         return False

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from heapq import nlargest
 from itertools import islice
 
-from newscrawl.pool import policy
+from newscrawl.pool import retry_rules
 from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first, site_key
 from newscrawl.pool.schema import Entry, Listed, Seen, State, Tier, Until
 from newscrawl.pool.site_run import FRESH_SECONDS, SiteRun
@@ -21,7 +21,7 @@ _REDATED_BY = 3600
 _ASK_AGAIN, _ASK_AGAIN_IF_IN_FEED = 1, 3  # harvests, after a page that was no news
 _ASK_AGAIN_IF_SHARED = 3
 # A story that a rule keeps out is not missing, nor is a link that proved to be none.
-_NOT_OWED = frozenset({
+_NOT_EXPECTED = frozenset({
     Reason.ROBOTS, Reason.WHITELIST, Reason.CHANNEL, Reason.EXCLUDED, Reason.ATTACHMENT,
     Reason.PURGED, Reason.TOO_OLD, Reason.AMONG_OLD, Reason.NOT_NEWS, Reason.WRONG_TYPE,
     Reason.PROTECTED,
@@ -64,9 +64,9 @@ def _revive(frontier: Frontier, run: SiteRun, seen: Seen) -> None:
     """It was given up as a mere link. A story that is listed gets more tries."""
     if (
         entry := frontier.entries.get(seen.place)
-    ) and entry.failed_harvests <= policy.HARVESTS_IF_LISTED:
+    ) and entry.failed_harvests <= retry_rules.HARVESTS_IF_LISTED:
         entry.tier, entry.tries, entry.declared = Tier.FRESH, 0, True
-        frontier.queue(entry, newest_first(run.started), seen)
+        frontier.queue(entry, newest_first(run.started))
 
 
 class Reconciliation:
@@ -89,7 +89,7 @@ class Reconciliation:
     async def run(self) -> None:
         frontier, rows = self._frontier, self._open_rows()
         while batch := list(islice(rows, _BATCH)):
-            stored = {row.url: seen.target or row.url for row, seen in batch if seen.story}
+            stored = {row.url: seen.redirect or row.url for row, seen in batch if seen.story}
             held = await self._look_up(set(stored.values())) if stored else {}
             for row, seen in batch:
                 if seen.state is State.DONE:
@@ -156,7 +156,7 @@ class Reconciliation:
     def _explain(self, row: Listed, seen: Seen) -> None:
         entry = self._frontier.entries.get(seen.place)
         has_no_text = seen.reason is Reason.EMPTY_PAGE and is_given_up(seen)  # as a video has
-        if entry is None or seen.reason in _NOT_OWED or has_no_text or row.asked_again:
+        if entry is None or seen.reason in _NOT_EXPECTED or has_no_text or row.asked_again:
             return
         reason = seen.reason.value if seen.reason else "queued"
         self._miss(Missing(row.url, reason, seen.detail, entry.failed_harvests))
@@ -177,9 +177,7 @@ class Reconciliation:
         entry = Entry(row.url, run.id, Kind.ARTICLE, Tier.FRESH, seen.referrer, declared=True)
         entry.failed_harvests = row.asked_again
         detail = f"{why}; the next harvest looks again"
-        frontier.defer(
-            entry, Until.NEXT_TRY, State.SKIPPED, reason, seen, detail=detail, at=seen.at
-        )
+        frontier.defer(entry, Until.NEXT_TRY, State.SKIPPED, reason, detail=detail, at=seen.at)
 
     def _close(self, row: Listed, story: str) -> None:
         row.story = story

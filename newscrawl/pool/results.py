@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from newscrawl.pool import policy
-from newscrawl.pool.exploration import Exploration
+from cachetools import FIFOCache
+
+from newscrawl.pool.exploration import LAST_LEVEL, Exploration
 from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.pool.frontier import Frontier, site_key
 from newscrawl.pool.hints.canonicals import Canonicals
@@ -12,13 +13,12 @@ from newscrawl.pool.hints.dates import DateChecks
 from newscrawl.pool.hints.trust import END_TAGS
 from newscrawl.pool.hints.validators import keep_validators
 from newscrawl.pool.links import PageLinks, Trust
-from newscrawl.pool.policy import LISTINGS
 from newscrawl.pool.retries import Retries
 from newscrawl.pool.sampling import Sampler
-from newscrawl.pool.schema import REDIRECTS, Entry, Hub, State, Tier
+from newscrawl.pool.schema import Entry, Hub, State, Tier
 from newscrawl.pool.seeding import fetch_again, reread_unchanged, usual_addresses, wake_hubs
 from newscrawl.pool.site_run import SiteRun, count
-from newscrawl.records import Kind, Link, Outcome, Reason
+from newscrawl.records import LISTINGS, Kind, Link, Outcome, Reason
 from newscrawl.sites.scope import is_shared_feed_host
 from newscrawl.urls.clean import domain_of, host_of, identity, path_of, stem
 from newscrawl.urls.patterns import is_endless
@@ -51,7 +51,8 @@ class Results:
         self._date_checks = DateChecks(frontier, sampler)
         # Stories repeat their site's menus, and a link that one brought tells nothing on the next.
         self._met: set[int] = set()
-        self._previous_page: dict[str, set[int]] = {}  # by next page: what this one listed
+        # By next page: what the page before it listed.
+        self._previous_page: FIFOCache[str, set[int]] = FIFOCache(_REMEMBERED_PAGES)
         self._starting_on: defaultdict[str, list[tuple[str, SiteRun]]] = defaultdict(list)
         domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
         sites_in = Counter(domain for own in domains.values() for domain in own)
@@ -62,7 +63,7 @@ class Results:
                 host = host_of(url).removeprefix("www.")
                 self._starting_on[host].append((folder.rstrip("/") + "/", run))
 
-    def links_of(
+    def page_links(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
     ) -> PageLinks:
         return PageLinks(self._frontier, self._exploration, self._sampler, run, source, trust, date)
@@ -103,11 +104,13 @@ class Results:
         links = list(usual_addresses(self._frontier, run.site.start[0], entry.kind))
         if entry.kind is Kind.FEED:
             links, run.has_feed = run.spare_feeds + links, False
-        links_of = self.links_of(run, Entry(entry.url, run.id, entry.kind, entry.tier), Trust.DATED)
+        page_links = self.page_links(
+            run, Entry(entry.url, run.id, entry.kind, entry.tier), Trust.DATED
+        )
         for link in links:
             if link.spare or run.scope.refusal(link.url, link.kind) is None:
-                links_of.add_source(link, run, pinned=False)
-        links_of.close()
+                page_links.add_source(link, run, pinned=False)
+        page_links.close()
 
     def _is_not_the_listing(self, run: SiteRun, entry: Entry, outcome: Outcome) -> bool:
         """Whether a page came for a guessed feed or sitemap, or a bare one for a known one."""
@@ -144,8 +147,10 @@ class Results:
         self._doubt_if_cut(run, entry, outcome, now)
         if date := outcome.published:
             run.listings.note_date(entry.url, date, is_new=True)
-        twin = self._canonicals.is_double(entry, outcome.fingerprint) or bool(entry.expected)
-        if old or twin:
+        is_duplicate = self._canonicals.is_duplicate(entry, outcome.fingerprint) or bool(
+            entry.expected
+        )
+        if old or is_duplicate:
             self._sampler.fail(run, entry.referrer, old=old)
         else:
             run.downloads.fresh += 1
@@ -159,23 +164,23 @@ class Results:
             self._sampler.succeed(run, entry.referrer)
             if entry.tier is Tier.EXPLORE:
                 self._exploration.refund(run, entry.url)
-        if not twin:
+        if not is_duplicate:
             self._exploration.learn(run, entry, story=True)
         if entry.kind is not Kind.ARTICLE:
             self._frontier.hubs.delete(site_key(run.id, entry.url))
 
-        trust = Trust.OLD if old else Trust.NONE if twin else Trust.FULL
+        trust = Trust.OLD if old else Trust.NONE if is_duplicate else Trust.FULL
         date = outcome.published if old or not entry.published else None
         entry.kind = Kind.ARTICLE
-        links_of = self.links_of(run, entry, trust, date)
+        page_links = self.page_links(run, entry, trust, date)
         for link in self._unmet(outcome, remember=trust is Trust.FULL):
-            if twin and stem(link.url) == stem(entry.address):
+            if is_duplicate and stem(link.url) == stem(entry.address):
                 count(run.downloads.dropped, Reason.ALIAS)
             elif link.next_page:
-                links_of.add_part(link)
+                page_links.add_part(link)
             else:
-                links_of.add(link, self._owner(run, link) if run.shares_domain else run)
-        links_of.close()
+                page_links.add(link, self._owner(run, link) if run.shares_domain else run)
+        page_links.close()
 
     def _doubt_if_cut(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
         """A page that broke off twice is stored as it is, and asked for in two more harvests."""
@@ -224,14 +229,14 @@ class Results:
             is_feed = kind is Kind.FEED
             trusted = entry.start or (entry.page == 1 if is_feed else hub.level == 0 and hub.proven)
             trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED
-            links_of = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
+            page_links = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
             if not mistaken:
-                self._rate(run, entry, hub, links_of)
-            elif links_of.to_sample:
-                hub.level = policy.LAST_LEVEL  # until one of its links proves fresh
+                self._rate(run, entry, hub, page_links)
+            elif page_links.to_sample:
+                hub.level = LAST_LEVEL  # until one of its links proves fresh
             else:
                 return
-        hub.level = min(hub.level, policy.LAST_LEVEL)
+        hub.level = min(hub.level, LAST_LEVEL)
         hub.proven &= hub.menu or hub.level < _UNPROVEN_LEVEL
         hub.visited, hub.visited_at = self._frontier.meta.harvest, now
         self._exploration.save_hub(run, hub)
@@ -239,7 +244,7 @@ class Results:
     def _admit(self, run: SiteRun, entry: Entry, outcome: Outcome, trust: Trust) -> PageLinks:
         if entry.start and entry.kind in LISTINGS:
             _widen_to_items(run, outcome.links)
-        links_of = self.links_of(run, entry, trust)
+        page_links = self.page_links(run, entry, trust)
         dropped = Counter(outcome.dropped)
         sitemaps, next_page = [], None
         for link, owner in self._in_scope(run, entry, outcome.links, dropped):
@@ -248,40 +253,38 @@ class Results:
             elif link.kind is Kind.SITEMAP:
                 sitemaps.append(link)
             else:
-                links_of.add(link, owner)
-        links_of.add_sitemaps(sitemaps)
+                page_links.add(link, owner)
+        page_links.add_sitemaps(sitemaps)
         if next_page:
-            follow = self._promises_more(run, entry, links_of, outcome.links, next_page)
-            links_of.add_next_page(next_page, follow and trust is not Trust.NONE)
+            follow = self._promises_more(run, entry, page_links, outcome.links, next_page)
+            page_links.add_next_page(next_page, follow and trust is not Trust.NONE)
         if entry.start and entry.kind is Kind.HUB and not run.has_feed:
             for link in usual_addresses(self._frontier, entry.address, Kind.FEED):
                 if run.scope.refusal(link.url, link.kind) is None:
-                    links_of.add_source(link, run, pinned=False)
-        links_of.close()
-        self._note_reach(run, entry, links_of, outcome.links, next_page)
-        run.downloads.article_links += links_of.articles
+                    page_links.add_source(link, run, pinned=False)
+        page_links.close()
+        self._note_reach(run, entry, page_links, outcome.links, next_page)
+        run.downloads.article_links += page_links.articles
         if entry.kind in LISTINGS:
-            run.downloads.feed_links += links_of.articles
+            run.downloads.feed_links += page_links.articles
             run.downloads.start_feeds += [entry.url] if entry.start else []
         if entry.start:
             front = {reason.value: times for reason, times in dropped.items()}
-            run.downloads.front[entry.url] = {"articles": links_of.articles, **front}
-        return links_of
+            run.downloads.front[entry.url] = {"articles": page_links.articles, **front}
+        return page_links
 
     def _promises_more(
         self,
         run: SiteRun,
         entry: Entry,
-        links_of: PageLinks,
+        page_links: PageLinks,
         links: Sequence[Link],
         next_page: Link,
     ) -> bool:
         """Whether a listing has yet to meet the last complete harvest, or the window's start."""
-        promising = links_of.recent | links_of.unread | links_of.known
+        promising = page_links.recent | page_links.unread | page_links.known
         # A sidebar lists the same stories on every page, and says nothing about the next.
         own = promising - self._previous_page.pop(entry.url, set())
-        if len(self._previous_page) >= _REMEMBERED_PAGES:
-            del self._previous_page[next(iter(self._previous_page))]
         self._previous_page[next_page.url] = promising
         stories = [link for link in links if link.kind is Kind.ARTICLE]
         if entry.kind is Kind.FEED:
@@ -296,7 +299,7 @@ class Results:
         self,
         run: SiteRun,
         entry: Entry,
-        links_of: PageLinks,
+        page_links: PageLinks,
         links: Sequence[Link],
         next_page: Link | None,
     ) -> None:
@@ -306,18 +309,18 @@ class Results:
         run.coverage.note_page(
             entry.url,
             entry.kind,
-            links_of.recent | links_of.to_sample | links_of.protected,
+            page_links.recent | page_links.to_sample | page_links.protected,
             next_page.url if next_page else None,
             is_start=entry.start,
-            is_last=_is_last(entry, links_of, links),
+            is_last=_is_last(entry, page_links, links),
         )
         run.listings.note_page(
             entry.url,
             entry.kind,
-            links_of.recent | links_of.to_sample,
+            page_links.recent | page_links.to_sample,
             next_page.url if next_page else None,
             is_source=is_source and bool(hub and hub.visited),
-            overlaps=links_of.overlaps,
+            overlaps=page_links.overlaps,
         )
 
     def _in_scope(
@@ -337,13 +340,13 @@ class Results:
                     continue
             yield link, owner
 
-    def _rate(self, run: SiteRun, entry: Entry, hub: Hub, links_of: PageLinks) -> None:
+    def _rate(self, run: SiteRun, entry: Entry, hub: Hub, page_links: PageLinks) -> None:
         """Move the hub between levels. A story that proves fresh later lifts it to the top."""
-        novel = bool(links_of.recent - run.on_hubs) and not is_endless(entry.url)
+        novel = bool(page_links.recent - run.on_hubs) and not is_endless(entry.url)
         if entry.kind is Kind.HUB and not entry.start and len(run.on_hubs) < _REMEMBERED_STORIES:
-            run.on_hubs |= links_of.recent
+            run.on_hubs |= page_links.recent
         is_spot_check = entry.tier is Tier.EXPLORE and run.has_full_listings
-        if links_of.dated or (entry.kind in LISTINGS and links_of.recent and not is_spot_check):
+        if page_links.dated or (entry.kind in LISTINGS and page_links.recent and not is_spot_check):
             hub.level, hub.proven = 0, True
             if entry.tier is Tier.EXPLORE:
                 self._exploration.refund(run, entry.url)
@@ -355,21 +358,20 @@ class Results:
         else:
             self._exploration.waste(run, entry)
             hub.level = hub.level + 1 if hub.visited else 1
-            hub.proven |= hub.menu and hub.page == 1 and links_of.articles > 0
-            is_empty = not (links_of.articles or links_of.unread)
+            hub.proven |= hub.menu and hub.page == 1 and page_links.articles > 0
+            is_empty = not (page_links.articles or page_links.unread)
             if is_empty:
                 hub.level = max(hub.level, _EMPTY_LEVEL)
-            elif hub.page > 1 and not links_of.recent:
+            elif hub.page > 1 and not page_links.recent:
                 hub.level = max(hub.level, _LATER_PAGE_LEVEL)
-        if entry.kind is Kind.SITEMAP and not links_of.to_sample:
+        if entry.kind is Kind.SITEMAP and not page_links.to_sample:
             self._sampler.fail(run, entry.referrer, old=1)
 
     def _mark_done(self, entry: Entry, outcome: Outcome, now: float, *, stale: bool) -> None:
         """Mark the URL as done, and the addresses that are known to give the same page."""
         story = outcome.reason is Reason.STORED
-        detail = REDIRECTS + entry.target if entry.target else outcome.detail
         self._frontier.mark_done(
-            entry, outcome.reason, now, detail=detail, story=story, stale=stale
+            entry, outcome.reason, now, redirect=entry.target, story=story, stale=stale
         )
         for url in filter(None, (entry.target, outcome.story_url)):
             seen = self._frontier.seen(url)
@@ -396,13 +398,13 @@ class Results:
         return max(claims, key=lambda claim: claim[:2])[2] if claims else run
 
 
-def _is_last(entry: Entry, links_of: PageLinks, links: Sequence[Link]) -> bool:
+def _is_last(entry: Entry, page_links: PageLinks, links: Sequence[Link]) -> bool:
     """Whether a feed or sitemap goes back to old stories, or to those of earlier harvests."""
     if entry.kind is Kind.SITEMAP:
-        return links_of.overlaps and bool(links_of.dated or links_of.recent)
+        return page_links.overlaps and bool(page_links.dated or page_links.recent)
     last = next((hash(link.url) for link in reversed(links) if link.kind is Kind.ARTICLE), None)
-    is_wanted = last in links_of.recent or last in links_of.known
-    return entry.kind is Kind.FEED and links_of.overlaps and not is_wanted
+    is_wanted = last in page_links.recent or last in page_links.known
+    return entry.kind is Kind.FEED and page_links.overlaps and not is_wanted
 
 
 def _widen_to_items(run: SiteRun, links: Sequence[Link]) -> None:

@@ -1,11 +1,11 @@
-"""What becomes of a URL that was not fetched: another try, another night, or an end."""
+"""What becomes of a URL that was not fetched: another try, another harvest, or an end."""
 
 import heapq
 from collections import Counter
 from collections.abc import Iterable
 
-from newscrawl.pool import policy
-from newscrawl.pool.exploration import Exploration
+from newscrawl.pool import retry_rules
+from newscrawl.pool.exploration import LAST_LEVEL, Exploration
 from newscrawl.pool.frontier import LAST_RANK, Frontier, newest_first
 from newscrawl.pool.reconciliation import is_listed
 from newscrawl.pool.sampling import Sampler
@@ -45,19 +45,22 @@ class Retries:
             _, place = heapq.heappop(self._due)
             self.retrying[int.from_bytes(place[2:6])] -= 1
             if entry := self._frontier.entries.get(place):
-                self._frontier.queue(entry, 0, self._frontier.seen(entry.url))
+                self._frontier.queue(entry, 0)
 
     def postpone(self, entry: Entry, reason: Reason, due: float, detail: str = "") -> None:
-        before = self._frontier.seen(entry.url)
         seen = self._frontier.defer(
-            entry, Until.NEXT_TRY, State.RETRYING, reason, before, detail=detail, at=due
+            entry, Until.NEXT_TRY, State.RETRYING, reason, detail=detail, at=due
         )
         heapq.heappush(self._due, (due, seen.place))
         self.retrying[entry.site] += 1
 
     def refuse(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
         """A wall, a rate limit or a lost worker spends no try, but must not go on for ever."""
-        most = policy.MAX_WALLS if reason is Reason.BLOCKED else policy.MAX_BLOCKED_ATTEMPTS
+        most = (
+            retry_rules.MAX_BLOCK_PAGES
+            if reason is Reason.BLOCKED
+            else retry_rules.MAX_BLOCKED_ATTEMPTS
+        )
         if entry.blocked_attempts >= most:
             self.give_up(run, entry, reason, detail, now)
         else:
@@ -71,7 +74,7 @@ class Retries:
         entry.rewind()
         lost_once = reason is Reason.WORKER_FAILED and entry.blocked_attempts <= 1
         rank = 0 if lost_once or reason is Reason.NETWORK_DOWN else LAST_RANK
-        seen = self._frontier.queue(entry, rank, self._frontier.seen(entry.url))
+        seen = self._frontier.queue(entry, rank)
         self._frontier.annotate(entry.url, seen, reason, detail)
 
     def revive(self, urls: Iterable[str]) -> None:
@@ -94,7 +97,7 @@ class Retries:
     def fail(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
         """Spend one try."""
         entry.tries += 1
-        wait = policy.retry_wait(reason, entry.tries, self._fetch)
+        wait = retry_rules.retry_wait(reason, entry.tries, self._fetch)
         if wait is None or (entry.guess and entry.tries > 1):
             self.give_up(run, entry, reason, detail, now)
         else:
@@ -111,7 +114,7 @@ class Retries:
             entry.guess, entry.check, entry.expected = not listed, "", 0
         entry.failed_harvests += 1
         entry.failed_at = entry.failed_at or int(now)
-        again = policy.deserves_another_harvest(reason, entry, now, listed=listed)
+        again = retry_rules.deserves_another_harvest(reason, entry, now, listed=listed)
         state = State.SKIPPED if entry.guess else State.FAILED
         hub = self._exploration.hub(run, entry.url)
         if again and _is_counted_on(run, entry, hub, reason):
@@ -122,16 +125,16 @@ class Retries:
             run, entry, Until.NEXT_TRY if again else Until.REQUEUED, state, reason, detail, now
         )
         if not again and hub:
-            hub.level = min(hub.level + 1, policy.LAST_LEVEL)
+            hub.level = min(hub.level + 1, LAST_LEVEL)
             hub.visited = self._frontier.meta.harvest
-            if hub.level == policy.LAST_LEVEL:
+            if hub.level == LAST_LEVEL:
                 hub.pinned = hub.proven = False
             self._exploration.save_hub(run, hub)
 
     def skip(self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float) -> None:
         """One of our own rules keeps the URL from being fetched."""
-        shelf = _DEFERRED_UNTIL.get(reason, Until.REQUEUED)
-        self._end(run, entry, shelf, State.SKIPPED, reason, detail, now)
+        until = _DEFERRED_UNTIL.get(reason, Until.REQUEUED)
+        self._end(run, entry, until, State.SKIPPED, reason, detail, now)
 
     def look_again(
         self, run: SiteRun, entry: Entry, reason: Reason, detail: str, now: float
@@ -144,20 +147,19 @@ class Retries:
         self,
         run: SiteRun,
         entry: Entry,
-        shelf: Until,
+        until: Until,
         state: State,
         reason: Reason,
         detail: str,
         now: float,
     ) -> None:
-        group = newest_first(entry.date or 0).to_bytes(4) if shelf is Until.WIDER_WINDOW else b""
+        group = newest_first(entry.date or 0).to_bytes(4) if until is Until.WIDER_WINDOW else b""
         entry.rewind()
         was_check = entry.tests_date
-        tried = shelf not in (Until.WIDER_WINDOW, Until.MORE_BUDGET) or was_check
+        tried = until not in (Until.WIDER_WINDOW, Until.MORE_BUDGET) or was_check
         entry.paid, entry.check, entry.expected = False, "", 0
-        before = self._frontier.seen(entry.url)
         self._frontier.defer(
-            entry, shelf, state, reason, before, group=group, detail=detail, at=now, tried=tried
+            entry, until, state, reason, group=group, detail=detail, at=now, tried=tried
         )
         if was_check:
             return
@@ -175,4 +177,4 @@ def _is_counted_on(run: SiteRun, entry: Entry, hub: Hub | None, reason: Reason) 
         return False
     if entry.start:
         return hub is not None and run.harvest - hub.visited <= _DEAD_AFTER
-    return reason in policy.PASSING or bool(hub and hub.proven and not hub.level)
+    return reason in retry_rules.PASSING or bool(hub and hub.proven and not hub.level)

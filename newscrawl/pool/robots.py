@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from newscrawl.dates.in_url import date_of_sitemap
 from newscrawl.fetch.robots import Robots
-from newscrawl.pool import policy
+from newscrawl.pool import retry_rules
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.links import Trust
 from newscrawl.pool.results import Results
@@ -57,12 +57,16 @@ class RobotsCache:
 
     def finish(self, request: Entry, outcome: Outcome, now: float) -> None:
         owner, reason = self._host_named(host_of(request.url)), outcome.reason
-        if reason is Reason.REDIRECT and outcome.location and request.hops < policy.MAX_REDIRECTS:
+        if (
+            reason is Reason.REDIRECT
+            and outcome.location
+            and request.hops < retry_rules.MAX_REDIRECTS
+        ):
             request.target, request.hops = outcome.location, request.hops + 1
             self.send(request)
-        elif is_walled_for_good(request, outcome):
+        elif is_blocked_for_good(request, outcome):
             # The wall may guard this file alone. If pages meet it too, the file is asked again.
-            owner.robots_walled = True
+            owner.robots_blocked = True
             self._open(owner, self._frontier.robots.get(owner.name.encode()) or "")
         elif reason in (Reason.BLOCKED, Reason.NETWORK_DOWN):
             request.blocked_attempts += reason is Reason.BLOCKED
@@ -84,25 +88,25 @@ class RobotsCache:
         """Queue the sitemaps that a start URL's host names, or else try the usual address."""
         robots_url = clean_url("/robots.txt", start.address) or start.address
         source = Entry(robots_url, run.id, Kind.SITEMAP, Tier.SOURCES)
-        links_of = self._results.links_of(run, source, Trust.DATED)
+        page_links = self._results.page_links(run, source, Trust.DATED)
         named = _sitemaps_of(host, robots_url)
         # That robots.txt names a sitemap on another domain is the proof that it is the site's.
-        links_of.add_sitemaps([link for link in named if not _is_excluded(run, link)])
+        page_links.add_sitemaps([link for link in named if not _is_excluded(run, link)])
         usual = () if named else usual_addresses(self._frontier, start.address, Kind.SITEMAP)
         for link in _in_scope(run, usual):
-            links_of.add_source(link, run, pinned=False)
-        links_of.close()
+            page_links.add_source(link, run, pinned=False)
+        page_links.close()
 
     def _explore_sitemaps(self, run: SiteRun, host: Host, robots_url: str) -> None:
         """Those of the site's other hosts draw on its budget."""
         if run.scope.refusal(robots_url.removesuffix("robots.txt"), Kind.HUB) is Reason.WHITELIST:
             return
         source = Entry(robots_url, run.id, Kind.SITEMAP, Tier.SOURCES)
-        links_of = self._results.links_of(run, source, Trust.DATED)
+        page_links = self._results.page_links(run, source, Trust.DATED)
         if not any(queue.waiting[Tier.SOURCES] for _, queue in host.queues):
             for link in _in_scope(run, _sitemaps_of(host, robots_url)):
-                links_of.add(link, run)
-        links_of.close()
+                page_links.add(link, run)
+        page_links.close()
 
     def _open(self, host: Host, text: str) -> None:
         host.robots = Robots(text)
@@ -119,14 +123,14 @@ class RobotsCache:
 
     def _retry(self, owner: Host, request: Entry, outcome: Outcome, now: float) -> None:
         """Each try is made with both schemes: a failure of one says nothing about the other."""
-        may_turn = outcome.reason in policy.WRONG_SCHEME and owner.name not in self._only_https
+        may_turn = outcome.reason in retry_rules.WRONG_SCHEME and owner.name not in self._only_https
         if owner.has_one_scheme or (may_turn and not request.target):
             owner.has_one_scheme, request.url = not owner.has_one_scheme, other_scheme(request.url)
             if owner.has_one_scheme:
                 self._restart(owner, request)
                 return
         request.tries += 1
-        wait = policy.retry_wait(outcome.reason, request.tries, self._fetch)
+        wait = retry_rules.retry_wait(outcome.reason, request.tries, self._fetch)
         if wait is None:
             self._close(owner, outcome, now)
         else:
@@ -155,12 +159,12 @@ def other_scheme(url: str) -> str:
     return f"{'http' if scheme == 'https' else 'https'}:{rest}"
 
 
-def is_walled_for_good(entry: Entry, outcome: Outcome) -> bool:
+def is_blocked_for_good(entry: Entry, outcome: Outcome) -> bool:
     """Whether robots.txt met a wall even after a pause, and with a status that means "absent"."""
-    walled_again = (
+    blocked_again = (
         entry.kind is Kind.ROBOTS and outcome.reason is Reason.BLOCKED and entry.blocked_attempts
     )
-    return bool(walled_again) and outcome.status < 500 and outcome.status != 429
+    return bool(blocked_again) and outcome.status < 500 and outcome.status != 429
 
 
 def _sitemaps_of(host: Host, robots_url: str) -> list[Link]:

@@ -1,11 +1,11 @@
-"""Undated links from a doubtful source are tried a few at a time.
+"""Undated links from a doubtful source are sampled a few at a time.
 
-A tag page or an undated sitemap may list this week's stories or those of ten years ago, and
-only a download tells. The links wait on a shelf: a fresh story among them releases more, and
-a run of old ones ends the trial. All of it is on disk, so a crash changes nothing.
+A tag page or an undated sitemap may list this week's stories or those of ten years ago, and only a
+download tells. Its links are deferred as one group. A fresh story among them releases more, and a
+run of old ones ends the sampling. All of it is on disk, so a crash changes nothing.
 
 A hub's links are all released by the first fresh story. A sitemap may be huge and may run either
-way in time, so it has two sampler that work inwards from its ends.
+way in time, so it is sampled inwards from both ends.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.urls.patterns import is_endless
 
-# Requests for old things, in a row, that end a trial.
+# Requests for old things, in a row, that end the sampling.
 _HUB_MISS_LIMIT = 6
 _SHORT_MISS_LIMIT = 2  # for tag pages, and for later pages, whose sidebars are known by then
 _SITEMAP_MISS_LIMIT = 10
@@ -52,7 +52,7 @@ class Sampler:
         date: int | None = None,
     ) -> None:
         """Start with the likeliest entries, and defer the rest. `date` is the referrer's."""
-        referrer.shelf = id
+        referrer.group = id
         if referrer.kind is Kind.SITEMAP:
             entries = self._open_ends(run, referrer, entries, date)
         else:
@@ -63,11 +63,9 @@ class Sampler:
             for entry in entries[:first]:
                 self._probe(entry, Rank.PROBE)
             entries = entries[first:]
+        group = id.to_bytes(5)
         for entry in entries:
-            before, group = self._frontier.seen(entry.url), id.to_bytes(5)
-            self._frontier.defer(
-                entry, Until.SAMPLED, State.SKIPPED, Reason.AMONG_OLD, before, group=group
-            )
+            self._frontier.defer(entry, Until.SAMPLED, State.SKIPPED, Reason.AMONG_OLD, group=group)
 
     def succeed(self, run: SiteRun, id: int) -> None:
         """One of a referrer's links has proved fresh."""
@@ -114,23 +112,23 @@ class Sampler:
 
     def reopen(self, run: SiteRun) -> None:
         """`since` has grown, so what was old may be wanted now."""
-        shelves: dict[int, None] = {}
+        groups: dict[int, None] = {}
         for entry in self._frontier.deferred(Until.SAMPLED, run.id):
             if run.cutoff is None:
                 self.release(run, entry, Tier.ARCHIVE)
                 self._frontier.commit_if_large()
             else:
-                shelves[entry.referrer] = None
-        for shelf in shelves:
-            for id in (shelf, shelf + 1):
-                if (referrer := self._referrer(id)) and referrer.shelf == shelf:
+                groups[entry.referrer] = None
+        for group in groups:
+            for id in (group, group + 1):
+                if (referrer := self._referrer(id)) and referrer.group == group:
                     referrer.hits = referrer.misses = referrer.failures = 0
                     for entry in self._take_waiting(run, id, referrer, 1):
                         self.release(run, entry, Tier.ARCHIVE)
                     self._frontier.referrers.put(id.to_bytes(5), referrer)
 
     def resample(self, run: SiteRun) -> None:
-        """A trial may have ended short of a fresh story, so each harvest tries a few more links."""
+        """Sampling may have ended short of a fresh story, so each harvest tries a few more."""
         if not run.record.counts[State.SKIPPED]:
             return
         prefix = deferred_prefix(Until.SAMPLED, run.id)
@@ -140,9 +138,9 @@ class Sampler:
             return
         picks: dict[bytes, Entry] = {}
         for _ in range(_RESAMPLED):
-            trial = chance.randint(*numbers).to_bytes(5)
+            group = chance.randint(*numbers).to_bytes(5)
             rows = list(
-                islice(self._frontier.entries.scan(prefix, prefix + trial), _RESAMPLED_FROM)
+                islice(self._frontier.entries.scan(prefix, prefix + group), _RESAMPLED_FROM)
             )
             picks |= dict(chance.sample(rows, 1))
         for entry in picks.values():
@@ -150,7 +148,7 @@ class Sampler:
             self._probe(entry, Rank.SAMPLE)
 
     def retry(self, run: SiteRun, id: int) -> None:
-        """A fresh story has turned up among those that a trial had given up, so all are tried."""
+        """A fresh story has turned up among those that had been given up, so all are tried."""
         if referrer := self._referrer(id):
             referrer.cursor, referrer.backwards = b"", False
             for entry in self._take_waiting(run, id, referrer, _MOST_RETRIED):
@@ -159,7 +157,7 @@ class Sampler:
     def release(self, run: SiteRun, entry: Entry, tier: Tier = Tier.FRESH) -> None:
         entry.tier = run.tier_for(entry.date, tier)
         rank = newest_first(entry.date or run.started)
-        self._frontier.queue(entry, rank, self._frontier.seen(entry.url))
+        self._frontier.queue(entry, rank)
 
     def release_from_sitemap(self, run: SiteRun, entry: Entry) -> None:
         """Its story counts as listed for the window, unless its page proves it to be older."""
@@ -179,7 +177,7 @@ class Sampler:
         self.release_from_sitemap(run, first)
         if rest:
             last = rest.pop()
-            last.referrer = referrer.shelf + 1
+            last.referrer = referrer.group + 1
             self._frontier.referrers.put(
                 last.referrer.to_bytes(5), replace(referrer, backwards=True)
             )
@@ -192,7 +190,7 @@ class Sampler:
 
     def _probe(self, entry: Entry, rank: Rank) -> None:
         entry.tier = Tier.EXPLORE
-        self._frontier.queue(entry, rank, self._frontier.seen(entry.url))
+        self._frontier.queue(entry, rank)
 
     def _referrer(self, id: int) -> Referrer | None:
         return self._frontier.referrers.get(id.to_bytes(5)) if id else None
@@ -200,8 +198,8 @@ class Sampler:
     def _take_waiting(
         self, run: SiteRun, id: int, referrer: Referrer, most: int | None
     ) -> list[Entry]:
-        """The next entries from this trial's end of the shelf."""
-        prefix = deferred_prefix(Until.SAMPLED, run.id) + referrer.shelf.to_bytes(5)
+        """The next entries from this referrer's end of its group."""
+        prefix = deferred_prefix(Until.SAMPLED, run.id) + referrer.group.to_bytes(5)
         rows = self._frontier.entries.scan(prefix, referrer.cursor, reverse=referrer.backwards)
         entries = []
         for place, entry in islice(rows, most):

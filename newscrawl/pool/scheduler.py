@@ -18,7 +18,7 @@ _SECONDS_PER_PRIORITY = 60
 
 # A host that was just asked is cheap to ask again: its connection is open, and its downloader has
 # its menus and its dictionary at hand. Taking thousands in turn would lose all that every time.
-# So in a crowd, a host keeps its place in the line for a burst of requests.
+# So where many are ready, a host keeps its place in the line for a burst of requests.
 MANY_READY = 300  # hosts that wait for one downloader
 BURST = 50
 
@@ -38,7 +38,7 @@ class Host:
     )  # robots.txt requests; they go first
     robots: Robots | None = None  # None until it is read in this harvest
     robots_asked: bool = False
-    robots_walled: bool = False  # it could not be read for a wall, so it counts as absent
+    robots_blocked: bool = False  # it could not be read for a wall, so it counts as absent
     serves_start: bool = False  # it serves a start page
     scheme: str = ""  # with which its robots.txt was read
     has_one_scheme: bool = False  # the other one failed

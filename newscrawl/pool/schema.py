@@ -6,8 +6,6 @@ from msgspec import Struct
 
 from newscrawl.records import Kind, Reason, Wall
 
-REDIRECTS = "it redirects to "  # begins the `detail` of such a URL
-
 
 class State(IntEnum):
     """`fetching` is not here: a leased URL stays `queued` on disk, so a crash only frees it."""
@@ -62,7 +60,7 @@ class Dating(IntEnum):
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
-    """A URL that waits in a queue or on a shelf."""
+    """A URL that waits in a queue, or is deferred."""
 
     url: str
     site: int
@@ -89,7 +87,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     diverted: bool = False  # one of its redirects was temporary
     check: str = ""  # the hint that this request tests
     expected: int = 0  # the fingerprint that its page has, if a canonical link is true
-    resampled: bool = False  # its trial had given it up
+    resampled: bool = False  # sampling had given it up
     headline: int = 0  # a checksum of its title in a feed
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
 
@@ -128,11 +126,7 @@ class Seen(Struct, array_like=True, gc=False):
     at: int = 0  # the time of that outcome
     story: bool = False  # its page, or its alias's, is in the store
     stale: bool = False  # its page proved to be old, or no story
-
-    @property
-    def target(self) -> str | None:
-        """Where a URL that is done has led."""
-        return self.detail.removeprefix(REDIRECTS) if self.detail.startswith(REDIRECTS) else None
+    redirect: str | None = None  # where a URL that is done has led
 
 
 class Hub(Struct, array_like=True, gc=False):
@@ -177,17 +171,17 @@ class Listed(Struct, array_like=True, gc=False):
 
 
 class Referrer(Struct, array_like=True, gc=False):
-    """One reading of a page that brought new links, and the trial of its undated ones."""
+    """One reading of a page that brought new links, and the sampling of its undated ones."""
 
     url: str
     parent: int = 0
     kind: Kind = Kind.ARTICLE
     hits: int = 0
-    miss_limit: int = 0  # misses in a row that end the trial; 0 where there is none
+    miss_limit: int = 0  # misses in a row that end the sampling; 0 where there is none
     misses: int = 0
     failures: int = 0  # requests that found neither a fresh story nor an old one
-    shelf: int = 0  # the id under which the links wait
-    backwards: bool = False  # a sitemap's second trial, whose id is `shelf` + 1
+    group: int = 0  # the id under which the links wait
+    backwards: bool = False  # it samples a sitemap's other end; its id is `group` + 1
     cursor: bytes = b""
     page: int = 1
 

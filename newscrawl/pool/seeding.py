@@ -5,8 +5,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from newscrawl.pool import policy
-from newscrawl.pool.exploration import Exploration
+from newscrawl.pool import retry_rules
+from newscrawl.pool.exploration import Exploration, is_hub_due
 from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first, site_key
 from newscrawl.pool.queues import tier_of
 from newscrawl.pool.sampling import Sampler
@@ -44,13 +44,12 @@ def open_site(
             hub.etag = hub.last_modified = None
             exploration.save_hub(run, hub)
         goes_back = run.reaches_further and hub.page == 1 and (hub.proven or hub.menu)
-        if rescoped or goes_back or policy.is_hub_due(hub, frontier.meta.harvest):
+        if rescoped or goes_back or is_hub_due(hub, frontier.meta.harvest):
             _revisit(frontier, run, hub)
         frontier.commit_if_large()
     for url in site.start:
-        seen = frontier.seen(url)
         # Start URLs that differ only in scheme or `www.`, or that two sites share, are one.
-        frontier.queue(Entry(url, run.id, Kind.HUB, Tier.SOURCES, start=True), 0, seen)
+        frontier.queue(Entry(url, run.id, Kind.HUB, Tier.SOURCES, start=True), 0)
 
     record.cutoff, record.scope = run.cutoff, scope
     without_secrets = replace(site, headers={}, cookies={}, proxy=None, templates=())
@@ -76,7 +75,7 @@ def reread(frontier: Frontier, run: SiteRun, url: str) -> None:
         frontier.hubs.put(key, hub)
         entry = _entry_of(run, hub)
         entry.start = url in run.site.start
-        frontier.queue(entry, newest_first(run.started), seen)
+        frontier.queue(entry, newest_first(run.started))
 
 
 def reread_unchanged(frontier: Frontier, run: SiteRun) -> None:
@@ -92,22 +91,22 @@ def fetch_again(frontier: Frontier, run: SiteRun, urls: Iterable[str]) -> None:
     for url in urls:
         if (seen := frontier.seen(url)) and seen.state is State.DONE:
             entry = Entry(url, run.id, Kind.ARTICLE, Tier.FRESH, seen.referrer, declared=True)
-            frontier.queue(entry, newest_first(run.started), seen)
+            frontier.queue(entry, newest_first(run.started))
             if row := frontier.listed.get(key := site_key(run.id, url)):
                 frontier.listed.put(key, replace(row, story=None))
 
 
-def put_back(frontier: Frontier, run: SiteRun, shelf: Until) -> None:
-    for entry in frontier.deferred(shelf, run.id):
+def put_back(frontier: Frontier, run: SiteRun, until: Until) -> None:
+    for entry in frontier.deferred(until, run.id):
         seen = frontier.seen(entry.url)
-        if seen and policy.is_resting(entry, seen.at, run.started):
+        if seen and retry_rules.is_resting(entry, seen.at, run.started):
             continue
         entry.tries, entry.blocked_attempts, entry.paid = 0, 0, False
         entry.start = False  # start URLs are queued afresh, so a former one is no longer special
         rank = (
             Rank.SAMPLE if entry.tier is Tier.EXPLORE else newest_first(entry.date or run.started)
         )
-        frontier.queue(entry, rank, seen)
+        frontier.queue(entry, rank)
         frontier.commit_if_large()
 
 
@@ -118,7 +117,7 @@ def _release_old(frontier: Frontier, sampler: Sampler, run: SiteRun) -> None:
         if run.cutoff is not None and rank > newest_first(run.cutoff):
             break
         if entry.kind is Kind.HUB and entry.page == 1:
-            frontier.queue(entry, Rank.SAMPLE, frontier.seen(entry.url))
+            frontier.queue(entry, Rank.SAMPLE)
         else:
             sampler.release(run, entry, Tier.ARCHIVE)
         frontier.commit_if_large()
@@ -128,14 +127,14 @@ def _release_old(frontier: Frontier, sampler: Sampler, run: SiteRun) -> None:
 def _sample_unexplored(
     frontier: Frontier, sampler: Sampler, run: SiteRun, limit: int | None
 ) -> None:
-    """Those that the budget refuses again go to the end of the shelf, so all get their turn."""
+    """Those that the budget refuses again go to the back, so all get their turn."""
     for entry in islice(frontier.deferred(Until.MORE_BUDGET, run.id), limit):
         if run.cutoff is None and (entry.kind in (Kind.ARTICLE, Kind.SITEMAP) or entry.page > 1):
             sampler.release(run, entry, Tier.ARCHIVE)
         else:
             entry.tier = Tier.EXPLORE
             late = entry.kind is not Kind.ARTICLE and is_endless(entry.url)
-            frontier.queue(entry, Rank.SAMPLE if late else Rank.REVISIT, frontier.seen(entry.url))
+            frontier.queue(entry, Rank.SAMPLE if late else Rank.REVISIT)
         frontier.commit_if_large()
 
 
@@ -150,12 +149,10 @@ def _revisit(frontier: Frontier, run: SiteRun, hub: Hub) -> None:
         return
     entry = _entry_of(run, hub)
     if hub.pinned or (hub.level == 0 and not hub.continues_start):
-        frontier.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page, seen)
+        frontier.queue(entry, newest_first(run.started) + (hub.kind is Kind.HUB) * hub.page)
     else:
         entry.tier = Tier.EXPLORE
-        frontier.queue(
-            entry, Rank.REVISIT + hub.level if hub.proven else Rank.UNPROVEN_REVISIT, seen
-        )
+        frontier.queue(entry, Rank.REVISIT + hub.level if hub.proven else Rank.UNPROVEN_REVISIT)
 
 
 def _entry_of(run: SiteRun, hub: Hub) -> Entry:

@@ -9,9 +9,8 @@ from newscrawl.pool import window
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.hints.coverage import Coverage
 from newscrawl.pool.hints.trust import FULL_LISTINGS, Hints
-from newscrawl.pool.policy import HOST_ERRORS, SUCCESSES
 from newscrawl.pool.schema import Entry, SiteRecord, Tier
-from newscrawl.records import Downloads, Kind, Link, Outcome, Reason
+from newscrawl.records import HOST_ERRORS, SUCCESSES, Downloads, Kind, Link, Outcome, Reason
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
 from newscrawl.times import DAY

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from newscrawl.pool import policy, window
+from newscrawl.pool import window
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.hints.trust import FULL_LISTINGS
 from newscrawl.pool.pool import UrlPool
 from newscrawl.pool.schema import SiteRecord, State, Tier
-from newscrawl.records import Kind, Reason
+from newscrawl.records import SUCCESSES, Kind, Reason
 
 
 def by_state(records: Iterable[SiteRecord], fetching: int = 0) -> dict[str, int]:
@@ -61,7 +61,7 @@ def close_harvest(
                 run.hints.refute(FULL_LISTINGS)
             record = frontier.site(run.site.name)
             record.completed, record.quiet = frontier.meta.harvest, not run.downloads.fresh
-            is_read = not policy.SUCCESSES.isdisjoint(run.downloads.starts.values())
+            is_read = not SUCCESSES.isdisjoint(run.downloads.starts.values())
             if is_read and not (archive[run.id] or run.unread):
                 run.downloads.gaps += run.listings.gaps()
                 window.mark_covered(record, run.cutoff, run.started, run.listings.newest)

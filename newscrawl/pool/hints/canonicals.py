@@ -27,7 +27,7 @@ class Canonicals:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
 
-    def is_double(self, entry: Entry, fingerprint: int) -> bool:
+    def is_duplicate(self, entry: Entry, fingerprint: int) -> bool:
         """Whether the server gave this very story before, at another address with its stem."""
         if not fingerprint:
             return False
@@ -69,7 +69,7 @@ class Canonicals:
         check.kind, check.tier, check.declared = Kind.ARTICLE, Tier.FRESH, True
         check.date, check.published = None, check.published or entry.published
         check.check, check.expected = hint, fingerprint
-        self._frontier.queue(check, 0, seen)
+        self._frontier.queue(check, 0)
 
 
 def _hint_of(url: str) -> str:

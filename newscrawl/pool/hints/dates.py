@@ -51,9 +51,17 @@ class DateChecks:
         self._sampler = sampler
 
     def sample(
-        self, run: SiteRun, found_on: str, old: Sequence[Link], surprising: Sequence[Link]
+        self,
+        run: SiteRun,
+        found_on: str,
+        old: Sequence[Link],
+        surprising: Sequence[Link],
+        *,
+        has_fresh: bool,
     ) -> None:
-        """Queue the checks that are due among one page's old links."""
+        """Queue the checks that are due among one page's old links. `has_fresh`: it dates other
+        links within the window, so it does not give one wrong date to all.
+        """
         for entry, _ in self._candidates(run, surprising[: _SURPRISES - run.surprises], found_on):
             run.surprises += 1
             self._queue(entry)
@@ -61,7 +69,7 @@ class DateChecks:
         for entry, tested in sorted(candidates, key=lambda candidate: candidate[1]):
             # One sitemap's date says little about the next one's, and may hide many stories.
             urgent = entry.kind is Kind.SITEMAP and not tested and not date_of_sitemap(entry.url)
-            if run.hints.take_check(entry.check, urgent=urgent):
+            if run.hints.take_check(entry.check, urgent=urgent, likely=has_fresh):
                 self._queue(entry)
 
     def conclude(self, run: SiteRun, entry: Entry, own_date: float | None) -> None:
@@ -91,7 +99,7 @@ class DateChecks:
 
     def _queue(self, entry: Entry) -> None:
         entry.tier = Tier.FRESH
-        self._frontier.queue(entry, LAST_RANK, self._frontier.seen(entry.url))
+        self._frontier.queue(entry, LAST_RANK)
 
     def _release(self, run: SiteRun, hint: str) -> None:
         frontier = self._frontier
@@ -116,14 +124,14 @@ class DateChecks:
         is_front = referrer.kind is Kind.FEED or referrer.url in run.site.start
         if is_front and referrer.kind is not Kind.SITEMAP and referrer.page == 1:
             for entry in entries:
-                frontier.queue(entry, newest_first(run.started), frontier.seen(entry.url))
+                frontier.queue(entry, newest_first(run.started))
         else:
             id = frontier.number(2)
-            trial = Referrer(referrer.url, referrer.parent, referrer.kind, page=referrer.page)
+            sampled = Referrer(referrer.url, referrer.parent, referrer.kind, page=referrer.page)
             for entry in entries:
                 entry.referrer = id
-            self._sampler.open(run, id, trial, entries)
-            frontier.referrers.put(id.to_bytes(5), trial)
+            self._sampler.open(run, id, sampled, entries)
+            frontier.referrers.put(id.to_bytes(5), sampled)
         reread(frontier, run, referrer.url)  # its next page was taken to be old too
         frontier.commit()
 

@@ -44,12 +44,13 @@ class Hints:
     def is_believed(self, name: str, confirmations: int = 1) -> bool:
         return self._hint(name).confirmed >= confirmations and not self.is_refuted(name)
 
-    def take_check(self, name: str, *, urgent: bool = False) -> bool:
+    def take_check(self, name: str, *, urgent: bool = False, likely: bool = False) -> bool:
         """Whether a request is due to test the hint; if so, it is counted. An `urgent` check is
-        made as if the hint had never been confirmed.
+        made as if the hint had never been confirmed. One that is `likely` to be true needs only
+        one check to be believed.
         """
         hint, harvest = self._hint(name), self._frontier.meta.harvest
-        if self.is_refuted(name) or self._checks[name] >= _CHECKS_TO_EARN:
+        if self.is_refuted(name) or self._checks[name] >= (1 if likely else _CHECKS_TO_EARN):
             return False
         if hint.confirmed and not urgent:
             if self._spot_checks >= _SPOT_CHECKS or harvest < hint.checked + _SPOT_CHECK_EVERY:

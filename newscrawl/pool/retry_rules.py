@@ -1,17 +1,15 @@
-"""Pure rules: when to try again, how fast to ask, and when a hub is due."""
+"""The retry rules: how often a failure is tried again, in this harvest and in later ones."""
 
 from typing import NamedTuple
 
-from newscrawl.pool.schema import Entry, Hub, PatternStats, Tier
-from newscrawl.records import Kind, Reason
+from newscrawl.pool.schema import Entry, Tier
+from newscrawl.records import HOST_ERRORS, Kind, Reason
 from newscrawl.settings import FetchSettings
 from newscrawl.times import DAY
 
 MAX_REDIRECTS = 10
-MAX_SITEMAP_DEPTH = 5  # indexes within indexes
 MAX_BLOCKED_ATTEMPTS = 10  # rate limits or lost workers that one URL may meet in a harvest
-MAX_WALLS = 3  # times that one URL may be walled while the rest of its host is not
-MAX_ERRORS = 30  # in a row, before a host is left for the next harvest
+MAX_BLOCK_PAGES = 3  # times that one URL may be blocked while the rest of its host is not
 
 
 class RetryLimit(NamedTuple):
@@ -43,16 +41,6 @@ HARVESTS_IF_PLACEHOLDER = 3  # after which the page is taken for the story
 _NO_STORY = (Reason.EMPTY_PAGE, Reason.WRONG_TYPE, Reason.TOO_LARGE)  # if it stays that way
 _DAILY_TRIES = 7  # after those, so that hourly harvests wait as long as nightly ones
 
-LISTINGS = (Kind.FEED, Kind.SITEMAP)
-SUCCESSES = frozenset({Reason.STORED, Reason.READ, Reason.NOT_MODIFIED})
-
-# Failures that say something about the host, not about one URL.
-HOST_ERRORS = frozenset({
-    Reason.TIMEOUT, Reason.CONNECT_FAILED, Reason.CONNECTION_RESET, Reason.TRUNCATED,
-    Reason.TLS_FAILED, Reason.BAD_CERTIFICATE, Reason.NO_SUCH_HOST, Reason.DNS_FAILED,
-    Reason.PROXY_FAILED, Reason.SERVER_ERROR, Reason.RATE_LIMITED,
-})  # fmt: skip
-
 PASSING = HOST_ERRORS | {Reason.ERROR_PAGE, Reason.BLOCKED, Reason.ROBOTS_UNREACHABLE}
 
 # Failures that may only mean that the host does not speak this one of HTTP and HTTPS.
@@ -61,13 +49,9 @@ WRONG_SCHEME = frozenset({
     Reason.BAD_CERTIFICATE, Reason.BAD_RESPONSE, Reason.PROXY_FAILED,
 })  # fmt: skip
 
-_HARVESTS_TO_WAIT = (1, 1, 1, 2, 4, 8, 16, 32)  # by level
-LAST_LEVEL = len(_HARVESTS_TO_WAIT) - 1
-_LONGEST_WAIT_IF_PROVEN = 3  # short enough to catch a story within a week's `since`
-
 
 def retry_wait(reason: Reason, tries: int, fetch: FetchSettings) -> float | None:
-    """Seconds before the next try after `tries` failed ones; None to give up for tonight."""
+    """Seconds before the next try after `tries` failed ones; None to give up for this harvest."""
     if tries > min(fetch.retries, _RETRY_LIMITS.get(reason, _TRANSIENT).retries):
         return None
     return doubled(fetch.retry_delay, tries)
@@ -94,34 +78,3 @@ def is_resting(entry: Entry, failed: float, now: float) -> bool:
 
 def doubled(first: float, occasion: int) -> float:
     return first * 2.0 ** min(occasion - 1, 30)
-
-
-def penalty_after_error(penalty: float, fetch: FetchSettings) -> float:
-    """The extra gap that a host gets when it errs. Each good answer halves it."""
-    return min(max(2 * penalty, fetch.delay, 0.05), max(fetch.retry_delay, fetch.delay))
-
-
-def slowness(elapsed: float, usual: float) -> float:
-    """A host that takes far longer than it did gets as long again to itself."""
-    return elapsed if elapsed > max(0.5, 4 * usual) else 0
-
-
-def is_hub_due(hub: Hub, harvest: int) -> bool:
-    wait = 1 if hub.pinned else _HARVESTS_TO_WAIT[hub.level]
-    if hub.proven:
-        wait = min(wait, _LONGEST_WAIT_IF_PROVEN)
-    return harvest >= hub.visited + wait
-
-
-def pattern_share(pattern: PatternStats, explore: int, *, endless: bool, menu: bool) -> int:
-    """Fruitless requests that one URL pattern gets in a harvest. Never none: sites change."""
-    part = 3 if pattern.fruitful else 16 if endless else 3 if menu else 10
-    return max(explore // part, 1)
-
-
-def holds_stories(pattern: PatternStats) -> bool:
-    return pattern.stories >= 3 and pattern.stories >= 4 * pattern.non_stories
-
-
-def holds_no_stories(pattern: PatternStats) -> bool:
-    return pattern.non_stories >= 6 and pattern.non_stories > 20 * pattern.stories
