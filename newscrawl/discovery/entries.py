@@ -13,7 +13,7 @@ from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.discovery.scan import resolve_entities
 from newscrawl.records import Kind, Link, Reason
-from newscrawl.urls.clean import clean_url, query_of, told_apart
+from newscrawl.urls.clean import clean_url, query_of, urls_kept_apart
 
 MAX_ENTRIES = 500_000
 
@@ -101,7 +101,7 @@ class LinkListBuilder:
             if "?" in address:
                 headlines.setdefault(link.url, {})[query_of(address)] = link.headline
         return {
-            url: told_apart(url, by_query)
+            url: urls_kept_apart(url, by_query)
             for url, by_query in headlines.items()
             if len(by_query) > 1 and len({own or query for query, own in by_query.items()}) > 1
         }

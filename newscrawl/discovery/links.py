@@ -31,7 +31,7 @@ from newscrawl.urls.clean import (
     may_have_lost_id,
     path_of,
     query_of,
-    told_apart,
+    urls_kept_apart,
 )
 
 MAX_LINKS = 30_000
@@ -241,7 +241,7 @@ def _with_stories_apart(links: dict[str, Link], remarks: list[LinkNote]) -> dict
         several = len(set(by_query.values()) - {0})
         # A headline, a teaser and a caption may all lead to one story, each with its own tag.
         if several > 3 or (several > 1 and link_kind(url, "", "strict") is not Kind.ARTICLE):
-            restored[url] = told_apart(url, by_query).values()
+            restored[url] = urls_kept_apart(url, by_query).values()
     if not restored:
         return links
     return {

@@ -128,7 +128,7 @@ def names_standing_page(title: str, outlet: str) -> bool:
         return False
     if outlet and name != outlet.lower():
         name = name.replace(outlet.lower(), "").strip(" -–—|:·") or name
-    telling = set(re.findall(r"\w+", name)) - words.GLUE
+    telling = set(re.findall(r"\w+", name)) - words.CONNECTING
     if telling and telling <= words.SERVICE and not telling <= words.SERVICE_OR_SECTION:
         return True
     short = len(name) < 26 and not name.endswith(("声明", "协议"))  # statements and pacts are news

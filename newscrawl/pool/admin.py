@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from newscrawl.dates.in_url import date_in_url
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool.frontier import Frontier, newest_first, site_key
 from newscrawl.pool.schema import Entry, Seen, State, Tier, Until
@@ -14,7 +15,6 @@ from newscrawl.sites.site import Site
 from newscrawl.times import iso
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import host_of
-from newscrawl.urls.patterns import date_in_url
 
 _MEANINGS = {
     Reason.STORED: "its page is in the store",

@@ -2,17 +2,8 @@
 
 import re
 
-from newscrawl.urls.words import words
+from newscrawl.urls.words import FILE_EXTENSIONS, IMAGE_EXTENSIONS
 
-_IMAGES = words("jpg jpeg jpe jfif png gif webp avif heic heif bmp tif tiff svg svgz ico psd jxl")
-_EXTENSIONS = _IMAGES | words("""
-    pdf doc docx docm dot xls xlsx xlsm xlsb ppt pptx pps ppsx odt ods odp rtf wps et dps ofd hwp
-    csv tsv epub mobi azw3 djvu ps eps ics vcf kml kmz gpx
-    mp3 m4a aac wav ogg oga opus flac wma aif aiff mid
-    mp4 m4v mov avi wmv mkv webm flv f4v mpg mpeg ogv 3gp rm rmvb asf asx m3u m3u8 mpd swf vtt srt
-    zip rar 7z tar gz tgz bz2 xz zst iso dmg exe msi apk ipa deb rpm jar bin torrent
-    css js mjs woff woff2 ttf otf eot webmanifest
-""")
 _FILE_PARAMETER = re.compile(
     r"(?:^|&)(\w*)=[^&]*(?:\.|%2e)(\w{2,5})(?=&|$)|(?:^|&)(?:format|type|output|ext|wx_fmt)=(pdf)\b"
 )
@@ -32,7 +23,7 @@ def attachment_type(url: str) -> str | None:
     location, _, query = url.partition("?")
     path = location[location.find("/", 8) :].lower()
     name, _, extension = path.partition(";")[0].rpartition(".")
-    if extension in _EXTENSIONS:
+    if extension in FILE_EXTENSIONS:
         about_a_library = extension == "js" and name.rpartition("/")[2].count("-") > 3
         # No file's name ends in a hyphen: that was the space in "ending in .zip".
         return None if about_a_library or name.endswith("-") else extension
@@ -40,7 +31,7 @@ def attachment_type(url: str) -> str | None:
         for parameter, extension, asked in _FILE_PARAMETER.findall(query.lower()):
             if asked:
                 return str(asked)
-            if extension in _EXTENSIONS and (
+            if extension in FILE_EXTENSIONS and (
                 "&" not in query
                 or _NAMES_THE_FILE.fullmatch(parameter)
                 or _SERVES_FILES.search(path)
@@ -54,10 +45,14 @@ def may_be_slug(url: str) -> bool:
     folder, _, last = url[url.find("/", 8) :].lower().rpartition("/")
     script, _, query = last.partition("?")
     name, _, extension = script.rpartition(".")
-    if extension not in _EXTENSIONS:
+    if extension not in FILE_EXTENSIONS:
         if _NAMES_THE_FILE.fullmatch(query.partition("=")[0]) or _SERVES_FILES.search(script):
             return False
         name, _, extension = query.partition("=")[2].rpartition(".")
-    if extension not in _EXTENSIONS or extension in _IMAGES or _FILE_FOLDER.search(f"{folder}/"):
+    if (
+        extension not in FILE_EXTENSIONS
+        or extension in IMAGE_EXTENSIONS
+        or _FILE_FOLDER.search(f"{folder}/")
+    ):
         return False
     return len(_SLUG_WORD.findall(name)) >= (2 if extension == "js" else 3)

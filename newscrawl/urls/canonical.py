@@ -1,4 +1,4 @@
-"""Judges whether a canonical link names the same story as the page that carries it.
+"""Decides whether a canonical link names the same story as the page that carries it.
 
 Broken templates point every page at the front page, at a section or at one fixed story.
 """

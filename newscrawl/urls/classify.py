@@ -37,13 +37,10 @@ _DESCRIBES_FILE = re.compile(
 )
 
 
-SURE = 6.0  # more than any anchor can outweigh
+_SURE = 6.0  # more than any anchor can outweigh
 STRONG = 3.0
 
 _SLUG_POINTS = (-2.5, -2.5, -1.5, 0.0, 1.0, 2.0, 3.5)  # by the number of words
-_PAGE_EXTENSIONS = words.words(
-    "html htm shtml shtm xhtml phtml php php3 php5 asp aspx jsp jspx cfm cgi do action ece cms stm"
-)
 _INDEX = re.compile(r"(?:index|default|home|main)(?:[_-]?\d{1,4})?|amp")
 _PAGE = re.compile(r"/(?:page|pagina|seite|strona|sayfa)[/_-]?\d{1,6}$")
 _YEAR = re.compile(r"199\d|20[0-4]\d")
@@ -127,7 +124,7 @@ def weigh(path: PathSigns, anchor: AnchorSigns, service_host: bool, strictness: 
     if path.service and not (path.may_be_cut and anchor.headline):
         return Kind.HUB if strictness == "loose" else Kind.OTHER
     points = path.points
-    if -SURE < points < SURE:
+    if -_SURE < points < _SURE:
         points += anchor.points_with_slug if path.only_words else anchor.points
     enough, enough_among_service = _THRESHOLDS[strictness]
     among_service = service_host if path.among_service is None else path.among_service
@@ -139,33 +136,33 @@ def weigh(path: PathSigns, anchor: AnchorSigns, service_host: bool, strictness: 
 
 
 def path_signs(url: str) -> PathSigns:
-    clues = Clues(url)
-    points = clues.points()
-    acts = bool(clues.query and _ACTION.search(clues.query))
+    parts = UrlParts(url)
+    points = parts.points()
+    acts = bool(parts.query and _ACTION.search(parts.query))
     return PathSigns(
         points,
-        clues.only_words,
-        acts or _is_service_page(clues),
-        not acts and "-" in clues.name,
-        not words.LISTED.isdisjoint(clues.folders),
-        _among_service(clues),
-        _is_auxiliary(clues),
+        parts.only_words,
+        acts or _is_service_page(parts),
+        not acts and "-" in parts.name,
+        not words.LISTED.isdisjoint(parts.folders),
+        _among_service(parts),
+        _is_auxiliary(parts),
     )
 
 
 def anchor_signs(anchor: str) -> AnchorSigns:
     if not anchor:
         return NO_ANCHOR
-    points, points_with_slug = anchor_points(anchor)
+    points, points_with_slug = _anchor_points(anchor)
     return AnchorSigns(points, points_with_slug, anchor.count(" ") >= 5, _names_service(anchor))
 
 
 def is_story_headline(anchor: str) -> bool:
     """Whether a link to what looks like a file shows a headline, not a file's type or size."""
-    return anchor_points(anchor)[0] > 1 and not _DESCRIBES_FILE.search(anchor)
+    return _anchor_points(anchor)[0] > 1 and not _DESCRIBES_FILE.search(anchor)
 
 
-class Clues:
+class UrlParts:
     """An address in the pieces that tell something: no extension, index name or page number."""
 
     __slots__ = ("_cased", "folders", "host", "is_file", "name", "only_words", "path", "query")
@@ -176,7 +173,7 @@ class Clues:
         self._cased = unquote(path) if "%" in path else path
         path = "/" + self._cased.lower().strip("/")
         stem, _, extension = path.rpartition(".")
-        self.is_file = extension in _PAGE_EXTENSIONS
+        self.is_file = extension in words.PAGE_EXTENSIONS
         if self.is_file:
             path = stem
         if path[-1].isdigit():
@@ -194,7 +191,7 @@ class Clues:
         return [*self.folders, self.name]
 
     def points(self) -> float:
-        points = self._path_points() if self.name else -SURE
+        points = self._path_points() if self.name else -_SURE
         if not self.query or points >= STRONG or not words.ENDLESS.isdisjoint(self.segments):
             return points
         self.only_words = False
@@ -233,7 +230,7 @@ class Clues:
         folders, name = self.folders, self.name
         parent = folders[-1] if folders else ""
         if parent in words.ENDLESS:  # though some papers file their stories under /topics/
-            return -0.5 if parent in words.TOPICS and name.count("-") > 4 else -SURE
+            return -0.5 if parent in words.TOPICS and name.count("-") > 4 else -_SURE
         if date := _DATE.search(self.path):
             points = self._dated_points(date, parent)
         else:
@@ -248,7 +245,7 @@ class Clues:
             return points - (2.5 if name.count("-") > 3 else 3.5)
         if not words.NOT_NEWS.isdisjoint(folders) and words.EDITORIAL.isdisjoint(folders):
             is_headline = name.count("-") > 6
-            return points if date else points - (STRONG if is_headline else SURE + 1)
+            return points if date else points - (STRONG if is_headline else _SURE + 1)
         if not words.ENDLESS.isdisjoint(folders):
             return points - STRONG if points >= STRONG and len(name) > 4 else -STRONG
         return points - 1.5 * (points < STRONG and not words.SECTIONS.isdisjoint(folders))
@@ -328,32 +325,32 @@ class Clues:
         return points
 
 
-def _is_auxiliary(clues: Clues) -> bool:
-    path, query = clues.path, clues.query
-    if _AUXILIARY_PATH.search(path) and words.LISTED.isdisjoint(clues.folders[-1:]):
+def _is_auxiliary(parts: UrlParts) -> bool:
+    path, query = parts.path, parts.query
+    if _AUXILIARY_PATH.search(path) and words.LISTED.isdisjoint(parts.folders[-1:]):
         return True
     if below := _BELOW_STORY.search(path):
-        return Clues(f"http://{clues.host}{path[: below.start()]}/").points() >= 0
+        return UrlParts(f"http://{parts.host}{path[: below.start()]}/").points() >= 0
     if not query or _AUXILIARY_QUERY.search(query):
         return bool(query)
     rest, times = _BESIDE_STORY.subn("", query)
-    if not times or clues.is_file:
+    if not times or parts.is_file:
         return False
-    return bool(_POST_ID.fullmatch(rest)) if rest else clues.points() >= STRONG
+    return bool(_POST_ID.fullmatch(rest)) if rest else parts.points() >= STRONG
 
 
-def _is_service_page(clues: Clues) -> bool:
+def _is_service_page(parts: UrlParts) -> bool:
     """/about-us is one, but /2024/05/privacy and /tag/privacy are not."""
-    if len(clues.name) > 40 or not _is_service(clues.name):
+    if len(parts.name) > 40 or not _is_service(parts.name):
         return False
-    return not any(folder[-1].isdigit() or folder in words.EDITORIAL for folder in clues.folders)
+    return not any(folder[-1].isdigit() or folder in words.EDITORIAL for folder in parts.folders)
 
 
-def _among_service(clues: Clues) -> bool | None:
-    if clues.name[-1:].isdigit():
+def _among_service(parts: UrlParts) -> bool | None:
+    if parts.name[-1:].isdigit():
         return False
-    if any(map(_is_service, clues.folders)):
-        return words.EDITORIAL.isdisjoint(clues.segments)
+    if any(map(_is_service, parts.folders)):
+        return words.EDITORIAL.isdisjoint(parts.segments)
     return None
 
 
@@ -372,7 +369,7 @@ def _is_service(segment: str) -> bool:
     tokens = segment.replace("_", "-").split("-")
     if words.SERVICE.isdisjoint(tokens):
         return segment in words.SERVICE_ALONE
-    return words.SERVICE_OR_GLUE.issuperset(tokens)
+    return words.SERVICE_OR_CONNECTING.issuperset(tokens)
 
 
 def _is_serial(token: str) -> bool:
@@ -384,7 +381,7 @@ def _unspaced(text: str) -> int:
     return len(_UNSPACED.findall(text))
 
 
-def anchor_points(anchor: str) -> tuple[float, float]:
+def _anchor_points(anchor: str) -> tuple[float, float]:
     """Headlines are long. The second figure is for an address without id or date."""
     if len(anchor) >= 40:
         return STRONG, STRONG

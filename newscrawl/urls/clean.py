@@ -1,4 +1,4 @@
-"""Cleans addresses, and takes cleaned ones apart."""
+"""Cleans URLs of tracking and sessions, and takes cleaned ones apart."""
 
 import hashlib
 import re
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ada_url import join_url, normalize_url
 
-from newscrawl.urls.words import words
+from newscrawl.urls import words
 
 if TYPE_CHECKING:
     from tldextract.tldextract import ExtractResult
@@ -35,6 +35,31 @@ _DATE_SEGMENTS = re.compile(r"/(?:19|20)\d\d(?:[/-]?[01]?\d(?:[/-]?[0-3]?\d)?)(?
 _ID_SEGMENT = re.compile(r".*/(?:[a-z]{0,3}\d+|(?=[a-f-]*\d)[0-9a-f-]{8,})(?=/|$)")
 _ID_BESIDE_SLUG = re.compile(r"(\d{3,})[-_][^\d]|.*[^\d][-_,](\d{4,})(?:\.\w+)?$")
 
+# Telling a parameter that tracks a visit from one that may name a story.
+_SESSION = re.compile(r"sid|sess(?:ion)?(?:_?id)?")
+
+_PLACEMENT = re.compile(
+    r"""(?:rss|atom|feeds?|home(?:page)?|hp|front(?:page)?|nav(?:bar|igation)?|menu|header|footer
+    |sidebar|related|most[-_]?(?:read|popular)|newsletter|e?mail|social|share|twitter|tw|facebook|fb
+    |linkedin|whatsapp|telegram|reddit|google(?:news)?|baidu|weibo|weixin|wechat|timeline
+    |singlemessage|groupmessage|push)(?:[-_.][a-z_.-]*)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_NAMES_A_STORY = re.compile(
+    r"(?:\d{5}|(?:-[^-/]+){3})[^/]*+/?$|/(?:19|20)\d\d/\d\d?/(?:\d\d?/)?(?!index)[a-z%]"
+)
+_MAY_NAME_A_STORY = re.compile(r"\d{5}|(?:-[^-/]+){3}|\d(?:\.s?html?|/)?$")
+_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|do|action)$")
+_WORDS = re.compile(r"(?:[a-zA-Z_.:+-]\d?)*")
+_LABEL = re.compile(r"[a-z]*(?:[-_.:][a-z]+)?")
+_URL_VALUE = re.compile(r"https?(?::|%3[aA])")
+_LONG_NUMBER = re.compile(r"\d{5,12}")
+_RANDOM = re.compile(r"[\w%.-]{16,}")
+_HASH = re.compile(r"[0-9a-f]{32}")
+_NUMERIC_ID = re.compile(r"(?:[at]?id|p|t|f)=\d+")
+
+_NUMBER_OR_SLUG = re.compile(r"=.*(?:\d|-[^-]+-)")
+
 
 def clean_url(url: str, base: str | None = None, *, keep: Container[str] = ()) -> str | None:
     """The address as a browser would request it, without fragment, credentials and tracking.
@@ -55,7 +80,7 @@ def clean_url(url: str, base: str | None = None, *, keep: Container[str] = ()) -
         return None
     if ";" in cleaned or "(" in cleaned:
         cleaned = _without_session(cleaned)
-    if query and (query := without_tracking(query, path_of(cleaned), keep)):
+    if query and (query := _without_tracking(query, path_of(cleaned), keep)):
         cleaned = f"{cleaned}?{query}"
     return cleaned if len(cleaned) <= MAX_URL_LENGTH else None
 
@@ -68,39 +93,24 @@ def spellings(typed: str) -> list[str]:
     return [url for url in dict.fromkeys(urls) if url]
 
 
-def _resolve(url: str, base: str | None) -> str | None:
-    if not url.isascii():
-        url = _SURROGATE.sub(_escape_raw_byte, url)
-    try:
-        return join_url(base, url) if base else normalize_url(url)
-    except ValueError:
-        return None
+def query_of(address: str) -> str:
+    """The query as the site wrote it."""
+    return address.partition("#")[0].partition("?")[2]
 
 
-def _escape_raw_byte(found: re.Match[str]) -> str:
-    """Python keeps the bytes that it could not decode as U+DC80 to U+DCFF."""
-    byte = ord(found[0]) - 0xDC00
-    return f"%{byte:02X}" if 0x80 <= byte <= 0xFF else "\ufffd"
+def may_have_lost_id(address: str, url: str) -> bool:
+    """Whether cleaning took a number or a slug. Buttons such as `?share=email` have neither."""
+    removed = set(query_of(address).split("&")).difference(query_of(url).split("&"))
+    return any(map(_NUMBER_OR_SLUG.search, removed))
 
 
-def _is_valid_punycode(host: str) -> bool:
-    """A valid host is what its own Unicode form encodes to."""
-    labels = hostname_of(host).split(".")
-    try:
-        shown = [
-            label[4:].encode().decode("punycode") if label[:4] == "xn--" else label
-            for label in labels
-        ]
-        return host_of(normalize_url(f"http://{'.'.join(shown)}/")).split(".") == labels
-    except ValueError:
-        return False
-
-
-def _without_session(url: str) -> str:
-    start = url.index("/", 8)
-    while (path := _SESSION_IN_PATH.sub("", url[start:])) != url[start:]:
-        url = normalize_url(url[:start] + path)  # a dot segment may have been uncovered
-    return url
+def urls_kept_apart(url: str, queries: Collection[str]) -> dict[str, str]:
+    """By query, the address of each of several stories that were all cleaned to `url`."""
+    pairs = [set(query.split("&")) for query in queries]
+    differing = set.union(*pairs) - set.intersection(*pairs)
+    names = {pair.partition("=")[0] for pair in differing}
+    location = url.partition("?")[0]
+    return {query: clean_url(f"{location}?{query}", keep=names) or url for query in queries}
 
 
 def host_of(url: str) -> str:
@@ -177,83 +187,49 @@ def _up_to_id(path: str) -> str:
     return path[: segment.end()] if segment else path
 
 
-# Tells the query parameters that track a visit from those that may name a story.
+def _resolve(url: str, base: str | None) -> str | None:
+    if not url.isascii():
+        url = _SURROGATE.sub(_escape_raw_byte, url)
+    try:
+        return join_url(base, url) if base else normalize_url(url)
+    except ValueError:
+        return None
 
 
-# Names that belong to one analytics suite, network or server, and to nothing else.
-_ALWAYS = re.compile(
-    r"""
-    # Campaign tags of analytics suites
-      (?:utm|itm|mtm|piwik|matomo|hsa|oly|vero|sfmc|bsft|gad|fb_action|_branch|__cf_chl|guce|_zbs
-        |pd_rd|pf_rd|_bta|ml_subscriber)_.*
-    | (?:pk|at|ns|ga|stm|trk|sc|int)_
-        (?:source|medium|campaign|term|kwd|keyword|m?channel|format|fee|link.*|custom.*)
-    | at_(?:ptr_name|bbc_team|creation|variant|recipient_.*|email_type|send_date)
-    | utm | utm-.* | wt\..* | wt_(?:mc|zmc|ref|rid) | wtmc | mc_[cet]id | _hsenc | _hsmi
-    | __hs(?:tc|sc|fp) | hsctatracking | ml_subscriber | _ga | _gl | _gac | _ke | _kx | __s
-    | mkt_tok | elqtrack(?:id)? | elq(?:aid|at|campaignid)? | s_kwcid | xtor
-    | xtref | xtcr | xtmc | _openstat | hm(?:sr|pl|cu|kw|ci) | adobe_mc(?:_ref)? | ck_subscriber_id
-    | _bhlid | trkcampaign
-    # Click ids of advertising and social networks
-    | (?:fb|g|d|y|ys|ym|tw|tt)clid | msclkid | gclsrc | gbraid | wbraid | srsltid | igshid | igsh
-    | mibextid | li_fat_id | rdt_cid | (?:ir|rb_)click_?id | cjevent | wickedid
-    | zanpid | tblci | dicbo | ob_?origurl | bd_vid | fb_(?:ref|source|comment_id) | __tn__
-    | __cft__.* | __twitter_impression | ref_src | ref_url | sfnsn | guccounter | soc_src
-    | soc_trk | echobox | sr_share
-    # Chinese portals and apps
-    | spm | spm_id_from | tt_from | wfr | isappinstalled | wxshare_count | vd_source
-    | share_(?:token|source|medium|from|plat|tag|session_id) | from_source | from_spmid | sharer_.*
-    | clicktime | _trans_ | sudaref | nsukey | log_from
-    # Sessions
-    | jsessionid | phpsessid | aspsessionid[a-z]* | asp\.net_sessionid | cftoken | oscsid | zenid
-    """,
-    re.VERBOSE,
-)
-
-# Names that track wherever they are known, but which another site may have chosen for its ids.
-_USUALLY = re.compile(
-    r"""cmpid | cmp | ncid | ocid | icid | intcmp | intcid | smid | smtyp | mbid | ito | ftag
-    | ftcamp | taid | tpcc | cndid | emc | ecid | referr?er | rss_?source | rssfeed | sara_ecid
-    | maca | (?:pk|at|ns|ga|stm|trk|sc|int)_(?:content|cid) | s_cid | ef_id | dgcid | epik | sccid
-    | click_?id | awc | xmt | scm | pvid | enterid | campaign_?id""",
-    re.VERBOSE,
-)
-_SESSION = re.compile(r"sid|sess(?:ion)?(?:_?id)?")
-
-# Names that say where a click came from on most sites, and which story is meant on a few.
-_SOMETIMES = words("""
-    ref from source src via cid mod share shared feature partner origin fr rss feed campaign medium
-    trk track tracking xid iid ico iref sh
-""")
-_PLACEMENT = re.compile(
-    r"""(?:rss|atom|feeds?|home(?:page)?|hp|front(?:page)?|nav(?:bar|igation)?|menu|header|footer
-    |sidebar|related|most[-_]?(?:read|popular)|newsletter|e?mail|social|share|twitter|tw|facebook|fb
-    |linkedin|whatsapp|telegram|reddit|google(?:news)?|baidu|weibo|weixin|wechat|timeline
-    |singlemessage|groupmessage|push)(?:[-_.][a-z_.-]*)?""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_NAMES_A_STORY = re.compile(
-    r"(?:\d{5}|(?:-[^-/]+){3})[^/]*+/?$|/(?:19|20)\d\d/\d\d?/(?:\d\d?/)?(?!index)[a-z%]"
-)
-_MAY_NAME_A_STORY = re.compile(r"\d{5}|(?:-[^-/]+){3}|\d(?:\.s?html?|/)?$")
-_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|do|action)$")
-_WORDS = re.compile(r"(?:[a-zA-Z_.:+-]\d?)*")
-_LABEL = re.compile(r"[a-z]*(?:[-_.:][a-z]+)?")
-_URL_VALUE = re.compile(r"https?(?::|%3[aA])")
-_LONG_NUMBER = re.compile(r"\d{5,12}")
-_RANDOM = re.compile(r"[\w%.-]{16,}")
-_HASH = re.compile(r"[0-9a-f]{32}")
-_NUMERIC_ID = re.compile(r"(?:[at]?id|p|t|f)=\d+")
+def _escape_raw_byte(found: re.Match[str]) -> str:
+    """Python keeps the bytes that it could not decode as U+DC80 to U+DCFF."""
+    byte = ord(found[0]) - 0xDC00
+    return f"%{byte:02X}" if 0x80 <= byte <= 0xFF else "\ufffd"
 
 
-def without_tracking(query: str, path: str, keep: Container[str] = ()) -> str:
+def _is_valid_punycode(host: str) -> bool:
+    """A valid host is what its own Unicode form encodes to."""
+    labels = hostname_of(host).split(".")
+    try:
+        shown = [
+            label[4:].encode().decode("punycode") if label[:4] == "xn--" else label
+            for label in labels
+        ]
+        return host_of(normalize_url(f"http://{'.'.join(shown)}/")).split(".") == labels
+    except ValueError:
+        return False
+
+
+def _without_session(url: str) -> str:
+    start = url.index("/", 8)
+    while (path := _SESSION_IN_PATH.sub("", url[start:])) != url[start:]:
+        url = normalize_url(url[:start] + path)  # a dot segment may have been uncovered
+    return url
+
+
+def _without_tracking(query: str, path: str, keep: Container[str] = ()) -> str:
     """The query without tracking, empty and repeated parameters. The rest keep order and bytes."""
     pairs = query.replace("?utm_", "&utm_").split("&")  # careless templates add a second "?"
-    address = _Query(path, pairs)
+    parameters = _Query(path, pairs)
     return "&".join(
         pair
         for pair in dict.fromkeys(pairs)
-        if pair and (pair.partition("=")[0] in keep or not address.does_without(pair))
+        if pair and (pair.partition("=")[0] in keep or not parameters.can_drop(pair))
     )
 
 
@@ -264,22 +240,22 @@ class _Query:
         self._path = path
         self._pairs = pairs
 
-    def does_without(self, pair: str) -> bool:
+    def can_drop(self, pair: str) -> bool:
         name, _, value = pair.partition("=")
         name = name.removeprefix("amp;").lower()
         if ";" in value and "=" in value:  # an old-style separator may hide an id behind this value
             return False
-        if name in _SOMETIMES:
+        if name in words.SOMETIMES_TRACKING:
             if _WORDS.fullmatch(value) and self._path_is(_NAMES_A_STORY, _MAY_NAME_A_STORY):
                 return True
             return name not in ("feed", "mod", "cid") and _PLACEMENT.fullmatch(value) is not None
-        if _USUALLY.fullmatch(name):
+        if words.USUALLY_TRACKING.fullmatch(name):
             return self._is_campaign(value)
         if _SESSION.fullmatch(name) or (name == "s" and _HASH.fullmatch(value)):
             return self._is_session(name, value)
         if name == "cfid":
             return any(other.lower().startswith("cftoken=") for other in self._pairs)
-        return _ALWAYS.fullmatch(name) is not None
+        return words.ALWAYS_TRACKING.fullmatch(name) is not None
 
     def _is_campaign(self, value: str) -> bool:
         if not value or _PLACEMENT.fullmatch(value) or _URL_VALUE.match(value):
@@ -301,29 +277,3 @@ class _Query:
 
     def _has_id(self) -> bool:
         return any(map(_NUMERIC_ID.fullmatch, self._pairs))
-
-
-# Gives back a removed parameter where a site shows that it tells stories apart.
-
-
-_NUMBER_OR_SLUG = re.compile(r"=.*(?:\d|-[^-]+-)")
-
-
-def query_of(address: str) -> str:
-    """The query as the site wrote it."""
-    return address.partition("#")[0].partition("?")[2]
-
-
-def may_have_lost_id(address: str, url: str) -> bool:
-    """Whether cleaning took a number or a slug. Buttons such as `?share=email` have neither."""
-    removed = set(query_of(address).split("&")).difference(query_of(url).split("&"))
-    return any(map(_NUMBER_OR_SLUG.search, removed))
-
-
-def told_apart(url: str, queries: Collection[str]) -> dict[str, str]:
-    """By query, the address of each of several stories that were all cleaned to `url`."""
-    pairs = [set(query.split("&")) for query in queries]
-    differing = set.union(*pairs) - set.intersection(*pairs)
-    names = {pair.partition("=")[0] for pair in differing}
-    location = url.partition("?")[0]
-    return {query: clean_url(f"{location}?{query}", keep=names) or url for query in queries}

@@ -1,15 +1,12 @@
-"""Groups a site's addresses by their pattern, so that what some taught holds for the rest."""
+"""URL patterns, which group a site's similar pages, and the page number in a URL."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from newscrawl.dates.in_url import date_in_url
-from newscrawl.urls.classify import Clues
+from newscrawl.urls.classify import UrlParts
 from newscrawl.urls.clean import path_of
 from newscrawl.urls.words import ENDLESS, TAGS
-
-__all__ = ["date_in_url", "is_endless", "is_tag", "pattern_of"]
 
 MAX_SEGMENTS = 6
 MAX_PARAMETERS = 4
@@ -20,67 +17,6 @@ _EXTENSION = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|do|ece|cms|xm
 _NUMBERS = re.compile(r"\d+(?:[-_.,]\d+)*")
 _NUMBERED = re.compile(r"(index|list|page|node|content|article|story|news|c|t)[-_]?\d[\d_-]*")
 _PARAMETER = re.compile(r"(?:^|&)([a-z_]{1,20})[^=&]*=")
-
-
-@lru_cache(maxsize=_RECENT)
-def is_endless(url: str) -> bool:
-    """Tags, authors, calendars, date archives, searches and filters: there is always another."""
-    return Clues(url).is_endless()
-
-
-def is_tag(url: str) -> bool:
-    """Tags, topics and authors. Unlike a search, one may be the only listing of a story."""
-    return not TAGS.isdisjoint(re.split(r"[/?&=]", pattern_of(url)))
-
-
-@lru_cache(maxsize=_RECENT)
-def pattern_of(url: str) -> str:
-    """`/world/2024/05/ferry-fares-rise.html?x=1` has the shape `/world/9/9/*-*.html?x`."""
-    path, _, query = path_of(url).lower().partition("?")
-    extension = found[0] if (found := _EXTENSION.search(path[-7:])) else ""
-    folder, _, name = path.removesuffix(extension).rstrip("/").rpartition("/")
-    if folder:
-        head = _folder_shape(folder)
-        shape = f"{head}/{'*' if head.rpartition('/')[2] in ENDLESS else _segment_shape(name)}"
-    else:
-        shape = f"/{name if name.isalpha() and _SECTION.fullmatch(name) else _segment_shape(name)}"
-    if not query:
-        return shape + extension
-    names = sorted(set(_PARAMETER.findall(query)))[:MAX_PARAMETERS]
-    return f"{shape}{extension}?{'&'.join(names)}"
-
-
-@lru_cache(maxsize=4096)
-def _folder_shape(folder: str) -> str:
-    shapes: list[str] = []
-    for position, segment in enumerate(folder.split("/")[1:MAX_SEGMENTS]):
-        if shapes and shapes[-1] in ENDLESS:
-            shapes.append("*")
-        elif (
-            segment in ENDLESS
-            or segment == "page"
-            or (not position and _SECTION.fullmatch(segment))
-        ):
-            shapes.append(segment)
-        else:
-            shapes.append(_segment_shape(segment))
-    return "/" + "/".join(shapes)
-
-
-def _segment_shape(segment: str) -> str:
-    if segment in ("", "index"):
-        return segment
-    if _NUMBERS.fullmatch(segment):
-        return "9"
-    if numbered := _NUMBERED.fullmatch(segment):
-        return f"{numbered[1]}9"
-    if segment.count("-") + segment.count("_") >= 2 or segment.count("%") > 18:
-        return "*-*"
-    return "*" if segment.replace("-", "").replace("_", "").isalpha() or "%" in segment else "x9"
-
-
-# Reads and sets the page number of an address.
-
 
 _PAGE_WORDS = "page|paged|pagina|pagine|seite|strona|sayfa|halaman|stranica|sida|side|pg"
 _IN_QUERY = re.compile(
@@ -102,6 +38,36 @@ class Paged(NamedTuple):
     number: int
     explicit: bool  # the address says "page"; a bare number may as well be an id
     hyphenated: bool = False  # `-2` also tells a second story from one with the same headline
+
+
+@lru_cache(maxsize=_RECENT)
+def is_endless(url: str) -> bool:
+    """Tags, authors, calendars, date archives, searches and filters: there is always another."""
+    return UrlParts(url).is_endless()
+
+
+def is_tag(url: str) -> bool:
+    """Tags, topics and authors. Unlike a search, one may be the only listing of a story."""
+    return not TAGS.isdisjoint(re.split(r"[/?&=]", pattern_of(url)))
+
+
+@lru_cache(maxsize=_RECENT)
+def pattern_of(url: str) -> str:
+    """`/world/2024/05/ferry-fares-rise.html?x=1` has the pattern `/world/9/9/*-*.html?x`."""
+    path, _, query = path_of(url).lower().partition("?")
+    extension = found[0] if (found := _EXTENSION.search(path[-7:])) else ""
+    folder, _, name = path.removesuffix(extension).rstrip("/").rpartition("/")
+    if folder:
+        head = _folder_pattern(folder)
+        pattern = f"{head}/{'*' if head.rpartition('/')[2] in ENDLESS else _segment_pattern(name)}"
+    else:
+        pattern = (
+            f"/{name if name.isalpha() and _SECTION.fullmatch(name) else _segment_pattern(name)}"
+        )
+    if not query:
+        return pattern + extension
+    names = sorted(set(_PARAMETER.findall(query)))[:MAX_PARAMETERS]
+    return f"{pattern}{extension}?{'&'.join(names)}"
 
 
 @lru_cache(maxsize=4096)  # a site's pages repeat the same pagers and counters
@@ -132,3 +98,32 @@ def with_number(url: str, name: str, number: int) -> str:
     location, _, query = url.partition("?")
     others = [pair for pair in query.split("&") if pair and pair.partition("=")[0] != name]
     return f"{location}?{'&'.join([*others, f'{name}={number}'])}"
+
+
+@lru_cache(maxsize=4096)
+def _folder_pattern(folder: str) -> str:
+    patterns: list[str] = []
+    for position, segment in enumerate(folder.split("/")[1:MAX_SEGMENTS]):
+        if patterns and patterns[-1] in ENDLESS:
+            patterns.append("*")
+        elif (
+            segment in ENDLESS
+            or segment == "page"
+            or (not position and _SECTION.fullmatch(segment))
+        ):
+            patterns.append(segment)
+        else:
+            patterns.append(_segment_pattern(segment))
+    return "/" + "/".join(patterns)
+
+
+def _segment_pattern(segment: str) -> str:
+    if segment in ("", "index"):
+        return segment
+    if _NUMBERS.fullmatch(segment):
+        return "9"
+    if numbered := _NUMBERED.fullmatch(segment):
+        return f"{numbered[1]}9"
+    if segment.count("-") + segment.count("_") >= 2 or segment.count("%") > 18:
+        return "*-*"
+    return "*" if segment.replace("-", "").replace("_", "").isalpha() or "%" in segment else "x9"

@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from newscrawl.dates.in_url import date_in_url
 from newscrawl.records import Kind
 from newscrawl.times import iso
 from newscrawl.urls.classify import classify, link_kind
 from newscrawl.urls.clean import clean_url, stem
-from newscrawl.urls.patterns import date_in_url, is_endless, pattern_of
+from newscrawl.urls.patterns import is_endless, pattern_of
 
 SITE = "https://news.example"
 HEADLINE = "Ferry fares will rise from the spring"
