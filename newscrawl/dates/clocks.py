@@ -27,75 +27,7 @@ _LONGEST_GAP = 22
 _LONGEST_CLOCK = 40
 _NOT_A_GAP = re.compile(r"updat|aktual|actual|atual|modif|更新|수정|обнов", re.IGNORECASE)
 
-
-class Clock(NamedTuple):
-    time: time
-    offset: int | None
-    start: int
-    end: int
-
-
-def clock_after(
-    text: str, position: int, day: date, language: str | None, zone: tzinfo | None
-) -> Clock | None:
-    found = _CLOCK.search(text, position, position + _LONGEST_GAP + _LONGEST_CLOCK)
-    if found and _is_gap(text[position : found.start()]):
-        return _read(found, day, language, zone)
-    return None
-
-
-def clock_before(
-    text: str, start: int, position: int, day: date, language: str | None, zone: tzinfo | None
-) -> Clock | None:
-    """The time in `text[start:position]` that leads up to the date at `position`."""
-    start = max(start, position - _LONGEST_GAP - _LONGEST_CLOCK)
-    for found in _CLOCK.finditer(text, start, position):
-        if _is_gap(text[found.end() : position]):
-            return _read(found, day, language, zone)
-    return None
-
-
-def _is_gap(text: str) -> bool:
-    return len(text) <= _LONGEST_GAP and bool(_GAP.fullmatch(text)) and not _NOT_A_GAP.search(text)
-
-
-def _read(
-    found: re.Match[str], day: date, language: str | None, zone: tzinfo | None
-) -> Clock | None:
-    if found["dot"] and found.string.startswith(" min", found.end()):
-        return None
-    hour = int(found["hour"])
-    if half := found["after"] or found["before"] or found["arabic"]:
-        afternoon = half in ("p", "P", "PM", "م") or half in _AFTERNOON
-        if hour <= 12 and not (half == "中午" and hour == 11):
-            hour = hour % 12 + 12 * afternoon
-    try:
-        clock = time(hour, int(found["minute"] or 0), int(found["second"] or 0))
-    except ValueError:
-        return None
-    offset = _offset(found, datetime.combine(day, clock), language, zone)
-    return Clock(clock, offset, *found.span())
-
-
-def _offset(
-    found: re.Match[str], wall: datetime, language: str | None, zone: tzinfo | None
-) -> int | None:
-    name = (found["zone"] or "").upper()
-    # Without seconds or a zone, "10:00-12:00" is a span of time.
-    if found["sign"] and (name or found["second"] or found["sign"] == "+" or _is_iso(found)):
-        minutes = int(found["hours"]) * 60 + int(found["minutes"] or 0)
-        if minutes <= 14 * 60:
-            return minutes if found["sign"] == "+" else -minutes
-    return offset_named(name, wall, language, zone)
-
-
-def _is_iso(found: re.Match[str]) -> bool:
-    return found.string.endswith("T", 0, found.start())
-
-
-# The abbreviations of time zones, as pages and feeds write them.
-
-
+# The abbreviations of time zones, by minutes east of UTC
 _USUAL = {
     -600: "HST",
     -540: "AKST",
@@ -143,7 +75,78 @@ _SEASONAL = {
 }
 
 
-def offset_named(
+class Clock(NamedTuple):
+    time: time
+    offset: int | None
+    start: int
+    end: int
+
+
+def clock_after(
+    text: str, position: int, day: date, language: str | None, zone: tzinfo | None
+) -> Clock | None:
+    found = _CLOCK.search(text, position, position + _LONGEST_GAP + _LONGEST_CLOCK)
+    if found and _is_gap(text[position : found.start()]):
+        return _read(found, day, language, zone)
+    return None
+
+
+def clock_before(
+    text: str, start: int, position: int, day: date, language: str | None, zone: tzinfo | None
+) -> Clock | None:
+    """The time in `text[start:position]` that leads up to the date at `position`."""
+    start = max(start, position - _LONGEST_GAP - _LONGEST_CLOCK)
+    for found in _CLOCK.finditer(text, start, position):
+        if _is_gap(text[found.end() : position]):
+            return _read(found, day, language, zone)
+    return None
+
+
+def is_offset(minutes: int) -> bool:
+    """Whether some place's clocks are so far ahead of UTC."""
+    return minutes in _BROKEN_HOURS or (minutes % 60 == 0 and -660 <= minutes <= 840)
+
+
+def _is_gap(text: str) -> bool:
+    return len(text) <= _LONGEST_GAP and bool(_GAP.fullmatch(text)) and not _NOT_A_GAP.search(text)
+
+
+def _read(
+    found: re.Match[str], day: date, language: str | None, zone: tzinfo | None
+) -> Clock | None:
+    if found["dot"] and found.string.startswith(" min", found.end()):
+        return None
+    hour = int(found["hour"])
+    if half := found["after"] or found["before"] or found["arabic"]:
+        afternoon = half in ("p", "P", "PM", "م") or half in _AFTERNOON
+        if hour <= 12 and not (half == "中午" and hour == 11):
+            hour = hour % 12 + 12 * afternoon
+    try:
+        clock = time(hour, int(found["minute"] or 0), int(found["second"] or 0))
+    except ValueError:
+        return None
+    offset = _offset(found, datetime.combine(day, clock), language, zone)
+    return Clock(clock, offset, *found.span())
+
+
+def _offset(
+    found: re.Match[str], wall: datetime, language: str | None, zone: tzinfo | None
+) -> int | None:
+    name = (found["zone"] or "").upper()
+    # Without seconds or a zone, "10:00-12:00" is a span of time.
+    if found["sign"] and (name or found["second"] or found["sign"] == "+" or _is_formal(found)):
+        minutes = int(found["hours"]) * 60 + int(found["minutes"] or 0)
+        if minutes <= 14 * 60:
+            return minutes if found["sign"] == "+" else -minutes
+    return _offset_named(name, wall, language, zone)
+
+
+def _is_formal(found: re.Match[str]) -> bool:
+    """Whether it is written as in ISO 8601 or in mail: T10:00-05:00, or 10:00 -0500."""
+    return found.string.endswith("T", 0, found.start()) or found[0][-6:-4] == " -"
+
+
+def _offset_named(
     name: str, wall: datetime, language: str | None = None, zone: tzinfo | None = None
 ) -> int | None:
     """Minutes east of UTC at a local time, or None. `zone` is the site's."""
@@ -152,11 +155,6 @@ def offset_named(
     if seasonal := zone_named(_SEASONAL.get(name)):
         return _offset_in(seasonal, wall)
     return _OFFSETS.get(name, _BY_LANGUAGE.get((name, language or "")))
-
-
-def is_offset(minutes: int) -> bool:
-    """Whether some place's clocks are so far ahead of UTC."""
-    return minutes in _BROKEN_HOURS or (minutes % 60 == 0 and -660 <= minutes <= 840)
 
 
 def _offset_in(zone: tzinfo, wall: datetime) -> int:

@@ -5,32 +5,16 @@ import re
 from datetime import date
 from functools import lru_cache
 
+from newscrawl.dates.partial import PartialTime
 from newscrawl.dates.words import MONTHS
-from newscrawl.times import DAY
 
-# A day ends last twelve hours behind UTC, and some sites number their pages the evening before.
-ZONE_SLACK = DAY // 2
-
-ENGLISH_MONTHS = (
-    "jan",
-    "feb",
-    "mar",
-    "apr",
-    "may",
-    "jun",
-    "jul",
-    "aug",
-    "sep",
-    "oct",
-    "nov",
-    "dec",
-)
 _YEAR = r"(?P<year>199\d|20[0-4]\d)"
 _MONTH = r"(?P<month>1[0-2]|0?[1-9])"
 _MM = r"(?P<month>1[0-2]|0[1-9])"
 _DD = r"(?P<day>[12]\d|3[01]|0[1-9])"
-_NAME = rf"(?P<month>{'|'.join(ENGLISH_MONTHS)})[a-z]{{0,6}}"
+_NAME = r"(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 
+_LONGEST_PATH = 2000
 _HAS_YEAR = re.compile(r"199\d|20[0-4]\d")
 _DAY_IN_PAGE = [
     re.compile(pattern)
@@ -44,6 +28,15 @@ _DAY_IN_PAGE = [
         rf"/{_YEAR}{_MM}{_DD}/[^?]*(?:\d{{4}}|\.s?html?)",
         rf"/{_YEAR}/{_NAME}/{_DD}/",
         rf"/{_DD}{_NAME}{_YEAR}/",
+    )
+]
+# These may also be ids: /news-2024-05-03, /t20240503_1.html, /23-05-2024/.
+_LIKELY_DAY = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?<!\d)(?P<year>(?:19|20)\d\d)[/_-](?P<month>\d\d?|[a-z]{3})[/_-](?P<day>\d\d?)(?!\d)",
+        r"(?<!\d)(?P<year>(?:19|20)\d\d)/?(?P<month>\d\d)[/-]?(?P<day>\d\d)(?!\d{1,3}(?!\d))",
+        r"/(?P<day>1[3-9]|[23]\d)-(?P<month>\d\d)-(?P<year>20\d\d)(?![^/])",
     )
 ]
 _IN_PAGE = [
@@ -63,11 +56,6 @@ _IN_SITEMAP = [
 ]
 _YEAR_OF_SITEMAP = re.compile(rf"(?:\byear=|/){_YEAR}(?:/|$)")
 _OPEN_ENDED = re.compile(r"(?<![a-z])(?:from|since|after|start)[a-z_]{0,5}[=/_-]?\0[^\0]*$")
-_DAY_IN_URL = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)"
-    r"(?:[/_-](\d\d?|[a-z]{3})[/_-](\d\d?)(?!\d)|/?(\d\d)[/-]?(\d\d)(?!\d{1,3}(?!\d)))"
-    r"|/(1[3-9]|[23]\d)-(\d\d)-(20\d\d)(?![^/])"
-)
 _LONG_NUMBER = re.compile(r"\d{5}")
 
 
@@ -77,30 +65,28 @@ def date_in_url(url: str) -> int | None:
     if not _HAS_YEAR.search(path):
         return None
     is_sitemap = "sitemap" in path and path.partition("?")[0].endswith((".xml", ".gz", ".txt"))
-    return date_of_sitemap(url) if is_sitemap else _first_date(_IN_PAGE, path)
+    if is_sitemap:
+        return date_of_sitemap(url)
+    path = path.lower()
+    for pattern in _IN_PAGE:
+        if found := pattern.search(path):
+            return _end_of_match(found)
+    return None
 
 
-def end_of_day_in_url(url: str) -> int | None:
-    """The same for a page's address, if it names a single day."""
-    return _first_date(_DAY_IN_PAGE, url[url.find("/", 8) :])
-
-
-def day_in_url(url: str) -> date | None:
-    """The day in /2024/05/03/, /2024/may/03/, /2024/0503/, /t20240503_1.html or /23-05-2024/."""
-    own = max(url.rfind("://"), 0)  # an archive puts its own date before the page's address
-    for found in _DAY_IN_URL.finditer(url, own, own + 2000):
-        year, month, day = (part for part in found.groups() if part)
-        if len(day) == 4:
-            year, day = day, year
-        try:
-            return date(int(year), MONTHS.get(month) or int(month), int(day))
-        except ValueError:
-            continue
+def day_in_url(url: str, *, strict: bool = False) -> date | None:
+    """The day that a page's address names. `strict` passes over the forms that may be ids."""
+    own = 0 if strict else url.rfind("://")  # an archive puts its own date before the address
+    path = url[url.find("/", max(own + 3, 8)) :][:_LONGEST_PATH].lower()
+    for pattern in _DAY_IN_PAGE if strict else (*_DAY_IN_PAGE, *_LIKELY_DAY):
+        for found in pattern.finditer(path):
+            if day := _last_day(found["year"], found["month"], found["day"]):
+                return day
     return None
 
 
 def date_of_sitemap(url: str) -> int | None:
-    """The same for an address that is known to be a sitemap's. A range ends with its last date."""
+    """Like `date_in_url`, for a known sitemap's address. A range ends with its last date."""
     rest = url[url.find("/", 8) :].lower()
     dates: list[re.Match[str]] = []
     for pattern in _IN_SITEMAP:
@@ -122,14 +108,6 @@ def end_of_year(year: int) -> int | None:
     return _end_of(str(year), None, None)
 
 
-def _first_date(patterns: list[re.Pattern[str]], path: str) -> int | None:
-    path = path.lower()
-    for pattern in patterns:
-        if found := pattern.search(path):
-            return _end_of_match(found)
-    return None
-
-
 def _end_of_match(found: re.Match[str]) -> int | None:
     parts = found.groupdict()
     return _end_of(parts["year"], parts.get("month"), parts.get("day"))
@@ -137,8 +115,13 @@ def _end_of_match(found: re.Match[str]) -> int | None:
 
 @lru_cache(maxsize=4096)
 def _end_of(year: str, month: str | None, day: str | None) -> int | None:
-    number = 12 if not month else int(month) if month.isdigit() else ENGLISH_MONTHS.index(month) + 1
-    days = calendar.monthrange(int(year), number)[1]
-    if day and int(day) > days:
+    last = _last_day(year, month, day)
+    return int(PartialTime(last).latest()) if last else None
+
+
+def _last_day(year: str, month: str | None, day: str | None) -> date | None:
+    try:
+        number = MONTHS.get(month or "dec") or int(month or "")
+        return date(int(year), number, int(day or calendar.monthrange(int(year), number)[1]))
+    except ValueError:
         return None
-    return calendar.timegm((int(year), number, int(day or days), 23, 59, 59)) + ZONE_SLACK

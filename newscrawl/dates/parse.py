@@ -1,8 +1,9 @@
-"""Dates as they are written in text and in metadata. Nothing is filled in from the clock."""
+"""Dates as they are written in text, metadata and feeds. Nothing is filled in from the clock."""
 
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 
 from newscrawl.dates.clocks import clock_after, clock_before
@@ -21,6 +22,7 @@ from newscrawl.dates.words import (
 
 NO_YEAR = 1904  # stands in for a missing year; a leap year, so that 29 February exists
 _LONGEST_VALUE = 300
+_FIRST_YEAR_IN_FEEDS = 1981  # 1970 and 1980 are what programs print for "no date"
 
 _WORD = (
     r"(?:(?:كانون|تشرين) ال(?:[أا]ول|ثاني)"  # Levantine names of two words
@@ -53,6 +55,11 @@ _VIETNAMESE = re.compile(r"(\d\d?)\s[Tt]háng\s(\d\d?)(?:,|\snăm)?\s(\d{4})")
 _MONTH_THEN_DAY = re.compile(r"(\d\d?)(?:[月월]\s?(\d\d?)[日일]|[-/](\d\d)(?=\s\d\d?:\d\d))")
 _YEAR_AFTER_CLOCK = re.compile(r"\s(\d{4})\b")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?(.{0,6}))?")
+_USUAL_IN_FEEDS = re.compile(
+    r"20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)", re.ASCII
+)
+_USUAL_IN_RSS = re.compile(r"\w{3}, (\d\d) (\w{3}) (\d{4}) ([\d:]{8}) (?:GMT|([+-]\d\d)(\d\d))")
+_JAPANESE_YEAR = re.compile(r"(令和|平成)(\d|元)年$")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d{1,6})?")
 
 
@@ -63,6 +70,11 @@ class FoundDate(NamedTuple):
     start: int
     end: int
     other_day: date | None = None  # the other reading of 03/05/2024
+
+
+class FeedDate(NamedTuple):
+    latest: int  # the latest Unix time that it can mean
+    iso: str  # with as much of time and offset as is known
 
 
 def parse_published(
@@ -81,18 +93,24 @@ def parse_published(
     return when.placed_in(zone).iso() if when else None
 
 
-def parse_date(
-    text: str, language: str | None = None, month_first: bool = False
-) -> PartialTime | None:
-    """The first date with a year in an attribute, a JSON value or a short text."""
-    dated = read_value(text, language, month_first)
-    return dated.when if dated else None
+def parse_feed_date(text: str) -> FeedDate | None:
+    """A date in a feed or a sitemap. What is in doubt is unknown, and unknown is not old."""
+    # A big sitemap has thousands, all different, so the two usual forms take a short cut.
+    if (rss := _USUAL_IN_RSS.fullmatch(text)) and (month := _month(rss[2])):
+        text = f"{rss[3]}-{month:02}-{rss[1]}T{rss[4]}{rss[5] or '+00'}:{rss[6] or '00'}"
+    if _USUAL_IN_FEEDS.fullmatch(text):
+        try:
+            instant = datetime.fromisoformat(text).timestamp()
+        except ValueError:
+            return None
+        return FeedDate(int(instant), text.replace("Z", "+00:00"))
+    return _feed_date(text) if len(text) < _LONGEST_VALUE else None
 
 
 def read_value(
     text: str, language: str | None = None, month_first: bool = False, zone: tzinfo | None = None
 ) -> FoundDate | None:
-    """Like `parse_date`, with the other reading of an ambiguous date."""
+    """The first date with a year in an attribute, a JSON value or a short text."""
     text = text[:_LONGEST_VALUE].strip()
     if when := _machine_date(text):
         return FoundDate(when, 0, len(text))
@@ -115,6 +133,14 @@ def find_dates(
             yield dated
 
 
+@lru_cache(maxsize=4096)
+def _feed_date(text: str) -> FeedDate | None:
+    dated = read_value(text.upper())
+    if dated is None or dated.other_day or dated.when.day.year < _FIRST_YEAR_IN_FEEDS:
+        return None
+    return FeedDate(int(dated.when.latest()), dated.when.iso())
+
+
 def _machine_date(text: str) -> PartialTime | None:
     if unix := _UNIX_TIME.fullmatch(text):
         return time_at(int(unix[1]))
@@ -126,12 +152,10 @@ def _machine_date(text: str) -> PartialTime | None:
     if text[4:5] != "-" or text[7:8] != "-" or text[10:11] not in ("", "T", " "):
         return None
     try:
-        value = datetime.fromisoformat(text)
+        when = PartialTime.from_iso(text)
     except ValueError:
         return None
-    if not FIRST_YEAR <= value.year <= LAST_YEAR:
-        return None
-    return PartialTime.of(value) if len(text) > 10 else PartialTime(value.date())
+    return when if FIRST_YEAR <= when.day.year <= LAST_YEAR else None
 
 
 def _day_at(text: str, start: int, month_first: bool) -> FoundDate | None:
@@ -208,7 +232,7 @@ def _with_month_name(text: str, start: int) -> FoundDate | None:
 def _with_month_number(text: str, start: int) -> FoundDate | None:
     if found := _MONTH_THEN_DAY.match(text, start):
         year = NO_YEAR
-        if era := re.search(r"(令和|平成)(\d|元)年$", text[max(start - 4, 0) : start]):
+        if era := _JAPANESE_YEAR.search(text, max(start - 4, 0), start):
             year = ERAS[era[1]] + (1 if era[2] == "元" else int(era[2]))
         return _dated(year, int(found[1]), int(found[2] or found[3]), *found.span())
     if found := _VIETNAMESE.match(text, start):

@@ -21,6 +21,12 @@ class PartialTime(NamedTuple):
         minutes = None if offset is None else int(offset.total_seconds() / 60)
         return cls(value.date(), value.time().replace(microsecond=0, fold=0), minutes)
 
+    @classmethod
+    def from_iso(cls, text: str) -> Self:
+        """Raises ValueError if the text is not ISO 8601."""
+        value = datetime.fromisoformat(text)
+        return cls.of(value) if len(text) > len("YYYY-MM-DD") else cls(value.date())
+
     def iso(self) -> str:
         if self.clock is None:
             return self.day.isoformat()
@@ -38,7 +44,7 @@ class PartialTime(NamedTuple):
         return datetime.combine(self.day, clock, self._zone(zone or _FIRST_ZONE)).timestamp()
 
     def latest(self, zone: tzinfo | None = None) -> float:
-        """The last Unix time that this can mean."""
+        """The last Unix time that this can mean: in `zone`, or else anywhere on earth."""
         clock = self.clock or time(23, 59, 59)
         return datetime.combine(self.day, clock, self._zone(zone or _LAST_ZONE)).timestamp()
 

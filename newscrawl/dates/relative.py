@@ -5,17 +5,17 @@ from datetime import timedelta, tzinfo
 
 from newscrawl.dates.clocks import clock_after, clock_before
 from newscrawl.dates.partial import PartialTime, time_at
+from newscrawl.times import DAY
 
-_DAY = 86400
 # Months and years are left out: "2 months ago" names no day.
 _UNITS = {
     1: r"sec|sek|seg|сек|秒|초|saniye|detik|giây",
     60: r"min|m\b|мин|хвил|分|분|dakika|menit|phút|دق|मिनट",
     3600: r"hour|hr|h\b|stunde|std|heure|hora|or[ae]\b|uur|godz|hodin|tim|час|годин|小时|小時"
     r"|時間|시간|saat|jam|giờ|ساع|घंट",
-    _DAY: r"day|d\b|tag|jour|d[ií]a|giorn|dag|dni|dzień|дн|день"
+    DAY: r"day|d\b|tag|jour|d[ií]a|giorn|dag|dni|dzień|дн|день"
     r"|天|日|일|gün|hari|ngày|يوم|أيام|दिन",
-    7 * _DAY: r"week|woche|semaine|semana|settiman|недел|周|週|주|hafta|minggu|tuần",
+    7 * DAY: r"week|woche|semaine|semana|settiman|недел|周|週|주|hafta|minggu|tuần",
 }
 _UNIT = "|".join(f"(?P<s{seconds}>{words})" for seconds, words in _UNITS.items())
 _ONE = r"an?|one|eine[rm]|une?|un[ao]|uma?|een"
@@ -44,7 +44,7 @@ def find_relative(text: str, fetched: float, zone: tzinfo | None) -> PartialTime
             unit = next(seconds for seconds in _UNITS if found[f"s{seconds}"])
             count = 0.5 if found["half"] else int(found["count"] or 1)
             when = time_at(fetched - count * unit, zone)
-            return PartialTime(when.day) if unit >= _DAY else when
+            return PartialTime(when.day) if unit >= DAY else when
     if named := _NAMED_DAY.search(text):
         day = time_at(fetched, zone).day - timedelta(2 if named["d2"] else 1 if named["d1"] else 0)
         clock = clock_after(text, named.end(), day, None, zone)

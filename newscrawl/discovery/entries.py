@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url
+from newscrawl.dates.parse import parse_feed_date
 from newscrawl.discovery.scan import resolve_entities
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.urls.clean import clean_url, query_of, urls_kept_apart

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from newscrawl.dates.in_feeds import parse_feed_date
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
+from newscrawl.dates.parse import parse_feed_date
 from newscrawl.discovery.entries import (
     LinkList,
     LinkListBuilder,

@@ -5,11 +5,11 @@ import logging
 import re
 import sys
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from newscrawl.dates.in_url import end_of_day_in_url
+from newscrawl.dates.in_url import day_in_url
+from newscrawl.dates.partial import PartialTime
 from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.formats import read_feed_or_sitemap
 from newscrawl.discovery.links import FoundLinks, LinkFinder, set_aside_others
@@ -22,7 +22,7 @@ from newscrawl.records import Kind, Link, Outcome, Page, PageType, Reason, Reque
 from newscrawl.settings import Settings
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
-from newscrawl.times import DAY, iso
+from newscrawl.times import iso
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import clean_url, path_of, stem
 from newscrawl.urls.patterns import pattern_of
@@ -295,13 +295,14 @@ class PageClassifier:
         """Not for an address whose stem comes again: its page may be a twin, and the pool needs
         a fingerprint to tell. The pool goes by a feed's date, where there is one.
         """
-        day = end_of_day_in_url(request.url) if request.dated and not request.published else None
+        is_dated = request.dated and not request.published
+        day = day_in_url(request.url, strict=True) if is_dated else None
         if not (request.published or day) or (key := hash(stem(request.url))) in self._stems:
             return None
         if len(self._stems) >= _REMEMBERED:
             self._stems.clear()
         self._stems.add(key)
-        return Classification(PageType.STORY, day)
+        return Classification(PageType.STORY, PartialTime(day).latest() if day else None)
 
     async def _examine(
         self, request: Request, page: PageSource, site: Site, seen: Precheck
@@ -401,7 +402,4 @@ def _latest(published: str | None) -> float | None:
     """The latest instant that an ISO time can mean, whatever its missing hour or zone."""
     if not published:
         return None
-    moment = datetime.fromisoformat(published)
-    if moment.tzinfo:
-        return moment.timestamp()
-    return moment.replace(tzinfo=UTC).timestamp() + (DAY / 2 if "T" in published else 1.5 * DAY)
+    return PartialTime.from_iso(published).latest()

@@ -1,9 +1,15 @@
-"""One parse and one walk of a page, which every field's extractor then reads."""
+"""One parse and one walk of a page, which the body and every field are then read from.
+
+Two shortcuts keep the walk short. A menu becomes one block without being entered, because the
+parser gives its text ten times faster than a walk does. And where the headline is certain, the
+walk stops soon after the story.
+"""
 
 import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from msgspec import Struct
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from newscrawl.extraction.nesting import limit_nesting
@@ -45,13 +51,31 @@ _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-te
 _SOFT_HYPHEN = "\xad"
 _MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
 
+# Telling menus
+_FEWEST_ITEMS = 3
+_MANY_ITEMS = 9
+_ITEMS_ABOVE, _ITEMS_BELOW = 12, 24
+_USUAL_LABEL = 40
+_LONGEST_ITEM = 60
+_LONGEST_HEADLINE = 160
+_LONGEST_TEASER = 300
+_DATE_LIKE = re.compile(r"\d(?:\d{3}|[:./]\d)")
+
+# Telling where the story ends
+_MOST_HEADINGS = 8
+_SHARED_WITH_TITLE = 20  # characters of a headline that a title has to repeat
+_SHORTEST_PARAGRAPH = 80
+_WHOLE_STORY = 1000
+_BLOCKS_AFTER_STORY = 12  # blocks below a story that may hold its date, its author or a paywall
+_MORE_STORY = 500
+
 Attributes = dict[str, str | None]
 
 
-class Element:
+# A page makes thousands of elements and blocks. They form no cycles, so the garbage collector
+# need not track them, which saves a tenth of the time.
+class Element(Struct, eq=False, gc=False):
     """An element of the page. It holds or touches `Document.blocks[start:end]`."""
-
-    __slots__ = ("attrs", "end", "hidden", "index", "node", "parent", "start", "tag")
 
     tag: str
     attrs: Attributes  # an attribute without a value is None
@@ -74,10 +98,8 @@ class Element:
         return " ".join(self.node.text().split())
 
 
-class Block:
+class Block(Struct, eq=False, gc=False):
     """A run of text between two block boundaries or line breaks."""
-
-    __slots__ = ("element", "holder", "images", "linked", "pieces", "text")
 
     text: str  # with runs of space collapsed; never empty
     pieces: list[str]  # the text nodes that it was joined from, as they are
@@ -89,6 +111,43 @@ class Block:
     @property
     def link_share(self) -> float:
         return min(self.linked / len(self.text), 1.0)
+
+
+class _StoryEnd:
+    """Tells when the story is over: a box around the headline has closed, and no prose follows."""
+
+    def __init__(self, blocks: list[Block], *, may_be_early: bool) -> None:
+        self._blocks = blocks
+        self._may_be_early = may_be_early
+        self._counted = self._story = 0
+        self.due = 0  # the number of blocks at which to ask `is_reached`
+
+    def begin(self) -> None:
+        self._counted = len(self._blocks)
+
+    def close_box(self) -> None:
+        if self._may_be_early and not self.due:
+            self._story += self._new_prose()
+            if self._story >= _WHOLE_STORY:
+                self.due = len(self._blocks) + _BLOCKS_AFTER_STORY
+
+    def cancel(self) -> None:
+        self._may_be_early, self.due = False, 0
+
+    def is_reached(self) -> bool:
+        self.due += _BLOCKS_AFTER_STORY
+        return self._new_prose() < _MORE_STORY
+
+    def _new_prose(self) -> int:
+        blocks, self._counted = self._blocks[self._counted :], len(self._blocks)
+        return sum(
+            [
+                size
+                for block in blocks
+                if (size := len(block.text) - block.linked) >= _SHORTEST_PARAGRAPH
+                and not block.element.hidden
+            ]
+        )
 
 
 class Document:
@@ -110,10 +169,10 @@ class Document:
         self.title = _title_of(tree)
         self._false_menus = 0
         if tree.root is not None:
-            spine = find_spine(tree, (self.title, self.meta("og:title")))
+            path = _headline_path(tree, (self.title, self.meta("og:title")))
             # A site that does not name itself here may do so only in its last line.
             names_itself = bool(self.meta("og:site_name") or self.json_ld)
-            self._walk(tree.root, spine, Ending(self.blocks, may_be_early=names_itself))
+            self._walk(tree.root, path, _StoryEnd(self.blocks, may_be_early=names_itself))
 
     @cached_property
     def html(self) -> str:
@@ -124,7 +183,7 @@ class Document:
         values = (meta.get("content") for meta in self.metas if meta.get("property") == name)
         return next(values, None) or ""
 
-    def _walk(self, root: LexborNode, spine: list[int], ending: "Ending") -> None:
+    def _walk(self, root: LexborNode, path: list[int], ending: _StoryEnd) -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
         blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
         stack: list[tuple[Element, Element, int]] = []
@@ -132,7 +191,7 @@ class Document:
         linked = images = longest = open_links = 0
         current = container = holder = self._add_element(root, None)
         node = root.first_child
-        box = current if spine else None  # the innermost open element of the spine
+        box = current if path else None  # the innermost open ancestor of the headline
 
         while True:
             if node is None:
@@ -163,7 +222,7 @@ class Document:
                     if role == _IMAGE:
                         images += 1
                     elif tag == "template" and node.id:  # a streamed page fills it from its end
-                        ending.call_off()
+                        ending.cancel()
                     node = node.next
                     continue
 
@@ -172,14 +231,7 @@ class Document:
                 if "  " in text or not text.isprintable():
                     text = " ".join(text.replace(_SOFT_HYPHEN, "").split())
                 if text:
-                    block = Block()
-                    block.text = text
-                    block.pieces = pieces
-                    block.element = container
-                    block.holder = holder
-                    block.linked = linked
-                    block.images = images
-                    blocks.append(block)
+                    blocks.append(Block(text, pieces, container, holder, linked, images))
                     if 0 < ending.due <= len(blocks) and ending.is_reached():
                         break
                 pieces = []
@@ -188,7 +240,7 @@ class Document:
             if node is None:  # leave an element
                 current.end = len(blocks) + 1 if pieces else len(blocks)
                 if current is box:
-                    box = None if spine else current.parent
+                    box = None if path else current.parent
                     ending.close_box()
                 node = current.node.next
                 current, container, role = stack.pop()
@@ -201,24 +253,17 @@ class Document:
             elif (role == _LIST and self._fold_menu(node, current)) or (
                 current is box
                 and role >= _BLOCK
-                and (node.mem_id != spine[-1] if spine else ending.due)
-                and self._fold(node, current, outskirt_items(node, above=bool(spine)))
+                and (node.mem_id != path[-1] if path else ending.due)
+                and self._fold(node, current, _label_items(node, above=bool(path)))
             ):
                 node = node.next
             else:  # enter an element
-                element = Element()
-                element.tag = tag
-                element.attrs = attrs = node.attributes
-                element.node = node
-                element.parent = current
-                element.index = len(elements)
-                element.start = len(blocks)
+                attrs, hidden = node.attributes, current.hidden
                 if "style" in attrs or "hidden" in attrs:
-                    element.hidden = current.hidden or _hides(attrs)
+                    hidden = hidden or _hides(attrs)
                 elif role == _INLINE and attrs.get("class") in _FOR_SCREEN_READERS:
-                    element.hidden = True
-                else:
-                    element.hidden = current.hidden
+                    hidden = True
+                element = Element(tag, attrs, node, current, len(elements), len(blocks), 0, hidden)
                 elements.append(element)
                 if role == _LINK:
                     if "href" in attrs or tag != "a":
@@ -228,9 +273,9 @@ class Document:
                 stack.append((current, container, role))
                 if role >= _BLOCK:
                     container = element
-                if current is box and spine and node.mem_id == spine[-1]:
+                if current is box and path and node.mem_id == path[-1]:
                     box = element
-                    spine.pop()
+                    path.pop()
                     ending.begin()
                 current, node = element, child
 
@@ -239,20 +284,15 @@ class Document:
 
     def _add_element(self, node: LexborNode, parent: Element | None) -> Element:
         """Add an element that the walk does not enter."""
-        element = Element()
-        element.tag = node.tag or ""
-        element.attrs = node.attributes
-        element.node = node
-        element.parent = parent
-        element.index = len(self.elements)
-        element.start = element.end = len(self.blocks)
-        element.hidden = parent is not None and parent.hidden
+        index, at = len(self.elements), len(self.blocks)
+        hidden = parent is not None and parent.hidden
+        element = Element(node.tag or "", node.attributes, node, parent, index, at, at, hidden)
         self.elements.append(element)
         return element
 
     def _fold_menu(self, node: LexborNode, parent: Element) -> bool:
         """Make one block of a <nav> or list that is only a menu."""
-        if self._false_menus <= _MOST_FALSE_MENUS and self._fold(node, parent, menu_items(node)):
+        if self._false_menus <= _MOST_FALSE_MENUS and self._fold(node, parent, _menu_items(node)):
             return True
         self._false_menus += 1
         return False
@@ -261,14 +301,10 @@ class Document:
         """Add a menu's items, if there are any, as one block of links."""
         if not items:
             return False
-        block = Block()
-        block.element = block.holder = self._add_element(node, parent)
-        block.element.end += 1
-        block.pieces = items
-        block.text = " ".join(" ".join(items).split())
-        block.linked = len(block.text)
-        block.images = 0
-        self.blocks.append(block)
+        element = self._add_element(node, parent)
+        element.end += 1
+        text = " ".join(" ".join(items).split())
+        self.blocks.append(Block(text, items, element, element, linked=len(text), images=0))
         return True
 
 
@@ -299,22 +335,7 @@ def _hides(attrs: Attributes) -> bool:
     return "hidden" in attrs
 
 
-# Menus, told from the outside so that the walk need not enter them.
-#
-# They are a third of a typical tree, and the parser gives their text ten times faster than a walk.
-
-
-_FEWEST_ITEMS = 3
-_MANY_ITEMS = 9
-_ITEMS_ABOVE, _ITEMS_BELOW = 12, 24
-_USUAL_LABEL = 40
-_LONGEST_ITEM = 60
-_LONGEST_HEADLINE = 160
-_LONGEST_TEASER = 300
-_DATE_LIKE = re.compile(r"\d(?:\d{3}|[:./]\d)")
-
-
-def menu_items(node: LexborNode) -> list[str]:
+def _menu_items(node: LexborNode) -> list[str]:
     """The texts of a <nav> or a list, if it is nothing but links."""
     entries = []
     if node.tag != "nav":
@@ -332,14 +353,14 @@ def menu_items(node: LexborNode) -> list[str]:
     return items if "".join(items).strip() else []
 
 
-def outskirt_items(node: LexborNode, *, above: bool) -> list[str]:
+def _label_items(node: LexborNode, *, above: bool) -> list[str]:
     """The texts of a box above the headline or below the story, if many and mostly labels."""
     items = _texts(node)
     if len(items) < (_ITEMS_ABOVE if above else _ITEMS_BELOW):
         return []
     lengths = list(map(len, items))
-    is_terse = above or sum(lengths) < _USUAL_LABEL * len(items)
-    return items if is_terse and 0 < max(lengths) <= _LONGEST_TEASER else []
+    are_labels = above or sum(lengths) < _USUAL_LABEL * len(items)
+    return items if are_labels and 0 < max(lengths) <= _LONGEST_TEASER else []
 
 
 def _texts(node: LexborNode) -> list[str]:
@@ -351,72 +372,25 @@ def _is_bare_link(entry: LexborNode) -> bool:
     return first is not None and first.tag == "a" and not entry.text(deep=False, strip=True)
 
 
-# The elements around a headline that is beyond doubt, which show what the walk may leave out.
-
-
-_MOST_HEADINGS = 8
-_ECHO = 20  # characters of a headline that a title has to repeat
-_SHORTEST_PARAGRAPH = 80
-_WHOLE_STORY = 1000
-_AFTERMATH = 12  # blocks below a story that may hold its date, its author or a paywall
-_MORE_STORY = 500
-
-
-def find_spine(tree: LexborHTMLParser, titles: Iterable[str]) -> list[int]:
+def _headline_path(tree: LexborHTMLParser, titles: Iterable[str]) -> list[int]:
     """The `mem_id` of the one <h1> that is most of a title, then its ancestors' up to <body>."""
     titles = [title.lower() for title in titles]
     headings = tree.tags("h1")
     if len(headings) > _MOST_HEADINGS:
         return []
-    echoed = [node for node in headings if _is_echoed(" ".join(node.text().split()), titles)]
-    spine = []
-    node = echoed[0] if len(echoed) == 1 else None
+    matching = [node for node in headings if _is_in_title(" ".join(node.text().split()), titles)]
+    path = []
+    node = matching[0] if len(matching) == 1 else None
     while node is not None and node.tag != "html":
-        spine.append(node.mem_id)
+        path.append(node.mem_id)
         node = node.parent
-    return spine
+    return path
 
 
-def _is_echoed(text: str, titles: list[str]) -> bool:
+def _is_in_title(text: str, titles: list[str]) -> bool:
     text = text.lower()
-    return len(text.encode()) >= _ECHO and any(
-        2 * len(text) > len(title) and (text[:_ECHO] in title or text[-_ECHO:] in title)
+    return len(text.encode()) >= _SHARED_WITH_TITLE and any(
+        2 * len(text) > len(title)
+        and (text[:_SHARED_WITH_TITLE] in title or text[-_SHARED_WITH_TITLE:] in title)
         for title in titles
     )
-
-
-class Ending:
-    """Tells when the story is over: a box around the headline has closed, and no prose follows."""
-
-    def __init__(self, blocks: list["Block"], *, may_be_early: bool) -> None:
-        self._blocks = blocks
-        self._may_be_early = may_be_early
-        self._counted = self._story = 0
-        self.due = 0  # the number of blocks at which to ask `is_reached`
-
-    def begin(self) -> None:
-        self._counted = len(self._blocks)
-
-    def close_box(self) -> None:
-        if self._may_be_early and not self.due:
-            self._story += self._new_prose()
-            if self._story >= _WHOLE_STORY:
-                self.due = len(self._blocks) + _AFTERMATH
-
-    def call_off(self) -> None:
-        self._may_be_early, self.due = False, 0
-
-    def is_reached(self) -> bool:
-        self.due += _AFTERMATH
-        return self._new_prose() < _MORE_STORY
-
-    def _new_prose(self) -> int:
-        blocks, self._counted = self._blocks[self._counted :], len(self._blocks)
-        return sum(
-            [
-                size
-                for block in blocks
-                if (size := len(block.text) - block.linked) >= _SHORTEST_PARAGRAPH
-                and not block.element.hidden
-            ]
-        )

@@ -9,7 +9,7 @@ from stringzilla import Str
 MAX_DEPTH = 200
 _FEW_TAGS = 7_000  # so few are parsed in moments however they nest
 
-# Elements that are empty, hold raw text or close at the next of their kind cannot pile up.
+# Elements that are empty, hold raw text or close at the next of their kind cannot nest.
 _FLAT = (
     rb"a|area|base|body|br|button|col|embed|h[1-6r]|head|html|iframe|image|img|input|link|meta"
     rb"|option|p|param|script|select|source|style|textarea|title|track|wbr"
@@ -27,12 +27,14 @@ _STEP = {b"": 1, b"/": -1}
 _FORMATTING = rb"(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])"
 _ATTRIBUTES = rb"""(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
 _FORMATTING_NAME = re.compile(rb"<(/?)%b" % _FORMATTING, re.IGNORECASE)
+_LONG_LINK = re.compile(rb"<[aA]\s(?=[^>]{1000})%b" % _ATTRIBUTES)
+# One pass finds the formatting tags that are not closed nearby and, with empty groups, long links.
 _LEFT_OPEN = re.compile(
-    rb"(<(?=[bcefinstu])(%b)%b)(?!>(?:[^<]++|<(?!\2)/?(?:a|br|img|span|%b)\b[^<>]*+>){0,12}?"
-    rb"</\2>)" % (_FORMATTING, _ATTRIBUTES, _FORMATTING),
+    rb"<(?=[abcefinstu])(?:a\s(?=[^>]{1000})|((%b)%b)"
+    rb"(?!>(?:[^<]++|<(?!\2)/?(?:a|br|img|span|%b)\b[^<>]*+>){0,12}?</\2>))"
+    % (_FORMATTING, _ATTRIBUTES, _FORMATTING),
     re.IGNORECASE,
 )
-_LONG_LINK = re.compile(rb"<[aA]\s(?=[^>]{1000})%b" % _ATTRIBUTES)
 _MOST_ALIKE = 3  # the parser itself keeps no more of one tag open
 _BYTES_OF_A_NODE = 200
 _FEW_OPEN = 4
@@ -42,11 +44,11 @@ _MOST_COPIES = 50_000
 def limit_nesting(html: bytes, block_tags: frozenset[str]) -> bytes:
     """The page, changed only where its tree would grow faster than its size."""
     tags = Str(html).count(b"<")
-    html = _without_piles(html, tags)
+    html = _without_open_formatting(html, tags)
     return html if tags < _FEW_TAGS else _flattened(html, block_tags)
 
 
-def _without_piles(html: bytes, tags: int) -> bytes:
+def _without_open_formatting(html: bytes, tags: int) -> bytes:
     """Turn formatting tags into <span>, which the parser never copies, if many may stay open."""
 
     def is_costly(nodes: int) -> bool:
@@ -56,13 +58,14 @@ def _without_piles(html: bytes, tags: int) -> bytes:
         return b'<a href="#"' if is_costly(len(link[0]) // _BYTES_OF_A_NODE) else link[0]
 
     left_open = Counter(tag for tag, _ in _LEFT_OPEN.findall(html))
-    pile = sum(
+    long_links = left_open.pop(b"", 0)
+    copies = sum(
         min(count, _MOST_ALIKE) * (1 + len(tag) // _BYTES_OF_A_NODE)
         for tag, count in left_open.items()
     )
-    if is_costly(pile):
+    if is_costly(copies):
         html = _FORMATTING_NAME.sub(rb"<\1span", html)
-    return _LONG_LINK.sub(shortened, html)
+    return _LONG_LINK.sub(shortened, html) if long_links else html
 
 
 def _flattened(html: bytes, block_tags: frozenset[str]) -> bytes:

@@ -255,8 +255,12 @@ def is_php_warning(text: str) -> bool:
 
 def is_error_message(paragraphs: Iterable[str]) -> bool:
     """Whether most of a text is something that no report says in its own voice."""
-    balance = 0
-    for text in list(paragraphs)[:_MOST_PARAGRAPHS]:
+    texts = list(paragraphs)[:_MOST_PARAGRAPHS]
+    balance, unread = 0, sum(map(width, texts))
+    for text in texts:
+        if balance + unread <= 0:
+            return False
+        unread -= width(text)
         if is_diagnostic(text):
             balance += width(text)
             continue

@@ -16,12 +16,11 @@ class Region(Enum):
 _FRAME_TAGS = frozenset({"aside", "footer", "nav"})
 _FRAME_ROLES = frozenset({"complementary", "contentinfo", "navigation"})
 # Whole names only: a box named "has-sidebar" or "comments-open" may hold the story.
-_FRAME_NAME = re.compile(
-    r"(?:(?:site|page|main|global|left|right)[-_]?)?(?:footer|sidebar)(?:[-_]?\d)?|widget-area"
-)
-_COMMENTS_NAME = re.compile(
-    r"(?:wp-block-)?(?:post-)?comments?[-_]?(?:area|list|section|respond|template|form)"
-    r"|(?:wp-block-)?(?:post-)?comments|respond|disqus_thread"
+_REGION_NAME = re.compile(
+    r"\s(?:((?:wp-block-)?(?:post-)?comment(?:s?[-_]?(?:area|list|section|respond|template|form)|s)"
+    r"|respond|disqus_thread)"
+    r"|(?:(?:site|page|main|global|left|right)[-_]?)?(?:footer|sidebar)(?:[-_]?\d)?|widget-area)"
+    r"(?!\S)"
 )
 _ENTRY_NAMES = frozenset({"entry-content", "e-content", "post-content", "articlebody", "entry"})
 
@@ -77,6 +76,5 @@ def _region_of(element: Element) -> Region | None:
 
 @lru_cache(maxsize=4096)
 def _named(names: str) -> Region | None:
-    if any(map(_COMMENTS_NAME.fullmatch, names.split())):
-        return Region.COMMENTS
-    return Region.FRAME if any(map(_FRAME_NAME.fullmatch, names.split())) else None
+    found = _REGION_NAME.findall(f" {names}")
+    return Region.COMMENTS if any(found) else Region.FRAME if found else None

@@ -5,6 +5,8 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from newscrawl.dates.partial import PartialTime
+
 DAY = 86400
 # Kept with an article only to tell its duplicates.
 EVIDENCE = ("canonical", "shortlink", "requested", "listed")
@@ -22,10 +24,10 @@ def period(published: str | None) -> tuple[float, float] | None:
     if not published:
         return None
     try:
-        start = instant(published)
+        when = PartialTime.from_iso(published)
     except ValueError:
         return None
-    return start, start + (DAY - 1 if len(published) <= len("YYYY-MM-DD") else 0)
+    return when.earliest(UTC), when.latest(UTC)
 
 
 def storable(value: Any) -> Any:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.dates.in_feeds import parse_feed_date
-from newscrawl.dates.parse import parse_published
+from newscrawl.dates.in_url import day_in_url
+from newscrawl.dates.parse import parse_feed_date, parse_published
 from tests.support.story_pages import FETCHED
 
 
@@ -127,3 +127,20 @@ PIECES = ["2024", "1403", "05", "3", "31", "99", "٣", "²", "May", "年", "月"
 def test_any_text_gives_a_date_that_reads_back_or_none(pieces: list[str]) -> None:
     found = parse_published("".join(pieces), fetched=FETCHED, timezone="Europe/Berlin")
     assert found is None or parse_published(found) == found
+
+
+@pytest.mark.parametrize(
+    ("path", "likely", "certain"),
+    [
+        ("/2024/05/03/ferry", "2024-05-03", True),
+        ("/03may2024/ferry", "2024-05-03", True),
+        ("/ferry-2024-05-03", "2024-05-03", False),
+        ("/23-05-2024/ferry", "2024-05-23", False),
+        ("/web/20250101/https://courier.example/2024/may/03/ferry", "2024-05-03", True),
+        ("/2024/02/31/ferry", "None", True),
+    ],
+)
+def test_the_day_in_an_address(path, likely, certain):
+    url = f"https://courier.example{path}"
+    assert str(day_in_url(url)) == likely
+    assert str(day_in_url(url, strict=True)) == (likely if certain else "None")

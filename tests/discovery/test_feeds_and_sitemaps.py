@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.dates.in_feeds import parse_feed_date
+from newscrawl.dates.parse import parse_feed_date
 from newscrawl.discovery import entries, formats
 from newscrawl.discovery.formats import LinkList, read_feed_or_sitemap
 from newscrawl.records import Kind, Reason

@@ -44,6 +44,21 @@ _REGION_TAGS = {
 _START = attrgetter("start")
 _SENTENCE_END = tuple('.。!！?？…"”」»।؟')
 
+# Telling where another story begins, on a page that appends stories for endless scrolling
+_FARTHEST_NEXT_STORY = 1500
+_MOST_HEADINGS = 40
+_DATELINE_BLOCKS = 4
+_LONGEST_DATELINE = 110
+_SHORTEST_STORY = 40
+_SHORTEST_HEADLINE = 12
+_STORY_CLASS = re.compile(r"post|story|article|entry")
+_LIVE = re.compile(r"(?<![a-z])live|ticker|timeline")
+CLOCK_ALONE = re.compile(r"\d\d?[:.h]\d\d(?: ?[AaPp]\.?[Mm]\.?)?(?: (?:[A-Z]{2,4}|Uhr))?")
+
+
+def is_live_blog(document: Document) -> bool:
+    return any("LiveBlogPosting" in text for text in document.json_ld)
+
 
 def is_prose(block: Block) -> bool:
     text = block.text
@@ -72,7 +87,7 @@ class Context:
 
     def __init__(self, document: Document, headline: range | None) -> None:
         self.document = document
-        self.blocks = blocks = document.blocks[: end_of_story(document, headline)]
+        self.blocks = blocks = document.blocks[: _end_of_story(document, headline)]
         self.has_headline = headline is not None
         if headline is None:
             first = next((n for n, block in enumerate(blocks) if is_prose(block)), 0)
@@ -193,29 +208,13 @@ class Context:
         return found
 
 
-# Where another story begins, on a page that appends whole stories for endless scrolling.
-
-
-_FARTHEST_NEXT_STORY = 1500
-_MOST_HEADINGS = 40
-_DATELINE_BLOCKS = 4
-_LONGEST_DATELINE = 110
-_SHORTEST_STORY = 40
-_SHORTEST_HEADLINE = 12
-_LIVE = re.compile(r"(?<![a-z])live|ticker|timeline")
-CLOCK_ALONE = re.compile(r"\d\d?[:.h]\d\d(?: ?[AaPp]\.?[Mm]\.?)?(?: (?:[A-Z]{2,4}|Uhr))?")
-
-
-def is_live_blog(document: Document) -> bool:
-    return any("LiveBlogPosting" in text for text in document.json_ld)
-
-
-def end_of_story(document: Document, headline: range | None) -> int:
+def _end_of_story(document: Document, headline: range | None) -> int:
     """The first block of a story with a headline and a date of its own, or else the page's end."""
     blocks = document.blocks
     if headline is None:
         return len(blocks)
     own = blocks[headline.start].element
+    around = _story_like_ancestors(own)
     home = None  # the box of the story's latest paragraph
     headings = 0
     for index in range(headline.stop, min(len(blocks), headline.stop + _FARTHEST_NEXT_STORY)):
@@ -226,8 +225,9 @@ def end_of_story(document: Document, headline: range | None) -> int:
                 home = block.element.parent
         elif _repeats_title(block.text, document, headline):  # the story begins only here
             own, home = block.element, None
+            around = _story_like_ancestors(own)
         elif home and (size >= _SHORTEST_HEADLINE or block.element.tag == "h1"):
-            box = _story_box(block.element, own)
+            box = _story_box(block.element, own, around)
             if box and _is_dated(document, box, index) and not _is_inset(document, box, home):
                 return box.start
             if (headings := headings + 1) == _MOST_HEADINGS:
@@ -240,23 +240,34 @@ def _repeats_title(text: str, document: Document, headline: range) -> bool:
     return is_most or text == document.blocks[headline.start].text
 
 
-def _story_box(heading: Element, headline: Element) -> Element | None:
-    """What a heading opens, if it is set as a headline is and not as a subheading."""
-    own_article = next((one for one in _ancestors(headline) if one.tag == "article"), None)
+def _story_box(heading: Element, headline: Element, around: list[Element]) -> Element | None:
+    """What a heading opens, if it is set as a headline is and not as a subheading.
+
+    `around` are the story-like boxes that hold the page's own headline.
+    """
+    own_article = next((one for one in around if one.tag == "article"), None)
     for box in _ancestors(heading):
         if box.start < heading.start - _DATELINE_BLOCKS or box.start <= headline.start:
             break
         if box.tag == "article" and own_article and box.start >= own_article.end:
             return box
-        if any(_are_alike(box, one) for one in _ancestors(headline) if one.end <= box.start):
+        if any(one.end <= box.start and _are_alike(box, one) for one in around):
             return box
     return heading if heading.tag == headline.tag == "h1" or _are_alike(heading, headline) else None
 
 
+def _story_like_ancestors(headline: Element) -> list[Element]:
+    return [one for one in _ancestors(headline) if one.tag == "article" or _is_story_like(one)]
+
+
+def _is_story_like(element: Element) -> bool:
+    return element.tag in HEADINGS or bool(_STORY_CLASS.search(element.attrs.get("class") or ""))
+
+
 def _are_alike(one: Element, other: Element) -> bool:
     name = one.attrs.get("class")
-    is_story = one.tag in HEADINGS or bool(name and re.search(r"post|story|article|entry", name))
-    return bool(name) and is_story and (one.tag, name) == (other.tag, other.attrs.get("class"))
+    is_same = one.tag == other.tag and name == other.attrs.get("class")
+    return is_same and bool(name) and _is_story_like(one)
 
 
 def _is_dated(document: Document, box: Element, heading: int) -> bool:

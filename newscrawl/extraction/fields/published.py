@@ -21,8 +21,8 @@ from newscrawl.extraction.fields.date_candidates import (
 )
 from newscrawl.extraction.fields.ranking import flags, ranked
 from newscrawl.extraction.structured_data import StructuredData
+from newscrawl.times import DAY
 
-_DAY = 86400
 _FIRST_YEAR = 1971  # earlier ones are the zero of some system's clock
 _MONTH_IN_URL = re.compile(r"/((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])(?:/|-\d\d/)")
 _SHOWN = ("text", "time", "relative")
@@ -124,7 +124,7 @@ def _may_precede(candidate: DateCandidate, update: DateCandidate) -> bool:
 def _is_possible(candidate: DateCandidate, reader: DateReader) -> bool:
     if candidate.when.day.year < _FIRST_YEAR:
         return False
-    return reader.fetched is None or candidate.when.earliest() <= reader.fetched + _DAY
+    return reader.fetched is None or candidate.when.earliest() <= reader.fetched + DAY
 
 
 def _may_date_story(features: set[str]) -> bool:
@@ -262,5 +262,6 @@ def _with_exact_time(
 
 def _minutes_ahead(one: PartialTime, other: PartialTime) -> int:
     """By how much one wall clock is ahead of the other."""
-    first, second = (int(each._replace(offset=0).earliest() // 60) for each in (one, other))
-    return first - second
+    first, second = one.clock or time.min, other.clock or time.min
+    hours = 24 * (one.day - other.day).days + first.hour - second.hour
+    return 60 * hours + first.minute - second.minute
