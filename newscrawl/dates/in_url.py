@@ -76,7 +76,7 @@ def date_in_url(url: str) -> int | None:
 
 def day_in_url(url: str, *, strict: bool = False) -> date | None:
     """The day that a page's address names. `strict` passes over the forms that may be ids."""
-    own = 0 if strict else url.rfind("://")  # an archive puts its own date before the address
+    own = url.partition("?")[0].rfind("://")  # an archive puts its own date before the address
     path = url[url.find("/", max(own + 3, 8)) :][:_LONGEST_PATH].lower()
     for pattern in _DAY_IN_PAGE if strict else (*_DAY_IN_PAGE, *_LIKELY_DAY):
         for found in pattern.finditer(path):
