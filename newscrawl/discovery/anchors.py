@@ -1,6 +1,6 @@
-"""Reads the two halves of a link: where it leads and what it shows.
+"""Reads the two halves of a link: its path and its anchor text.
 
-Neither depends on the other or on the site, so each is read once, however they are combined.
+Neither depends on the other or on the site, so each is cached by itself.
 """
 
 import re
@@ -23,14 +23,14 @@ from newscrawl.urls.classify import (
 )
 from newscrawl.urls.clean import clean_url
 
-REMEMBERED = 25_000  # each of paths, anchors and labels
-_LONGEST_REMEMBERED = 400
+_CACHE_SIZE = 25_000  # each of paths, anchors and labels
+_LONGEST_CACHED = 400
 _LONGEST_LABEL = 24  # "Sport" and "Next" recur in other markup and on other sites
 
 _ANY_ORIGIN = "http://a.invalid"
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _TELLING_REL = re.compile(r"""rel\s*=\s*["']?[\w ]{0,30}?(?:next|prev|attachment|shortlink)""")
-_HEAD_RELS = frozenset({"canonical", "next", "prev", "sitemap", feeds.API_RELATION})
+_HEAD_RELS = frozenset({"next", "prev", "sitemap", feeds.API_RELATION})
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json|(?:text|application)/xml")
 _FEED_HINT = re.compile(r"feed|rss|atom|\.xml|\.rdf")
 _FEED_PATH = re.compile(
@@ -67,21 +67,15 @@ class Anchor(Struct, frozen=True, gc=False):
     label: int | Direction | None
 
 
-_anchors: dict[int, Anchor] = {}  # by the hash of their markup, which is long
-
-
 def read_path(path: str) -> Path | None:
     """None where it is not valid."""
-    return _remembered_path(path) if len(path) <= _LONGEST_REMEMBERED else _read_path(path)
+    return _cached_path(path) if len(path) <= _LONGEST_CACHED else _read_path(path)
 
 
 def read_anchor(tag: str, content: str) -> Anchor:
     """What the link shows, or else what its title, label or picture says."""
-    anchor = _anchors.get(hash(content))
-    if anchor is None:
-        if len(_anchors) >= REMEMBERED:
-            _anchors.clear()
-        anchor = _anchors[hash(content)] = _anchor(scan.shown_text(content))
+    is_short = len(content) <= _LONGEST_CACHED
+    anchor = _cached_content(content) if is_short else _read_content(content)
     return anchor if anchor.text else _anchor(scan.described_text(tag, content))
 
 
@@ -151,16 +145,16 @@ def _read_path(path: str) -> Path | None:
     return Path(path, signs, date, label, listing, hints, is_file, not _OF_ONE_STORY.search(path))
 
 
+def _read_content(content: str) -> Anchor:
+    return _anchor(scan.shown_text(content))
+
+
 def _anchor(text: str) -> Anchor:
-    return _label(text) if len(text) <= _LONGEST_LABEL else _read_text(text)
+    return _cached_label(text) if len(text) <= _LONGEST_LABEL else _read_text(text)
 
 
 def _read_text(text: str) -> Anchor:
-    return Anchor(text[:_LONGEST_REMEMBERED], anchor_signs(text), label_by_text(text))
-
-
-_remembered_path = lru_cache(REMEMBERED)(_read_path)
-_label = lru_cache(REMEMBERED)(_read_text)
+    return Anchor(text[:_LONGEST_CACHED], anchor_signs(text), label_by_text(text))
 
 
 def _feed_kind(path: str) -> Kind:
@@ -168,3 +162,8 @@ def _feed_kind(path: str) -> Kind:
     story = path.partition("?")[0].rpartition("/feed")[0]
     under_story = story and link_kind(_ANY_ORIGIN + story, "", "strict") is Kind.ARTICLE
     return Kind.OTHER if under_story or _COMMENT_FEED.search(path.lower()) else Kind.FEED
+
+
+_cached_path = lru_cache(_CACHE_SIZE)(_read_path)
+_cached_content = lru_cache(_CACHE_SIZE)(_read_content)
+_cached_label = lru_cache(_CACHE_SIZE)(_read_text)

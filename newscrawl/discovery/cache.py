@@ -1,4 +1,4 @@
-"""A collection for each host, with a bound on their entries in all."""
+"""A cache for each host, with one limit on the entries of all."""
 
 import time
 from collections import OrderedDict
@@ -13,7 +13,7 @@ IDLE_SECONDS = 8
 class HostCache(Generic[T]):
     """When it is full, only idle hosts make way.
 
-    Hosts take turns, so evicting the least recent would always evict the one needed next.
+    Hosts take turns, so a plain LRU cache would always evict the one that is needed next.
     """
 
     def __init__(self, capacity: int, empty: Callable[[], T]) -> None:

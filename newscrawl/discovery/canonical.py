@@ -1,41 +1,49 @@
-"""Reads the other addresses that a page gives for itself."""
+"""Reads the other addresses that a page gives for itself: its canonical link and shortlink."""
 
-import re
-
-from newscrawl.discovery.scan import attribute, tags_named
+from newscrawl.discovery.anchors import is_placeholder, leads_to_a_page
+from newscrawl.discovery.scan import attribute, base_of, tags_holding
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.urls.canonical import name_of
 from newscrawl.urls.clean import clean_url, domain_of, host_of, identity
 
-_HEAD_BYTES = 100_000
-_LINK_TAG = rb"""<(link\s[^<>]{0,2000}?rel=["']?%s[^<>]{0,2000}>)"""
-_CANONICAL_TAG = re.compile(_LINK_TAG % b"canonical")
-_SHORTLINK_TAG = re.compile(_LINK_TAG % b"shortlink")
+_LEAST_HEAD_BYTES = 100_000  # some sites put their <link> tags just after the head
 
 
-def claimed_canonical(content: bytes, url: str) -> str | None:
-    """The address on its own domain that a page calls its canonical, believable or not."""
-    claim = _target_of(_CANONICAL_TAG, content, url)
+def head_of(content: bytes, content_type: str) -> PageSource:
+    """As much of a stored page as the functions here need."""
+    return PageSource(content[: max(content.find(b"</head>"), _LEAST_HEAD_BYTES)], content_type)
+
+
+def canonical_of(page: PageSource, url: str) -> str | None:
+    """What the page claims, believable or not."""
+    return _target_of("canonical", page, url)
+
+
+def canonical_on_own_domain(page: PageSource, url: str) -> str | None:
+    claim = canonical_of(page, url)
     return claim if claim and domain_of(host_of(claim)) == domain_of(host_of(url)) else None
 
 
-def shortlink_of(content: bytes, url: str) -> str | None:
+def shortlink_of(page: PageSource, url: str) -> str | None:
     """The address that WordPress and Drupal give a story by its id."""
-    link = _target_of(_SHORTLINK_TAG, content, url)
+    link = _target_of("shortlink", page, url)
     return link if link and name_of(link).ids else None
-
-
-def _target_of(tag: re.Pattern[bytes], content: bytes, url: str) -> str | None:
-    found = tag.search(content, 0, _HEAD_BYTES)
-    href = attribute(found[1].decode(errors="replace"), "href") if found else ""
-    return clean_url(href, url) if href else None
 
 
 def is_language_version(page: PageSource, url: str) -> bool:
     """Whether the page lists itself among a story's languages, and so is no copy of another."""
-    if page.find(b"hreflang") < 0:
-        return False
-    tags = (tag.decode(errors="replace") for tag in tags_named(page, b"link"))
+    tags = tags_holding(page, b"link", b"hreflang")
     versions = (tag for tag in tags if attribute(tag, "hreflang").lower() not in ("", "x-default"))
     addresses = (clean_url(attribute(tag, "href"), url) for tag in versions)
     return any(address and identity(address) == identity(url) for address in addresses)
+
+
+def _target_of(relation: str, page: PageSource, url: str) -> str | None:
+    """Where the first usable <link> with this `rel` leads."""
+    for tag in tags_holding(page, b"link", relation.encode()):
+        if relation in attribute(tag, "rel").lower().split():
+            href = attribute(tag, "href")
+            is_usable = leads_to_a_page(href) and not is_placeholder(href)
+            if is_usable and (target := clean_url(href, base_of(page, url))):
+                return target
+    return None

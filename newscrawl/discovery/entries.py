@@ -1,23 +1,20 @@
-"""What feeds and sitemaps have in common: entries, and XML that need not be well-formed."""
+"""Collects the entries of a feed or a sitemap as distinct, cleaned links."""
 
 import re
 import unicodedata
 import zlib
-from html import escape, unescape
-from typing import Any
+from html import unescape
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.dates.parse import parse_feed_date
-from newscrawl.discovery.scan import resolve_entities
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.urls.clean import clean_url, query_of, urls_kept_apart
 
 MAX_ENTRIES = 500_000
 
-_COMMENT_OR_CDATA = re.compile(r"<!(?:--.*?(?:-->|\Z)|\[CDATA\[(.*?)(?:\]\]>|\Z))", re.DOTALL)
 _NOT_OF_WORDS = re.compile(r"</?[a-z][^<>]*+>|[\W_]")
 
 
@@ -30,10 +27,10 @@ class LinkList(Struct):
 
 
 class LinkListBuilder:
-    """Builds a listing of distinct links, and counts what it has to leave out."""
+    """Gathers links, and counts what it has to leave out."""
 
     def __init__(self, kind: Kind, url: str) -> None:
-        self._listing = LinkList(kind)
+        self._result = LinkList(kind)
         self._url = url
         self._entries: list[tuple[Link, str]] = []  # each with its address as it was written
 
@@ -67,8 +64,8 @@ class LinkListBuilder:
         """What a feed or a news sitemap lists is a story, whatever its address looks like."""
         if url := self.admit(address, base):
             first = parse_feed_date(published)
-            stamp = first or parse_feed_date(updated)
-            date, iso = stamp.latest if stamp else date_in_url(url), first.iso if first else None
+            known = first or parse_feed_date(updated)
+            date, iso = known.latest if known else date_in_url(url), first.iso if first else None
             headline = checksum(title)
             link = Link(url, Kind.ARTICLE, date, iso, headline=headline, protected=protected)
             self.add(link, address)
@@ -78,7 +75,7 @@ class LinkListBuilder:
             self.add(Link(url, Kind.FEED, next_page=True, guess=guess), url)
 
     def drop(self, reason: Reason) -> None:
-        self._listing.dropped[reason] = self._listing.dropped.get(reason, 0) + 1
+        self._result.dropped[reason] = self._result.dropped.get(reason, 0) + 1
 
     def finish(self) -> LinkList:
         """The links in the order of their entries, each address once."""
@@ -91,8 +88,8 @@ class LinkListBuilder:
             _, first = links.setdefault(link.url, (link, address))
             if first.partition("#")[2] != address.partition("#")[2]:
                 self.drop(Reason.BAD_URL)  # a server never sees what tells these two apart
-        self._listing.links = [link for link, _ in links.values()]
-        return self._listing
+        self._result.links = [link for link, _ in links.values()]
+        return self._result
 
     def _restored(self) -> dict[str, dict[str, str]]:
         """Entries that cleaning made one are several stories, unless they share a headline."""
@@ -112,32 +109,3 @@ def checksum(title: str) -> int:
     text = unicodedata.normalize("NFKC", unescape(title)).casefold()
     letters = _NOT_OF_WORDS.sub("", text)
     return (zlib.crc32(letters.encode()) or 1) if letters else 0
-
-
-def field(record: Any, key: str) -> str:
-    """The text under a key of a JSON object, whatever the record proves to be."""
-    value = record.get(key) if isinstance(record, dict) else None
-    return value.strip() if isinstance(value, str) else ""
-
-
-def only_tags(xml: str) -> str:
-    """The XML without comments and with CDATA escaped, so that every "<" opens a tag."""
-    if "<!" not in xml:
-        return xml
-    return _COMMENT_OR_CDATA.sub(lambda found: escape(found[1] or "", quote=False), xml)
-
-
-def element(names: str) -> re.Pattern[str]:
-    """Finds the text of an element. One that is cut off before its end tag is not found."""
-    return re.compile(rf"<(?:{names})(?:\s[^<>]*+(?<!/))?>([^<]*+)</", re.IGNORECASE)
-
-
-def text_of(pattern: re.Pattern[str], xml: str) -> str:
-    found = pattern.search(xml)
-    return plain(found[1]) if found else ""
-
-
-def plain(text: str) -> str:
-    """Entities that the document declares itself are never expanded."""
-    text = text.strip()
-    return resolve_entities(text).replace("&amp;", "&") if "&" in text else text

@@ -1,4 +1,7 @@
-"""Reads RSS, RDF, Atom and JSON feeds, and takes whatever is whole from a broken one."""
+"""Reads RSS, RDF, Atom and JSON feeds, and WordPress's REST listing of posts.
+
+Of a broken feed, whatever is whole is taken.
+"""
 
 import json
 import re
@@ -7,8 +10,8 @@ from datetime import datetime, timezone
 from itertools import takewhile
 from typing import Any
 
-from newscrawl.discovery.elements import Element, read_elements
-from newscrawl.discovery.entries import LinkList, LinkListBuilder, field, only_tags
+from newscrawl.discovery.entries import LinkList, LinkListBuilder
+from newscrawl.discovery.lenient_xml import Element, only_tags, read_elements
 from newscrawl.records import Kind, Reason
 from newscrawl.urls.clean import clean_url
 from newscrawl.urls.patterns import number_in_query, with_number
@@ -26,6 +29,20 @@ _REGISTERED_RELATION = "http://www.iana.org/assignments/relation/"
 _COMMENT = re.compile(r"#comment-\d+$")
 _JSON_ITEMS = re.compile(r'\A\s*\[|"items"\s*:\s*\[')
 _JSON_GAP = re.compile(r"[\s,]*")
+
+API_RELATION = "https://api.w.org/"
+_POSTS_ROUTE = "wp/v2/posts"
+_PASSWORD_FORM = "action=postpass"
+
+_LISTING_QUERY = "per_page=100&_fields=link,date,date_gmt,title,content.protected"
+_DEFAULT_PAGE_SIZE = 10
+_REST_ROUTE = re.compile(r"(?<=[?&])rest_route=([^&]*)")
+# Many sites hide the generator. The namespaces of WordPress's RSS template stay.
+_FEED_HEAD = re.compile(
+    r"<generator[^<>]{0,200}>?[^<>]{0,200}wordpress"
+    r"|wellformedweb\.org/CommentAPI/[^<>]{0,500}/modules/slash/",
+    re.IGNORECASE,
+)
 
 
 def read_xml_feed(text: str, url: str) -> LinkList:
@@ -47,11 +64,46 @@ def read_xml_feed(text: str, url: str) -> LinkList:
             return feed.finish()
     if feed.has_links:
         head = xml[: items[0].start]
-        following = next_feed_page(head, url) or _next_by_index(
+        following = _next_wordpress_page(head, url) or _next_by_index(
             [element for element, _ in about], len(items), xml, url
         )
         feed.add_next_page(following or "", guess=True)
     return feed.finish()
+
+
+def read_json_feed(text: str, url: str) -> LinkList | None:
+    try:
+        document = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        whole = list(_whole_items(text))
+        if not whole and text.lstrip().startswith("["):
+            return None
+        document = whole if text.lstrip().startswith("[") else {"items": whole}
+    if isinstance(document, list):
+        return _read_wordpress_posts(document, url)
+    items = document.get("items") if isinstance(document, dict) else None
+    if not isinstance(items, list):
+        return None
+    feed = LinkListBuilder(Kind.FEED, url)
+    for item in items:
+        permalink = _field(item, "id") if _field(item, "id").startswith("http") else ""
+        address = _field(item, "url") or permalink or _field(item, "external_url")
+        published, updated = _field(item, "date_published"), _field(item, "date_modified")
+        feed.add_story(address, _field(item, "title"), published, updated)
+    if not feed.has_links and "jsonfeed.org" not in text:
+        return None
+    feed.add_next_page(_field(document, "next_url"))
+    return feed.finish()
+
+
+def posts_listing(api_root: str) -> str:
+    """The address of the newest posts, from `/wp-json/` or `/?rest_route=/`."""
+    if route := _REST_ROUTE.search(api_root):
+        root = route[1].replace("%2F", "/").rstrip("/")
+        before, after = api_root[: route.start(1)], api_root[route.end(1) :]
+        return f"{before}{root}/{_POSTS_ROUTE}{after}&{_LISTING_QUERY}"
+    location, _, query = api_root.partition("?")
+    return f"{location.rstrip('/')}/{_POSTS_ROUTE}?{query and f'{query}&'}{_LISTING_QUERY}"
 
 
 def _outside_items(outermost: list[Element], url: str) -> Iterator[tuple[Element, str]]:
@@ -85,7 +137,7 @@ def _with_items_closed(siblings: Sequence[Element]) -> Iterator[Element]:
 
 def _add_item(feed: LinkListBuilder, item: Element, xml: str, base: str) -> None:
     address = _address_of(item, xml, base)
-    if _COMMENT.search(address) or xml.find(PASSWORD_FORM, item.start, item.end) >= 0:
+    if _COMMENT.search(address) or xml.find(_PASSWORD_FORM, item.start, item.end) >= 0:
         feed.drop(Reason.NOT_NEWS)
     else:
         names = (_TITLE, _PUBLISHED, _UPDATED)
@@ -138,31 +190,6 @@ def _next_by_index(about: list[Element], items: int, xml: str, url: str) -> str 
     return with_number(url, "start-index", first + items) if first + items <= total else None
 
 
-def read_json_feed(text: str, url: str) -> LinkList | None:
-    try:
-        document = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        whole = list(_whole_items(text))
-        if not whole and text.lstrip().startswith("["):
-            return None
-        document = whole if text.lstrip().startswith("[") else {"items": whole}
-    if isinstance(document, list):
-        return read_posts(document, url)
-    items = document.get("items") if isinstance(document, dict) else None
-    if not isinstance(items, list):
-        return None
-    feed = LinkListBuilder(Kind.FEED, url)
-    for item in items:
-        permalink = field(item, "id") if field(item, "id").startswith("http") else ""
-        address = field(item, "url") or permalink or field(item, "external_url")
-        published, updated = field(item, "date_published"), field(item, "date_modified")
-        feed.add_story(address, field(item, "title"), published, updated)
-    if not feed.has_links and "jsonfeed.org" not in text:
-        return None
-    feed.add_next_page(field(document, "next_url"))
-    return feed.finish()
-
-
 def _whole_items(text: str) -> Iterator[Any]:
     """The items of a JSON feed up to the place where it breaks."""
     decoder = json.JSONDecoder(strict=False)
@@ -176,50 +203,22 @@ def _whole_items(text: str) -> Iterator[Any]:
         yield item
 
 
-# What WordPress offers: its REST listing of posts, and the later pages of its feeds.
-
-
-API_RELATION = "https://api.w.org/"
-POSTS_ROUTE = "wp/v2/posts"
-PASSWORD_FORM = "action=postpass"
-
-_LISTING_QUERY = "per_page=100&_fields=link,date,date_gmt,title,content.protected"
-_DEFAULT_PAGE_SIZE = 10
-_REST_ROUTE = re.compile(r"(?<=[?&])rest_route=([^&]*)")
-# Many sites hide the generator. The namespaces of WordPress's RSS template stay.
-_FEED_HEAD = re.compile(
-    r"<generator[^<>]{0,200}>?[^<>]{0,200}wordpress"
-    r"|wellformedweb\.org/CommentAPI/[^<>]{0,500}/modules/slash/",
-    re.IGNORECASE,
-)
-
-
-def posts_listing(api_root: str) -> str:
-    """The address of the newest posts, from `/wp-json/` or `/?rest_route=/`."""
-    if route := _REST_ROUTE.search(api_root):
-        root = route[1].replace("%2F", "/").rstrip("/")
-        before, after = api_root[: route.start(1)], api_root[route.end(1) :]
-        return f"{before}{root}/{POSTS_ROUTE}{after}&{_LISTING_QUERY}"
-    location, _, query = api_root.partition("?")
-    return f"{location.rstrip('/')}/{POSTS_ROUTE}?{query and f'{query}&'}{_LISTING_QUERY}"
-
-
-def next_feed_page(head: str, url: str) -> str | None:
+def _next_wordpress_page(head: str, url: str) -> str | None:
     """`head` is what precedes a feed's first item. None if it is not WordPress's."""
     if not _FEED_HEAD.search(head):
         return None
     return with_number(url, "paged", (number_in_query(url, "paged") or 1) + 1)
 
 
-def read_posts(records: Iterable[Any], url: str) -> LinkList | None:
+def _read_wordpress_posts(records: Iterable[Any], url: str) -> LinkList | None:
     """None where the records are something else than posts."""
-    posts = [post for post in records if field(post, "link") and field(post, "date")]
-    if not posts and POSTS_ROUTE not in url.replace("%2F", "/"):
+    posts = [post for post in records if _field(post, "link") and _field(post, "date")]
+    if not posts and _POSTS_ROUTE not in url.replace("%2F", "/"):
         return None
     feed = LinkListBuilder(Kind.FEED, url)
     for post in posts:
-        title = field(post.get("title"), "rendered")
-        feed.add_story(field(post, "link"), title, _published(post), protected=_is_protected(post))
+        title = _field(post.get("title"), "rendered")
+        feed.add_story(_field(post, "link"), title, _published(post), protected=_is_protected(post))
     if len(posts) >= (number_in_query(url, "per_page") or _DEFAULT_PAGE_SIZE):
         following = (number_in_query(url, "page") or 1) + 1
         feed.add_next_page(with_number(url, "page", following), guess=True)
@@ -234,8 +233,14 @@ def _is_protected(post: dict[str, Any]) -> bool:
 def _published(post: dict[str, Any]) -> str:
     """Neither date has an offset: it is their difference."""
     try:
-        local = datetime.fromisoformat(field(post, "date"))
-        offset = local - datetime.fromisoformat(field(post, "date_gmt"))
+        local = datetime.fromisoformat(_field(post, "date"))
+        offset = local - datetime.fromisoformat(_field(post, "date_gmt"))
         return local.replace(tzinfo=timezone(offset)).isoformat()
     except (ValueError, TypeError):
-        return field(post, "date")
+        return _field(post, "date")
+
+
+def _field(record: Any, key: str) -> str:
+    """The text under a key of a JSON object, whatever the record proves to be."""
+    value = record.get(key) if isinstance(record, dict) else None
+    return value.strip() if isinstance(value, str) else ""

@@ -1,6 +1,6 @@
 """Finds the links of a page without building its tree.
 
-What a tag means is remembered per site, so a tag that comes again costs one dictionary look-up.
+Parsed tags are cached per host, so a tag that comes again costs one dictionary look-up.
 """
 
 import re
@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from newscrawl.discovery import anchors, feeds, scan
 from newscrawl.discovery.cache import HostCache
-from newscrawl.discovery.canonical import is_language_version
+from newscrawl.discovery.canonical import canonical_of, is_language_version, shortlink_of
 from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.pagination import (
     Direction,
     PagerLink,
     label_by_rel,
     label_by_text,
-    turn_page,
+    read_pager,
 )
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, Link, Reason
@@ -35,7 +35,7 @@ from newscrawl.urls.clean import (
 )
 
 MAX_LINKS = 30_000
-MAX_REMEMBERED = 300_000  # tags, at about 300 bytes each
+MAX_CACHED_TAGS = 300_000  # tags, at about 300 bytes each
 MAX_REFRESH_SECONDS = 15
 MAX_FORWARDING_TEXT = 400
 
@@ -44,7 +44,6 @@ _PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+)(?:[/?#]|$)")
 _FROM_ROOT = re.compile(r"/(?![/\\\s])")
 _FROM_ANYWHERE = re.compile(r"/(?![\\\s])|https?://")
 _FORMAT = re.compile(r"(?:\b(?:alt|type|format)=)?\b(?:rss2?|atom|rdf|json|xml)\b|\W")
-_SHORTLINK = re.compile(rb"shortlink[^<>]{0,300}\?p=\d")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 
 
@@ -62,13 +61,12 @@ class FoundLinks(Struct):
 
 
 class LinkNote(Struct, frozen=True, gc=False):
-    """What a tag says that is more, or less, than a link."""
+    """A tag that is more than a plain link, or that was refused."""
 
     url: str
     link: Link | None = None
     refusal: Reason | None = None
     pager: PagerLink | None = None
-    canonical: bool = False
     feed_type: str = ""  # of a feed that the head declares
     query: str = ""  # as it was written, where cleaning may have taken an id from it
     headline: int = 0  # with `query`: a hash of the anchor, if that is long enough for one
@@ -87,11 +85,11 @@ class _Origin(Struct, frozen=True, gc=False):
 
 
 class LinkFinder:
-    """Keep one per process: it gets faster as it learns each site's menus."""
+    """Keep one per process: it gets faster as it caches the links that a site repeats."""
 
     def __init__(self, strictness: Strictness = "normal") -> None:
         self._strictness = strictness
-        self._memory = HostCache(MAX_REMEMBERED, dict[int, ParsedLink])
+        self._cache = HostCache(MAX_CACHED_TAGS, dict[int, ParsedLink])
 
     def find(
         self, page: PageSource, url: str, scope: Scope, *, is_story: bool = False
@@ -100,48 +98,48 @@ class LinkFinder:
         link_tags = scan.link_tags(page)
         if not is_story:
             link_tags += _load_more_buttons(page)
-        base = _base_of(page, url)
-        meanings = self._meanings(link_tags[:MAX_LINKS], base, scope)
-        links, remarks = _sort_out(meanings)
-        found = FoundLinks(dropped=_count_refusals(remarks, links))
-        found.pager = [remark.pager for remark in remarks if remark.pager]
-        found.canonical = next((remark.url for remark in remarks if remark.canonical), None)
+        base = scan.base_of(page, url)
+        parsed_links = self._parse_all(link_tags[:MAX_LINKS], base, scope)
+        links, notes = _links_and_notes(parsed_links)
+        found = FoundLinks(dropped=_count_refusals(notes, links))
+        found.pager = [note.pager for note in notes if note.pager]
+        found.canonical = canonical_of(page, url)
         if found.canonical not in (None, url) and is_language_version(page, url):
             found.canonical = None
-        links = _with_stories_apart(links, remarks)
+        links = _split_merged_stories(links, notes)
         links.pop(url, None)
-        _mark_needless_feeds(page, url, links, remarks)
+        _mark_needless_feeds(page, url, links, notes)
         if found.pager:
             _follow_pager(url, found.pager, links)
         found.links = list(links.values())
         if len(link_tags) > MAX_LINKS:
             found.dropped[Reason.TOO_MANY_LINKS] = len(link_tags) - MAX_LINKS
-        found.refresh = _forwarding(page, url, base)
+        found.refresh = _refresh_target(page, url, base)
         return found
 
-    def _meanings(self, link_tags: list[bytes], base: str, scope: Scope) -> list[ParsedLink]:
+    def _parse_all(self, link_tags: list[bytes], base: str, scope: Scope) -> list[ParsedLink]:
         home = _origin_of(base, scope)
         key = (scope.fingerprint, home.prefix)
-        memory = self._memory.take(key)  # by the tags' hashes: the tags themselves are long
+        known = self._cache.take(key)  # by the tags' hashes: the tags themselves are long
         # A relative link means one thing per folder.
         folder = hash(base.partition("?")[0].rpartition("/")[0])
 
-        def learn(raw: bytes) -> ParsedLink:
-            if meaning := memory.get(hash(raw) ^ folder):
-                return meaning
+        def parse(raw: bytes) -> ParsedLink:
+            if parsed := known.get(hash(raw) ^ folder):
+                return parsed
             tag, href, content = scan.split_link(raw.decode(errors="replace"))
-            meaning = self._read(tag, href, content, base, home, scope)
-            if meaning is _NOTHING or _FROM_ANYWHERE.match(href):
-                memory[hash(raw)] = meaning
+            parsed = self._parse(tag, href, content, base, home, scope)
+            if parsed is _NOTHING or _FROM_ANYWHERE.match(href):
+                known[hash(raw)] = parsed
             elif not href.startswith("?"):
-                memory[hash(raw) ^ folder] = meaning
-            return meaning
+                known[hash(raw) ^ folder] = parsed
+            return parsed
 
-        meanings = [memory.get(hash(raw)) or learn(raw) for raw in link_tags]
-        self._memory.keep(key, memory)
-        return meanings
+        parsed_links = [known.get(hash(raw)) or parse(raw) for raw in link_tags]
+        self._cache.keep(key, known)
+        return parsed_links
 
-    def _read(
+    def _parse(
         self, tag: str, href: str, content: str, base: str, home: _Origin, scope: Scope
     ) -> ParsedLink:
         if (rel := anchors.rel_of(tag)) is None:
@@ -161,8 +159,6 @@ class LinkFinder:
             origin, path = home, None
         if path is None or len(url := origin.prefix + path.cleaned) > MAX_URL_LENGTH:
             return LinkNote(href, None, Reason.BAD_URL)
-        if in_head and "canonical" in rel:
-            return LinkNote(url, canonical=True)
         if in_head and rel == feeds.API_RELATION:
             return _declared(Link(feeds.posts_listing(url), Kind.FEED, guess=True), "", scope)
 
@@ -195,6 +191,43 @@ class LinkFinder:
         return link
 
 
+def drop_non_news(
+    links: Iterable[Link], dropped: dict[Reason, int]
+) -> tuple[list[Link], dict[Reason, int]]:
+    """The links that may lead to news, and the counts of drops with the others added."""
+    every = list(links)
+    wanted = [link for link in every if link.kind is not Kind.OTHER]
+    others = len(every) - len(wanted)
+    return wanted, dropped | {Reason.NOT_NEWS: others} if others else dropped
+
+
+def _links_and_notes(parsed_links: Iterable[ParsedLink]) -> tuple[dict[str, Link], list[LinkNote]]:
+    """The links by address, in the page's order. Of two to one address, _PREFERENCE picks one."""
+    links: dict[str, Link] = {}
+    notes = []
+    for parsed in parsed_links:
+        if isinstance(parsed, Link):
+            link = parsed
+        else:
+            notes.append(parsed)
+            if parsed.link is None:
+                continue
+            link = parsed.link
+        known = links.setdefault(link.url, link)
+        if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
+            links[link.url] = link
+    return links, notes
+
+
+def _count_refusals(notes: list[LinkNote], links: dict[str, Link]) -> dict[Reason, int]:
+    """Each address once, and none that another tag makes a link of."""
+    counts: dict[Reason, int] = {}
+    for target, reason in {r.url: r.refusal for r in notes if r.refusal}.items():
+        if target not in links:
+            counts[reason] = counts.get(reason, 0) + 1
+    return counts
+
+
 def _load_more_buttons(page: PageSource) -> list[bytes]:
     buttons = scan.buttons_as_links(page)
     return [tag for tag, text in buttons if label_by_text(text) is Direction.NEXT_PAGE]
@@ -214,28 +247,28 @@ def _declared(feed: Link, feed_type: str, scope: Scope) -> LinkNote:
 
 
 def _mark_needless_feeds(
-    page: PageSource, url: str, links: dict[str, Link], remarks: list[LinkNote]
+    page: PageSource, url: str, links: dict[str, Link], notes: list[LinkNote]
 ) -> None:
-    """Those that repeat another in a second format, and that of the comments on this page."""
+    """Mark feeds that repeat another in a second format, and the feed of this page's comments."""
     formats: dict[str, LinkNote] = {}
-    for feed in remarks:
+    for feed in notes:
         if feed.feed_type:
             first = formats.setdefault(_FORMAT.sub("", feed.url), feed)
             if first.feed_type != feed.feed_type and first.url != feed.url and feed.url in links:
                 links[feed.url] = replace(links[feed.url], spare=True, guess=True)
     # /ferry/feed/ looks like a section's feed, but only a single post has a shortlink.
     for own in (f"{url}feed/", f"{url}/feed") if formats else ():
-        if own in links and _SHORTLINK.search(page.markup):
+        if own in links and "?p=" in (shortlink_of(page, url) or ""):
             links[own] = replace(links[own], kind=Kind.OTHER)
 
 
-def _with_stories_apart(links: dict[str, Link], remarks: list[LinkNote]) -> dict[str, Link]:
+def _split_merged_stories(links: dict[str, Link], notes: list[LinkNote]) -> dict[str, Link]:
     """Links that cleaning made one are several stories if they show several headlines."""
     headlines: dict[str, dict[str, int]] = {}
-    for remark in remarks:
-        if remark.query:
-            by_query = headlines.setdefault(remark.url, {})
-            by_query[remark.query] = by_query.get(remark.query) or remark.headline
+    for note in notes:
+        if note.query:
+            by_query = headlines.setdefault(note.url, {})
+            by_query[note.query] = by_query.get(note.query) or note.headline
     restored = {}
     for url, by_query in headlines.items():
         several = len(set(by_query.values()) - {0})
@@ -256,15 +289,8 @@ def _origin_of(url: str, scope: Scope) -> _Origin:
     return _Origin(f"{scheme}//{host}", is_service_host(host), scope.takes_all(host))
 
 
-def _base_of(page: PageSource, url: str) -> str:
-    for tag in scan.tags_named(page, b"base"):
-        if href := scan.attribute(tag.decode(errors="replace"), "href"):
-            return clean_url(href, url) or url
-    return url
-
-
 def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> None:
-    following, further, numbered = turn_page(url, pager)
+    following, further, numbered = read_pager(url, pager)
     if (following or numbered) and link_kind(url, "", "strict") is not Kind.ARTICLE:
         for page in links.keys() & {following, *numbered}:
             links[page] = replace(links[page], kind=Kind.HUB)
@@ -274,50 +300,14 @@ def _follow_pager(url: str, pager: list[PagerLink], links: dict[str, Link]) -> N
             links.pop(page, None)
 
 
-def _forwarding(page: PageSource, url: str, base: str) -> str | None:
+def _refresh_target(page: PageSource, url: str, base: str) -> str | None:
     """A refresh forwards when it soon leads elsewhere from a page with nothing to read."""
-    for content in scan.refreshes(page):
-        found = _REFRESH.match(content)
+    for tag in scan.tags_holding(page, b"meta", b"refresh"):
+        is_refresh = scan.attribute(tag, "http-equiv").lower() == "refresh"
+        found = _REFRESH.match(scan.attribute(tag, "content")) if is_refresh else None
         if not found or int(found[1]) > MAX_REFRESH_SECONDS:
             continue
         target = clean_url(found[2], base)
         if target and target != url and scan.text_length(page) <= MAX_FORWARDING_TEXT:
             return target
     return None
-
-
-def _sort_out(meanings: Iterable[ParsedLink]) -> tuple[dict[str, Link], list[LinkNote]]:
-    """The links by address, in the page's order. Of two to one address, the more telling counts."""
-    links: dict[str, Link] = {}
-    remarks = []
-    for meaning in meanings:
-        if isinstance(meaning, Link):
-            link = meaning
-        else:
-            remarks.append(meaning)
-            if meaning.link is None:
-                continue
-            link = meaning.link
-        known = links.setdefault(link.url, link)
-        if known is not link and _PREFERENCE[link.kind] < _PREFERENCE[known.kind]:
-            links[link.url] = link
-    return links, remarks
-
-
-def _count_refusals(remarks: list[LinkNote], links: dict[str, Link]) -> dict[Reason, int]:
-    """Each address once, and none that another tag makes a link of."""
-    counts: dict[Reason, int] = {}
-    for target, reason in {r.url: r.refusal for r in remarks if r.refusal}.items():
-        if target not in links:
-            counts[reason] = counts.get(reason, 0) + 1
-    return counts
-
-
-def set_aside_others(
-    links: Iterable[Link], dropped: dict[Reason, int]
-) -> tuple[list[Link], dict[Reason, int]]:
-    """The links that may lead to news, and the counts of drops with the others added."""
-    every = list(links)
-    wanted = [link for link in every if link.kind is not Kind.OTHER]
-    others = len(every) - len(wanted)
-    return wanted, dropped | {Reason.NOT_NEWS: others} if others else dropped

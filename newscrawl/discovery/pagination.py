@@ -26,7 +26,7 @@ class PagerLink(NamedTuple):
     label: int | Direction  # the page number that it shows, or where it points
 
 
-class Pages(NamedTuple):
+class Pager(NamedTuple):
     """What a pager says about the listing or the story that it stands in."""
 
     following: str | None
@@ -96,7 +96,7 @@ def listing_key(url: str) -> str:
     return f"{location[: name.start()] if name else location}?{'&'.join(sorted(query.split('&')))}"
 
 
-def turn_page(url: str, pager: Sequence[PagerLink]) -> Pages:
+def read_pager(url: str, pager: Sequence[PagerLink]) -> Pager:
     own = split_page(url)
     # A number at the end of this page's address need not be a page number.
     readings = [(own.first, own.number), (url, 0)] if own else [(url, 0)]
@@ -113,10 +113,10 @@ def turn_page(url: str, pager: Sequence[PagerLink]) -> Pages:
         following = min(later, key=series.__getitem__, default=None)
         if following and series[following] <= max(number, 1) + 1:
             further = {page for page in later if series[page] > series[following]}
-            return Pages(following, further, set(series))
+            return Pager(following, further, set(series))
         if series:
-            return Pages(_next_by_label(url, pager), set(), set(series))
-    return Pages(_next_by_label(url, pager), set(), set())
+            return Pager(_next_by_label(url, pager), set(), set(series))
+    return Pager(_next_by_label(url, pager), set(), set())
 
 
 def _is_a_page(link: PagerLink, paged: Paged, own_number: int) -> bool:

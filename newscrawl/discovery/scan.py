@@ -7,6 +7,7 @@ from html import unescape
 from html.entities import html5
 
 from newscrawl.extraction.page_source import PageSource
+from newscrawl.urls.clean import clean_url
 
 MAX_ANCHOR_MARKUP = 4000
 
@@ -32,7 +33,7 @@ _ENTITY = re.compile(r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|(\w{2,32};))")
 def link_tags(page: PageSource) -> list[bytes]:
     """The distinct <link> and <area> tags, and <a> tags with their content, less the first "<"."""
     markup, find = page.markup, page.find
-    tags = dict.fromkeys(tags_named(page, b"link"))
+    tags = dict.fromkeys(_tags_named(page, b"link"))
     start = find(b"<a")
     while start >= 0:
         following = find(b"<a", start + 2)
@@ -54,32 +55,23 @@ def buttons_as_links(page: PageSource) -> Iterator[tuple[bytes, str]]:
             yield b"a href=%s>%s" % (address[1], found[2]), text
 
 
-def tags_named(page: PageSource, name: bytes) -> Iterator[bytes]:
-    """Those that have attributes, less the first "<"."""
-    opening, pattern, position = b"<" + name, _tag_pattern(name), 0
-    while (start := page.find(opening, position)) >= 0:
-        found = pattern.match(page.markup, start)
-        position = found.end() if found else start + 1
-        if found:
-            yield found[1]
-
-
-@cache
-def _tag_pattern(name: bytes) -> re.Pattern[bytes]:
-    return re.compile(rb"<((?i:%s)\s%s)" % (name, _ATTRIBUTES.encode()))
-
-
-def refreshes(page: PageSource) -> Iterator[str]:
-    """The content of each <meta http-equiv="refresh">."""
+def tags_holding(page: PageSource, name: bytes, word: bytes) -> Iterator[str]:
+    """The tags of this name that hold a word. Only the word is searched for, which is quick."""
     position = 0
-    while (at := page.find(b"refresh", position)) >= 0:
-        start = page.rfind(b"<meta", position, at)
-        found = _tag_pattern(b"meta").match(page.markup, start) if start >= 0 else None
+    while (at := page.find(word, position)) >= 0:
+        start = page.rfind(b"<" + name, position, at)
+        found = _tag_pattern(name).match(page.markup, start) if start >= 0 else None
         position = max(at + 1, found.end() if found else 0)
         if found and found.end() > at:
-            tag = found[1].decode(errors="replace")
-            if attribute(tag, "http-equiv").lower() == "refresh":
-                yield attribute(tag, "content")
+            yield found[1].decode(errors="replace")
+
+
+def base_of(page: PageSource, url: str) -> str:
+    """What the page's relative links are resolved against."""
+    for tag in _tags_named(page, b"base"):
+        if href := attribute(tag.decode(errors="replace"), "href"):
+            return clean_url(href, url) or url
+    return url
 
 
 def split_link(tag: str) -> tuple[str, str, str]:
@@ -103,21 +95,8 @@ def attribute(tag: str, name: str) -> str:
     return resolve_entities(value)
 
 
-@cache
-def _attribute_pattern(name: str) -> re.Pattern[str]:
-    other = rf"""(?!{name}\s*=)[^\s=>]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
-    return re.compile(
-        rf"""\w++(?:\s*+{other})*+\s*+{name}\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))""", re.I
-    )
-
-
 def resolve_entities(text: str) -> str:
     return _ENTITY.sub(_resolve_entity, text) if "&" in text else text
-
-
-def _resolve_entity(found: re.Match[str]) -> str:
-    """A name needs its semicolon here, so that `?id=7&copy=1` stays as it is."""
-    return html5.get(found[1], found[0]) if found[1] else unescape(found[0])
 
 
 def shown_text(content: str) -> str:
@@ -139,3 +118,31 @@ def described_text(tag: str, content: str) -> str:
 def text_length(page: PageSource) -> int:
     """How many visible characters a page has, spaces aside."""
     return sum(map(len, _ANY_TAG.sub("", page.text()).split()))
+
+
+def _tags_named(page: PageSource, name: bytes) -> Iterator[bytes]:
+    """Those that have attributes, less the first "<"."""
+    opening, pattern, position = b"<" + name, _tag_pattern(name), 0
+    while (start := page.find(opening, position)) >= 0:
+        found = pattern.match(page.markup, start)
+        position = found.end() if found else start + 1
+        if found:
+            yield found[1]
+
+
+@cache
+def _tag_pattern(name: bytes) -> re.Pattern[bytes]:
+    return re.compile(rb"<((?i:%s)\s%s)" % (name, _ATTRIBUTES.encode()))
+
+
+@cache
+def _attribute_pattern(name: str) -> re.Pattern[str]:
+    other = rf"""(?!{name}\s*=)[^\s=>]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+    return re.compile(
+        rf"""\w++(?:\s*+{other})*+\s*+{name}\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))""", re.I
+    )
+
+
+def _resolve_entity(found: re.Match[str]) -> str:
+    """A name needs its semicolon here, so that `?id=7&copy=1` stays as it is."""
+    return html5.get(found[1], found[0]) if found[1] else unescape(found[0])

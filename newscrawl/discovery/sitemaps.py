@@ -1,14 +1,18 @@
-"""Reads sitemaps and their indexes piece by piece, and takes whatever is whole."""
+"""Reads sitemaps and their indexes, and takes whatever is whole from a broken one.
+
+A sitemap can be very large, so it stays UTF-8 and only one entry at a time is decoded.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain, islice, tee
 
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.dates.parse import parse_feed_date
-from newscrawl.discovery.entries import (
-    LinkList,
-    LinkListBuilder,
-    element,
+from newscrawl.discovery.entries import LinkList, LinkListBuilder
+from newscrawl.discovery.lenient_xml import (
+    COMMENT_OR_CDATA,
+    element_pattern,
     only_tags,
     plain,
     text_of,
@@ -20,74 +24,59 @@ from newscrawl.urls.classify import link_kind
 
 MAX_ENTRY_LENGTH = 1 << 20
 
-_PUBLISHED = element(r"(?!video:)(?:\w{1,20}:)?publication_date")
-_TITLE = element(r"(?!video:|image:)(?:\w{1,20}:)?title")
+_LINE = re.compile(rb"[^\r\n]+")
+_PUBLISHED = element_pattern(r"(?!video:)(?:\w{1,20}:)?publication_date")
+_TITLE = element_pattern(r"(?!video:|image:)(?:\w{1,20}:)?title")
 _IS_NEWS = re.compile(r"<(?:\w{1,20}:)?news[\s>]")
 _WITHOUT_LOC = re.compile(r"([^<]*+)</")
 _NESTED_SITEMAP = re.compile(r"sitemap[^/]*\.(?:xml|txt)|\.xml\.gz$|sitemaps?/[^?]*\.xml$")
 _LAST_NUMBER = re.compile(r"(?<![\d:.])(\d{1,9})\D*$")
 
 
-def read_xml_sitemap(
-    pieces: Iterable[str], url: str, prefix: str, strictness: Strictness
-) -> LinkList:
-    """`prefix` is that of the root element; `image:loc` and its like are not pages."""
+def read_xml_sitemap(xml: bytes, url: str, prefix: str, strictness: Strictness) -> LinkList:
+    """`prefix` is that of the root element_pattern; `image:loc` and its like are not pages."""
     prefix = f"(?:{prefix})?" if prefix else ""
-    opening = re.compile(rf"<{prefix}(url|sitemap)(?:\s[^<>]*+)?>", re.IGNORECASE)
-    location, modified = element(f"{prefix}loc"), element(f"{prefix}lastmod")
+    location, modified = element_pattern(f"{prefix}loc"), element_pattern(f"{prefix}lastmod")
     sitemap = LinkListBuilder(Kind.SITEMAP, url)
-    for name, entry in _entries(pieces, opening):
+    for in_index, entry in _entries(xml, prefix):
         found = location.search(entry) or _WITHOUT_LOC.match(entry)
         address = plain(found[1]) if found else ""
         changed = text_of(modified, entry)
         if "news" in entry and _IS_NEWS.search(entry):
             sitemap.add_story(address, text_of(_TITLE, entry), text_of(_PUBLISHED, entry), changed)
         elif cleaned := sitemap.admit(address):
-            stamp = parse_feed_date(changed) if changed else None
-            latest = stamp.latest if stamp else None
-            sitemap.add(_link(cleaned, name.lower() == "sitemap", latest, strictness), address)
-    listing = sitemap.finish()
-    _date_yearly_sitemaps(listing.links)
-    return listing
+            when = parse_feed_date(changed) if changed else None
+            latest = when.latest if when else None
+            sitemap.add(_link(cleaned, in_index, latest, strictness), address)
+    result = sitemap.finish()
+    _date_yearly_sitemaps(result.links)
+    return result
 
 
-def read_text_sitemap(pieces: Iterable[str], url: str, strictness: Strictness) -> LinkList:
+def read_text_sitemap(text: bytes, url: str, strictness: Strictness) -> LinkList:
     sitemap = LinkListBuilder(Kind.SITEMAP, url)
-    unfinished = ""
-    for piece in pieces:
-        *lines, unfinished = (unfinished[:MAX_ENTRY_LENGTH] + piece).replace("\r", "\n").split("\n")
-        for line in filter(None, map(str.strip, lines)):
+    for found in _LINE.finditer(text):
+        line = _decoded(text, *found.span()).strip("\ufeff").strip()
+        if line and line[0] != "#":
             is_absolute = line[:8].lower().startswith(("http://", "https://"))
-            if line[0] != "#" and (cleaned := sitemap.admit(line if is_absolute else "")):
+            if cleaned := sitemap.admit(line if is_absolute else ""):
                 sitemap.add(_link(cleaned, False, None, strictness), line)
     return sitemap.finish()
 
 
-def _entries(pieces: Iterable[str], opening: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    """Each entry's element name and what follows it, up to the next entry."""
-    name = content = held = ""
-    for piece in pieces:
-        text, held = _before_open_section(held + piece)
-        before, *rest = opening.split(only_tags(text))
-        content = content[:MAX_ENTRY_LENGTH] + before
-        for next_name, next_content in zip(rest[::2], rest[1::2], strict=True):
-            if name:
-                yield name, content
-            name, content = next_name, next_content
-    if name:
-        yield name, content + only_tags(held)
+def _entries(xml: bytes, prefix: str) -> Iterator[tuple[bool, str]]:
+    """Whether each entry is an index's, and what follows its opening tag up to the next entry."""
+    pattern = rf"<(?:{COMMENT_OR_CDATA}|{prefix}(?P<name>url|sitemap)(?:\s[^<>]*+)?>)"
+    tags = re.finditer(pattern.encode(), xml, re.IGNORECASE | re.DOTALL)
+    openings, following = tee(tag for tag in tags if tag["name"])
+    ends = chain((tag.start() for tag in islice(following, 1, None)), [len(xml)])
+    for tag, end in zip(openings, ends, strict=False):
+        yield tag["name"].lower() == b"sitemap", only_tags(_decoded(xml, tag.end(), end))
 
 
-def _before_open_section(text: str) -> tuple[str, str]:
-    """Split off a tag, comment or CDATA section that ends in a later piece."""
-    cut = text.rfind("<")
-    for opener, closer in (("<!--", "-->"), ("<![CDATA[", "]]>")):
-        start = text.rfind(opener)
-        if start >= 0 and not 0 <= text.find(closer, start) < cut:
-            cut = min(cut, start)
-    if cut < 0 or len(text) - cut > MAX_ENTRY_LENGTH:
-        return text, ""
-    return text[:cut], text[cut:]
+def _decoded(data: bytes, start: int, end: int) -> str:
+    """Bytes that are not UTF-8 are kept, so that an address is requested as it was written."""
+    return data[start : min(end, start + MAX_ENTRY_LENGTH)].decode(errors="surrogateescape")
 
 
 def _link(url: str, in_index: bool, changed: int | None, strictness: Strictness) -> Link:
@@ -97,7 +86,7 @@ def _link(url: str, in_index: bool, changed: int | None, strictness: Strictness)
         kind, named = Kind.OTHER, None
     else:
         kind, named = link_kind(url, "", strictness), date_in_url(url)
-    # Many sites stamp every entry with the time of the last rebuild.
+    # Many sites give every entry the time of their last rebuild.
     return Link(url, kind, min(changed, named) if changed and named else changed or named)
 
 

@@ -1,5 +1,5 @@
 """Decides which story a page belongs to. When in doubt a page is a story of its own:
-a double can be merged later, but a story that was merged into another is lost."""
+a duplicate can be merged later, but a story that was merged into another is lost."""
 
 import re
 from collections.abc import Iterator
@@ -36,20 +36,20 @@ def story_part(
     url: str, found: FoundLinks, scope: Scope, part_of: tuple[str, int] | None = None
 ) -> StoryPart:
     """`part_of` is what the link to it said: a story's last part may have no pager."""
-    place = _among_parts(url, found.pager) or StoryPart(*(part_of or (url, 1)), {})
+    own_part = _among_parts(url, found.pager) or StoryPart(*(part_of or (url, 1)), {})
     canonical = found.canonical
     if not canonical or canonical == url or scope.refusal(canonical, Kind.ARTICLE):
-        return place
+        return own_part
     if link_kind(canonical, "", "normal") is Kind.OTHER:  # such as the last page of its comments
-        return place
-    if not place.parts and (part := _part_by_canonical(url, canonical)) > 1:
+        return own_part
+    if not own_part.parts and (part := _part_by_canonical(url, canonical)) > 1:
         return StoryPart(canonical, part, {1: canonical})
-    paged = split_page(canonical) if place.part > 1 else None
-    if paged and paged.number in (place.part, place.part - 1) and _is_story(paged.first):
+    paged = split_page(canonical) if own_part.part > 1 else None
+    if paged and paged.number in (own_part.part, own_part.part - 1) and _is_story(paged.first):
         canonical = paged.first  # each part names itself
-    if canonical != place.story_url and names_same_story(canonical, place.story_url):
-        return place._replace(canonical=canonical)
-    return place
+    if canonical != own_part.story_url and names_same_story(canonical, own_part.story_url):
+        return own_part._replace(canonical=canonical)
+    return own_part
 
 
 def _is_story(url: str) -> bool:
@@ -62,20 +62,20 @@ def _is_distinctive(url: str) -> bool:
 
 
 def _among_parts(url: str, pager: list[PagerLink]) -> StoryPart | None:
-    """The page's place in a multi-page story, if its pager proves that there is one."""
+    """The page's own_part in a multi-page story, if its pager proves that there is one."""
     if not pager:
         return None
     own = split_page(url)
     if own and own.explicit and _BARE_SCRIPT.search(own.first):
         return None  # index.php?page=17 is a page by its id
     if _BARE_SCRIPT.search(own.first if own else url):
-        return own and _place_under(Paged(url, 0, False), url, pager)  # and so is ?p=17
-    if own and own.number <= MAX_PARTS and (place := _place_under(own, url, pager)):
-        return place
-    return _place_under(Paged(url, 0, False), url, pager)
+        return own and _part_under(Paged(url, 0, False), url, pager)  # and so is ?p=17
+    if own and own.number <= MAX_PARTS and (own_part := _part_under(own, url, pager)):
+        return own_part
+    return _part_under(Paged(url, 0, False), url, pager)
 
 
-def _place_under(own: Paged, url: str, pager: list[PagerLink]) -> StoryPart | None:
+def _part_under(own: Paged, url: str, pager: list[PagerLink]) -> StoryPart | None:
     """Read the page as number `own.number` of `own.first`; 0 stands for the plain address."""
     series = [page for page in _series(own, pager) if page.url != url]
     plain = next((page for page in series if not page.number), None)

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 
-from newscrawl.discovery.canonical import claimed_canonical, shortlink_of
+from newscrawl.discovery.canonical import canonical_on_own_domain, head_of, shortlink_of
 from newscrawl.engine.extractor_group import ALIVE, REDO, Heading, Opened, Outcome
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
@@ -53,14 +53,15 @@ class Reader:
                     raise Unavailable(no_such_parser(site.parser))
                 article = await self._parsers[site.parser].improve(article, story.pages, story.id)
             first = story.pages[0]
+            head = head_of(first.content, first.headers.get("content-type", ""))
             result = Extracted(
                 story.id,
                 story.generation,
                 heading.stamp,
                 article,
                 signature=minhash(article.body) if article.is_article else b"",
-                canonical=claimed_canonical(first.content, first.final_url),
-                shortlink=shortlink_of(first.content, first.final_url),
+                canonical=canonical_on_own_domain(head, first.final_url),
+                shortlink=shortlink_of(head, first.final_url),
                 requested=tuple(sorted({first.url, first.final_url} - {first.story_url})),
                 listed=first.published_hint,
             )

@@ -12,7 +12,7 @@ from newscrawl.dates.in_url import day_in_url
 from newscrawl.dates.partial import PartialTime
 from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.formats import read_feed_or_sitemap
-from newscrawl.discovery.links import FoundLinks, LinkFinder, set_aside_others
+from newscrawl.discovery.links import FoundLinks, LinkFinder, drop_non_news
 from newscrawl.discovery.precheck import Precheck, precheck
 from newscrawl.discovery.story_parts import story_part
 from newscrawl.extraction.page_source import PageSource
@@ -147,7 +147,7 @@ class ResponseReader:
 
         if is_asked_as_story and not is_story:
             found = self._finder.find(source, request.url, scope)
-        links, dropped = set_aside_others(found.links, found.dropped)
+        links, dropped = drop_non_news(found.links, found.dropped)
         outcome = partial(outcome, dropped=dropped, script_shell=seen.script_shell, ends=ends)
         # A feed's address may redirect anywhere, but a story must lie within its site.
         if not is_asked_as_story and (not is_story or scope.refusal(request.url, Kind.ARTICLE)):

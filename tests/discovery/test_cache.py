@@ -2,7 +2,7 @@ from newscrawl.discovery import cache
 from newscrawl.discovery.cache import HostCache
 
 
-def test_a_full_memory_keeps_its_hosts_until_they_are_idle(monkeypatch):
+def test_a_full_cache_keeps_its_hosts_until_they_are_idle(monkeypatch):
     hosts = HostCache(capacity=2, empty=dict)
     for host in "abc":
         hosts.keep(host, {1: host})

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from newscrawl.dates.parse import parse_feed_date
 from newscrawl.discovery import entries, formats
-from newscrawl.discovery.formats import LinkList, read_feed_or_sitemap
+from newscrawl.discovery.entries import LinkList
+from newscrawl.discovery.formats import read_feed_or_sitemap
 from newscrawl.records import Kind, Reason
 from newscrawl.times import iso
 from newscrawl.urls.clean import clean_url
@@ -68,6 +69,8 @@ def test_a_broken_feed_gives_each_whole_item_its_own_address() -> None:
         "<item><description>a<br>b&nbsp;<p>c</description><link>/a</link></item>",
         '<item><enclosure url="/no"><title>1 < 2<link>/a</link></item>',
         "<item><link>/a</link>",
+        "<item></p><link>/a</link></item>",
+        '<item><enclosure url="/no/><link>/a</link></item>',
     ],
 )
 def test_an_awkward_item_and_its_neighbour_keep_their_addresses(item: str) -> None:
@@ -180,6 +183,18 @@ def test_encodings(encoding: str, form: str) -> None:
     assert paths(read(text.encode(encoding))) == ["/%E4%B8%AD%E6%96%87"]
 
 
+def test_a_server_s_default_charset_does_not_apply_to_a_sitemap() -> None:
+    content = f"<urlset><url><loc>{SITE}/中文</loc></url></urlset>".encode()
+    listing = read_feed_or_sitemap(content, f"{SITE}/f", "text/xml; charset=iso-8859-1")
+    assert paths(listing) == ["/%E4%B8%AD%E6%96%87"]
+
+
+@pytest.mark.parametrize("declaration", ["", '<?xml version="1.0" encoding="UTF-8"?>'])
+def test_a_cut_inside_a_character_spoils_no_other_address(declaration: str) -> None:
+    text = f"{declaration}<urlset><url><loc>{SITE}/中文</loc></url><url><loc>{SITE}/中"
+    assert paths(read(text.encode()[:-1])) == ["/%E4%B8%AD%E6%96%87"]
+
+
 def test_a_json_feed_even_when_cut() -> None:
     items = [{"url": f"{SITE}/a/1"}, None, {"id": f"{SITE}/a/2", "url": 7}, {"url": f"{SITE}/a/3"}]
     text = json.dumps({"version": "https://jsonfeed.org/version/1", "items": items})
@@ -187,9 +202,7 @@ def test_a_json_feed_even_when_cut() -> None:
     assert paths(read(text[:-6])) == ["/a/1", "/a/2"]
 
 
-@pytest.mark.parametrize("piece", [64, 101, 1 << 18])
-def test_a_sitemap_that_breaks_off(monkeypatch: pytest.MonkeyPatch, piece: int) -> None:
-    monkeypatch.setattr(formats, "PIECE", piece)
+def test_a_sitemap_that_breaks_off() -> None:
     text = sitemap(40) + f"<url><loc><![CDATA[{SITE}/a/4"
     assert paths(read(text)) == paths(read(gzip.compress(text.encode())))
     assert paths(read(text)) == [f"/a/{n}" for n in range(40)]

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.discovery import links
+from newscrawl.discovery.canonical import canonical_on_own_domain
 from newscrawl.discovery.links import FoundLinks, LinkFinder
 from newscrawl.discovery.story_parts import StoryPart, story_part
 from newscrawl.extraction.page_source import PageSource
@@ -152,8 +153,8 @@ def test_stories_that_only_a_fragment_names_are_counted() -> None:
     assert (list(kinds(found)), found.dropped) == (["/app"], {Reason.BAD_URL: 2})
 
 
-def test_what_is_remembered_holds_only_where_it_is_true(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(links, "MAX_REMEMBERED", 8)
+def test_what_is_cached_holds_only_where_it_is_true(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(links, "MAX_CACHED_TAGS", 8)
     finder, html = LinkFinder(), anchors({"/a/1": "", "/w/": "", "2.html": "", "?id=3": ""})
     pages = [f"{SITE}/x/one", f"{SITE}/x/two", f"{SITE}/y/", "https://m.news.example/x/one"]
     pages.insert(0, "https://shop.news.example/")
@@ -323,3 +324,19 @@ def test_any_markup_can_be_read(pieces: list[str]) -> None:
     found = find("".join(pieces), "/a/4821_2")
     assert all(SCOPE.refusal(link.url, link.kind) is None for link in found.links)
     assert story_part(f"{SITE}/a/4821_2", found, SCOPE).part >= 1
+
+
+@pytest.mark.parametrize(
+    ("head", "path"),
+    [
+        ('<link href="/a/2" REL="Canonical">', "/a/2"),
+        ('<base href="/b/"><link rel=canonical href=2>', "/b/2"),
+        ('<!-- <link rel="canonical" href="/no"> --><link rel="canonical" href="/a/2">', "/a/2"),
+        ('<link rel="canonical" href="{{ url }}"><link rel="canonical" href="#">', None),
+        ('<link rel="stylesheet" href="/canonical.css">', None),
+        ('<link rel="canonical" href="https://wire.example/a/2">', None),
+    ],
+)
+def test_the_canonical_link(head: str, path: str | None) -> None:
+    found = canonical_on_own_domain(PageSource(head.encode()), "https://news.example/a/1")
+    assert found == (path and f"https://news.example{path}")

@@ -1,20 +1,22 @@
-"""Reads the elements of XML that need not be well-formed, in linear time.
+"""Reads XML that need not be well-formed, in linear time.
 
-A recovering XML parser nests all that follows an unclosed `<br>` inside it. Here an element that
-is never closed is empty, so that it costs nothing but itself.
+libxml2 cannot replace this. In recovery mode its XML parser stops at a stray end tag, and both it
+and its HTML parser lose most entries after an unclosed quote. Here a fault costs only its element.
 """
 
 import re
 from collections import defaultdict
+from html import escape
 from itertools import islice
 
 from msgspec import Struct
 
-from newscrawl.discovery.entries import plain
-from newscrawl.discovery.scan import attribute
+from newscrawl.discovery.scan import attribute, resolve_entities
 
 MAX_TAGS = 4_000_000
+COMMENT_OR_CDATA = r"!(?:--.*?(?:-->|\Z)|\[CDATA\[(.*?)(?:\]\]>|\Z))"  # after the "<"
 
+_COMMENT_OR_CDATA = re.compile(f"<{COMMENT_OR_CDATA}", re.DOTALL)
 _TAG = re.compile(
     r"""<(/?)([^\W\d][\w:.-]*+)([^<>=]*+(?:=\s*+(?:"[^"<]*+"|'[^'<]*+')?+[^<>=]*+)*+)>"""
 )
@@ -60,3 +62,26 @@ def read_elements(xml: str) -> tuple[list[Element], bool]:
                 if child.end is None:
                     unclosed[child.name].pop()
     return elements, next(tags, None) is None
+
+
+def only_tags(xml: str) -> str:
+    """The XML without comments and with CDATA escaped, so that every "<" opens a tag."""
+    if "<!" not in xml:
+        return xml
+    return _COMMENT_OR_CDATA.sub(lambda found: escape(found[1] or "", quote=False), xml)
+
+
+def element_pattern(names: str) -> re.Pattern[str]:
+    """Finds the text of an element. One that is cut off before its end tag is not found."""
+    return re.compile(rf"<(?:{names})(?:\s[^<>]*+(?<!/))?>([^<]*+)</", re.IGNORECASE)
+
+
+def text_of(pattern: re.Pattern[str], xml: str) -> str:
+    found = pattern.search(xml)
+    return plain(found[1]) if found else ""
+
+
+def plain(text: str) -> str:
+    """Entities that the document declares itself are never expanded."""
+    text = text.strip()
+    return resolve_entities(text).replace("&amp;", "&") if "&" in text else text
