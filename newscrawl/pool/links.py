@@ -1,7 +1,8 @@
 """The link policy: each link of a page is queued, sampled, deferred, or counted as dropped."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
 
 from newscrawl.pool.exploration import Exploration
@@ -27,6 +28,7 @@ from newscrawl.pool.seeding import fetch_again, is_guess_due
 from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import LISTINGS, Kind, Link, Reason
 from newscrawl.times import iso
+from newscrawl.urls.clean import domain_of, host_of, path_of
 from newscrawl.urls.patterns import is_endless
 
 MAX_SITEMAP_DEPTH = 5  # indexes within indexes
@@ -50,6 +52,48 @@ class Trust(Enum):
     DATED = auto()  # another hub or a sitemap: undated links are sampled
     NONE = auto()  # not what it was taken for, and its links may be as deceptive
     OLD = auto()  # an old story: undated links are taken to be as old
+
+
+class LinkPolicy:
+    """Opens a `PageLinks` for each page, and says which site a link belongs to."""
+
+    def __init__(
+        self,
+        frontier: Frontier,
+        exploration: Exploration,
+        sampler: Sampler,
+        runs: Collection[SiteRun],
+    ) -> None:
+        self._frontier = frontier
+        self._exploration = exploration
+        self._sampler = sampler
+        self._starting_on: defaultdict[str, list[tuple[str, SiteRun]]] = defaultdict(list)
+        domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
+        sites_in = Counter(domain for own in domains.values() for domain in own)
+        for run in runs:
+            run.shares_domain = any(sites_in[domain] > 1 for domain in domains[run])
+            for url in run.site.start if run.shares_domain else ():
+                folder = path_of(url).rpartition("/")[0] if "." in path_of(url) else path_of(url)
+                host = host_of(url).removeprefix("www.")
+                self._starting_on[host].append((folder.rstrip("/") + "/", run))
+
+    def of_page(
+        self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
+    ) -> "PageLinks":
+        return PageLinks(self._frontier, self._exploration, self._sampler, run, source, trust, date)
+
+    def owner(self, run: SiteRun, link: Link) -> SiteRun:
+        """Among sites that share a host, the one whose start URL is nearest to the link."""
+        if not run.shares_domain:
+            return run
+        path = path_of(link.url)
+        candidates = self._starting_on.get(host_of(link.url).removeprefix("www."), ())
+        claims = [
+            (len(folder) if path.startswith(folder) else 0, other is run, other)
+            for folder, other in candidates
+            if other.scope.refusal(link.url, link.kind) is None
+        ]
+        return max(claims, key=lambda claim: claim[:2])[2] if claims else run
 
 
 class PageLinks:

@@ -12,7 +12,8 @@ from newscrawl.pool.frontier import Frontier, key_of
 from newscrawl.pool.hints.canonicals import trusts_canonical
 from newscrawl.pool.hints.trust import END_TAGS
 from newscrawl.pool.hints.validators import is_conditional
-from newscrawl.pool.links import Trust
+from newscrawl.pool.hubs import Hubs
+from newscrawl.pool.links import LinkPolicy, Trust
 from newscrawl.pool.queues import Queue
 from newscrawl.pool.results import Results
 from newscrawl.pool.retries import Retries
@@ -99,10 +100,12 @@ class UrlPool:
         self._exploration = exploration = Exploration(frontier, settings.harvest.explore)
         sampler = Sampler(frontier, exploration)
         self.retries = Retries(frontier, exploration, sampler, settings.fetch)
-        self._results = Results(frontier, exploration, sampler, self.retries, self.runs.values())
+        self._links = links = LinkPolicy(frontier, exploration, sampler, self.runs.values())
+        self._hubs = Hubs(frontier, exploration, sampler, links)
+        self._results = Results(frontier, exploration, sampler, self.retries, links, self._hubs)
         self._checks = Checks(frontier, exploration, sampler, self.retries, self._fetching, banned)
         self._robots = RobotsCache(
-            frontier, self._results, self.retries, self.runs, settings.fetch,
+            frontier, links, self.retries, self.runs, settings.fetch,
             self._host_named, self._scheduler.offer,
         )  # fmt: skip
 
@@ -123,7 +126,7 @@ class UrlPool:
         """Admit links that came from no page, as if the site's feed had listed them."""
         run = self.runs[self._frontier.site(site).id]
         source = Entry(run.site.start[0], run.id, Kind.FEED, Tier.SOURCES)
-        page_links = self._results.page_links(run, source, Trust.FULL)
+        page_links = self._links.of_page(run, source, Trust.FULL)
         for link in links:
             if reason := run.scope.refusal(link.url, link.kind):
                 count(run.downloads.dropped, reason)
@@ -199,7 +202,7 @@ class UrlPool:
             self.retries.fail(run, entry, reason, outcome.detail, now)
 
         if entry.kind in LISTINGS and entry.tier is Tier.SOURCES:
-            self._results.replace_if_failed(run, entry)
+            self._hubs.replace_if_failed(run, entry)
 
         if host:
             if reason not in SUCCESSES or entry.kind is Kind.ROBOTS:

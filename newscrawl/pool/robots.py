@@ -6,8 +6,7 @@ from newscrawl.dates.in_url import date_of_sitemap
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool import retry_rules
 from newscrawl.pool.frontier import Frontier
-from newscrawl.pool.links import Trust
-from newscrawl.pool.results import Results
+from newscrawl.pool.links import LinkPolicy, Trust
 from newscrawl.pool.retries import Retries
 from newscrawl.pool.scheduler import Host
 from newscrawl.pool.schema import Entry, Tier, Until
@@ -29,7 +28,7 @@ class RobotsCache:
     def __init__(
         self,
         frontier: Frontier,
-        results: Results,
+        links: LinkPolicy,
         retries: Retries,
         runs: dict[int, SiteRun],
         fetch: FetchSettings,
@@ -37,7 +36,7 @@ class RobotsCache:
         offer: Callable[[Host], None],
     ) -> None:
         self._frontier = frontier
-        self._results = results
+        self._links = links
         self._retries = retries
         self._runs = runs
         self._fetch = fetch
@@ -88,7 +87,7 @@ class RobotsCache:
         """Queue the sitemaps that a start URL's host names, or else try the usual address."""
         robots_url = clean_url("/robots.txt", start.address) or start.address
         source = Entry(robots_url, run.id, Kind.SITEMAP, Tier.SOURCES)
-        page_links = self._results.page_links(run, source, Trust.DATED)
+        page_links = self._links.of_page(run, source, Trust.DATED)
         named = _sitemaps_of(host, robots_url)
         # That robots.txt names a sitemap on another domain is the proof that it is the site's.
         page_links.add_sitemaps([link for link in named if not _is_excluded(run, link)])
@@ -102,7 +101,7 @@ class RobotsCache:
         if run.scope.refusal(robots_url.removesuffix("robots.txt"), Kind.HUB) is Reason.WHITELIST:
             return
         source = Entry(robots_url, run.id, Kind.SITEMAP, Tier.SOURCES)
-        page_links = self._results.page_links(run, source, Trust.DATED)
+        page_links = self._links.of_page(run, source, Trust.DATED)
         if not any(queue.waiting[Tier.SOURCES] for _, queue in host.queues):
             for link in _in_scope(run, _sitemaps_of(host, robots_url)):
                 page_links.add(link, run)
