@@ -11,6 +11,7 @@ import time
 from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,10 +25,9 @@ from newscrawl.text import counted, itemised, printable
 
 if TYPE_CHECKING:
     from newscrawl.delivery.diff import Diff
-    from newscrawl.engine.extraction_job import ExtractionStats, Reextraction
+    from newscrawl.engine.extraction_job import Batches, ExtractionJob, ExtractionStats
     from newscrawl.sites.site import Site
     from newscrawl.store.records import Breakdown, Selection
-    from newscrawl.workers.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -112,27 +112,22 @@ async def _extract(
     settings: Settings, sites: list[Site], selection: Selection, options: _Options
 ) -> None:
     from newscrawl.delivery.runner import Pipelines
-    from newscrawl.engine.extraction_job import Reextraction
+    from newscrawl.engine.extraction_job import ExtractionJob, stored_stories
     from newscrawl.store.records import Selection
-    from newscrawl.workers.runtime import LocalRuntime
+    from newscrawl.workers.runtime import open_runtime
 
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(opened_store(settings))
         pipelines = Pipelines(store, settings) if options.commits else None
-        runtime: Runtime = LocalRuntime()
-        if options.cluster:
-            from newscrawl.workers.ray.cluster import open_cluster
-
-            runtime = await stack.enter_async_context(open_cluster(options.cluster, settings))
+        runtime = await stack.enter_async_context(open_runtime(options.cluster, settings))
         profiles = await store.profiles(sites, remember=options.commits)
         # Templates go by the site's name, so those of a misnamed file would silently do nothing.
         await warn_of_unknown_sites(
             store, selection.sites or [s.name for s in sites if s.templates]
         )
-        job = Reextraction(
-            store, settings, profiles, runtime, selection, everything=options.everything
-        )
-        if total := await job.count():
+        job = ExtractionJob(store, settings, profiles, runtime)
+        batches = partial(stored_stories, store, profiles, selection, everything=options.everything)
+        if total := sum([len(ids) async for ids in batches()]):
             log.info("Extracting %s", _stories(total))
         elif not options.everything:
             log.info("Everything is up to date; --all extracts it again")
@@ -141,7 +136,7 @@ async def _extract(
             _show_progress(job, total, settings.log, not options.streams)
         )
         try:
-            diff = await _run_job(job, profiles, options)
+            diff = await _run_job(job, batches(), profiles, options)
         finally:
             progress.cancel()
             await asyncio.wait([progress])
@@ -150,36 +145,37 @@ async def _extract(
         held = await store.break_down(selection) if options.commits else None
         _summarise(job, diff, held, options, filtered=selection != Selection())
         if pipelines:
-            pipelines.finish()
             await pipelines.run()
             for note in pipelines.notes:
                 log.warning("%s", note)
 
 
-async def _run_job(job: Reextraction, sites: list[Site], options: _Options) -> Diff | None:
+async def _run_job(
+    job: ExtractionJob, batches: Batches, sites: list[Site], options: _Options
+) -> Diff | None:
     from newscrawl.delivery.diff import Diff
     from newscrawl.delivery.export import time_zones, write_articles
 
     if options.diff:
         diff = Diff(options.as_json)
-        async with aclosing(job.pairs()) as pairs:
+        async with aclosing(job.pairs(batches)) as pairs:
             async for old, new in pairs:
                 diff.add(old, new)
         return diff
     if options.output:
         path = None if options.output == STDOUT else options.output
-        async with aclosing(job.articles()) as articles:
+        async with aclosing(job.articles(batches)) as articles:
             written = await write_articles(articles, path, zones=time_zones(sites))
         log.info("Wrote %s to %s", counted(written, "article"), path or "stdout")
-        if duplicates := sum(site.articles for site in job.tally.sites.values()) - written:
+        if duplicates := sum(site.articles for site in job.stats.sites.values()) - written:
             log.info("Left out %s: the same story as one that was written", f"{duplicates:,}")
     else:
-        await job.commit()
+        await job.commit(batches)
     return None
 
 
 def _summarise(
-    job: Reextraction,
+    job: ExtractionJob,
     diff: Diff | None,
     held: Breakdown | None,
     options: _Options,
@@ -188,25 +184,25 @@ def _summarise(
 ) -> None:
     out = sys.stderr if options.output == STDOUT else sys.stdout
     if not options.as_json:
-        print(*_summary_lines(job.tally), *(diff.totals() if diff else ()), sep="\n", file=out)
+        print(*_summary_lines(job.stats), *(diff.totals() if diff else ()), sep="\n", file=out)
         if held:
             print(_breakdown_line(held, filtered=filtered), file=out)
     elif diff:
-        diff.finish_json(_summary_json(job.tally))
+        diff.finish_json(_summary_json(job.stats))
     else:
         print(
-            json.dumps(_summary_json(job.tally) | ({"store": asdict(held)} if held else {})),
+            json.dumps(_summary_json(job.stats) | ({"store": asdict(held)} if held else {})),
             file=out,
         )
 
 
-async def _show_progress(job: Reextraction, total: int, settings: LogSettings, bar: bool) -> None:
+async def _show_progress(job: ExtractionJob, total: int, settings: LogSettings, bar: bool) -> None:
     """A bar on a terminal, and a log line now and then elsewhere. Runs until it is cancelled."""
     if not (bar and sys.stderr.isatty() and settings.format == "text"):
         interval = FIRST_LINE
         while True:
             await asyncio.sleep(interval)
-            log.info("Extracted %s of %s", f"{job.tally.stories:,}", _stories(total))
+            log.info("Extracted %s of %s", f"{job.stats.stories:,}", _stories(total))
             interval = min(2 * interval, LONGEST_INTERVAL)
 
     from rich.console import Console
@@ -218,7 +214,7 @@ async def _show_progress(job: Reextraction, total: int, settings: LogSettings, b
     ) as progress:
         task = progress.add_task("Extracting", total=total)
         while True:
-            progress.update(task, completed=job.tally.stories)
+            progress.update(task, completed=job.stats.stories)
             await asyncio.sleep(0.2)
 
 

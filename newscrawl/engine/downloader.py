@@ -35,7 +35,7 @@ _UNSAVED_BYTES = 32 << 20  # no download starts while more than this waits for t
 _SAVED_WITHIN = 0.15  # seconds, if the store is quick enough: a kill repeats what is not saved
 _READS_PER_TURN = 16
 _STOP_GRACE = 1.5
-_WITNESSES = 5
+_GOOD_HOSTS = 5
 _MAY_BE_OURS = (
     Reason.DNS_FAILED, Reason.NO_SUCH_HOST, Reason.CONNECT_FAILED, Reason.TIMEOUT,
     Reason.PROXY_FAILED,
@@ -57,7 +57,7 @@ class Report(Struct):
 
 
 async def serve(
-    channel: Channel, settings: Settings, sites: Sequence[Site], witnesses: Sequence[str]
+    channel: Channel, settings: Settings, sites: Sequence[Site], good_hosts: Sequence[str]
 ) -> None:
     """The whole life of a downloader in a process of its own."""
     fit_open_files(settings.fetch.concurrency)
@@ -67,7 +67,7 @@ async def serve(
         channel.send(Report(failure=str(error)))
         return
     try:
-        await Downloader(channel, store, settings, sites, witnesses).run()
+        await Downloader(channel, store, settings, sites, good_hosts).run()
     finally:
         await store.close()
 
@@ -79,9 +79,9 @@ class Downloader:
         store: Store,
         settings: Settings,
         sites: Sequence[Site],
-        witnesses: Sequence[str],
+        good_hosts: Sequence[str],
     ) -> None:
-        """`witnesses` are hosts that have answered before: they tell our outage from a site's."""
+        """`good_hosts` are hosts that have answered before: they tell our outage from a site's."""
         self._channel = channel
         self._store = store
         self._settings = settings
@@ -89,7 +89,7 @@ class Downloader:
         self._robots: dict[str, Robots] = {}
         self._client = Downloaders(settings, sites, self._robots.get)
         self._reader = ResponseReader(self._client, settings)
-        self._witnesses = dict.fromkeys(witnesses)
+        self._good_hosts = dict.fromkeys(good_hosts)
         self._outage_checks: dict[bool, tuple[float, asyncio.Task[bool]]] = {}
         self._downloads: set[asyncio.Task[None]] = set()
         self._events: list[Outcome | Release] = []
@@ -105,15 +105,18 @@ class Downloader:
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                chores = [group.create_task(self._save()), group.create_task(self._beat())]
+                background = [
+                    group.create_task(self._save()),
+                    group.create_task(self._send_heartbeats()),
+                ]
                 while (requests := await self._channel.receive()) is not None:
                     for request in requests:
                         task = group.create_task(self._download(request))
                         self._downloads.add(task)
                         task.add_done_callback(self._downloads.discard)
-                await self._wind_down()
-                for chore in chores:
-                    chore.cancel()
+                await self._drain()
+                for task in background:
+                    task.cancel()
         except* NewscrawlError as errors:
             self._channel.send(Report(failure=str(errors.exceptions[0])))
         except* EOFError:
@@ -155,20 +158,20 @@ class Downloader:
     async def _fetch(self, request: Request, site: Site) -> Response:
         response = await self._client.fetch(request, site)
         host = self._client.first_hop(request.url, site)
-        if response.status and host not in self._witnesses:
-            self._witnesses[host] = None
-            if len(self._witnesses) > _WITNESSES:
-                del self._witnesses[next(iter(self._witnesses))]
-        elif response.failure in _MAY_BE_OURS and await self._is_cut_off(host):
+        if response.status and host not in self._good_hosts:
+            self._good_hosts[host] = None
+            if len(self._good_hosts) > _GOOD_HOSTS:
+                del self._good_hosts[next(iter(self._good_hosts))]
+        elif response.failure in _MAY_BE_OURS and await self._network_is_down(host):
             return replace(response, failure=Reason.NETWORK_DOWN)
         return response
 
-    async def _is_cut_off(self, host: str) -> bool:
+    async def _network_is_down(self, host: str) -> bool:
         """Failures that come together share one check."""
         now, literal = time.monotonic(), is_address(host)
         asked, check = self._outage_checks.get(literal, (0, None))
         if check is None or (check.done() and (now - asked > 1 or not check.result())):
-            check = asyncio.create_task(network_is_down(self._settings, [*self._witnesses], host))
+            check = asyncio.create_task(network_is_down(self._settings, [*self._good_hosts], host))
             self._outage_checks[literal] = (now, check)
         return await asyncio.shield(check)
 
@@ -191,14 +194,14 @@ class Downloader:
             # Large groups are cheaper. The pause leaves time for this commit and a slower next one.
             await asyncio.sleep(_SAVED_WITHIN - 3 * (time.monotonic() - started))
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         self._channel.send(Report())
         while True:
             wall, cpu = time.monotonic(), time.process_time()
             await asyncio.sleep(HEARTBEAT)
             self._channel.send(Report(busy=(time.process_time() - cpu) / (time.monotonic() - wall)))
 
-    async def _wind_down(self) -> None:
+    async def _drain(self) -> None:
         """Whatever is cut off here is still queued in the pool."""
         if self._downloads:
             await asyncio.wait(self._downloads, timeout=_STOP_GRACE)

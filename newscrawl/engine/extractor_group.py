@@ -1,12 +1,17 @@
-"""What an extractor tells the engine. The engine imports this, and so never the extractor."""
+"""The engine's side of the extractors: gives them batches of story ids, and isolates a fatal one.
+
+An extractor answers a batch with `Started` and then its results, or with an error. None is its
+heartbeat. The messages are defined here, so that the engine never has to import the extractor.
+"""
 
 import asyncio
 import contextlib
 import logging
+import math
 import time
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from msgspec import Struct
 
@@ -15,222 +20,208 @@ from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.records import Extracted
+from newscrawl.workers.group import Slot, Worker, WorkerFault, WorkerGroup, try_alone
 from newscrawl.workers.runtime import Connection, LocalRuntime, Runtime
 
-ALIVE = None
-REDO = ""  # a stamp that no site has, so that the next `extract` takes the story again
+log = logging.getLogger(__name__)
+
+NO_VERSION = ""  # no site has this extractor version, so the next `extract` takes the story again
+
+_TARGET = "newscrawl.engine.extractor:serve"
+_LOADING_SECONDS = 30  # the store's driver is imported with the first batch
+_NO_MACHINE_SECONDS = 300
+_FATAL_CRASHES = 3  # a story takes milliseconds, so kills from outside do not add up to this
 
 
 @dataclass(frozen=True, slots=True)
-class Heading:
+class StoryInfo:
     """All that it takes to record a story's failure."""
 
-    story: str
+    id: str
     site: str
     url: str
-    revision: int
-    stamp: str
+    generation: int
+    version: str  # of the extractor and the site's profile
 
     @classmethod
-    def unknown(cls, story: str) -> "Heading":
-        """For a story that could not be loaded. The store ignores a result for this revision."""
-        return cls(story, "", f"story {story}", -1, REDO)
+    def unknown(cls, story: str) -> "StoryInfo":
+        """For a story that could not be loaded. The store ignores a result for this generation."""
+        return cls(story, "", f"story {story}", -1, NO_VERSION)
 
-    def failure(self, error: str) -> "Outcome":
-        return Outcome(self, Extracted(self.story, self.revision, self.stamp, None, error))
-
-
-class Opened(Struct, frozen=True):
-    """The stories are loaded, and their extraction begins."""
-
-    headings: list[Heading]
+    def failure(self, error: str) -> "StoryResult":
+        return StoryResult(self, Extracted(self.id, self.generation, self.version, None, error))
 
 
-class Outcome(Struct, frozen=True):
-    heading: Heading
-    result: Extracted
+class Started(Struct, frozen=True):
+    """The batch's stories are loaded, and their extraction begins."""
+
+    stories: list[StoryInfo]
+
+
+class StoryResult(Struct, frozen=True):
+    story: StoryInfo
+    extracted: Extracted
     template_hits: Sequence[str] = ()
     template_misses: Sequence[str] = ()
 
 
-# Extractor processes on a runtime's machines: started on demand, and replaced when lost.
+@dataclass
+class _Batch:
+    ids: list[str]
+    stories: list[StoryInfo] = field(default_factory=list)  # once any extractor has loaded them
 
 
-log = logging.getLogger(__name__)
-
-TARGET = "newscrawl.engine.extractor:serve"
-BATCH = 32
-START_SECONDS = 120
-OPENING_SECONDS = 30  # the store's driver is imported with the first batch
-DESERTED_SECONDS = 300
-MOST_FAILED_STARTS = 20  # in a row
-DEATHS_ALONE = 3  # a story's life is milliseconds, so kills from outside do not add up to this
+@dataclass
+class _Attempt:
+    batch: _Batch
+    results: "asyncio.Future[list[StoryResult]]"
+    started: bool = False
 
 
-class _Lost(Exception):
-    """An extractor died or fell silent with a batch."""
+@dataclass(eq=False)
+class _Worker(Worker):
+    attempt: _Attempt | None = None
 
-    def __init__(self, headings: list[Heading], hung: bool) -> None:
-        self.headings = headings
-        self.hung = hung
+    @property
+    def has_work(self) -> bool:
+        return self.attempt is not None
 
 
-class Crew:
+class ExtractorGroup(WorkerGroup[_Worker]):
+    """Extractors start on demand. Those over the limit stay idle, as a start costs a second."""
+
     def __init__(self, settings: Settings, sites: Sequence[Site], runtime: Runtime) -> None:
+        super().__init__("extractor", _Worker)
         self._settings = settings
         self._sites = list(sites)
         self._runtime = runtime
         self._limit: int | None = None
         self._cores: dict[str, int] = {}
-        self._counted = float("-inf")
-        self._all: set[Connection] = set()
-        self._idle: defaultdict[str, list[Connection]] = defaultdict(list)
-        self._busy: Counter[str] = Counter()
-        self._freed = asyncio.Event()
-        self._failed_starts = 0
+        self._cores_read = -math.inf
+        self._demand = 0  # batches that are waiting or with an extractor
+        self._queue = asyncio.Lock()
+        self._changed = asyncio.Event()
 
     @property
-    def workers(self) -> int:
-        return min(len(self._all), sum(map(self._places, self._cores)))
+    def active(self) -> int:
+        return sum(map(self._is_within_limit, self.serving))
 
-    def resize(self, workers: int | None) -> None:
+    def limit(self, workers: int | None) -> None:
         """Use at most so many extractors on each machine, or all that the settings allow."""
         self._limit = workers
-        self._freed.set()
+        self._changed.set()
 
     async def capacity(self) -> int:
-        """How many batches can be read at once."""
-        if time.monotonic() - self._counted >= 1:
-            self._cores, self._counted = await self._runtime.machines(), time.monotonic()
-            for machine in self._idle.keys() - self._cores.keys():
-                for worker in self._idle.pop(machine):
-                    self._discard(worker)
-        return sum(map(self._places, self._cores))
+        """How many batches can be extracted at once."""
+        if time.monotonic() - self._cores_read >= 1:
+            self._cores, self._cores_read = await self._runtime.machines(), time.monotonic()
+        return sum(map(self._allowed_on, self._cores))
 
-    async def read(self, ids: Sequence[str]) -> list[Outcome]:
-        """Extract the stories. One that kills or hangs every extractor fails, and no other."""
+    async def extract(self, ids: Sequence[str]) -> list[StoryResult]:
+        """A story that crashes or hangs every extractor fails, and no other story does."""
+        with contextlib.suppress(WorkerFault):
+            return await self._run(_Batch(list(ids)))
+        return [result for key in ids for result in await self._extract_alone(key)]
+
+    async def _extract_alone(self, key: str) -> list[StoryResult]:
+        batch = _Batch([key])
         try:
-            return await self._attempt(ids)
-        except _Lost as lost:
-            what = "hung" if lost.hung else "died"
-            log.warning("An extractor %s; its stories are tried one by one", what)
-        return [outcome for key in ids for outcome in await self._read_alone(key)]
+            return await try_alone(partial(self._run, batch), _FATAL_CRASHES)
+        except WorkerFault as fault:
+            story = batch.stories[0] if batch.stories else StoryInfo.unknown(key)
+            # The machine may be to blame, so the next `extract` takes the story again.
+            return [replace(story, version=NO_VERSION).failure(str(fault))]
 
-    async def stop(self) -> None:
-        await asyncio.gather(*(worker.stop() for worker in self._all))
-        self._all.clear()
-        self._idle.clear()
+    async def _run(self, batch: _Batch) -> list[StoryResult]:
+        self._demand += 1
+        try:
+            return await retry_outage(partial(self._send, batch), self._settings.store.outage)
+        finally:
+            self._demand -= 1
 
-    def kill(self) -> None:
-        for worker in list(self._all):
-            self._discard(worker)
-        self._idle.clear()
+    async def _send(self, batch: _Batch) -> list[StoryResult]:
+        attempt = _Attempt(batch, asyncio.get_running_loop().create_future())
+        self._changed.set()  # the first in the queue starts extractors for those behind it
+        async with self._queue:
+            worker = await self._idle_worker()
+            worker.attempt = attempt
+        worker.send(batch.ids)
+        worker.expect_message(within=self._settings.extract.timeout + _LOADING_SECONDS)
+        return await attempt.results
 
-    def _places(self, machine: str) -> int:
-        allowed, cores = self._settings.extract.workers, self._cores[machine]
+    async def _idle_worker(self) -> _Worker:
+        had_machines = time.monotonic()
+        while True:
+            self._changed.clear()
+            await self.capacity()
+            self.check()
+            if self._cores:
+                had_machines = time.monotonic()
+            elif time.monotonic() - had_machines > _NO_MACHINE_SECONDS:
+                raise NewscrawlError(f"the cluster has had no node for {_NO_MACHINE_SECONDS} s")
+            for worker in self.serving:
+                if not worker.has_work and self._is_within_limit(worker):
+                    return worker
+            self._grow_to_demand()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._changed.wait()
+
+    def _grow_to_demand(self) -> None:
+        slots = [Slot(name, n) for name in self._cores for n in range(self._allowed_on(name))]
+        slots.sort(key=lambda slot: slot.number)  # spread over the machines
+        self.resize({*slots[: self._demand], *self.workers})
+
+    def _is_within_limit(self, worker: _Worker) -> bool:
+        return worker.slot.number < self._allowed_on(worker.slot.machine)
+
+    def _allowed_on(self, machine: str) -> int:
+        allowed, cores = self._settings.extract.workers, self._cores.get(machine, 0)
         if allowed == "auto":
             allowed = cores
         elif not isinstance(self._runtime, LocalRuntime):
             allowed = min(allowed, cores)
         return allowed if self._limit is None else min(allowed, self._limit)
 
-    async def _read_alone(self, key: str) -> list[Outcome]:
-        heading, deaths = Heading.unknown(key), 0
-        for _ in range(3 * DEATHS_ALONE):
-            try:
-                return await self._attempt([key])
-            except _Lost as lost:
-                if not lost.headings:
-                    continue
-                # The machine may be to blame, so the next `extract` takes the story again.
-                heading, deaths = replace(lost.headings[0], stamp=REDO), deaths + 1
-                if lost.hung:
-                    seconds = self._settings.extract.timeout
-                    return [heading.failure(f"took over {seconds:g} s (extract.timeout)")]
-                if deaths == DEATHS_ALONE:
-                    break
-        return [heading.failure("crashed the extractor each time")]
+    async def _connect(self, worker: _Worker) -> Connection:
+        return await self._runtime.start(worker.slot.machine, _TARGET, self._settings, self._sites)
 
-    async def _attempt(self, ids: Sequence[str]) -> list[Outcome]:
-        async def once() -> list[Outcome]:
-            machine, worker = await self._hire()
-            try:
-                answer = await self._converse(worker, ids)
-            except BaseException:
-                self._discard(worker)
-                raise
-            finally:
-                self._release(machine)
-            self._idle[machine].append(worker)
-            if isinstance(answer, NewscrawlError):
-                raise answer
-            return answer
+    def _on_message(
+        self, worker: _Worker, message: Started | list[StoryResult] | NewscrawlError | None
+    ) -> None:
+        if not (attempt := worker.attempt) or message is None:
+            return
+        if not isinstance(message, Started):
+            self._end_attempt(worker, attempt, message)
+        elif message.stories:
+            attempt.batch.stories, attempt.started = message.stories, True
+            worker.expect_message(within=self._settings.extract.timeout)
 
-        return await retry_outage(once, self._settings.store.outage)
+    def _on_lost(self, worker: _Worker) -> None:
+        if not (attempt := worker.attempt):
+            return
+        if len(attempt.batch.ids) > 1:
+            what = "hung" if worker.hung else "died"
+            log.warning("An extractor %s; its stories are tried one by one", what)
+        if worker.hung and attempt.started:
+            seconds = self._settings.extract.timeout
+            fault = WorkerFault(f"took over {seconds:g} s (extract.timeout)", weight=math.inf)
+        else:
+            fault = WorkerFault("crashed the extractor each time", weight=attempt.started)
+        self._end_attempt(worker, attempt, fault)
 
-    async def _converse(
-        self, worker: Connection, ids: Sequence[str]
-    ) -> list[Outcome] | NewscrawlError:
-        worker.send(list(ids))
-        headings: list[Heading] = []
-        while True:
-            silence = self._settings.extract.timeout + (0 if headings else OPENING_SECONDS)
-            try:
-                async with asyncio.timeout(silence):
-                    message = await worker.receive()
-            except (EOFError, TimeoutError) as error:
-                raise _Lost(headings, hung=isinstance(error, TimeoutError)) from None
-            if isinstance(message, Opened):
-                headings = message.headings
-            elif isinstance(message, list | NewscrawlError):
-                return message
+    def _on_change(self) -> None:
+        self._changed.set()
 
-    async def _hire(self) -> tuple[str, Connection]:
-        while True:
-            machine = await self._take_place()
-            if self._idle[machine]:
-                return machine, self._idle[machine].pop()
-            try:
-                return machine, await self._start(machine)
-            except (EOFError, OSError) as error:
-                self._release(machine)
-                self._failed_starts += 1
-                if self._failed_starts >= MOST_FAILED_STARTS:
-                    raise NewscrawlError(f"extractors do not start on {machine}: {error}") from None
-                await asyncio.sleep(0.1 * self._failed_starts)
-
-    async def _start(self, machine: str) -> Connection:
-        async with asyncio.timeout(START_SECONDS):
-            worker = await self._runtime.start(machine, TARGET, self._settings, self._sites)
-            self._all.add(worker)
-            try:
-                await worker.receive()
-            except BaseException:
-                self._discard(worker)
-                raise
-        self._failed_starts = 0
-        return worker
-
-    async def _take_place(self) -> str:
-        staffed = time.monotonic()
-        while True:
-            await self.capacity()
-            if self._cores:
-                staffed = time.monotonic()
-            elif time.monotonic() - staffed > DESERTED_SECONDS:
-                raise NewscrawlError(f"the cluster has had no node for {DESERTED_SECONDS} seconds")
-            if free := [name for name in self._cores if self._busy[name] < self._places(name)]:
-                machine = max(free, key=lambda name: (bool(self._idle[name]), -self._busy[name]))
-                self._busy[machine] += 1
-                return machine
-            self._freed.clear()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._freed.wait(), 1)
-
-    def _release(self, machine: str) -> None:
-        self._busy[machine] -= 1
-        self._freed.set()
-
-    def _discard(self, worker: Connection) -> None:
-        self._all.discard(worker)
-        worker.kill()
+    def _end_attempt(
+        self, worker: _Worker, attempt: _Attempt, answer: list[StoryResult] | Exception
+    ) -> None:
+        worker.attempt = None
+        worker.expect_message(within=math.inf)
+        self._changed.set()
+        if attempt.results.cancelled():
+            return
+        if isinstance(answer, Exception):
+            attempt.results.set_exception(answer)
+        else:
+            attempt.results.set_result(answer)

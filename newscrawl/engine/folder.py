@@ -1,11 +1,11 @@
 """The data folder and its locks. The kernel frees them when their holder dies."""
 
-import fcntl
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import filelock
 
 from newscrawl.errors import BusyError, NewscrawlError
 
@@ -31,22 +31,19 @@ def hold(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def hold_pool(folder: Path, patience: float) -> Iterator[None]:
+def hold_pool(folder: Path, timeout: float) -> Iterator[None]:
     """Be the one process with LevelDB open. `why` holds this briefly, and a harvest waits."""
-    with _locked(folder / "pool.lock", patience, f"the pool in {folder} is in use"):
+    with _locked(folder / "pool.lock", timeout, f"the pool in {folder} is in use"):
         yield
 
 
 @contextmanager
-def _locked(path: Path, patience: float, refusal: str) -> Iterator[None]:
-    deadline = time.monotonic() + patience
-    with path.open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() >= deadline:
-                    raise BusyError(refusal) from None
-                time.sleep(0.05)
+def _locked(path: Path, timeout: float, refusal: str) -> Iterator[None]:
+    # A soft lock is a file whose presence counts, and would outlive a killed holder.
+    lock = filelock.FileLock(path, timeout=timeout, fallback_to_soft=False)
+    try:
+        held = lock.acquire()
+    except filelock.Timeout:
+        raise BusyError(refusal) from None
+    with held:
         yield

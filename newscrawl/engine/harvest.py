@@ -1,4 +1,4 @@
-"""One harvest: keep the downloaders fed until nothing is due, then give an account."""
+"""One harvest: keep the downloaders busy until nothing is due, then finish the extraction."""
 
 import asyncio
 import logging
@@ -8,12 +8,13 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from newscrawl.delivery.runner import Pipelines
 from newscrawl.engine.admin import open_pool
-from newscrawl.engine.downloader_group import Fleet
-from newscrawl.engine.extraction_job import Extraction
+from newscrawl.engine.downloader_group import DownloaderGroup
+from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.engine.stats import Stats
 from newscrawl.engine.why import answering
 from newscrawl.errors import NewscrawlError
@@ -25,6 +26,7 @@ from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Harvest, SiteHarvest
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
+from newscrawl.store.outage import retry_outage
 from newscrawl.store.store import Store
 from newscrawl.text import counted
 from newscrawl.times import parse_since
@@ -35,6 +37,12 @@ log = logging.getLogger(__name__)
 _TICK = 0.5
 _SECONDS_PER_MOVE = 5  # between changes in the number of downloaders
 _MOST_WITH_INLINE = 2  # with more downloaders, the engine needs its core to itself
+
+PILED_UP = 2000  # unextracted pages for each core, above which a core moves to extraction
+DRAINED = 500  # and below which it may move back
+# Another process costs a second of CPU and starts with empty caches: a brief rush won't repay it.
+LONG_QUEUE, LONG_RUN = 5000, 15  # URLs, seconds
+_SATURATED, _IDLE = 0.85, 0.4  # shares of a core
 
 
 @dataclass(frozen=True)
@@ -91,10 +99,15 @@ async def harvest(
             answer.state = "fetching" if pool.is_fetching(url) else answer.state
             return answer
 
+        extraction = None
+        if plan.extract:
+            remember = partial(store.profiles, sites, remember=True)
+            profiles = await retry_outage(remember, settings.store.outage)
+            extraction = ExtractionJob(store, settings, profiles, runtime)
         stats = Stats(store, settings, frontier, pool, now, notes, on_progress)
         async with answering(settings.folder, why):
             await stats.open()
-            run = _Run(settings, store, runtime, plan, frontier, pool, stats, stop)
+            run = _Run(settings, store, runtime, plan, frontier, pool, extraction, stats, stop)
             return await run.complete()
 
 
@@ -107,6 +120,7 @@ class _Run:
         plan: Plan,
         frontier: Frontier,
         pool: UrlPool,
+        extraction: ExtractionJob | None,
         stats: Stats,
         stop: asyncio.Event,
     ) -> None:
@@ -119,48 +133,49 @@ class _Run:
         self._stop = stop
         self._changed = asyncio.Event()
         sites = [run.site for run in pool.runs.values()]
-        self._fleet = Fleet(
+        self._downloaders = DownloaderGroup(
             pool, store, runtime, settings, sites, frontier.answering_hosts(5), self._changed.set
         )
         self._dates = FeedDates(frontier)
-        self._extraction = Extraction(store, settings, sites, runtime) if plan.extract else None
-        self._pipelines = Pipelines(store, settings) if plan.extract else None
+        self._extraction = extraction
+        self._pipelines = Pipelines(store, settings)
         self._concurrency = fit_open_files(settings.fetch.concurrency)
         if self._concurrency < settings.fetch.concurrency:
             stats.note(f"the limit on open files allows {self._concurrency} downloads at once")
         processes = settings.fetch.processes
-        self._downloaders = 1 if processes == "auto" else processes
+        self._processes = 1 if processes == "auto" else processes
         self._moved = self._had_machines = time.monotonic()
         self._short_of_disk_since: float | None = None
+        self._drain = asyncio.Event()  # set when no more pages will be stored
         self._downloading = True
 
     async def complete(self) -> Result:
         try:
             async with asyncio.TaskGroup() as group:
-                duties = (
-                    self._tend(),
+                loops = (
+                    self._monitor(),
                     self._stats.keep_saving(),
                     self._dates.keep_delivering(self._store),
                 )
-                chores = [group.create_task(duty) for duty in duties]
-                processing = group.create_task(self._process())
+                background = [group.create_task(loop) for loop in loops]
+                processing = self._start_processing(group)
                 try:
                     ending = await self._download()
                 finally:
                     self._downloading = False
-                    await self._fleet.stop()
-                self._raise_failure()
+                    await self._downloaders.stop()
+                self._downloaders.check()
                 if ending != "signal":
                     await self._dates.deliver(self._store)
-                ending = await self._wind_up(processing, ending)
-                for chore in chores:
-                    chore.cancel()
+                ending = await self._finish_processing(processing, ending)
+                for task in background:
+                    task.cancel()
         except ExceptionGroup as errors:
             await self._stats.record_failure(errors.exceptions[0])
             raise errors.exceptions[0] from None
-        if self._fleet.lost:
-            self._stats.note(f"{counted(self._fleet.lost, 'downloader')} had to be replaced")
-        for note in self._pipelines.notes if self._pipelines else ():
+        if self._downloaders.lost:
+            self._stats.note(f"{counted(self._downloaders.lost, 'downloader')} had to be replaced")
+        for note in self._pipelines.notes:
             self._stats.note(note)
         sites = await self._stats.close(ending, self._extraction, forever=self._plan.forever)
         return Result(self._stats.harvest, sites)
@@ -168,10 +183,10 @@ class _Run:
     async def _download(self) -> Ending:
         plan, pool = self._plan, self._pool
         loop = asyncio.get_running_loop()
-        deadline = self._stats.harvest.started + (plan.seconds or float("inf"))
+        deadline = self._stats.harvest.started + (plan.seconds or math.inf)
         while not self._stop.is_set():
             self._changed.clear()
-            self._raise_failure()
+            self._downloaders.check()
             now = time.time()
             pages_left = (plan.max_pages or sys.maxsize) - pool.stored
             if pages_left <= 0:
@@ -179,7 +194,7 @@ class _Run:
             if now >= deadline:
                 return "time_limit"
             if self._short_of_disk_since is None:
-                self._fleet.fill(now, self._concurrency, pages_left - len(pool.leased))
+                self._downloaders.fill(now, self._concurrency, pages_left - len(pool.leased))
             due = pool.next_due()
             is_idle = not pool.leased and not pool.ready_hosts
             if is_idle and (due is None or due - now > self._settings.harvest.patience):
@@ -190,41 +205,39 @@ class _Run:
             alarm.cancel()
         return "signal"
 
-    async def _process(self) -> None:
+    def _start_processing(self, group: asyncio.TaskGroup) -> list[asyncio.Task[None]]:
         """Extract pages and feed the pipelines, alongside the downloads."""
-        if self._extraction and self._pipelines:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._pipelines.run())
-                await self._extraction.run()
-                self._pipelines.finish()
+        if not self._extraction:
+            return []
+        all_extracted = asyncio.Event()
+        extraction = group.create_task(self._extraction.follow(self._drain))
+        extraction.add_done_callback(lambda _: all_extracted.set())
+        return [extraction, group.create_task(self._pipelines.run(all_extracted))]
 
-    async def _wind_up(self, processing: "asyncio.Task[None]", ending: Ending) -> Ending:
+    async def _finish_processing(self, tasks: list[asyncio.Task[None]], ending: Ending) -> Ending:
         """Extract the rest. A signal cuts that short, and a time limit allows a tenth more."""
-        if not self._extraction or not self._pipelines:
-            return ending
-        self._extraction.finish()
-        seconds = self._plan.seconds or float("inf")
+        self._drain.set()
+        if self._extraction:
+            self._extraction.extractors.limit(None)
+        seconds = self._plan.seconds or math.inf
         deadline = self._stats.harvest.started + seconds + max(seconds / 10, 10)
-        while not processing.done():
+        while not all(task.done() for task in tasks):
             if self._stop.is_set() or time.time() > deadline:
-                ending = "signal" if self._stop.is_set() else "time_limit"
-                self._extraction.abort()
-                self._pipelines.abort()
-            await asyncio.wait([processing], timeout=0.1)
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+                return "signal" if self._stop.is_set() else "time_limit"
+            await asyncio.wait(tasks, timeout=0.1)
         return ending
 
-    async def _tend(self) -> None:
-        """Share out the cores, and watch the workers and the disk."""
-        stored = 0
+    async def _monitor(self) -> None:
+        """Share out the cores, and watch the leases and the disk."""
         while True:
             if self._downloading:
                 self._share_cores(await self._runtime.machines())
-                self._fleet.watch(time.time())
+                self._downloaders.expire_leases(time.time())
                 self._watch_disk()
-            if self._extraction and self._pool.stored > stored:
-                stored = self._pool.stored
-                self._extraction.wake()
-            self._stats.update(len(self._fleet.serving), self._extraction)
+            self._stats.update(len(self._downloaders.serving), self._extraction)
             await asyncio.sleep(_TICK)
 
     def _share_cores(self, machines: dict[str, int]) -> None:
@@ -234,27 +247,27 @@ class _Run:
             raise NewscrawlError("the cluster has no node with a CPU left to work on")
         if not machines or not self._downloading:
             return
-        serving = self._fleet.serving
+        serving = self._downloaders.serving
         load = Load(
             unextracted=self._extraction.backlog // len(machines) if self._extraction else None,
-            busy=sum(member.busy for member in serving) / max(len(serving), 1),
+            busy=sum(worker.cpu for worker in serving) / max(len(serving), 1),
             urls_due=self._pool.ready_hosts > 0 or len(self._pool.leased) > 8 * len(serving),
             queued=self._stats.harvest.download_backlog,
             seconds=time.time() - self._stats.harvest.started,
         )
         automatic = self._settings.fetch.processes == "auto"
         may_move = automatic and time.monotonic() - self._moved > _SECONDS_PER_MOVE
-        share = share_cores(max(machines.values()), self._downloaders, load, fixed=not may_move)
-        if share.downloaders != self._downloaders:
-            self._downloaders, self._moved = share.downloaders, time.monotonic()
+        share = share_cores(max(machines.values()), self._processes, load, fixed=not may_move)
+        if share.downloaders != self._processes:
+            self._processes, self._moved = share.downloaders, time.monotonic()
         counts = {
-            machine: max(min(self._downloaders, cores), 1) if automatic else self._downloaders
+            machine: max(min(self._processes, cores), 1) if automatic else self._processes
             for machine, cores in machines.items()
         }
-        few = self._downloaders <= (_MOST_WITH_INLINE if automatic else 1)
-        self._fleet.resize(counts, inline=few and isinstance(self._runtime, LocalRuntime))
+        few = self._processes <= (_MOST_WITH_INLINE if automatic else 1)
+        self._downloaders.scale(counts, inline=few and isinstance(self._runtime, LocalRuntime))
         if self._extraction:
-            self._extraction.resize(share.extractors)
+            self._extraction.extractors.limit(share.extractors)
 
     def _watch_disk(self) -> None:
         folder, limits = self._settings.folder, self._settings.store
@@ -272,20 +285,6 @@ class _Run:
         if time.monotonic() - self._short_of_disk_since >= limits.outage:
             raise NewscrawlError(problem)
 
-    def _raise_failure(self) -> None:
-        if self._fleet.failure:
-            raise self._fleet.failure
-
-
-# How a machine's cores are shared between downloaders and extractors. A pure policy.
-
-
-PILED_UP = 2000  # unextracted pages for each core, above which capacity moves to extraction
-DRAINED = 500  # and below which it may move back
-# Another process costs a second of CPU and starts with empty caches: a brief rush won't repay it.
-LONG_QUEUE, LONG_RUN = 5000, 15  # URLs, seconds
-_SATURATED, _IDLE = 0.85, 0.4
-
 
 class Share(NamedTuple):
     downloaders: int
@@ -301,7 +300,7 @@ class Load(NamedTuple):
 
 
 def share_cores(cores: int, downloaders: int, load: Load, *, fixed: bool = False) -> Share:
-    """The next share. It moves one downloader at a time, and leaves no core idle."""
+    """Divide a machine's cores. It moves one downloader at a time, and leaves no core idle."""
     backlog = (load.unextracted or 0) / cores
     will_last = load.urls_due and (load.queued > LONG_QUEUE or load.seconds > LONG_RUN)
     most = cores if load.unextracted is None else max(cores - 1, 1)

@@ -24,7 +24,7 @@ from newscrawl.store.outage import retry_outage
 from newscrawl.store.store import Store
 from newscrawl.text import counted
 from newscrawl.workers.plugins import check_programs
-from newscrawl.workers.runtime import LocalRuntime, Runtime
+from newscrawl.workers.runtime import open_runtime
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +49,7 @@ async def harvests(
         stack.enter_context(folder.hold(settings.folder))
         store = await open_store(settings, create=True)
         stack.push_async_callback(store.close)
-        runtime: Runtime = LocalRuntime()
-        if cluster:
-            from newscrawl.workers.ray.cluster import open_cluster
-
-            runtime = await stack.enter_async_context(open_cluster(cluster, settings))
+        runtime = await stack.enter_async_context(open_runtime(cluster, settings))
         if on_history:
             history = await retry_outage(partial(store.site_history, 1), settings.store.outage)
             on_history([records[0] for records in history.values()])
@@ -72,12 +68,13 @@ async def harvests(
         interval = settings.harvest.interval
         pause = shortest = min(max(60 * settings.fetch.delay, 1), interval)
         deadline = time.time() + (plan.seconds or float("inf"))
-        # A round must not sit out one host's long pause while the others' hubs come due.
-        patience = min(settings.harvest.patience, max(shortest, settings.fetch.retry_delay))
-        brisk = _with_patience(settings, patience)
+        # A round must not wait out one host's long pause while the others' hubs come due.
+        longest_wait = min(settings.harvest.patience, max(shortest, settings.fetch.retry_delay))
+        limits = structs.replace(settings.harvest, patience=longest_wait)
+        per_round = structs.replace(settings, harvest=limits)
         while not stop.is_set() and (left := deadline - time.time()) > 0:
             round = replace(plan, seconds=min(left, max(_ROUNDS_PER_BACKFILL * interval, 60)))
-            result = await run(brisk, round)
+            result = await run(per_round, round)
             yield result
             if plan.max_pages:
                 if result.harvest.stored >= plan.max_pages:
@@ -113,10 +110,6 @@ def _with_sites(plan: Plan, load: Callable[[], Loaded], settings: Settings) -> P
     check_programs(settings, sites)
     check_downloaders(settings, sites)
     return replace(plan, sites=sites, notes=problems)
-
-
-def _with_patience(settings: Settings, patience: float) -> Settings:
-    return structs.replace(settings, harvest=structs.replace(settings.harvest, patience=patience))
 
 
 def _stop_on_signals() -> asyncio.Event:

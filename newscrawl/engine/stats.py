@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from newscrawl.engine.extraction_job import Extraction
+from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.health.verdicts import HISTORY, add_verdict
 from newscrawl.pool.frontier import Frontier
@@ -60,7 +60,7 @@ class Stats:
         self._frontier.meta.recorded = self.harvest.number
         self._frontier.commit(sync=True)
 
-    def update(self, downloaders: int, extraction: Extraction | None) -> None:
+    def update(self, downloaders: int, extraction: ExtractionJob | None) -> None:
         self.harvest.downloaders = downloaders
         if time.time() - self.harvest.updated > self.harvest.sites / _SITES_PER_SECOND:
             self._sum_up(extraction)
@@ -82,7 +82,7 @@ class Stats:
             await asyncio.wait_for(self._store.put_harvest(self.harvest), 2)
 
     async def close(
-        self, ending: Ending, extraction: Extraction | None, *, forever: bool
+        self, ending: Ending, extraction: ExtractionJob | None, *, forever: bool
     ) -> list[SiteHarvest]:
         harvest, pool = self.harvest, self._pool
         outage = 0 if ending == "signal" else self._outage
@@ -112,7 +112,7 @@ class Stats:
                 started=harvest.started,
                 complete=name in complete,
                 downloads=run.downloads,
-                extractions=extraction.tallies.get(name, Extractions()) if extraction else None,
+                extractions=extraction.stats.sites.get(name, Extractions()) if extraction else None,
                 interrupted=ending == "signal",
                 forever=forever,
             )
@@ -121,7 +121,7 @@ class Stats:
         self._on_progress(harvest)
         return sites
 
-    def _sum_up(self, extraction: Extraction | None) -> None:
+    def _sum_up(self, extraction: ExtractionJob | None) -> None:
         harvest, runs = self.harvest, self._pool.runs.values()
         outcomes: Counter[str] = Counter()
         dropped: Counter[str] = Counter()
@@ -134,6 +134,6 @@ class Stats:
         harvest.urls = urls_by_state(self._frontier, self._pool)
         harvest.download_backlog = sum(run.record.counts[State.QUEUED] for run in runs)
         if extraction:
-            harvest.articles = sum(tally.articles for tally in extraction.tallies.values())
+            harvest.articles = sum(counts.articles for counts in extraction.stats.sites.values())
             harvest.extraction_backlog = extraction.backlog
-            harvest.extractors = extraction.workers
+            harvest.extractors = extraction.extractors.active

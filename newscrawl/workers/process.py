@@ -133,17 +133,6 @@ class Child:
     def received(self) -> list[Any]:
         return self._channel.received()
 
-    async def stop(self, grace: float = 2) -> None:
-        """End the child's input, and kill it unless it then ends by itself."""
-        try:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(grace):
-                    await self._channel.hang_up()
-                    while self._process.poll() is None:
-                        await asyncio.sleep(0.005)
-        finally:
-            self.kill()
-
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()

@@ -1,4 +1,7 @@
-"""One run of a user's program: records to its stdin, and answers from its stdout, by `id`."""
+"""Users' programs: JSON records go to their stdin, and answers come from their stdout, by `id`.
+
+`Supervisor` keeps a program running and finds the record that breaks it. `_Process` is one run.
+"""
 
 import asyncio
 import contextlib
@@ -9,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from subprocess import DEVNULL, PIPE
 from typing import IO, Any, Literal, TypeVar
 
@@ -17,11 +21,17 @@ import msgspec
 from newscrawl.errors import redact
 from newscrawl.settings import Program
 from newscrawl.text import printable
+from newscrawl.workers.group import WorkerFault, try_alone
 
 log = logging.getLogger(__name__)
 
 Record = dict[str, Any]
+T = TypeVar("T")
+Role = Literal["downloader", "parser", "pipeline"]
 
+TRIES_ALONE = 2
+DOWN_AFTER = 5  # records given up in a row, with no answer in between
+DOWN_SECONDS = 5
 LONGEST_ANSWER = 128 << 20
 LONGEST_LOG_LINE = 2000
 MOST_LOG_LINES = 1000
@@ -30,16 +40,115 @@ MOST_LOG_LINES = 1000
 _GUARD = ("/bin/sh", "-c", "read line; kill -s KILL 0")
 
 
-class ProgramFault(Exception):
-    """The program crashed, hung or wrote nonsense while it had this record."""
-
-
 def excerpt(text: object) -> str:
     return printable(redact(str(text)[:LONGEST_LOG_LINE]).strip())[:300]
 
 
-class Process:
-    """The first fault ends it, and fails every record that it has not answered."""
+class RecordFailed(Exception):
+    """The program refused the record, or kept breaking on it."""
+
+
+class Unavailable(RecordFailed):
+    """The record is not to blame: the program or its target is down."""
+
+
+class _Stopped(WorkerFault):
+    """We ended the program while it had this record."""
+
+
+class Supervisor:
+    """Up to `batch` records are with the program at once.
+
+    After a fault each of them is tried alone, in a second process, so that new records do not
+    wait behind the suspects.
+    """
+
+    def __init__(self, role: Role, name: str, program: Program, pause: float = 0) -> None:
+        self.label = f"{role} {name}"
+        self._command = program.command or (
+            *(sys.executable, "-P", "-m", "newscrawl.workers.plugins"),
+            *(role, program.python),
+        )
+        self._timeout = program.timeout
+        self._pause = pause  # before a record is handed out again
+        self._window = asyncio.Semaphore(program.batch)
+        self._isolation = asyncio.Lock()
+        self._processes: dict[str, _Process] = {}
+        self._suspects = 0
+        self._given_up = 0
+        self._down_until = 0.0
+        self._last_fault = ""
+
+    async def ask(self, record: Record, read: Callable[[Record], T]) -> T:
+        """The answer as `read` makes it, which raises ValueError for nonsense."""
+        try:
+            async with self._window:
+                return await self._try("shared", record, read)
+        except WorkerFault:
+            self._suspects += 1
+        try:
+            await asyncio.sleep(self._pause)
+            async with self._isolation:
+                try:
+                    return await self._isolate(record, read)
+                finally:
+                    if self._suspects == 1:
+                        await self._stop("alone")
+        finally:
+            self._suspects -= 1
+
+    async def close(self) -> None:
+        """Stop the program. A further record starts it afresh."""
+        self._given_up, self._down_until = 0, 0
+        await asyncio.gather(*map(self._stop, list(self._processes)))
+
+    async def _isolate(self, record: Record, read: Callable[[Record], T]) -> T:
+        try:
+            return await try_alone(
+                partial(self._try, "alone", record, read), TRIES_ALONE, self._pause
+            )
+        except WorkerFault as fault:
+            reason = f"{self.label} {fault}"
+        self._given_up += 1
+        if self._given_up >= DOWN_AFTER:
+            self._down_until = time.monotonic() + DOWN_SECONDS
+        raise RecordFailed(reason)
+
+    async def _try(self, lane: str, record: Record, read: Callable[[Record], T]) -> T:
+        if time.monotonic() < self._down_until:
+            raise Unavailable(f"{self.label} fails on every record; last it {self._last_fault}")
+        try:
+            process = self._processes.get(lane)
+            if process is None or process.fault:
+                process = self._processes[lane] = _Process(self.label, self._command, self._timeout)
+            answer = await process.ask(record)
+            if error := answer.get("error"):
+                self._given_up = 0
+                refusal = Unavailable if answer.get("retry") else RecordFailed
+                raise refusal(f"{self.label}: {excerpt(error)}")
+            try:
+                result = read(answer)
+            except ValueError as problem:
+                await process.stop(grace=0)
+                raise WorkerFault(f"gave a wrong answer: {excerpt(problem)}") from None
+        except WorkerFault as fault:
+            if not isinstance(fault, _Stopped) and str(fault) != self._last_fault:
+                self._last_fault = str(fault)
+                log.warning("The %s is started again: it %s", self.label, fault)
+            raise
+        self._given_up = 0
+        return result
+
+    async def _stop(self, lane: str) -> None:
+        if process := self._processes.pop(lane, None):
+            await process.stop()
+
+
+class _Process:
+    """The first fault ends it, and fails every record that it has not answered.
+
+    It uses Popen because uvloop's subprocesses cannot be put in a process group.
+    """
 
     def __init__(self, label: str, command: Sequence[str], timeout: float) -> None:
         self.fault: str | None = None
@@ -50,7 +159,7 @@ class Process:
         self._deadline: asyncio.TimerHandle | None = None
         self._unsent = bytearray()
         self._logged = 0
-        self._complaint = ""
+        self._last_error = ""
 
         self._guard = subprocess.Popen(
             _GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0
@@ -66,7 +175,7 @@ class Process:
             )
         except (OSError, ValueError) as error:
             self._guard.communicate()
-            raise ProgramFault(f"cannot be started: {excerpt(error)}") from None
+            raise WorkerFault(f"cannot be started: {excerpt(error)}") from None
         assert self._program.stdin and self._program.stdout and self._program.stderr
         self._stdin = self._program.stdin
         os.set_blocking(self._stdin.fileno(), False)
@@ -76,7 +185,7 @@ class Process:
 
     async def ask(self, record: Record) -> Record:
         if self.fault:
-            raise ProgramFault(self.fault)
+            raise WorkerFault(self.fault)
         answer: asyncio.Future[Record] = self._loop.create_future()
         self._waiting[record["id"]] = answer
         if len(self._waiting) == 1:
@@ -94,7 +203,7 @@ class Process:
             while not self._waiting and self._program.poll() is None and self._loop.time() < until:
                 await asyncio.sleep(0.005)
         finally:
-            self._end("was stopped")
+            self._end("was stopped", _Stopped)
 
     def _write(self) -> None:
         try:
@@ -125,8 +234,8 @@ class Process:
     def _take_log_line(self, line: bytes) -> None:
         text = excerpt(line.decode(errors="replace"))
         # Runtimes end a crash with a stack or their version, so the last line says least.
-        if "error" in text.lower() or "error" not in self._complaint.lower():
-            self._complaint = text
+        if "error" in text.lower() or "error" not in self._last_error.lower():
+            self._last_error = text
         self._logged += 1
         level = logging.INFO if self._logged <= MOST_LOG_LINES else logging.DEBUG
         log.log(level, "%s: %s", self._label, text)
@@ -147,14 +256,14 @@ class Process:
         self._errors.drain()
         self._answers.drain()
         fault = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
-        self._end(f"{fault}: {self._complaint}" if self._complaint else fault)
+        self._end(f"{fault}: {self._last_error}" if self._last_error else fault)
 
     def _close_input(self) -> None:
         if not self._stdin.closed:
             self._loop.remove_writer(self._stdin.fileno())
             self._stdin.close()
 
-    def _end(self, fault: str) -> None:
+    def _end(self, fault: str, kind: type[WorkerFault] = WorkerFault) -> None:
         if self.fault:
             return
         self.fault = fault
@@ -170,7 +279,7 @@ class Process:
         self._watch.cancel()
         for future in self._waiting.values():
             if not future.done():
-                future.set_exception(ProgramFault(fault))
+                future.set_exception(kind(fault))
         self._waiting.clear()
         self._restart_deadline()
 
@@ -223,110 +332,3 @@ class _Lines:
         self._line.clear()
         if line.strip():
             self._take(line)
-
-
-# Keeps a user's program running, and finds out which record it is that breaks it.
-
-
-T = TypeVar("T")
-Role = Literal["downloader", "parser", "pipeline"]
-
-TRIES_ALONE = 2
-DOWN_AFTER = 5  # records given up in a row, with no answer in between
-DOWN_SECONDS = 5
-
-
-class RecordFailed(Exception):
-    """The program refused the record, or kept breaking on it."""
-
-
-class Unavailable(RecordFailed):
-    """The record is not to blame: the program or its target is down."""
-
-
-class Supervisor:
-    """Up to `batch` records are with the program at once.
-
-    After a fault each of them is tried alone, in a second process, so that new records do not
-    wait behind the suspects.
-    """
-
-    def __init__(self, role: Role, name: str, program: Program, pause: float = 0) -> None:
-        self.label = f"{role} {name}"
-        self._command = program.command or (
-            *(sys.executable, "-P", "-m", "newscrawl.workers.plugins"),
-            *(role, program.python),
-        )
-        self._timeout = program.timeout
-        self._pause = pause  # before a record is handed out again
-        self._window = asyncio.Semaphore(program.batch)
-        self._isolation = asyncio.Lock()
-        self._processes: dict[str, Process] = {}
-        self._suspects = 0
-        self._given_up = 0
-        self._down_until = 0.0
-        self._last_fault = ""
-
-    async def ask(self, record: Record, read: Callable[[Record], T]) -> T:
-        """The answer as `read` makes it, which raises ValueError for nonsense."""
-        try:
-            async with self._window:
-                return await self._try("shared", record, read)
-        except ProgramFault:
-            self._suspects += 1
-        try:
-            await asyncio.sleep(self._pause)
-            async with self._isolation:
-                try:
-                    return await self._try_alone(record, read)
-                finally:
-                    if self._suspects == 1:
-                        await self._stop("alone")
-        finally:
-            self._suspects -= 1
-
-    async def close(self) -> None:
-        """Stop the program. A further record starts it afresh."""
-        self._given_up, self._down_until = 0, 0
-        await asyncio.gather(*map(self._stop, list(self._processes)))
-
-    async def _try_alone(self, record: Record, read: Callable[[Record], T]) -> T:
-        for attempt in range(TRIES_ALONE):
-            await asyncio.sleep(self._pause if attempt else 0)
-            try:
-                return await self._try("alone", record, read)
-            except ProgramFault as fault:
-                reason = f"{self.label} {fault}"
-        self._given_up += 1
-        if self._given_up >= DOWN_AFTER:
-            self._down_until = time.monotonic() + DOWN_SECONDS
-        raise RecordFailed(reason)
-
-    async def _try(self, lane: str, record: Record, read: Callable[[Record], T]) -> T:
-        if time.monotonic() < self._down_until:
-            raise Unavailable(f"{self.label} fails on every record; last it {self._last_fault}")
-        try:
-            process = self._processes.get(lane)
-            if process is None or process.fault:
-                process = self._processes[lane] = Process(self.label, self._command, self._timeout)
-            answer = await process.ask(record)
-            if error := answer.get("error"):
-                self._given_up = 0
-                refusal = Unavailable if answer.get("retry") else RecordFailed
-                raise refusal(f"{self.label}: {excerpt(error)}")
-            try:
-                result = read(answer)
-            except ValueError as problem:
-                await process.stop(grace=0)
-                raise ProgramFault(f"gave a wrong answer: {excerpt(problem)}") from None
-        except ProgramFault as fault:
-            if str(fault) not in (self._last_fault, "was stopped"):
-                self._last_fault = str(fault)
-                log.warning("The %s is started again: it %s", self.label, fault)
-            raise
-        self._given_up = 0
-        return result
-
-    async def _stop(self, lane: str) -> None:
-        if process := self._processes.pop(lane, None):
-            await process.stop()

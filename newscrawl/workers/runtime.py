@@ -1,10 +1,11 @@
-"""A runtime decides only where a worker runs."""
+"""Where workers run: in this process, in child processes, or on a Ray cluster."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
-from newscrawl.settings import available_cores
+from newscrawl.settings import Settings, available_cores
 from newscrawl.workers.process import Child
 
 
@@ -15,8 +16,6 @@ class Connection(Protocol):
 
     async def receive(self) -> Any:
         """The next message. Raises EOFError once the worker or its machine is gone."""
-
-    async def stop(self) -> None: ...
 
     def kill(self) -> None: ...
 
@@ -29,6 +28,18 @@ class Runtime(Protocol):
         """Run "module:async_function" there. Raises EOFError if the machine is gone."""
 
 
+@asynccontextmanager
+async def open_runtime(cluster: str | None, settings: Settings) -> AsyncIterator[Runtime]:
+    """The Ray cluster that `--cluster` names, or else this machine."""
+    if not cluster:
+        yield LocalRuntime()
+        return
+    from newscrawl.workers.ray.cluster import open_cluster
+
+    async with open_cluster(cluster, settings) as runtime:
+        yield runtime
+
+
 class LocalRuntime:
     """Child processes on this machine."""
 
@@ -39,10 +50,7 @@ class LocalRuntime:
         return await Child.start(target, *args)
 
 
-# A worker that runs in the engine's own event loop, which spares a process and all copying.
-
-
-class Pipe:
+class InlineChannel:
     """One end of a channel within this process."""
 
     def __init__(self, inbox: "asyncio.Queue[Any]", outbox: "asyncio.Queue[Any]") -> None:
@@ -59,15 +67,13 @@ class Pipe:
         return message
 
 
-class InlineWorker(Pipe):
-    def __init__(self, target: Callable[[Pipe], Coroutine[Any, Any, None]]) -> None:
-        super().__init__(asyncio.Queue(), asyncio.Queue())
-        self._task = asyncio.create_task(target(Pipe(self._outbox, self._inbox)))
-        self._task.add_done_callback(self._ended)
+class InlineConnection(InlineChannel):
+    """Runs a worker in the engine's own event loop, which spares a process and all copying."""
 
-    async def stop(self) -> None:
-        self.kill()
-        await asyncio.wait([self._task])
+    def __init__(self, target: Callable[[InlineChannel], Coroutine[Any, Any, None]]) -> None:
+        super().__init__(asyncio.Queue(), asyncio.Queue())
+        self._task = asyncio.create_task(target(InlineChannel(self._outbox, self._inbox)))
+        self._task.add_done_callback(self._ended)
 
     def kill(self) -> None:
         self._task.cancel()

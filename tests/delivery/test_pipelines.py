@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sys
 
 import pytest
@@ -6,10 +7,12 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from msgspec.structs import replace
 
-from newscrawl.delivery import pipeline
+from newscrawl.delivery import runner
 from newscrawl.delivery.runner import Pipelines
+from newscrawl.delivery.sinks import Failure
 from newscrawl.settings import Program
 from newscrawl.store import open_store
+from newscrawl.urls.clean import story_id
 from tests.support.processes import until
 from tests.support.programs import EXAMPLES, answered, misbehaving
 from tests.support.stores import publish, settings_for
@@ -31,7 +34,6 @@ class Desk:
 
     async def deliver(self, program=None):
         pipelines = self.pipelines(program)
-        pipelines.finish()
         await pipelines.run()
         return pipelines.notes
 
@@ -41,7 +43,7 @@ class Desk:
 
 @pytest.fixture
 async def desk(tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "LAST_PATIENCE", 0.3)
+    monkeypatch.setattr(runner, "DRAIN_SECONDS", 0.3)
     settings = settings_for(tmp_path / "data")
     store = await open_store(settings, create=True)
     yield Desk(store, settings, tmp_path / "journal")
@@ -63,20 +65,20 @@ async def test_each_run_delivers_what_is_new_or_changed(desk):
 
 async def test_articles_flow_during_a_run_and_a_second_command_does_not_double_them(desk):
     pipelines = desk.pipelines()
-    running = asyncio.create_task(pipelines.run())
+    running = asyncio.create_task(pipelines.run(asyncio.Event()))
     await desk.publish("a")
     await until(desk.received)
     await desk.publish("b")
     await desk.deliver()
     await until(lambda: len(desk.received()) > 1)
-    pipelines.abort()
-    await running
+    running.cancel()
+    await asyncio.wait([running])
     assert desk.received() == ["a", "b"]
 
 
 async def test_poison_is_set_aside_with_its_reason_and_at_last_given_up(desk):
     await desk.publish("crash")
-    for night in range(pipeline.STRIKES):
+    for night in range(runner.MOST_ATTEMPTS):
         await desk.publish(f"story{night}")
         [note] = await desk.deliver()
         assert "set aside 1 article, such as https://courier.example/crash" in note
@@ -84,6 +86,29 @@ async def test_poison_is_set_aside_with_its_reason_and_at_last_given_up(desk):
     await desk.publish("last")
     assert await desk.deliver() == []
     assert desk.received() == ["story0", "story1", "story2", "last"]
+
+
+async def test_any_sink_resumes_from_a_cursor_as_it_is_stored(desk):
+    class Refusing:
+        batch = 10
+
+        async def upsert(self, articles):
+            sent.extend(article.seq for article in articles)
+            return [Failure("no") if article.seq == 1 else None for article in articles]
+
+        async def close(self):
+            pass
+
+    sent, url = [], "https://courier.example/a"
+    await desk.publish(*"abc")
+    letter = {"story": story_id(url), "seq": 1, "url": url, "reason": "no", "strikes": 1}
+    await desk.store.put_note("pipeline:mine", json.dumps({"seq": 2, "aside": [letter]}))
+    drain = asyncio.Event()
+    drain.set()
+    await runner.Runner(desk.store, "mine", Refusing(), outage=0).run(drain)
+    assert sent == [3, 1]
+    stored = json.loads(await desk.store.note("pipeline:mine"))
+    assert stored == {"seq": 3, "aside": [letter | {"strikes": 2}]}
 
 
 async def test_a_program_that_crashes_while_its_target_is_down_loses_nothing(desk):
@@ -99,7 +124,7 @@ async def test_a_program_that_crashes_while_its_target_is_down_loses_nothing(des
 async def test_a_python_plug_in_waits_for_its_target(desk, tmp_path, monkeypatch):
     journal = tmp_path / "mount" / "journal"
     monkeypatch.setenv("JOURNAL", str(journal))
-    monkeypatch.setattr(pipeline, "LAST_PATIENCE", 0)
+    monkeypatch.setattr(runner, "DRAIN_SECONDS", 0)
     program = Program(python="tests.support.programs:Journal")
     await desk.publish("a", "b")
     [note] = await desk.deliver(program)
@@ -127,9 +152,10 @@ async def test_the_webhook_example_resumes_after_a_disconnect(desk):
         url = f"http://127.0.0.1:{server.port}/"
         program = Program(command=(sys.executable, str(EXAMPLES / "webhook.py"), url))
         pipelines = desk.pipelines(program)
-        running = asyncio.create_task(pipelines.run())
+        drain = asyncio.Event()
+        running = asyncio.create_task(pipelines.run(drain))
         await until(lambda: "c" in posted)
-        pipelines.finish()
+        drain.set()
         await running
     assert set(posted) == set("abcd")
     assert posted.count("a") == 1
@@ -140,8 +166,8 @@ async def test_the_webhook_example_resumes_after_a_disconnect(desk):
 
 
 async def test_an_article_that_is_always_put_off_does_not_block_the_rest(desk, monkeypatch):
-    monkeypatch.setattr(pipeline, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(pipeline, "LAST_PATIENCE", 60)
+    monkeypatch.setattr(runner, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(runner, "DRAIN_SECONDS", 60)
     script = """while read -r line; do case $line in
         *example/bad*) echo "${line%\\}}"',"error":"HTTP 500","retry":true}';;
         *) printf '%s\\n' "$line";;

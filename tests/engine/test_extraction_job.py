@@ -5,7 +5,8 @@ import signal
 import pytest
 from msgspec.structs import replace
 
-from newscrawl.engine.extraction_job import Extraction
+from newscrawl.engine.extraction_job import ExtractionJob
+from newscrawl.engine.extractor_group import Started
 from newscrawl.settings import ExtractSettings, Program
 from newscrawl.sites.site import Rule, Site, Template
 from newscrawl.store import open_store
@@ -42,10 +43,11 @@ async def store(settings):
     await opened.close()
 
 
-async def drained(store, settings, *sites) -> Extraction:
-    extraction = Extraction(store, settings, sites)
-    extraction.finish()
-    await extraction.run()
+async def drained(store, settings, *sites, runtime=None) -> ExtractionJob:
+    extraction = ExtractionJob(store, settings, sites, runtime or LocalRuntime())
+    drain = asyncio.Event()
+    drain.set()
+    await extraction.follow(drain)
     return extraction
 
 
@@ -57,30 +59,49 @@ async def error_of(store, page) -> str:
 async def test_pages_are_extracted_as_they_come_and_a_killed_worker_costs_nothing(store, settings):
     rules = {"desk": Rule(css="b.desk"), "source": Rule(css="b.absent")}
     site, runtime = Site("courier", (), templates=(Template(rules=rules),)), Watched()
-    extraction = Extraction(store, settings, [site], runtime)
-    running = asyncio.create_task(extraction.run())
+    extraction = ExtractionJob(store, settings, [site], runtime)
+    drain = asyncio.Event()
+    running = asyncio.create_task(extraction.follow(drain))
     await store.put_pages([story_page(n) for n in range(100)])
-    extraction.wake()
-    await until(lambda: extraction.tallies)
+    await until(lambda: extraction.stats.sites)
     os.kill(runtime.pids[-1], signal.SIGKILL)
     await store.put_pages([story_page(n) for n in range(100, 110)])
-    extraction.finish()
+    drain.set()
     await running
 
     assert len(await exported(store)) == 110
-    tally = extraction.tallies["courier"]
-    assert (tally.stories, tally.articles, tally.failed, extraction.backlog) == (110, 110, 0, 0)
-    assert (tally.template_hits, tally.template_misses) == ({"desk": 110}, {"source": 110})
-    assert (tally.fields["title"], set(tally.delays)) == (110, {3600})
+    counts = extraction.stats.sites["courier"]
+    assert (counts.stories, counts.articles, counts.failed, extraction.backlog) == (110, 110, 0, 0)
+    assert (counts.template_hits, counts.template_misses) == ({"desk": 110}, {"source": 110})
+    assert (counts.fields["title"], set(counts.delays)) == (110, {3600})
     assert len(runtime.pids) == 2
     assert not any(map(is_running, runtime.pids))
 
 
+async def test_a_story_that_changes_during_the_last_batch_is_extracted_again(store, settings):
+    class Changing(LocalRuntime):
+        async def start(self, *arguments):
+            child = await super().start(*arguments)
+            receive = child.receive
+
+            async def change_once_loaded():
+                message = await receive()
+                if isinstance(message, Started):
+                    await store.put_pages([story_page(1, more="An addition.")])
+                return message
+
+            child.receive = change_once_loaded
+            return child
+
+    await store.put_pages([story_page(1)])
+    await drained(store, settings, runtime=Changing())
+    assert await store.unextracted(10) == []
+    assert await exported(store) == [story_page(1).url]
+
+
 async def test_no_worker_starts_for_nothing(store, settings):
     runtime = Watched()
-    extraction = Extraction(store, settings, [], runtime)
-    extraction.finish()
-    await extraction.run()
+    await drained(store, settings, runtime=runtime)
     assert runtime.pids == []
 
 
@@ -91,7 +112,7 @@ async def test_a_page_that_hangs_costs_only_itself(store, settings):
     extraction = await drained(store, settings, Site("courier", (), templates=(BACKTRACKING,)))
     assert len(await exported(store)) == 2
     assert await error_of(store, poison) == "took over 2 s (extract.timeout)"
-    assert extraction.tallies["courier"].failed == 1
+    assert extraction.stats.sites["courier"].failed == 1
     assert await store.unextracted(10) == []
 
 
@@ -116,15 +137,16 @@ async def test_a_damaged_page_costs_only_itself(store, settings, caplog):
     assert f"the HTML of {damaged.url} is missing" in caplog.text
 
 
-async def test_abort_does_not_wait_for_a_hung_worker(store, settings):
+async def test_cancelling_does_not_wait_for_a_hung_worker(store, settings):
     await store.put_pages([story_page("poison", more="z" * 200)])
     settings, runtime = replace(settings, extract=ExtractSettings(timeout=1000)), Watched()
     site = Site("courier", (), templates=(BACKTRACKING,))
-    extraction = Extraction(store, settings, [site], runtime)
-    running = asyncio.create_task(extraction.run())
-    await until(lambda: extraction.workers)
-    extraction.abort()
-    await running
+    extraction = ExtractionJob(store, settings, [site], runtime)
+    drain = asyncio.Event()
+    running = asyncio.create_task(extraction.follow(drain))
+    await until(lambda: extraction.extractors.active)
+    running.cancel()
+    await asyncio.wait([running])
     assert not is_running(runtime.pids[0])
     assert len(await store.unextracted(10)) == 1
 
@@ -135,10 +157,10 @@ async def test_an_outage_of_the_store_is_ridden_out(tmp_path):
         settings = replace(settings_for(tmp_path, url), extract=ExtractSettings(workers=1))
         store = await open_store(settings, create=True)
         await store.put_pages([story_page(n) for n in range(100)])
-        extraction = Extraction(store, settings, [])
-        extraction.finish()
-        running = asyncio.create_task(extraction.run())
-        await until(lambda: extraction.tallies)
+        extraction, drain = ExtractionJob(store, settings, [], LocalRuntime()), asyncio.Event()
+        drain.set()
+        running = asyncio.create_task(extraction.follow(drain))
+        await until(lambda: extraction.stats.sites)
         mongod.kill()
         await asyncio.to_thread(mongod.start)
         await running

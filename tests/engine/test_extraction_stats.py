@@ -1,7 +1,7 @@
 import pytest
 
 from newscrawl.engine.extraction_job import ExtractionStats, extraction_failure
-from newscrawl.engine.extractor_group import Heading, Outcome
+from newscrawl.engine.extractor_group import StoryInfo, StoryResult
 from newscrawl.records import Article, Extractions
 from newscrawl.store.records import Extracted
 
@@ -31,10 +31,10 @@ def test_a_failed_extraction_is_told_from_the_odd_page(sites, unextracted, out_o
 
 
 def test_a_story_in_parts_counts_once_and_as_failed_if_its_last_try_did():
-    heading = Heading("id", "site", "https://a.example/1", 1, "stamp")
-    good, bad = Outcome(heading, Extracted("id", 1, "stamp", Article())), heading.failure("no")
-    tally = ExtractionStats()
-    for outcome, failed in ((bad, 1), (bad, 1), (good, 0), (bad, 1), (good, 0)):
-        tally.add([outcome])
-        assert (tally.stories, tally.failed, tally.sites["site"].failed) == (1, failed, failed)
-    assert tally.sites["site"].articles == 1
+    story = StoryInfo("id", "site", "https://a.example/1", 1, "version")
+    good, bad = StoryResult(story, Extracted("id", 1, "version", Article())), story.failure("no")
+    stats = ExtractionStats()
+    for result, failed in ((bad, 1), (bad, 1), (good, 0), (bad, 1), (good, 0)):
+        stats.add([result])
+        assert (stats.stories, stats.failed, stats.sites["site"].failed) == (1, failed, failed)
+    assert stats.sites["site"].articles == 1

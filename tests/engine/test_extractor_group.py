@@ -1,6 +1,6 @@
 import pytest
 
-from newscrawl.engine.extractor_group import Crew
+from newscrawl.engine.extractor_group import ExtractorGroup
 from newscrawl.settings import ExtractSettings, Settings, available_cores
 
 
@@ -13,5 +13,5 @@ class LargeNode:
     ("workers", "capacity"), [("auto", 512), (available_cores(), available_cores()), (600, 512)]
 )
 async def test_a_number_of_workers_holds_on_any_node(workers, capacity):
-    crew = Crew(Settings(extract=ExtractSettings(workers=workers)), [], LargeNode())
-    assert await crew.capacity() == capacity
+    group = ExtractorGroup(Settings(extract=ExtractSettings(workers=workers)), [], LargeNode())
+    assert await group.capacity() == capacity

@@ -4,21 +4,21 @@ from collections import Counter
 
 import pytest
 
-from newscrawl.engine.downloader_group import Ring
+from newscrawl.engine.downloader_group import HashRing
 from newscrawl.engine.harvest import Load, share_cores
 
 DOMAINS = [f"outlet{n}.example" for n in range(3000)]
 
 
-def test_the_ring_shares_evenly_and_moves_only_a_lost_members_hosts():
-    before, after = Ring("abc"), Ring("ab")
+def test_the_ring_shares_evenly_and_moves_only_a_lost_workers_hosts():
+    before, after = HashRing(dict.fromkeys("abc", 1)), HashRing(dict.fromkeys("ab", 1))
     shares = Counter(map(before.owner, DOMAINS))
     assert all(850 < share < 1150 for share in shares.values())
     assert {before.owner(d) for d in DOMAINS if before.owner(d) != after.owner(d)} == {"c"}
 
 
-def test_a_member_of_half_the_weight_gets_half_the_share():
-    shares = Counter(map(Ring("ab", {"a": 0.5}).owner, DOMAINS))
+def test_a_worker_of_half_the_weight_gets_half_the_share():
+    shares = Counter(map(HashRing({"a": 0.5, "b": 1}).owner, DOMAINS))
     assert 850 < shares["a"] < 1150
 
 

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from newscrawl.demo.outlet import Writer
-from newscrawl.engine.extractor import Reader
+from newscrawl.engine.extractor import StoryExtractor
 from newscrawl.records import Harvest
 from newscrawl.settings import Settings
 from newscrawl.store import open_store
@@ -44,9 +44,9 @@ def download(url, key="ferry", *, night=10, day=3, title=None, text=None, head="
 
 
 async def read(store):
-    reader = Reader(Settings(), [])
+    extractor = StoryExtractor(Settings(), [])
     stories = await store.stories(await store.unextracted(100))
-    return [(await reader.read(story)).result for story in stories]
+    return [(await extractor.extract(story)).extracted for story in stories]
 
 
 async def harvest(store, *pages):

@@ -20,7 +20,7 @@ async def test_messages_go_both_ways_in_order_whatever_the_terminal_signals():
         child.send(message)
         os.kill(child.pid, signal.SIGTERM)
     assert [await child.receive() for _ in messages] == [("heard", m) for m in messages]
-    await child.stop()
+    child.kill()
     assert not is_running(child.pid)
 
 
@@ -30,15 +30,15 @@ async def test_a_failing_child_delivers_its_last_words(caplog):
     with pytest.raises(EOFError):
         await child.receive()
     child.send("to nobody")
-    await child.stop()
+    child.kill()
     assert "50% done" in caplog.text
     assert "out of ideas" in caplog.text
 
 
-async def test_stop_ends_a_hung_child():
+async def test_kill_ends_a_hung_child():
     child = await Child.start(f"{TARGETS}:hang")
     child.send(await child.receive())
-    await child.stop(grace=0.1)
+    child.kill()
     assert not is_running(child.pid)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.settings import Settings
-from newscrawl.workers.ray.cluster import SQLITE_REFUSAL, Node, objection, open_cluster
+from newscrawl.workers.ray.cluster import SQLITE_REFUSAL, Node, open_cluster, why_unusable
 from tests.support.isolation import isolated
 from tests.support.mongo import find_mongod
 from tests.support.processes import descendants, is_running, until
@@ -25,15 +25,17 @@ needs_ray = pytest.mark.skipif(
 
 
 def test_sqlite_serves_only_the_node_of_the_command():
-    assert objection(HEAD, HEAD, "") is None
-    assert objection(BESIDE, HEAD, "") == SQLITE_REFUSAL
+    assert why_unusable(HEAD, HEAD, "") is None
+    assert why_unusable(BESIDE, HEAD, "") == SQLITE_REFUSAL
 
 
 @pytest.mark.parametrize("host", ["localhost", "me:secret@127.0.0.1:27017", "[::1]:27017"])
 def test_a_loopback_store_serves_only_the_nodes_of_this_machine(host):
-    assert objection(BESIDE, HEAD, f"mongodb://{host}/news") is None
-    assert "an address that every node reaches" in objection(AFAR, HEAD, f"mongodb://{host}/news")
-    assert objection(AFAR, HEAD, "mongodb://localhost:secret@db.example/news") is None
+    assert why_unusable(BESIDE, HEAD, f"mongodb://{host}/news") is None
+    assert "an address that every node reaches" in why_unusable(
+        AFAR, HEAD, f"mongodb://{host}/news"
+    )
+    assert why_unusable(AFAR, HEAD, "mongodb://localhost:secret@db.example/news") is None
 
 
 async def test_without_the_extra_it_says_how_to_get_it(monkeypatch):

@@ -17,7 +17,7 @@ from importlib.metadata import version
 from newscrawl.extraction.article import VERSION
 from newscrawl.workers.process import Child
 
-PULSE_SECONDS = 0.5
+HEARTBEAT_SECONDS = 0.5
 MOST_LOG_RECORDS = 1000
 MESSAGE_MODULES = ("newscrawl.engine.downloader", "newscrawl.engine.extractor_group")
 
@@ -36,20 +36,20 @@ class Agent:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        # Else the first message would import them, and on a busy node that silences the pulse.
+        # Otherwise the first message would import them, which on a busy node delays a heartbeat.
         for module in MESSAGE_MODULES:
             importlib.import_module(module)
         self._children: dict[int, Child] = {}
-        self._log = _Collector()
+        self._log = _LogBuffer()
         logging.getLogger().addHandler(self._log)
         logging.getLogger("newscrawl").setLevel(log_level)
 
     async def build(self) -> str:
         return build()
 
-    async def pulse(self) -> list[tuple[str, int, str]]:
-        """Proof of life, with what the workers have logged."""
-        await asyncio.sleep(PULSE_SECONDS)
+    async def heartbeat(self) -> list[tuple[str, int, str]]:
+        """Returns what the workers have logged."""
+        await asyncio.sleep(HEARTBEAT_SECONDS)
         return [self._log.records.popleft() for _ in range(len(self._log.records))]
 
     async def start(self, worker: int, target: str, args: bytes) -> None:
@@ -68,16 +68,12 @@ class Agent:
         except EOFError:
             return None
 
-    async def stop(self, worker: int) -> None:
-        if child := self._children.get(worker):
-            await child.stop()
-
     async def kill(self, worker: int, _started: None) -> None:
         if child := self._children.pop(worker, None):
             child.kill()
 
 
-class _Collector(logging.Handler):
+class _LogBuffer(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.records: deque[tuple[str, int, str]] = deque(maxlen=MOST_LOG_RECORDS)

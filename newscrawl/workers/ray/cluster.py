@@ -1,4 +1,4 @@
-"""Connects to a Ray cluster, or starts a private one. Nothing else imports Ray."""
+"""Joins a Ray cluster or starts a private one, and tells which nodes can reach the store."""
 
 import importlib.util
 import ipaddress
@@ -21,6 +21,10 @@ from newscrawl.settings import Settings, available_cores
 from newscrawl.workers.runtime import Runtime
 
 LOCAL_OBJECT_STORE = 100 << 20  # only batches of addresses and articles pass through it
+SQLITE_REFUSAL = (
+    "SQLite is a file on one machine, which other nodes cannot write; "
+    "give --store mongodb://host/database (`newscrawl copy` moves what you have there)"
+)
 
 
 def silent_environment(home: Path) -> dict[str, str]:
@@ -77,12 +81,12 @@ def _private_cluster() -> Iterator[dict[str, str | None]]:
         }
         with _environment(variables):
             stack.enter_context(_connection("local", options))
-        stack.enter_context(_swept_if_we_die(folder))
+        stack.enter_context(_cleaned_up_after_kill(folder))
         yield {name: os.environ.get(name) for name in variables}
 
 
 @contextmanager
-def _swept_if_we_die(folder: str) -> Iterator[None]:
+def _cleaned_up_after_kill(folder: str) -> Iterator[None]:
     """After a `kill -9` of ours, Ray's helpers would stay for a minute, and its files for good."""
     import psutil  # type: ignore[import-untyped]  # Ray brings it
 
@@ -98,11 +102,11 @@ def _swept_if_we_die(folder: str) -> Iterator[None]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         process_group=0,
-    ) as sweeper:
+    ) as cleaner:
         try:
             yield
         finally:
-            sweeper.kill()
+            cleaner.kill()
 
 
 @contextmanager
@@ -132,7 +136,7 @@ def _variables_to_join(address: str) -> dict[str, str]:
         socket.create_connection((host, port), timeout=10).close()
     except (OSError, UnicodeError) as error:
         raise NewscrawlError(f"no Ray cluster answers at {address}: {error}") from None
-    if is_loopback(host):  # else Ray swaps it for the machine's outward address
+    if _is_loopback(host):  # else Ray swaps it for the machine's outward address
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     return variables
 
@@ -168,15 +172,6 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-# Which nodes of a cluster can work with the store. Pure.
-
-
-SQLITE_REFUSAL = (
-    "SQLite is a file on one machine, which other nodes cannot write; "
-    "give --store mongodb://host/database (`newscrawl copy` moves what you have there)"
-)
-
-
 class Node(NamedTuple):
     id: str
     address: str
@@ -187,20 +182,20 @@ class Node(NamedTuple):
         return f"{self.address}/{self.id[:8]}"
 
 
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower() == "localhost"
 
 
-def objection(node: Node, own: Node, store_url: str) -> str | None:
+def why_unusable(node: Node, own: Node, store_url: str) -> str | None:
     """Why the node cannot reach the store of a command that runs on `own`, if it cannot."""
     if not store_url:
         return None if node.id == own.id else SQLITE_REFUSAL
     first_host = re.match(r"[\w+]+://(?:[^/]*@)?(\[[^]]*]|[^:,/?]*)", store_url)
-    elsewhere = node.address != own.address and not is_loopback(node.address)
-    if elsewhere and first_host and is_loopback(first_host[1]):
+    elsewhere = node.address != own.address and not _is_loopback(node.address)
+    if elsewhere and first_host and _is_loopback(first_host[1]):
         return (
             f"the store's host {first_host[1]} means another machine there; "
             "name MongoDB by an address that every node reaches"

@@ -19,7 +19,7 @@ from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.settings import Settings
 from newscrawl.text import counted
 from newscrawl.workers.ray.agent import Agent, build
-from newscrawl.workers.ray.cluster import SQLITE_REFUSAL, Node, objection
+from newscrawl.workers.ray.cluster import SQLITE_REFUSAL, Node, why_unusable
 from newscrawl.workers.runtime import Connection
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 START_SECONDS = 120
 WATCH_SECONDS = 0.5
 LONGEST_RETRY = 60
+# Ray itself takes 15 seconds to miss a killed node, and a minute for a frozen one.
+SILENT_SECONDS = 8
 
 
 class RayRuntime:
@@ -39,7 +41,7 @@ class RayRuntime:
         own_id = ray.get_runtime_context().get_node_id()
         self._own = self._nodes[own_id]
         self._machines: dict[str, Machine] = {}
-        self._keepers: dict[str, asyncio.Task[None]] = {}
+        self._supervisors: dict[str, asyncio.Task[None]] = {}
         self._problems: dict[str, str] = {}  # by node name
         self._watcher: asyncio.Task[None] | None = None
         self._opened = False
@@ -52,7 +54,7 @@ class RayRuntime:
             raise UsageError(f"the cluster has {len(self._nodes)} nodes, but {SQLITE_REFUSAL}")
         working = [node for node in self._nodes.values() if node.cores]
         for node in working:
-            if problem := objection(node, self._own, self._store_url):
+            if problem := why_unusable(node, self._own, self._store_url):
                 raise UsageError(f"node {node.name}: {problem}")
         self._lister.start()
         self._watcher = asyncio.create_task(self._watch())
@@ -70,7 +72,7 @@ class RayRuntime:
 
     async def close(self) -> None:
         self._closed.set()
-        tasks = [task for task in (self._watcher, *self._keepers.values()) if task]
+        tasks = [task for task in (self._watcher, *self._supervisors.values()) if task]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -96,17 +98,17 @@ class RayRuntime:
     async def _watch(self) -> None:
         while True:
             nodes = self._nodes
-            for key in self._keepers.keys() - nodes.keys():
-                self._keepers.pop(key).cancel()
+            for key in self._supervisors.keys() - nodes.keys():
+                self._supervisors.pop(key).cancel()
             for key, node in nodes.items():
-                if node.cores and key not in self._keepers:
-                    self._keepers[key] = asyncio.create_task(self._keep(node))
+                if node.cores and key not in self._supervisors:
+                    self._supervisors[key] = asyncio.create_task(self._supervise(node))
             await asyncio.sleep(WATCH_SECONDS / 2)
 
-    async def _keep(self, node: Node) -> None:
+    async def _supervise(self, node: Node) -> None:
         """Keep an agent on the node until Ray no longer lists it."""
         pause = 1.0
-        while not (problem := objection(node, self._own, self._store_url)):
+        while not (problem := why_unusable(node, self._own, self._store_url)):
             machine = Machine(node, self._agent_arguments)
             try:
                 async with asyncio.timeout(START_SECONDS):
@@ -154,19 +156,12 @@ def _live_nodes() -> dict[str, Node]:
     }
 
 
-# The engine's end of one node's agent, and of the workers that it runs.
-
-
-# Ray itself takes 15 seconds to miss a killed node, and a minute for a frozen one.
-SILENT_SECONDS = 8
-
-
 class Machine:
-    """One life of a node's agent."""
+    """The engine's end of one node's agent, from its start to its loss."""
 
     def __init__(self, node: Node, arguments: tuple[Any, ...]) -> None:
         self.node = node
-        self.workers: set[_RemoteWorker] = set()
+        self.workers: set[_RemoteConnection] = set()
         self._numbers = itertools.count()
         pinned = NodeAffinitySchedulingStrategy(node.id, soft=False)
         # It reserves no CPU: the engine shares the node's cores among the workers itself.
@@ -174,21 +169,21 @@ class Machine:
         self.agent = actor.options(num_cpus=0, scheduling_strategy=pinned).remote(*arguments)
 
     def start(self, target: str, args: tuple[Any, ...]) -> Connection:
-        return _RemoteWorker(self, next(self._numbers), target, pickle.dumps(args))
+        return _RemoteConnection(self, next(self._numbers), target, pickle.dumps(args))
 
     async def until_silent(self) -> None:
         with contextlib.suppress(RayError):
             while True:
-                pulse = asyncio.wrap_future(self.agent.pulse.remote().future())
+                heartbeat = asyncio.wrap_future(self.agent.heartbeat.remote().future())
                 try:
                     # Counted in short waits, so that a stall of our own is not the node's.
                     for _ in range(SILENT_SECONDS):
-                        await asyncio.wait([pulse], timeout=1)
-                    if not pulse.done():
+                        await asyncio.wait([heartbeat], timeout=1)
+                    if not heartbeat.done():
                         return
                 finally:
-                    pulse.cancel()
-                for name, level, message in pulse.result():
+                    heartbeat.cancel()
+                for name, level, message in heartbeat.result():
                     logging.getLogger(name).log(level, "%s", message)
 
     def close(self) -> None:
@@ -197,7 +192,7 @@ class Machine:
         ray.kill(self.agent)
 
 
-class _RemoteWorker:
+class _RemoteConnection:
     """One call at a time in each direction: that keeps the order, and batches under load."""
 
     def __init__(self, machine: Machine, number: int, target: str, args: bytes) -> None:
@@ -209,7 +204,6 @@ class _RemoteWorker:
         self._arrived = asyncio.Event()
         self._queued = asyncio.Event()
         self._gone = asyncio.Event()
-        self._stopping = False
         self._started = self._agent.start.remote(number, target, args)
         self._tasks = [asyncio.create_task(self._until_gone(j)) for j in (self._pull, self._push)]
         machine.workers.add(self)
@@ -226,15 +220,6 @@ class _RemoteWorker:
             self._arrived.clear()
             await self._arrived.wait()
         return self._inbox.popleft()
-
-    async def stop(self) -> None:
-        self._stopping = True
-        self._queued.set()
-        try:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._gone.wait(), 4)
-        finally:
-            self.kill()
 
     def kill(self) -> None:
         if self._gone.is_set():
@@ -262,12 +247,10 @@ class _RemoteWorker:
             self._arrived.set()
 
     async def _push(self) -> None:
-        while self._outbox or not self._stopping:
+        while True:
             if self._outbox:
                 messages, self._outbox = self._outbox, []
                 await self._agent.send.remote(self._number, messages)
             else:
                 self._queued.clear()
                 await self._queued.wait()
-        await self._agent.stop.remote(self._number)
-        await self._gone.wait()
