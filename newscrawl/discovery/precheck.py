@@ -1,8 +1,13 @@
-"""Finding a page's headline and prose in its markup, without parsing it."""
+"""A downloader's quick check of a page: a few string searches, and no tree.
+
+It may always answer "unsure", which costs a full extraction. It must never take a hub for a story,
+nor date a story earlier than it is.
+"""
 
 import re
 from collections.abc import Iterator
 from datetime import tzinfo
+from enum import Enum, auto
 from hashlib import blake2b
 from html import unescape
 from itertools import islice
@@ -26,7 +31,10 @@ from newscrawl.extraction.page_signs import (
     tells_of_failure,
 )
 from newscrawl.extraction.page_source import PageSource
+from newscrawl.records import Kind
 from newscrawl.text import width
+from newscrawl.times import DAY
+from newscrawl.urls.classify import link_kind
 
 _MOST_HEADINGS = 6
 _MOST_PARAGRAPHS = 60
@@ -45,30 +53,100 @@ _HOME_LINK = re.compile(r"""href=["']?(?:https?://[^/"']+)?/?["'>]""")
 _OPENING = re.compile(r"[\w ]{1,16}")
 _WORDS = re.compile(r"\w+")
 
-Spans = Iterator[tuple[int, int]]
+_FIRST_NEWS_ONLINE = 1995
+_SHORTEST_HEADLINE = 18
+_LONGEST_DATELINE = 110
+_DATELINE_RUNS = 14  # pieces of text below the headline that may hold the dateline
+_LONGEST_NAME = 70
+_LONGEST_KICKER = 600
+_LONGEST_HEAD = 12_000  # bytes of markup below the headline that are searched for it
+_MOST_STATED = 4
+_PARAGRAPHS_OF_A_NOTICE = 5  # with those of the site's footer
+_LONGEST_SHELL_TEXT = 200
+_FEW_LINKS = 3
+
+_JSON_VALUE = re.compile(rb'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
+_ATTRIBUTE_VALUE = re.compile(rb"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
+_PUBLISHED_META = re.compile(
+    rb"""<meta (?:name|property)=["'][\w:.-]{0,20}?"""
+    rb"""(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
+    rb"""|issued|release_date|og:time)""",
+    re.IGNORECASE,
+)
+_ENDS_IN_DATE = re.compile(r"\d{4}[/-]?\d\d?[/-]?\d\d?/?(?:index\.\w+|page/\d+/?|\?.*)?$")
+_BODY_NAMES = re.compile(r"""\b(?:class|id)=["']([^"']*)""")
+_FRAME_BOX = re.compile(
+    rb"""=["'](?:site-|wp-block-)?(?:footer|sidebar|comments|comment-?list|widget-area)["' ]"""
+)
+_FIGURE = re.compile(r"<figcaption.{0,600}?</figcaption>", re.DOTALL)
+_TIME = re.compile(r"<time\s[^<>]{0,300}>")
+_LINKED_HEADING = re.compile(r"<h[1-4][^<>]{0,200}>\s{0,200}<a\s|</h[1-4]>\s{0,200}</a>")
+_LINK_TEXT = re.compile(r">([^<>]{12,300})</a>")
+_LINK = re.compile(rb"<[aA]\s[^<>]{0,500}?(?:href|HREF)=[\"']?[^#\"'\s]")
 
 
-class Headline(NamedTuple):
+_Spans = Iterator[tuple[int, int]]
+
+
+class Verdict(Enum):
+    STORY = auto()
+    HUB = auto()  # links and no prose, under a hub's URL
+    UNSURE = auto()  # only a full extraction can tell
+
+
+class Precheck(NamedTuple):
+    verdict: Verdict
+    fingerprint: int  # of the headline and the prose: equal for one story under two addresses
+    published: float | None = None  # the latest Unix time that it can be; None if in doubt
+    script_shell: bool = False  # no text or links until JavaScript runs
+    has_prose: bool = True
+
+
+class _Headline(NamedTuple):
     title: str  # the page's <title>
     text: str  # empty where no heading agrees with the title
     start: int
     end: int
 
 
-class Prose(NamedTuple):
+class _Prose(NamedTuple):
     paragraphs: list[str]
     start: int | None  # of the first unbroken stretch that is long enough for a story
 
 
-def plain(markup: str) -> str:
+def precheck(page: PageSource, url: str, fetched: float, timezone: str | None = None) -> Precheck:
+    headline = _find_headline(page)
+    prose = _find_prose(page, headline.end)
+    if not prose.paragraphs:
+        runs = _text_runs(page.text())
+        is_shell = _is_shell(page, runs)
+        is_hub = not is_shell and has_links(page) and link_kind(url, "", "loose") is Kind.HUB
+        verdict = Verdict.HUB if is_hub else Verdict.UNSURE
+        fingerprint = _fingerprint([headline.title, *runs])
+        return Precheck(verdict, fingerprint, script_shell=is_shell, has_prose=False)
+
+    dates = [] if prose.start is None else _story_dates(page, url, fetched, headline, prose.start)
+    # A daily bulletin may differ from yesterday's in nothing but its date.
+    days = [dated.when.iso() for dated in dates if dated.end]
+    fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
+    if not dates or _may_be_error(prose):
+        return Precheck(Verdict.UNSURE, fingerprint)
+    return Precheck(Verdict.STORY, fingerprint, _latest(dates, url, fetched, zone_named(timezone)))
+
+
+def has_links(page: PageSource) -> bool:
+    return page.count(b"href=") >= _FEW_LINKS
+
+
+def _plain(markup: str) -> str:
     return " ".join(unescape(_TAG.sub("", markup)).split())
 
 
-def find_headline(page: PageSource) -> Headline:
-    """The heading that <title> repeats, else the first long <h1>, else the title's echo."""
+def _find_headline(page: PageSource) -> _Headline:
+    """The heading that <title> repeats, else the first long <h1>, else any text that does."""
     title, after_title = "", 0
     if span := _content(page, b"title", 0):
-        title, after_title = plain(page.text(*span)), span[1]
+        title, after_title = _plain(page.text(*span)), span[1]
     known = _letters(title)
     fallback = None
     for tag in (b"h1", b"h2"):
@@ -77,18 +155,18 @@ def find_headline(page: PageSource) -> Headline:
             if not (span := _content(page, tag, position)):
                 break
             markup, position = page.text(*span), span[1]
-            text = plain(markup)
+            text = _plain(markup)
             key = _letters(text)
             if key in known and (3 * len(key) > len(known) or width(text) > 30):
-                return Headline(title, text, span[0], position)
+                return _Headline(title, text, span[0], position)
             if tag == b"h1" and not fallback and width(text) > 20 and not _HOME_LINK.search(markup):
-                fallback = Headline(title, text, span[0], position)
+                fallback = _Headline(title, text, span[0], position)
         if fallback:
             return fallback
-    return _echo(page, title, after_title)
+    return _text_like_title(page, title, after_title)
 
 
-def _echo(page: PageSource, title: str, position: int) -> Headline:
+def _text_like_title(page: PageSource, title: str, position: int) -> _Headline:
     """The first element in the body whose text begins as the title does."""
     position = max(page.find(b"<body", position), position)
     opening = _OPENING.match(title)
@@ -97,17 +175,17 @@ def _echo(page: PageSource, title: str, position: int) -> Headline:
             if (at := page.find(opening[0].encode().lower(), position)) < 0:
                 break
             position = max(page.find(b"<", at, at + 600), at + 1)
-            text = plain(page.text(at, position))
+            text = _plain(page.text(at, position))
             if page.markup[max(at - 80, 0) : at].rstrip().endswith(b">") and text in title:
-                return Headline(title, text, at, position)
-    return Headline(title, "", position, position)
+                return _Headline(title, text, at, position)
+    return _Headline(title, "", position, position)
 
 
 def _letters(text: str) -> str:
     return "".join(_WORDS.findall(text.lower()))
 
 
-def find_prose(page: PageSource, start: int) -> Prose:
+def _find_prose(page: PageSource, start: int) -> _Prose:
     """The paragraphs after `start`: those in <p>, or else the text between any tags."""
     prose = _gather(page, _paragraphs(page, start))
     if prose.start is None:
@@ -117,7 +195,7 @@ def find_prose(page: PageSource, start: int) -> Prose:
     return prose
 
 
-def text_runs(html: str) -> list[str]:
+def _text_runs(html: str) -> list[str]:
     """The pieces of visible text in some of a page's markup."""
     visible = []
     position = 0
@@ -140,7 +218,7 @@ def _content(page: PageSource, tag: bytes, position: int) -> tuple[int, int] | N
     return (page.find(b">", opening, end) + 1 or end if opening >= 0 else end), end
 
 
-def _paragraphs(page: PageSource, position: int) -> Spans:
+def _paragraphs(page: PageSource, position: int) -> _Spans:
     for _ in range(_MOST_PARAGRAPHS):
         end = page.find(b"</p>", position)
         if end < 0:
@@ -152,12 +230,12 @@ def _paragraphs(page: PageSource, position: int) -> Spans:
             yield start, position
 
 
-def _loose_texts(page: PageSource, position: int) -> Spans:
+def _loose_texts(page: PageSource, position: int) -> _Spans:
     texts = _LOOSE_TEXT.finditer(page.markup, position, position + _LOOSE_WINDOW)
     return (found.span(1) for found in islice(texts, _MOST_PARAGRAPHS))
 
 
-def _gather(page: PageSource, spans: Spans) -> Prose:
+def _gather(page: PageSource, spans: _Spans) -> _Prose:
     paragraphs: list[str] = []
     story_start = None
     stretch_start = stretch_end = stretch_width = stretch_count = 0
@@ -178,7 +256,7 @@ def _gather(page: PageSource, spans: Spans) -> Prose:
                 story_start = stretch_start
         elif len(paragraphs) >= _ENOUGH_PARAGRAPHS:
             break
-    return Prose(paragraphs, story_start)
+    return _Prose(paragraphs, story_start)
 
 
 def _is_in_noscript(page: PageSource, position: int) -> bool:
@@ -192,76 +270,12 @@ def _is_link(markup: str, text: str) -> bool:
     if end < 0:
         return False
     start = markup.rfind("<a ", 0, end)
-    linked = width(plain(markup[max(start, 0) : end]))
-    return 2 * linked > width(text) or (linked > 20 and len(plain(markup[: max(start, 0)])) < 25)
-
-
-# A downloader's quick look at a page: a few string searches, and no tree.
-#
-# It may always answer "unsure", which costs a full extraction. It must never take a listing for a
-# story, nor date a story earlier than it is.
-
-
-_DAY = 86400
-_FIRST_NEWS_ONLINE = 1995
-_SHORTEST_HEADLINE = 18
-_LONGEST_DATELINE = 110
-_DATELINE_RUNS = 14  # pieces of text below the headline that may hold the dateline
-_LONGEST_NAME = 70
-_LONGEST_KICKER = 600
-_LONGEST_HEAD = 12_000  # bytes of markup below the headline that are searched for it
-_MOST_STATED = 4
-_PARAGRAPHS_OF_A_NOTICE = 5  # with those of the site's footer
-_LONGEST_SHELL_TEXT = 200
-
-_JSON_VALUE = re.compile(rb'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
-_ATTRIBUTE_VALUE = re.compile(rb"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
-_PUBLISHED_META = re.compile(
-    rb"""<meta (?:name|property)=["'][\w:.-]{0,20}?"""
-    rb"""(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
-    rb"""|issued|release_date|og:time)""",
-    re.IGNORECASE,
-)
-_ENDS_IN_DATE = re.compile(r"\d{4}[/-]?\d\d?[/-]?\d\d?/?(?:index\.\w+|page/\d+/?|\?.*)?$")
-_BODY_NAMES = re.compile(r"""\b(?:class|id)=["']([^"']*)""")
-_FRAME_BOX = re.compile(
-    rb"""=["'](?:site-|wp-block-)?(?:footer|sidebar|comments|comment-?list|widget-area)["' ]"""
-)
-_FIGURE = re.compile(r"<figcaption.{0,600}?</figcaption>", re.DOTALL)
-_TIME = re.compile(r"<time\s[^<>]{0,300}>")
-_LINKED_HEADING = re.compile(r"<h[1-4][^<>]{0,200}>\s{0,200}<a\s|</h[1-4]>\s{0,200}</a>")
-_LINK_TEXT = re.compile(r">([^<>]{12,300})</a>")
-_LINK = re.compile(rb"<[aA]\s[^<>]{0,500}?(?:href|HREF)=[\"']?[^#\"'\s]")
-
-
-class Precheck(NamedTuple):
-    story: bool | None  # None: only a full extraction can tell
-    published: float | None  # the latest Unix time that it can be; None if in doubt
-    fingerprint: int  # of the headline and the prose: equal for one story under two addresses
-    script_shell: bool  # no text or links until JavaScript runs
-    has_prose: bool = True
-
-
-def precheck(page: PageSource, url: str, fetched: float, timezone: str | None = None) -> Precheck:
-    """PageClassifier a page that was requested as an article."""
-    headline = find_headline(page)
-    prose = find_prose(page, headline.end)
-    if not prose.paragraphs:
-        runs = text_runs(page.text())
-        fingerprint = _fingerprint([headline.title, *runs])
-        return Precheck(None, None, fingerprint, _is_shell(page, runs), has_prose=False)
-
-    dates = [] if prose.start is None else _story_dates(page, url, fetched, headline, prose.start)
-    # A daily bulletin may differ from yesterday's in nothing but its date.
-    days = [dated.when.iso() for dated in dates if dated.end]
-    fingerprint = _fingerprint([headline.title, headline.text, *days, *prose.paragraphs])
-    if not dates or _may_be_error(prose):
-        return Precheck(None, None, fingerprint, False)
-    return Precheck(True, _latest(dates, url, fetched, zone_named(timezone)), fingerprint, False)
+    linked = width(_plain(markup[max(start, 0) : end]))
+    return 2 * linked > width(text) or (linked > 20 and len(_plain(markup[: max(start, 0)])) < 25)
 
 
 def _story_dates(
-    page: PageSource, url: str, fetched: float, headline: Headline, lead: int
+    page: PageSource, url: str, fetched: float, headline: _Headline, lead: int
 ) -> list[FoundDate]:
     """The dates of a page that is headed and dated as a story is. Empty for any other."""
     if not _may_be_headline(headline.text or headline.title) or _is_declared_other(page, url):
@@ -270,7 +284,7 @@ def _story_dates(
         return []
     stated = _stated_dates(page)
     head = page.text(headline.end, min(lead, headline.end + _LONGEST_HEAD))
-    if stated and _span(stated) <= _DAY:
+    if stated and _span(stated) <= DAY:
         # One linked heading may be the author's or the section's.
         teasers = len(_LINKED_HEADING.findall(head))
         return stated if teasers < 3 or not headline.text else []
@@ -283,12 +297,12 @@ def _story_dates(
     return _dateline(head, fetched) or _dated_address(url) or _time_tags(above)
 
 
-def _may_be_error(prose: Prose) -> bool:
-    if is_diagnostic(plain(prose.paragraphs[0])):
+def _may_be_error(prose: _Prose) -> bool:
+    if is_diagnostic(_plain(prose.paragraphs[0])):
         return True
     if len(prose.paragraphs) > _PARAGRAPHS_OF_A_NOTICE:
         return False
-    texts = [plain(text) for text in prose.paragraphs[:2]]
+    texts = [_plain(text) for text in prose.paragraphs[:2]]
     return any(map(has_notice, texts)) or tells_of_failure(" ".join(texts))
 
 
@@ -299,7 +313,7 @@ def _is_declared_other(page: PageSource, url: str) -> bool:
     return declared not in (None, Declared.POST) or page.find(PASSWORD_FORM.encode()) >= 0
 
 
-def _is_past_content(page: PageSource, headline: Headline, lead: int) -> bool:
+def _is_past_content(page: PageSource, headline: _Headline, lead: int) -> bool:
     """Whether the first prose may be a footer's, a sidebar's or a comment's, on an empty page."""
     for tag in (b"footer", b"aside", b"nav"):
         if page.rfind(b"<" + tag, 0, lead) > max(page.rfind(b"</" + tag, 0, lead), headline.start):
@@ -307,7 +321,7 @@ def _is_past_content(page: PageSource, headline: Headline, lead: int) -> bool:
     return bool(_FRAME_BOX.search(page.markup, headline.end, lead))
 
 
-def _links_away(page: PageSource, headline: Headline) -> bool:
+def _links_away(page: PageSource, headline: _Headline) -> bool:
     """A listing of whole stories is headed by the first one's link, and has its own title."""
     is_link = page.find(b"<a ", headline.start, headline.end) >= 0
     return is_link and letters(headline.text) not in letters(headline.title)
@@ -319,7 +333,7 @@ def _span(dates: list[FoundDate]) -> float:
 
 
 def _may_be_headline(text: str) -> bool:
-    """Sections, tags and standing pages have short names; calendars have dates for names."""
+    """Sections, tags and static pages have short names; calendars have dates for names."""
     if width(text) < _SHORTEST_HEADLINE:
         return False
     if len(text) > _LONGEST_NAME:
@@ -359,7 +373,7 @@ def _attribute_around(html: bytes, at: int) -> bytes:
 
 
 def _has_teaser(head: str) -> bool:
-    texts = (plain(text) for text in _LINK_TEXT.findall(head))
+    texts = (_plain(text) for text in _LINK_TEXT.findall(head))
     return any(width(text) > 30 and not any(find_dates(text)) for text in texts)
 
 
@@ -379,7 +393,7 @@ def _dateline(head: str, fetched: float) -> list[FoundDate]:
     found = _time_tags(head)
     published = bool(found)
     label = ""
-    for run in text_runs(_FIGURE.sub("", head))[:_DATELINE_RUNS]:
+    for run in _text_runs(_FIGURE.sub("", head))[:_DATELINE_RUNS]:
         if width(run) <= _LONGEST_DATELINE:
             dates = list(find_dates(run))
             whole = [dated for dated in dates if dated.when.day.year != NO_YEAR]
@@ -395,24 +409,22 @@ def _dateline(head: str, fetched: float) -> list[FoundDate]:
 
 
 def _latest(dates: list[FoundDate], url: str, fetched: float, zone: tzinfo | None) -> float | None:
-    moments = [dated.when for dated in dates]
-    if any(moment.day.year < _FIRST_NEWS_ONLINE for moment in moments):
+    times = [dated.when for dated in dates]
+    if any(when.day.year < _FIRST_NEWS_ONLINE for when in times):
         return None
-    moments += [dated.when._replace(day=dated.other_day) for dated in dates if dated.other_day]
+    times += [dated.when._replace(day=dated.other_day) for dated in dates if dated.other_day]
     # Midnight is what a system writes that knows only the day.
-    moments += [
-        PartialTime(m.day) for m in moments if m.clock and m.clock.hour == m.clock.minute == 0
-    ]
-    latest = max(moment.latest(zone) for moment in moments)
+    times += [PartialTime(m.day) for m in times if m.clock and m.clock.hour == m.clock.minute == 0]
+    latest = max(when.latest(zone) for when in times)
     if (day := day_in_url(url)) and PartialTime(day).earliest() > latest:
         latest = PartialTime(day).latest(zone)
-    return latest if latest <= fetched + 2 * _DAY else None
+    return latest if latest <= fetched + 2 * DAY else None
 
 
 def _is_shell(page: PageSource, runs: list[str]) -> bool:
     if sum(map(width, runs)) > _LONGEST_SHELL_TEXT or page.find(b"</script") < 0:
         return False
-    return len(list(islice(_LINK.finditer(page.markup), 3))) < 3
+    return len(list(islice(_LINK.finditer(page.markup), _FEW_LINKS))) < _FEW_LINKS
 
 
 def _fingerprint(texts: list[str]) -> int:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newscrawl.discovery.precheck import Precheck, precheck
+from newscrawl.discovery.precheck import Precheck, Verdict, precheck
 from newscrawl.extraction.page_source import PageSource
 from tests.support.story_pages import FETCHED, HEADLINE, SENTENCES, json_ld, meta, prose, story
 
@@ -47,7 +47,10 @@ def test_a_story_is_dated_as_late_as_it_can_be(
     html: str, timezone: str | None, latest: str
 ) -> None:
     seen = look(html, timezone=timezone)
-    assert (seen.story, seen.published) == (True, datetime.fromisoformat(latest).timestamp())
+    assert (seen.verdict, seen.published) == (
+        Verdict.STORY,
+        datetime.fromisoformat(latest).timestamp(),
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,8 +93,10 @@ NAMES = ["Local", "Tag: ferries", "Stories from 3 May 2024", "News from the harb
 def test_a_listing_is_never_a_story(form: str, name: str, head: str, introduction: str) -> None:
     html = f"<head><title>{name}</title>{head}</head><h1>{name}</h1>{introduction}{teasers(form)}"
     if not (head == STATED and introduction):  # then only its length tells it from a brief
-        assert look(html).story is None
-    assert look(html.replace(STATED, ""), "https://example.com/2024/05/03/").story is None
+        assert look(html).verdict is Verdict.UNSURE
+    assert (
+        look(html.replace(STATED, ""), "https://example.com/2024/05/03/").verdict is Verdict.UNSURE
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +109,7 @@ def test_a_listing_is_never_a_story(form: str, name: str, head: str, introductio
     ],
 )
 def test_a_standing_page_is_never_a_story(html: str) -> None:
-    assert look(html).story is None
+    assert look(html).verdict is Verdict.UNSURE
 
 
 def test_the_fingerprint_follows_the_story_and_not_its_surroundings() -> None:
@@ -164,4 +169,11 @@ MARKUP = [
 @given(st.lists(st.sampled_from(MARKUP), max_size=16).map("".join))
 def test_only_a_story_has_a_date_whatever_the_markup(html: str) -> None:
     seen = look(html)
-    assert seen.story or seen.published is None
+    assert seen.verdict is Verdict.STORY or seen.published is None
+
+
+def test_links_without_prose_are_a_hub_only_under_a_hub_s_url() -> None:
+    html = "".join(f'<a href="/news/{number}.html">Ferry {number}</a>' for number in range(9))
+    assert look(html, "https://example.com/world/").verdict is Verdict.HUB
+    assert look(html, "https://example.com/2024/05/03/ferry").verdict is Verdict.UNSURE
+    assert look("<h1>World</h1>", "https://example.com/world/").verdict is Verdict.UNSURE

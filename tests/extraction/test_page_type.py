@@ -1,6 +1,6 @@
 import pytest
 
-from newscrawl.discovery.precheck import precheck
+from newscrawl.discovery.precheck import Verdict, precheck
 from newscrawl.extraction.article import examine, extract
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import PageType
@@ -192,7 +192,8 @@ def type_of(html: str, url: str = LIKE_A_STORY, listed: str | None = None) -> Pa
     """Also checks that the article and a precheck agree."""
     article, kind = examine(html, url, listed=listed)
     assert article.is_article == (kind is PageType.STORY)
-    assert article.is_article or not precheck(PageSource(html.encode()), url, 2e9).story
+    verdict = precheck(PageSource(html.encode()), url, 2e9).verdict
+    assert article.is_article or verdict is not Verdict.STORY
     return kind
 
 
