@@ -1,8 +1,7 @@
-"""Bounds the bytes that all unfinished downloads hold together.
+"""Reads a body whole, within limits of size and memory, or says why it cannot.
 
-A body's first bytes are free, and the rest draws on a shared amount as it comes. When that is
-spent, a download must reserve all that it may still grow to, from a second amount, and stops
-reading until it can. A download with a reservation never waits, so some download always moves.
+A body is held as it came over the network, and decoded in one step. So a decompression bomb takes
+memory for that step alone, and no decoder is kept while a download waits.
 """
 
 import asyncio
@@ -13,24 +12,34 @@ from itertools import count
 
 import aiohttp
 
-from newscrawl.fetch.connections import READ_BYTES
+from newscrawl.compression import GZIP_MAGIC
+from newscrawl.fetch.connections import READ_BYTES, RawResponse
 from newscrawl.fetch.content import (
-    GZIP_MAGIC,
     HEAD_BYTES,
     Buffer,
     Decoded,
     codings_of,
     decode,
     foreign_type,
+    is_cut_html,
     is_listing,
 )
 from newscrawl.fetch.errors import FetchError
-from newscrawl.fetch.robots import MAX_ROBOTS_BYTES
-from newscrawl.records import Kind, Reason
+from newscrawl.fetch.robots import MAX_ROBOTS_BYTES, cut_robots
+from newscrawl.records import Kind, Reason, Request
 
+MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
+MAX_ERROR_BYTES = 256 << 10
 FREE_BYTES = 96 << 10
 SHARED_BYTES = 48 << 20
 RESERVABLE_BYTES = 120 << 20
+
+_FIRST_TRIAL = 512 << 10
+
+
+def size_limit(kind: Kind, page_limit: int) -> int:
+    """Feeds and sitemaps may be larger than pages."""
+    return max(page_limit, MAX_LISTING_BYTES) if kind in (Kind.FEED, Kind.SITEMAP) else page_limit
 
 
 @dataclass(slots=True)
@@ -43,6 +52,13 @@ class Claim:
 
 
 class Budget:
+    """Bounds the bytes that all unfinished downloads hold together.
+
+    A body's first bytes are free, and the rest draws on a shared amount as it comes. When that is
+    spent, a download must reserve all that it may still grow to, from a second amount, and stops
+    reading until it can. A download with a reservation never waits, so some download always moves.
+    """
+
     def __init__(self, shared: int = SHARED_BYTES, reservable: int = RESERVABLE_BYTES) -> None:
         self._shared = shared
         self._reservable = reservable
@@ -85,35 +101,46 @@ class Budget:
         return True
 
 
-# Reads a body whole, or says why not.
-#
-# A body is held as it came over the wire, and decoded in one step. So a bomb takes memory for that
-# step alone, and no decoder with its window outlives a wait for the network.
-
-
-MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
-MAX_ERROR_BYTES = 256 << 10
-
-_FIRST_TRIAL = 512 << 10
-
-
 class Body:
     """The body of one response."""
 
     def __init__(
-        self, response: aiohttp.ClientResponse, kind: Kind, limit: int, *, any_type: bool
+        self, request: Request, response: RawResponse, limit: int, *, any_type: bool
     ) -> None:
+        self._request = request
+        self._response = response
         self._stream = response.content
         self._type = response.headers.get("Content-Type", "")
         self._any_type = any_type
         self._length = response.content_length or 0
         self._codings = codings_of(",".join(response.headers.getall("Content-Encoding", ())))
-        self._is_listing = kind in (Kind.FEED, Kind.SITEMAP)
-        self._limit = max(limit, MAX_LISTING_BYTES) if self._is_listing else limit
-        self.proved_whole = False  # by the end of a compressed stream
+        self._is_listing = request.kind in (Kind.FEED, Kind.SITEMAP)
+        self._limit = size_limit(request.kind, limit)
+        self._proved_whole = False  # by the end of a compressed stream
 
     async def read(self, budget: Budget) -> bytes:
-        """The whole content of a page, feed or sitemap."""
+        """The content of a successful response. Raises FetchError unless it is whole."""
+        is_robots = self._request.kind is Kind.ROBOTS
+        content = await (self._read_robots() if is_robots else self._read_page(budget))
+        headers, protocol = self._response.headers, self._response.protocol
+        framed = "Content-Length" in headers or "Transfer-Encoding" in headers
+        if not framed and not self._proved_whole and self._response.status != 204:
+            if protocol.was_reset:
+                raise FetchError(Reason.TRUNCATED, "the connection was reset within the body")
+            if not (content or is_robots) or is_cut_html(content, strict=self._request.tries == 0):
+                raise FetchError(Reason.TRUNCATED, "the connection closed before the page's end")
+        elif protocol.overran and is_cut_html(content, strict=True):
+            raise FetchError(Reason.TRUNCATED, "Content-Length is less than the page's length")
+        return content
+
+    async def read_error_page(self) -> bytes:
+        """Enough to recognise a wall. The status stands, even if the body cannot be read."""
+        with suppress(aiohttp.ClientError, FetchError):
+            wire = await self._read_up_to(MAX_ERROR_BYTES)
+            return self._decode(wire, MAX_ERROR_BYTES).content[:MAX_ERROR_BYTES]
+        return b""
+
+    async def _read_page(self, budget: Budget) -> bytes:
         stream = self._stream
         wire: Buffer = await (stream.readany() if stream.is_eof() else stream.read(READ_BYTES))
         if not stream.at_eof():
@@ -128,25 +155,18 @@ class Body:
         content, whole = self._examine(wire)
         if not whole:
             raise FetchError(Reason.TRUNCATED, "the compressed body breaks off")
-        self.proved_whole = bool(self._codings) and len(content) != len(wire)
+        self._proved_whole = bool(self._codings) and len(content) != len(wire)
         return content
 
-    async def read_robots(self) -> bytes:
+    async def _read_robots(self) -> bytes:
         """A robots.txt of any type. Of one that is too long, the first lines count."""
         wire = await self._read_up_to(MAX_ROBOTS_BYTES)
         content, whole = self._decode(wire, MAX_ROBOTS_BYTES) if wire else (b"", True)
         if max(len(wire), len(content)) > MAX_ROBOTS_BYTES:
-            return content[: content.rfind(b"\n", 0, MAX_ROBOTS_BYTES) + 1]
+            return cut_robots(content)
         if not whole:
             raise FetchError(Reason.TRUNCATED, "the compressed body breaks off")
         return content
-
-    async def read_error_page(self) -> bytes:
-        """Enough to recognise a wall. The status stands, whatever becomes of the body."""
-        with suppress(aiohttp.ClientError, FetchError):
-            wire = await self._read_up_to(MAX_ERROR_BYTES)
-            return self._decode(wire, MAX_ERROR_BYTES).content[:MAX_ERROR_BYTES]
-        return b""
 
     async def _read_up_to(self, size: int) -> bytearray:
         wire = bytearray()
@@ -165,7 +185,7 @@ class Body:
                 self._check_type(self._decode(start, HEAD_BYTES).content)
             if sniffed:
                 self._check_size(max(len(wire), self._length))
-            # A trial decoding ends a compressed body that has no end, or is a bomb, early.
+            # Decode now and then, to stop early at a body that is endless or a bomb.
             if len(wire) >= next_trial and (self._codings or wire.startswith(GZIP_MAGIC)):
                 next_trial = len(wire) * 4
                 self._examine(wire)

@@ -1,6 +1,7 @@
 """aiohttp, fitted to a crawl of thousands of hosts. Every use of its internals is in this file."""
 
 import asyncio
+import re
 import socket
 import sys
 import time
@@ -14,22 +15,78 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
+from aiohttp.http_exceptions import LineTooLong
 from yarl import URL
 
 from newscrawl.fetch.dns import Resolver, has_route
 from newscrawl.fetch.errors import FetchError
 from newscrawl.fetch.guard import Guard
-from newscrawl.fetch.headers import HeadReader
 from newscrawl.fetch.tls import tls_context
 from newscrawl.records import Reason
 from newscrawl.settings import FetchSettings
+from newscrawl.sites.values import HEADER_NAME
 
-KEEP_ALIVE = 15
-_MAKES_WAY_AFTER = 5  # seconds of rest, when there is no room for another connection
 READ_BYTES = 64 << 10
 MAX_HEADER_LINE = 128 << 10
 MAX_HEADERS = 1000
 MAX_HEADER_BYTES = 512 << 10
+
+_KEEP_ALIVE = 15
+_EVICT_AFTER = 5  # seconds of idleness, when there is no room for another connection
+# For each download: its own connection, and two that wait for their host's next request.
+_CONNECTIONS_PER_DOWNLOAD = 3
+_OTHER_FILES = 1024  # the pool's tables, the store, pipes and logs
+
+_FRAMING = re.compile(rb"\r\n(content-length|transfer-encoding):[ \t]*([^\r\n]*)", re.I)
+_NO_HEADER = re.compile(rb"\r\n(?![ \t]|%s:)[^\r\n]+" % HEADER_NAME.pattern.encode())
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_INTERIM = re.compile(rb"HTTP/\S+ +1(?!01)\d\d")
+
+
+def open_session(
+    settings: FetchSettings, resolver: Resolver, guard: Guard | None
+) -> aiohttp.ClientSession:
+    """A session without retries, cookies or decoding. Proxies may be private, so have no guard."""
+    session = aiohttp.ClientSession(
+        connector=_Connector(settings, _GuardedResolver(resolver, guard)),
+        response_class=RawResponse,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None),
+        auto_decompress=False,
+        read_bufsize=READ_BYTES,
+        max_line_size=MAX_HEADER_LINE,
+        max_field_size=MAX_HEADER_LINE,
+        max_headers=MAX_HEADERS,
+    )
+    session._retry_connection = False  # it would ask twice, at once, even on a new connection
+    return session
+
+
+def drop_idle(session: aiohttp.ClientSession, url: URL) -> None:
+    """Close the connections that wait for this host, so that its next request gets a new one."""
+    if isinstance(session.connector, _Connector):
+        session.connector.drop_idle(url)
+
+
+def fit_open_files(concurrency: int) -> int:
+    """Raise the limit as far as needed and allowed. Returns the concurrency that fits it."""
+    if sys.platform == "win32":
+        return concurrency
+    import resource
+
+    wanted = concurrency * _CONNECTIONS_PER_DOWNLOAD + _OTHER_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return concurrency
+    target = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    while target > soft:
+        # macOS refuses values that its hard limit seems to allow.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (target, hard))
+            soft = target
+        target //= 2
+    sockets = soft - min(_OTHER_FILES, soft // 2)
+    return max(1, min(concurrency, sockets // _CONNECTIONS_PER_DOWNLOAD))
 
 
 class StaleConnectionError(aiohttp.ClientConnectionError):
@@ -40,15 +97,15 @@ class StaleConnectionError(aiohttp.ClientConnectionError):
         self.idle = idle
 
 
-class Wire(ResponseHandler):
-    """One connection, which remembers what aiohttp forgets."""
+class _Protocol(ResponseHandler):
+    """One connection. It records how long it was idle and how it ended, which aiohttp does not."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, idle: dict["Wire", float]) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, idle: dict["_Protocol", float]) -> None:
         super().__init__(loop)
         self._idle = idle
         self._idle_since: float | None = None
         self._in_body = False
-        self._head = HeadReader()
+        self._head = _HeadReader()
         self.header_bytes = 0
         self.was_reset = False
         self.overran = False  # more came than the announced length
@@ -59,12 +116,12 @@ class Wire(ResponseHandler):
         if set_limits := getattr(transport, "set_read_buffer_limits", None):
             set_limits(high=READ_BYTES)
 
-    def rest(self) -> None:
+    def mark_idle(self) -> None:
         self._idle[self] = self._idle_since = time.monotonic()
-        self._head, self.header_bytes, self._in_body = HeadReader(), 0, False
+        self._head, self.header_bytes, self._in_body = _HeadReader(), 0, False
 
-    def wake(self) -> float | None:
-        """Returns how long it has rested, or None for a new connection."""
+    def mark_busy(self) -> float | None:
+        """Returns how long it was idle, or None for a new connection."""
         self._idle.pop(self, None)
         return None if self._idle_since is None else time.monotonic() - self._idle_since
 
@@ -85,6 +142,12 @@ class Wire(ResponseHandler):
         # aiohttp leaves the reader of a body with broken chunks waiting.
         if (body := self._payload) and not body.is_eof() and body.exception() is None:
             body.set_exception(aiohttp.ClientPayloadError(str(exc)))
+        if any(isinstance(cause, LineTooLong) for cause in args):
+            exc = FetchError(
+                Reason.HEADERS_TOO_LARGE, f"a header of over {MAX_HEADER_LINE >> 10} KB"
+            )
+        elif self._head.header_count > MAX_HEADERS:
+            exc = FetchError(Reason.HEADERS_TOO_LARGE, f"more than {MAX_HEADERS} headers")
         super().set_exception(exc, *args)
 
     def connection_lost(self, exc: BaseException | None) -> None:
@@ -93,19 +156,19 @@ class Wire(ResponseHandler):
         super().connection_lost(exc)
 
 
-class Answer(aiohttp.ClientResponse):
+class RawResponse(aiohttp.ClientResponse):
     """A response that knows its connection."""
 
-    wire: Wire
+    protocol: _Protocol
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        assert isinstance(connection.protocol, Wire)
-        self.wire = wire = connection.protocol
-        idle = wire.wake()
+        assert isinstance(connection.protocol, _Protocol)
+        self.protocol = protocol = connection.protocol
+        idle = protocol.mark_busy()
         try:
             return await super().start(connection)
         except aiohttp.ClientConnectionError:
-            if idle is not None and not wire.header_bytes:
+            if idle is not None and not protocol.header_bytes:
                 raise StaleConnectionError(idle) from None
             raise
 
@@ -119,29 +182,29 @@ class _Connector(aiohttp.TCPConnector):
             resolver=resolver,
             use_dns_cache=False,
             ssl=tls_context(settings.ca_file),
-            keepalive_timeout=KEEP_ALIVE,
+            keepalive_timeout=_KEEP_ALIVE,
         )
-        idle: dict[Wire, float] = {}  # since when, the oldest first
+        idle: dict[_Protocol, float] = {}  # since when, the oldest first
         self._idle = idle
-        self._max_idle = settings.concurrency * (CONNECTIONS_PER_DOWNLOAD - 1)
-        self._factory = partial(Wire, self._loop, idle)  # type: ignore[assignment]
+        self._max_idle = settings.concurrency * (_CONNECTIONS_PER_DOWNLOAD - 1)
+        self._factory = partial(_Protocol, self._loop, idle)  # type: ignore[assignment]
 
     def _release(
         self, key: ConnectionKey, protocol: ResponseHandler, *, should_close: bool = False
     ) -> None:
-        assert isinstance(protocol, Wire)
+        assert isinstance(protocol, _Protocol)
         should_close = should_close or protocol.should_close or not self._make_room()
         if should_close:
-            protocol.abort()  # a polite TLS shutdown would hold the socket for up to 30 s
+            protocol.abort()  # an orderly TLS shutdown would hold the socket for up to 30 s
         else:
-            protocol.rest()
+            protocol.mark_idle()
         super()._release(key, protocol, should_close=should_close)
 
     def _make_room(self) -> bool:
         if len(self._idle) < self._max_idle:
             return True
         oldest, since = next(iter(self._idle.items()))
-        if time.monotonic() - since < _MAKES_WAY_AFTER:
+        if time.monotonic() - since < _EVICT_AFTER:
             return False
         del self._idle[oldest]
         oldest.abort()
@@ -154,7 +217,7 @@ class _Connector(aiohttp.TCPConnector):
 
 
 class _GuardedResolver(AbstractResolver):
-    """The guard sees the very addresses that are connected to, so DNS cannot change its mind."""
+    """The guard sees the very addresses that are connected to, which defeats DNS rebinding."""
 
     def __init__(self, resolver: Resolver, guard: Guard | None) -> None:
         self._resolver = resolver
@@ -190,59 +253,54 @@ class _GuardedResolver(AbstractResolver):
         await self._resolver.close()
 
 
-def open_session(
-    settings: FetchSettings, resolver: Resolver, guard: Guard | None
-) -> aiohttp.ClientSession:
-    """A session that does nothing by itself. One for proxies has no guard: they may be private."""
-    session = aiohttp.ClientSession(
-        connector=_Connector(settings, _GuardedResolver(resolver, guard)),
-        response_class=Answer,
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=None),
-        auto_decompress=False,
-        read_bufsize=READ_BYTES,
-        max_line_size=MAX_HEADER_LINE,
-        max_field_size=MAX_HEADER_LINE,
-        max_headers=MAX_HEADERS,
-    )
-    session._retry_connection = False  # it would ask twice, at once, even on a new connection
-    return session
+class _HeadReader:
+    """Holds the start of a response back until its head is whole, so that it can be repaired."""
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+        self._done = False
+        self.header_count = 0
+
+    def feed(self, data: bytes) -> list[bytes]:
+        """What may go on to the parser now, in pieces that must reach it one by one."""
+        if self._done:
+            return [data]
+        held, searched = self._held, max(len(self._held) - 3, 0)
+        held += data if held else data.lstrip(b"\r\n")
+        while b"HTTP/".startswith(held[:5]):
+            if not (end := _END_OF_HEAD.search(held, searched)):
+                return []
+            if not _INTERIM.match(held):
+                self.header_count = held.count(b"\n", 0, end.start())
+                break
+            held[:], searched = held[end.end() :].lstrip(b"\r\n"), 0
+        self._done, data = True, bytes(held)
+        held.clear()
+        return [piece for piece in _repair_head(data) if piece]
 
 
-def drop_idle(session: aiohttp.ClientSession, url: URL) -> None:
-    """Close the connections that wait for this host, so that its next request gets a new one."""
-    if isinstance(session.connector, _Connector):
-        session.connector.drop_idle(url)
+def _repair_head(data: bytes) -> tuple[bytes, bytes]:
+    """Rid a response's head of what browsers overlook and aiohttp refuses.
 
-
-# Fits the number of downloads at once to the limit on open files.
-
-
-# For each download: its own connection, and two that wait for their host's next request.
-CONNECTIONS_PER_DOWNLOAD = 3
-_OTHER_FILES = 1024  # the pool's tables, the store, pipes and logs
-
-
-def fit_open_files(concurrency: int) -> int:
-    """Raise the limit as far as needed and allowed. Returns the concurrency that fits it."""
-    if sys.platform == "win32":
-        return concurrency
-    import resource
-
-    wanted = concurrency * CONNECTIONS_PER_DOWNLOAD + _OTHER_FILES
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY:
-        return concurrency
-    target = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-    while target > soft:
-        # macOS refuses values that its hard limit seems to allow.
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (target, hard))
-            soft = target
-        target //= 2
-    return concurrency_within(soft, concurrency)
-
-
-def concurrency_within(open_files: int, concurrency: int) -> int:
-    sockets = open_files - min(_OTHER_FILES, open_files // 2)
-    return max(1, min(concurrency, sockets // CONNECTIONS_PER_DOWNLOAD))
+    That is a line that is no header, a repeated length or transfer coding, and a length beside a
+    transfer coding. Bytes beyond the announced length come back apart.
+    """
+    blank = _END_OF_HEAD.search(data)
+    if not blank or not data.startswith(b"\r\n\r\n", end := blank.start() - 1):
+        return data, b""
+    found = [
+        (name.lower(), value.strip())
+        for name, values in _FRAMING.findall(data, 0, end)
+        for value in (values.split(b",") if name.lower() == b"content-length" else [values])
+    ]
+    framing = set(found)
+    if len(found) > 1 or _NO_HEADER.search(data, 0, end):
+        framing = {pair for pair in framing if pair[0] == b"transfer-encoding"} or framing
+        head = _FRAMING.sub(b"", _NO_HEADER.sub(b"", data[:end]))
+        head += b"".join(b"\r\n%s: %s" % pair for pair in framing)
+        data, end = head + data[end:], len(head)
+    for name, value in framing:
+        if name == b"content-length" and value.isdigit() and len(value) < 10:
+            stop = end + 4 + int(value)
+            return data[:stop], data[stop:]
+    return data, b""

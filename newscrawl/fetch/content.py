@@ -1,145 +1,20 @@
-"""Undoes content codings, never making much more than a given number of bytes. Pure."""
+"""What the bytes of a body are: their content coding, their real type, whether they are whole."""
 
 import re
-import struct
-import sys
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import NamedTuple, cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import brotli
-from isal import igzip_lib
 
+from newscrawl.compression import GZIP_MAGIC, BadStreamError, gunzip, unzstd
 from newscrawl.fetch.errors import FetchError
 from newscrawl.records import Reason
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
-GZIP_MAGIC = b"\x1f\x8b"
+HEAD_BYTES = 1024  # enough to tell a body's type
 
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MAX_LAYERS = 3
-_MAX_MEMBERS = 10_000
-
-_DAMAGED = cast(
-    tuple[type[Exception], ...], (igzip_lib.IsalError, zlib.error, brotli.error, zstd.ZstdError)
-)
-
-Buffer = bytes | bytearray
-
-
-class Decoded(NamedTuple):
-    content: bytes
-    whole: bool  # the stream came to its proper end
-
-
-def codings_of(content_encoding: str) -> list[str]:
-    """The codings to undo, outermost first. Like browsers, ignore `utf-8`, `none` and so on."""
-    names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
-    return [name for name in names if name in _DECODERS][:_MAX_LAYERS]
-
-
-def decode(data: Buffer, codings: Sequence[str], limit: int) -> Decoded:
-    """Decode `data`, which may be cut. Content longer than `limit` means that there is more."""
-    whole = True
-    for coding in codings:
-        try:
-            data, ended = _DECODERS[coding](data, limit + 1)
-        except _DAMAGED as error:
-            # Servers label plain pages as compressed, and repeat the label.
-            if data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{", b"User-", b"#")):
-                break
-            raise FetchError(Reason.BAD_ENCODING, f"not valid {coding}: {error}") from None
-        whole = whole and ended
-    return Decoded(bytes(data), whole)
-
-
-def _members(data: Buffer, limit: int, coding: str) -> Decoded:
-    """gzip and zstd allow one stream after another. Other trailing bytes are padding."""
-    pieces = []
-    for _ in range(_MAX_MEMBERS):
-        decoder: igzip_lib.IgzipDecompressor | zstd.ZstdDecompressor
-        if coding == "gzip":
-            decoder = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
-        else:
-            decoder = zstd.ZstdDecompressor()
-        # ISA-L allocates all that it may make. A whole gzip stream ends in its size.
-        expected = (
-            min(int.from_bytes(data[-4:], "little") + 1, limit) if coding == "gzip" else limit
-        )
-        pieces.append(decoder.decompress(data, expected))
-        limit -= len(pieces[-1])
-        if not decoder.eof and limit > 0:
-            pieces.append(decoder.decompress(b"", limit))
-            limit -= len(pieces[-1])
-        if not decoder.eof or limit <= 0:
-            whole = coding == "gzip" and limit > 0 and _lacks_only_trailer(data, pieces[-2:])
-            return Decoded(b"".join(pieces), whole)
-        data = decoder.unused_data
-        if not data or not (GZIP_MAGIC if coding == "gzip" else _ZSTD_MAGIC).startswith(data[:2]):
-            return Decoded(b"".join(pieces), whole=True)
-    raise FetchError(Reason.BAD_ENCODING, f"more than {_MAX_MEMBERS} {coding} streams in a body")
-
-
-def _lacks_only_trailer(member: Buffer, pieces: list[bytes]) -> bool:
-    """Whether a gzip stream ends once it is given the checksum and size of what came out of it."""
-    content = b"".join(pieces)
-    trailer = struct.pack("<II", zlib.crc32(content), len(content))
-    for present in range(len(trailer)):
-        if member.endswith(trailer[:present]):
-            decoder = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
-            with suppress(*_DAMAGED):
-                again = decoder.decompress(bytes(member) + trailer[present:], len(content) + 1)
-                if decoder.eof and len(again) == len(content):
-                    return True
-    return False
-
-
-def _gzip(data: Buffer, limit: int) -> Decoded:
-    if not GZIP_MAGIC.startswith(data[:2]):
-        return _deflate(data, limit)
-    return _members(data, limit, "gzip")
-
-
-def _zstd(data: Buffer, limit: int) -> Decoded:
-    return _members(data, limit, "zstd")
-
-
-def _deflate(data: Buffer, limit: int) -> Decoded:
-    """Servers send it with a zlib header, as the standard says, or without."""
-    if data.startswith(GZIP_MAGIC):
-        return _members(data, limit, "gzip")
-    has_header = len(data) > 1 and data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
-    if not has_header and data[:64].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
-        raise zlib.error("markup")  # which raw deflate may take for the start of a stream
-    decoder = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
-    return Decoded(decoder.decompress(data, limit), decoder.eof)
-
-
-def _brotli(data: Buffer, limit: int) -> Decoded:
-    decoder = brotli.Decompressor()
-    return Decoded(decoder.process(data, output_buffer_limit=limit), decoder.is_finished())
-
-
-_DECODERS: dict[str, Callable[[Buffer, int], Decoded]] = {
-    "gzip": _gzip,
-    "x-gzip": _gzip,
-    "deflate": _deflate,
-    "br": _brotli,
-    "zstd": _zstd,
-}
-
-
-# What the bytes of a body say about it, whatever its headers claim. Pure.
-
-
-HEAD_BYTES = 1024
-
 _SIGNATURES = re.compile(
     rb"%PDF-|%!PS|\{\\rtf|\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....(?:WEBP|WAVE|AVI )|ID3[\x02-\x04]"
     rb"|OggS|fLaC|FLV\x01|....ftyp|\x1aE\xdf\xa3|PK\x03\x04|Rar!\x1a|7z\xbc\xaf|\xd0\xcf\x11\xe0"
@@ -162,8 +37,37 @@ _DOCUMENT_START = re.compile(rb"<(?:!doctype\s+html|html|head|body)[\s>]", re.I)
 _CONTAINERS = (b"head", b"article", b"main", b"section", b"div", b"table", b"script", b"style")
 
 
+Buffer = bytes | bytearray
+
+
+class Decoded(NamedTuple):
+    content: bytes
+    whole: bool  # the stream came to its proper end
+
+
+def codings_of(content_encoding: str) -> list[str]:
+    """The codings to undo, outermost first. Like browsers, ignore `utf-8`, `none` and so on."""
+    names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
+    return [name for name in names if name in _DECODERS][:_MAX_LAYERS]
+
+
+def decode(data: Buffer, codings: Sequence[str], limit: int) -> Decoded:
+    """Decode `data`, which may be cut. Content longer than `limit` means that there is more."""
+    whole = True
+    for coding in codings:
+        try:
+            data, ended = _DECODERS[coding](data, limit + 1)
+        except (BadStreamError, zlib.error, brotli.error) as error:
+            # Servers label plain pages as compressed, and repeat the label.
+            if data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{", b"User-", b"#")):
+                break
+            raise FetchError(Reason.BAD_ENCODING, f"not valid {coding}: {error}") from None
+        whole = whole and ended
+    return Decoded(bytes(data), whole)
+
+
 def foreign_type(head: bytes, content_type: str) -> str | None:
-    """Say what a body is, if it is no page, feed or sitemap. Its first bytes outrank its label."""
+    """Say what a body is, if it is no page, feed or sitemap. Its bytes count before its label."""
     label = content_type.partition(";")[0].strip()[:80] or "no type"
     if _SIGNATURES.match(head):
         return f"a document or media file, served as {label}"
@@ -202,3 +106,48 @@ def is_cut_html(content: bytes, *, strict: bool) -> bool:
 
 def _is_open(page: bytes, tag: bytes) -> bool:
     return page.count(b"<%s>" % tag) + page.count(b"<%s " % tag) > page.count(b"</%s>" % tag)
+
+
+def _joined(pieces: Iterator[bytes]) -> Decoded:
+    content = []
+    try:
+        for piece in pieces:
+            content.append(piece)
+    except EOFError:
+        return Decoded(b"".join(content), whole=False)
+    return Decoded(b"".join(content), whole=True)
+
+
+def _gzip(data: Buffer, limit: int) -> Decoded:
+    if not GZIP_MAGIC.startswith(data[:2]):
+        return _deflate(data, limit)
+    return _joined(gunzip(data, limit))
+
+
+def _zstd(data: Buffer, limit: int) -> Decoded:
+    return _joined(unzstd(data, limit))
+
+
+def _deflate(data: Buffer, limit: int) -> Decoded:
+    """Servers send it with a zlib header, as the standard says, or without."""
+    if data.startswith(GZIP_MAGIC):
+        return _joined(gunzip(data, limit))
+    has_header = len(data) > 1 and data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    if not has_header and data[:64].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        raise zlib.error("markup")  # which raw deflate may take for the start of a stream
+    decoder = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+    return Decoded(decoder.decompress(data, limit), decoder.eof)
+
+
+def _brotli(data: Buffer, limit: int) -> Decoded:
+    decoder = brotli.Decompressor()
+    return Decoded(decoder.process(data, output_buffer_limit=limit), decoder.is_finished())
+
+
+_DECODERS: dict[str, Callable[[Buffer, int], Decoded]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}

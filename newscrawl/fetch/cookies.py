@@ -1,117 +1,70 @@
-"""A small cookie jar: some sites redirect until they see their own cookie."""
+"""The cookies that servers set. Some sites redirect until they see their own cookie."""
 
 import re
-from collections import OrderedDict
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from newscrawl.fetch.headers import parse_http_date
+from aiohttp import CookieJar
+from cachetools import LRUCache
+from yarl import URL
 
-MAX_COOKIES = 50  # per site and domain
-MAX_DOMAIN_BYTES = 7000  # servers refuse a Cookie header of 8 KB
-MAX_JAR_BYTES = 32 << 20
-_OVERHEAD = 400  # the objects that hold a cookie
+from newscrawl.fetch.credentials import sends_secrets, site_cookies
+from newscrawl.sites.site import Site
+from newscrawl.urls.clean import domain_of, host_of
 
-_SECONDS = re.compile(r"-?[0-9]{1,15}")
+MAX_HEADER_BYTES = 7000  # servers refuse 8 KB, and the site file's cookies need room too
+MAX_TOTAL_BYTES = 32 << 20
 
+_MAX_JAR_BYTES = 512 << 10
+_JAR_OVERHEAD, _COOKIE_OVERHEAD = 2000, 1500  # of the objects that hold them
 
-class Target(NamedTuple):
-    """A request, as far as cookies care."""
-
-    site: str
-    domain: str  # registered: no cookie reaches beyond it
-    hostname: str
-    path: str
-    secure: bool
-    signed_in: bool = False  # it carries the site's secrets, and so may the cookies that it earns
+_LEGAL_NAME = re.compile(r'\s*[^\x00-\x20",;\\=\x7f-\U0010ffff]+\s*=')
+_DOMAIN = re.compile(r";\s*domain\s*=[^;]*", re.I)
+_EPOCH = re.compile(r"(;\s*expires\s*=[^;]{0,30}70 00:00):00", re.I)
 
 
-class _Cookie(NamedTuple):
-    name: str
-    value: str
-    hostname: str
-    subdomains: bool
-    path: str
-    secure: bool
-    expires: float
+class Cookies:
+    """One jar for each site and registered domain. The least recently used jar is dropped first."""
 
-    def goes_to(self, target: Target, now: float) -> bool:
-        return (
-            now < self.expires
-            and (target.secure or not self.secure)
-            and (
-                target.hostname == self.hostname
-                or (self.subdomains and target.hostname.endswith("." + self.hostname))
-            )
-            and (target.path == self.path or target.path.startswith(self.path.rstrip("/") + "/"))
-        )
+    def __init__(self, max_bytes: int = MAX_TOTAL_BYTES) -> None:
+        self._jars: LRUCache[tuple[str, str, bool], CookieJar] = LRUCache(max_bytes, _size)
 
+    def for_request(self, url: str, site: Site) -> dict[str, str]:
+        """The site file's cookies for the URL, and those that its server has set."""
+        configured = site_cookies(url, site)
+        if not (self._jars and (jar := self._jars.get(_jar_key(url, site)))):
+            return configured
+        # aiohttp would add or remove quotes, and servers expect a value back as they wrote it.
+        as_written = {(cookie.key, cookie.value): cookie.coded_value for cookie in jar}
+        matching = jar.filter_cookies(URL(url, encoded=True))
+        cookies = {name: as_written[name, cookie.value] for name, cookie in matching.items()}
+        while sum(len(name) + len(value) + 3 for name, value in cookies.items()) > MAX_HEADER_BYTES:
+            del cookies[next(iter(cookies))]
+        return configured | cookies
 
-class CookieJar:
-    """Cookies by RFC 6265, kept apart by site and domain. The least recently used go first."""
-
-    def __init__(self, max_bytes: int = MAX_JAR_BYTES) -> None:
-        self._shelves: OrderedDict[tuple[str, str, bool], list[_Cookie]] = OrderedDict()
-        self._room = max_bytes
-
-    def cookies_for(self, target: Target, now: float) -> dict[str, str]:
-        key = target.site, target.domain, target.signed_in
-        if key not in self._shelves:
-            return {}
-        self._shelves.move_to_end(key)
-        # Of two cookies with one name, that with the longer path wins.
-        shelf = sorted(self._shelves[key], key=lambda cookie: len(cookie.path))
-        return {cookie.name: cookie.value for cookie in shelf if cookie.goes_to(target, now)}
-
-    def remember(self, target: Target, set_cookies: list[str], now: float) -> None:
-        key = target.site, target.domain, target.signed_in
-        old = self._shelves.pop(key, [])
-        cookies: dict[tuple[str, str, str], _Cookie] = {}
-        for cookie in (*old, *(_parse(line, target, now) for line in set_cookies[-MAX_COOKIES:])):
-            if cookie:
-                identity = cookie.name, cookie.hostname, cookie.path
-                cookies.pop(identity, None)
-                cookies[identity] = cookie
-        shelf = [cookie for cookie in cookies.values() if cookie.expires > now][-MAX_COOKIES:]
-        while sum(len(cookie.name) + len(cookie.value) + 3 for cookie in shelf) > MAX_DOMAIN_BYTES:
-            del shelf[0]
-        if shelf:
-            self._shelves[key] = shelf
-        self._room += _weight(old) - _weight(shelf)
-        while self._room < 0:
-            self._room += _weight(self._shelves.popitem(last=False)[1])
+    def update(self, url: str, site: Site, set_cookies: Iterable[str]) -> None:
+        """Take in the Set-Cookie headers of the answer from `url`."""
+        # aiohttp would log a warning for every illegal name.
+        lines = [_normalised(line) for line in set_cookies if _LEGAL_NAME.match(line)]
+        if not lines:
+            return
+        key = _jar_key(url, site)
+        jar = self._jars.get(key)
+        if jar is None or _size(jar) > _MAX_JAR_BYTES:  # one site must not displace all others
+            jar = CookieJar(unsafe=True, quote_cookie=False)  # "unsafe" admits IP addresses
+        jar.update_cookies_from_headers(lines, URL(url, encoded=True))
+        self._jars[key] = jar
 
 
-def _weight(shelf: list[_Cookie]) -> int:
-    return sum(len(c.name) + len(c.value) + len(c.path) + _OVERHEAD for c in shelf)
+def _jar_key(url: str, site: Site) -> tuple[str, str, bool]:
+    """A cookie that was earned with the site's secrets goes only where the secrets go."""
+    return site.name, domain_of(host_of(url)), sends_secrets(url, site)
 
 
-def _parse(line: str, target: Target, now: float) -> _Cookie | None:
-    pair, *rest = line.split(";")
-    name, equals, value = pair.partition("=")
-    if not equals or not name.strip() or len(line) > 5000 or not pair.isprintable():
-        return None
-    attributes = {}
-    for attribute in rest:
-        key, _, setting = attribute.partition("=")
-        attributes[key.strip().lower()] = setting.strip()
+def _normalised(line: str) -> str:
+    """aiohttp matches a domain by its case, and takes an expiry at Unix time 0 for none."""
+    return _EPOCH.sub(r"\1:01", _DOMAIN.sub(lambda found: found[0].lower(), line))
 
-    domain = attributes.get("domain", "").lstrip(".").lower()
-    if domain and not f".{target.hostname}".endswith(f".{domain}"):
-        return None
-    path = attributes.get("path", "")
-    if not path.startswith("/"):
-        path = target.path.rpartition("/")[0] or "/"
-    expires: float | None
-    if _SECONDS.fullmatch(attributes.get("max-age", "")):
-        expires = now + int(attributes["max-age"])
-    else:
-        expires = parse_http_date(attributes.get("expires", ""))
-    return _Cookie(
-        name=name.strip(),
-        value=value.strip(),
-        hostname=domain or target.hostname,
-        subdomains=bool(domain),
-        path=path,
-        secure="secure" in attributes,
-        expires=float("inf") if expires is None else expires,
-    )
+
+def _size(jar: CookieJar) -> int:
+    texts = (cookie.key + cookie.value + cookie["path"] + cookie["comment"] for cookie in jar)
+    return _JAR_OVERHEAD + sum(_COOKIE_OVERHEAD + len(text) for text in texts)

@@ -1,10 +1,12 @@
 """What a request says about us: the User-Agent, and a site's own headers and cookies."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from importlib.metadata import version
 from urllib.parse import quote
 
 from newscrawl.fetch.robots import PRODUCT_TOKEN
+from newscrawl.records import Request
 from newscrawl.sites.site import Site
 from newscrawl.sites.values import PUBLIC_HEADERS
 from newscrawl.urls.clean import domain_of, host_of, hostname_of, identity
@@ -18,12 +20,29 @@ def user_agent(contact: str) -> str:
     return f"{product} (+{contact})" if contact else product
 
 
+def request_headers(
+    request: Request, agent: str, own: Mapping[str, str], cookies: Mapping[str, str]
+) -> dict[str, str]:
+    """The site's `own` headers, with our name, validators and cookies. Names are in lower case."""
+    headers = {"user-agent": agent, **own}
+    if PRODUCT_TOKEN not in headers["user-agent"]:
+        headers["user-agent"] += f" {agent}"
+    if request.etag and request.etag.isprintable():
+        headers["if-none-match"] = request.etag
+    if request.last_modified and request.last_modified.isprintable():
+        headers["if-modified-since"] = request.last_modified
+    if cookies:
+        pairs = [own.get("cookie"), *(f"{name}={value}" for name, value in cookies.items())]
+        headers["cookie"] = "; ".join(filter(None, pairs))
+    return headers
+
+
 def is_own(url: str, site: Site) -> bool:
     """Whether the URL lies on one of the site's domains."""
     host = host_of(url)
     if "@" in host:  # what comes before it only looks like a host
         return False
-    hosts, domains = _own_places(site.start, site.domains)
+    hosts, domains = _hosts_and_domains(site.start, site.domains)
     if host in hosts or domain_of(host) in domains:
         return True
     name = "." + hostname_of(host)
@@ -31,7 +50,7 @@ def is_own(url: str, site: Site) -> bool:
 
 
 @lru_cache(maxsize=16384)
-def _own_places(
+def _hosts_and_domains(
     start: tuple[str, ...], domains: tuple[str, ...]
 ) -> tuple[frozenset[str], frozenset[str]]:
     hosts = frozenset(map(host_of, start))

@@ -1,14 +1,14 @@
-"""Name resolution on aiodns, with a bounded cache."""
+"""Name resolution with a bounded cache, and the test for an outage of our own network."""
 
 import asyncio
 import socket
-import time
-from collections import OrderedDict
 from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import aiodns
 from aiodns.error import ARES_EBADNAME, ARES_ENODATA, ARES_ENOTFOUND, DNSError
+from cachetools import TLRUCache, TTLCache
 
 from newscrawl.errors import UsageError
 from newscrawl.fetch.errors import FetchError
@@ -22,6 +22,7 @@ MIN_TTL, MAX_TTL = 60, 3600
 MAX_LOOKUP_SECONDS = 10
 
 _UNRESOLVED_SECONDS = 300
+_MAX_KNOWN_GOOD_HOSTS = 5
 _NO_SUCH_NAME = frozenset({ARES_ENOTFOUND, ARES_ENODATA, ARES_EBADNAME})
 
 
@@ -40,6 +41,11 @@ def nameserver_address(server: str) -> str:
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
+class _Record(NamedTuple):
+    addresses: tuple[str, ...]
+    ttl: int
+
+
 class Resolver:
     """Finds a host's addresses: literal, loopback for `localhost`, the hosts file, then DNS."""
 
@@ -47,8 +53,10 @@ class Resolver:
         self._nameservers = [nameserver_address(server) for server in settings.nameservers]
         # Give up before the request does, so that the outcome names DNS.
         self._timeout = min(MAX_LOOKUP_SECONDS, settings.timeout * 0.8)
-        self._cache: OrderedDict[str, tuple[float, tuple[str, ...]]] = OrderedDict()
-        self._unresolved: dict[str, float] = {}  # until when
+        self._cache: TLRUCache[str, _Record] = TLRUCache(
+            MAX_CACHED_NAMES, lambda name, record, now: now + record.ttl
+        )
+        self._unresolved: TTLCache[str, bool] = TTLCache(MAX_CACHED_NAMES, _UNRESOLVED_SECONDS)
         self._channel: aiodns.DNSResolver | None = None
 
     async def addresses(self, hostname: str) -> tuple[str, ...]:
@@ -57,26 +65,19 @@ class Resolver:
             return (str(address),)
         if is_localhost(hostname):
             return LOOPBACK
-        expires, addresses = self._cache.get(hostname, (0.0, ()))
-        if expires <= time.monotonic():
-            ttl, addresses = await self._look_up(hostname)
-            self._cache[hostname] = time.monotonic() + min(max(ttl, MIN_TTL), MAX_TTL), addresses
-        self._cache.move_to_end(hostname)
-        if len(self._cache) > MAX_CACHED_NAMES:
-            self._cache.popitem(last=False)
-        return addresses
+        if (record := self._cache.get(hostname)) is None:
+            record = self._cache[hostname] = await self._look_up(hostname)
+        return record.addresses
 
     async def addresses_if_any(self, hostname: str) -> tuple[str, ...]:
-        """For a name that a proxy resolves. Ours may be silent on all, so failures are kept."""
-        if self._unresolved.get(hostname, 0) > time.monotonic():
+        """For a name that a proxy resolves. Ours may never answer, so failures are cached."""
+        if hostname in self._unresolved:
             return ()
         try:
             return await self.addresses(hostname)
         except FetchError as error:
             if error.reason is Reason.DNS_FAILED:
-                self._unresolved[hostname] = time.monotonic() + _UNRESOLVED_SECONDS
-            if len(self._unresolved) > MAX_CACHED_NAMES:
-                del self._unresolved[next(iter(self._unresolved))]
+                self._unresolved[hostname] = True
             return ()
 
     async def answers(self) -> bool:
@@ -102,7 +103,7 @@ class Resolver:
             )
         return self._channel
 
-    async def _look_up(self, hostname: str) -> tuple[int, tuple[str, ...]]:
+    async def _look_up(self, hostname: str) -> _Record:
         try:
             async with asyncio.timeout(self._timeout):
                 answer = await self._open().getaddrinfo(hostname, type=socket.SOCK_STREAM)
@@ -117,13 +118,8 @@ class Resolver:
         # A few of each family, since either may be unreachable from here.
         v4 = [address for address in found if ":" not in address][: MAX_ADDRESSES // 2]
         v6 = [address for address in found if ":" in address][: MAX_ADDRESSES // 2]
-        return min(node.ttl for node in answer.nodes), (*v4, *v6)
-
-
-# Tells our own outage from a site's, by asking only the resolver and the routing table.
-
-
-_WITNESSES = 5
+        ttl = min(node.ttl for node in answer.nodes)
+        return _Record((*v4, *v6), min(max(ttl, MIN_TTL), MAX_TTL))
 
 
 async def network_is_down(
@@ -136,17 +132,17 @@ async def network_is_down(
     literal address needs no resolver, and says nothing about one. All hosts are those that this
     machine connects to, so a proxy stands for the sites behind it.
     """
-    witnesses = list(dict.fromkeys(map(_hostname, known_good_hosts)))
+    known_good = list(dict.fromkeys(map(_hostname, known_good_hosts)))
     failed = failed_host and _hostname(failed_host)
     if failed and _needs_dns(failed):
-        witnesses = [hostname for hostname in witnesses if _needs_dns(hostname)]
+        known_good = [hostname for hostname in known_good if _needs_dns(hostname)]
     resolver = Resolver(settings.fetch)  # a new one has no cache to hide the outage
-    signs = [_is_within_reach(resolver, hostname) for hostname in witnesses[:_WITNESSES]]
-    if not witnesses and (not failed or _needs_dns(failed)):
-        signs.append(resolver.answers())
+    probes = [_is_reachable(resolver, hostname) for hostname in known_good[:_MAX_KNOWN_GOOD_HOSTS]]
+    if not known_good and (not failed or _needs_dns(failed)):
+        probes.append(resolver.answers())
     if failed:  # behind a proxy, its name may be the only one that our resolver knows
-        signs.append(_is_within_reach(resolver, failed))
-    checks = [asyncio.create_task(sign) for sign in signs]
+        probes.append(_is_reachable(resolver, failed))
+    checks = [asyncio.create_task(probe) for probe in probes]
     try:
         for check in asyncio.as_completed(checks):
             if await check:
@@ -167,7 +163,7 @@ def _needs_dns(hostname: str) -> bool:
     return literal_address(hostname) is None and not is_localhost(hostname)
 
 
-async def _is_within_reach(resolver: Resolver, hostname: str) -> bool:
+async def _is_reachable(resolver: Resolver, hostname: str) -> bool:
     try:
         return any(map(has_route, await resolver.addresses(hostname)))
     except FetchError:

@@ -91,20 +91,19 @@ class Downloaders:
         return await self._fetch(request, site)
 
     async def _fetch(self, request: Request, site: Site) -> Response:
-        chain = self._chain(site)
-        headers = site_headers(request.url, site)
+        chain, name = self._chain(site), site.downloader
         try:
-            if not chain.steps:
-                return await self._download(request, site, headers)
-            async with asyncio.timeout(self._settings.fetch.timeout):
-                headers = await chain.before(request, headers)
-            response = await self._download(request, site, headers)
-            async with asyncio.timeout(self._settings.fetch.timeout):
-                return await chain.after(request, response)
+            headers = await chain.before(request, site_headers(request.url, site))
+            if name == "http":
+                response = await self._http.fetch(request, site, headers)
+            elif name == "browser":
+                response = await self._open_browser().fetch(request, site, headers)
+            else:
+                await self._http.check_address(URL(request.url, encoded=True), resolve=True)
+                response = await self._open_program(name).fetch(request, site, headers)
+            return await chain.after(request, response)
         except FetchError as error:
             return Response(request.url, failure=error.reason, detail=one_line(error.detail))
-        except TimeoutError:
-            return Response(request.url, failure=Reason.WORKER_FAILED, detail="a middleware hung")
 
     def first_hop(self, url: str, site: Site) -> str:
         """The host that this machine connects to for the URL: its proxy's, or its own."""
@@ -138,17 +137,10 @@ class Downloaders:
     def _chain(self, site: Site) -> Chain:
         if site.middleware not in self._chains:
             paths = dict.fromkeys((*self._settings.fetch.middleware, *site.middleware))
-            self._chains[site.middleware] = Chain(map(self._load, paths))
+            self._chains[site.middleware] = Chain(
+                map(self._load, paths), self._settings.fetch.timeout
+            )
         return self._chains[site.middleware]
-
-    async def _download(self, request: Request, site: Site, headers: dict[str, str]) -> Response:
-        name = site.downloader
-        if name == "http":
-            return await self._http.fetch(request, site, headers)
-        if name == "browser":
-            return await self._open_browser().fetch(request, site, headers)
-        await self._http.check_address(URL(request.url, encoded=True), resolve=True)
-        return await self._open_program(name).fetch(request, replace(site, headers=headers))
 
     def _open_browser(self) -> "BrowserDownloader":
         if self._browser is None:

@@ -1,4 +1,4 @@
-"""Gives every HTTP status and every exception of the client its named outcome."""
+"""Maps every HTTP status and every exception of the client to a Reason."""
 
 import errno
 import ssl
@@ -22,7 +22,6 @@ _STATUSES = {
     429: Reason.RATE_LIMITED,
     451: Reason.FORBIDDEN,
 }
-_OVERSIZED = ("Got more than", "Too many headers")
 
 
 class FetchError(Exception):
@@ -74,8 +73,6 @@ def _explain(error: Exception, proxied: bool) -> tuple[Reason, str]:
             return Reason.PROXY_FAILED if proxied else Reason.CONNECT_FAILED, str(error.os_error)
         case aiohttp.ClientPayloadError():
             return Reason.TRUNCATED, "the connection ended before the body did"
-        case aiohttp.ClientResponseError() if any(sign in error.message for sign in _OVERSIZED):
-            return Reason.HEADERS_TOO_LARGE, error.message.partition(":")[0]
         case aiohttp.ClientResponseError():
             return Reason.BAD_RESPONSE, error.message
         case aiohttp.ClientConnectionError() | OSError():

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 
+from cachetools import LRUCache
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
@@ -20,7 +21,7 @@ MAX_MISSING = 3  # certificates of one chain
 _MAX_ADDRESSES = 2  # of one certificate
 _MAX_CACHED = 256
 _KEPT_SECONDS, _FAILURE_KEPT_SECONDS = 3600, 10
-_PASSING = frozenset(
+_TRANSIENT = frozenset(
     {
         Reason.TIMEOUT,
         Reason.CONNECTION_RESET,
@@ -41,7 +42,9 @@ _READERS: tuple[Callable[[bytes], list[x509.Certificate]], ...] = (
 class Intermediates:
     def __init__(self, download: Callable[[str, Site], Awaitable[Response]]) -> None:
         self._download = download
-        self._downloads: dict[str, tuple[float, asyncio.Future[Response]]] = {}
+        self._downloads: LRUCache[str, tuple[float, asyncio.Future[Response]]] = LRUCache(
+            _MAX_CACHED
+        )
 
     async def missing_from(self, sent: Sequence[str], count: int, site: Site) -> tuple[bytes, ...]:
         """The next `count` certificates above those that were sent, in DER.
@@ -73,25 +76,23 @@ class Intermediates:
             if issuers := _issuers_of(top, _certificates_in(response.content)):
                 return issuers
             cause = response.detail or "it holds no intermediate for this chain"
-            failure = _failure(f"{url}: {cause}", passing=response.failure in _PASSING)
+            failure = _failure(f"{url}: {cause}", transient=response.failure in _TRANSIENT)
         raise failure
 
     async def _cached(self, url: str, site: Site) -> Response:
         """Many hosts share an issuer, and those that ask at once share one download."""
-        started, download = self._downloads.pop(url, (0.0, None))
+        started, download = self._downloads.get(url, (0.0, None))
         failed = download and download.done() and download.result().failure
         now = time.monotonic()
         if not download or now - started > (_FAILURE_KEPT_SECONDS if failed else _KEPT_SECONDS):
             started, download = now, asyncio.ensure_future(self._download(url, site))
         self._downloads[url] = started, download
-        if len(self._downloads) > _MAX_CACHED:
-            del self._downloads[next(iter(self._downloads))]
         return await asyncio.shield(download)
 
 
-def _failure(cause: str, *, passing: bool = False) -> FetchError:
+def _failure(cause: str, *, transient: bool = False) -> FetchError:
     return FetchError(
-        Reason.TLS_FAILED if passing else Reason.BAD_CERTIFICATE,
+        Reason.TLS_FAILED if transient else Reason.BAD_CERTIFICATE,
         "the server omits an intermediate certificate, or its authority is unknown; "
         f"fetch.ca_file can supply either ({cause})",
     )

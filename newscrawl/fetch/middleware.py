@@ -1,5 +1,6 @@
 """The user's own steps around a download, named by import path."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -50,14 +51,15 @@ class Middleware:
 class Chain:
     """Runs middleware in order, and `after` in reverse. A step that fails raises FetchError."""
 
-    def __init__(self, steps: Iterable[Middleware]) -> None:
-        self.steps = tuple(steps)
+    def __init__(self, steps: Iterable[Middleware], timeout: float) -> None:
+        self._steps = tuple(steps)
+        self._timeout = timeout
 
     async def before(self, request: Request, headers: dict[str, str]) -> dict[str, str]:
-        for step in self.steps:
+        for step in self._steps:
             if step.before:
                 try:
-                    result = await _settle(step.before(request, headers))
+                    result = await self._awaited(step.before(request, headers))
                     changed: Mapping[str, str] = headers if result is None else result
                     check_headers(changed, "headers")
                     headers = {name.lower(): value for name, value in changed.items()}
@@ -66,17 +68,17 @@ class Chain:
         return headers
 
     async def after(self, request: Request, response: Response) -> Response:
-        for step in reversed(self.steps):
+        for step in reversed(self._steps):
             if step.after:
                 try:
-                    result = await _settle(step.after(request, response))
+                    result = await self._awaited(step.after(request, response))
                     response = _checked(response if result is None else result)
                 except Exception as error:
                     raise step.failure(error) from error
         return response
 
     def detect(self, request: Request, response: Response, page: PageSource) -> str | None:
-        for step in self.steps:
+        for step in self._steps:
             if step.detect:
                 try:
                     wall = step.detect(request, response, page.html)
@@ -86,9 +88,14 @@ class Chain:
                     return wall if isinstance(wall, str) else f"wall found by {step.path}"
         return None
 
-
-async def _settle(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result
+    async def _awaited(self, result: Any) -> Any:
+        """A step may be a plain or an async function."""
+        if not inspect.isawaitable(result):
+            return result
+        try:
+            return await asyncio.wait_for(result, self._timeout)
+        except TimeoutError:
+            raise TimeoutError("it hung") from None
 
 
 def _checked(response: object) -> Response:

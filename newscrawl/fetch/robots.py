@@ -3,11 +3,12 @@
 Only the rules that apply to newscrawl are kept, so thousands of files fit in a cache.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote
+
+from w3lib.encoding import html_encoding
 
 PRODUCT_TOKEN = "newscrawl"
 MAX_ROBOTS_BYTES = 1 << 20
@@ -23,45 +24,48 @@ _FIELDS = {
 }
 _TOKEN = re.compile(r"\*(?!\S)|[\w-]+")
 _SECONDS = re.compile(r"(\d{1,9}(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?", re.I | re.A)
-_RESPELLED = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9_.~/?=&;+-]")
+_TO_NORMALISE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9_.~/?=&;+-]")
 _UNESCAPED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.~-")
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.I)
 
 
 def decode_robots(content: bytes) -> str:
-    """Read the file as text. Bytes that are not UTF-8 become the escapes that a URL would hold."""
+    """The file is UTF-8, unless a byte order mark says otherwise.
+
+    Other bytes become the escapes that a URL would hold, so their rules still match.
+    """
     if len(content) > MAX_ROBOTS_BYTES:
-        content = content[: content.rfind(b"\n", 0, MAX_ROBOTS_BYTES) + 1]
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    content = content.removeprefix(codecs.BOM_UTF8)
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], content).decode()
+        content = cut_robots(content)
+    encoding = html_encoding("text/plain; charset=utf-8", content)
+    return content.decode(encoding, "backslashreplace").replace("\\x", "%")
+
+
+def cut_robots(content: bytes) -> bytes:
+    """The whole lines that lie within the size limit."""
+    return content[: content.rfind(b"\n", 0, MAX_ROBOTS_BYTES) + 1]
 
 
 class Robots:
     """What one robots.txt asks of newscrawl. The longest match decides, and Allow wins a tie."""
 
-    __slots__ = ("_allowed", "_barred", "_prefixes", "_wildcards", "delay", "sitemaps")
+    __slots__ = ("_allowed", "_disallowed", "_prefixes", "_wildcards", "delay", "sitemaps")
 
     def __init__(self, text: str) -> None:
         group, sitemaps = _parse(text)
         self.delay: float | None = max(group.delays, default=None)
         self.sitemaps: list[str] = sitemaps
         self._allowed = tuple(group.allowed)
-        self._barred = tuple(group.barred)
-        self._prefixes = tuple(rule for rule in self._barred if _is_prefix(rule))
+        self._disallowed = tuple(group.disallowed)
+        self._prefixes = tuple(rule for rule in self._disallowed if _is_prefix(rule))
         # Most URLs lack a wildcard rule's longest literal, which is a quick test.
         self._wildcards = tuple(
             (max(rule.removesuffix("$").split("*"), key=len), rule)
-            for rule in self._barred
+            for rule in self._disallowed
             if not _is_prefix(rule)
         )
 
     def allows(self, url: str) -> bool:
-        if not self._barred:
+        if not self._disallowed:
             return True
         path = _path_of(url)
         if not path.startswith(self._prefixes) and not any(
@@ -78,8 +82,8 @@ class Robots:
     def _decide(self, path: str) -> tuple[bool, str]:
         if path == "/robots.txt":
             return True, ""
-        allowing, barring = _longest(self._allowed, path), _longest(self._barred, path)
-        return (True, allowing) if len(allowing) >= len(barring) else (False, barring)
+        allowing, disallowing = _longest(self._allowed, path), _longest(self._disallowed, path)
+        return (True, allowing) if len(allowing) >= len(disallowing) else (False, disallowing)
 
 
 @dataclass(slots=True)
@@ -87,7 +91,7 @@ class _Group:
     """Every group for one agent, merged. The dicts are ordered sets."""
 
     allowed: dict[str, None] = field(default_factory=dict)
-    barred: dict[str, None] = field(default_factory=dict)
+    disallowed: dict[str, None] = field(default_factory=dict)
     delays: list[float] = field(default_factory=list)
 
 
@@ -120,7 +124,7 @@ def _parse(text: str) -> tuple[_Group, list[str]]:
         else:
             after_rule = True
             for agent in agents if value else ():
-                rules = groups[agent].allowed if name == "allow" else groups[agent].barred
+                rules = groups[agent].allowed if name == "allow" else groups[agent].disallowed
                 rules[_pattern_of(value)] = None
     return groups.get(PRODUCT_TOKEN) or groups.get("*") or _Group(), list(sitemaps)
 
@@ -140,7 +144,7 @@ def _agents_of(value: str) -> set[str]:
     return {token[0] for token in tokens if token} & {"*", PRODUCT_TOKEN}
 
 
-def _respell(found: re.Match[str]) -> str:
+def _normalise(found: re.Match[str]) -> str:
     if len(found[0]) == 1:
         return quote(found[0], safe="", errors="replace")
     character = chr(int(found[0][1:], 16))
@@ -151,12 +155,12 @@ def _path_of(url: str) -> str:
     """Path and query in the one spelling that rules are compared in."""
     origin = _ORIGIN.match(url)
     path = (url[origin.end() :] if origin else url).partition("#")[0]
-    return _RESPELLED.sub(_respell, path if path.startswith("/") else "/" + path)
+    return _TO_NORMALISE.sub(_normalise, path if path.startswith("/") else "/" + path)
 
 
 def _pattern_of(value: str) -> str:
     parts = re.split(r"\*+", value.removesuffix("$"))
-    pattern = "*".join(_RESPELLED.sub(_respell, part) for part in parts)
+    pattern = "*".join(_TO_NORMALISE.sub(_normalise, part) for part in parts)
     return pattern + "$" if value.endswith("$") else pattern
 
 
@@ -172,7 +176,7 @@ def _matches(rule: str, path: str) -> bool:
     """Match without backtracking, so that no rule can be slow."""
     if _is_prefix(rule):
         return path.startswith(rule)
-    # A path holds no literal `$` once it is respelled, so one can stand for its end.
+    # A path holds no literal `$` once it is normalised, so one can stand for its end.
     path += "$"
     first, *others = rule.split("*")
     if not path.startswith(first):

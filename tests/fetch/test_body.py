@@ -12,8 +12,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from newscrawl.compression import GZIP_MAGIC
 from newscrawl.fetch.body import FREE_BYTES, Budget, Claim
-from newscrawl.fetch.content import GZIP_MAGIC, decode
+from newscrawl.fetch.content import decode
 from newscrawl.fetch.errors import FetchError
 from newscrawl.records import Kind, Reason
 from tests.support.raw_servers import PAGE, answer, client, fetch_one, reset, serve

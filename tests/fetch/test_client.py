@@ -216,7 +216,7 @@ async def test_idle_connections_are_bounded():
 
 
 async def test_a_long_idle_connection_makes_way_for_a_busy_hosts(monkeypatch):
-    monkeypatch.setattr("newscrawl.fetch.connections._MAKES_WAY_AFTER", 0)
+    monkeypatch.setattr("newscrawl.fetch.connections._EVICT_AFTER", 0)
     async with serve({"*": answer()}) as server, client(server.url, concurrency=1) as crawler:
         for host in "abccbac":
             assert (await crawler.get(f"http://{host}.localhost:{server.port}/")).content == PAGE

@@ -21,7 +21,7 @@ def request(url: str, **fields) -> Request:
 async def fetch_once(program: Program, url: str = URL) -> Response:
     downloader = ProgramDownloader("mine", program, SETTINGS)
     try:
-        return await downloader.fetch(request(url), Site("courier", (url,)))
+        return await downloader.fetch(request(url), Site("courier", (url,)), {})
     finally:
         await downloader.close()
 
@@ -51,7 +51,7 @@ async def test_the_node_example_downloads_as_the_built_in_downloader_does():
         site = Site("courier", (root + "/",), cookies={"consent": "yes"})
 
         async def fetch(path: str, **fields) -> Response:
-            return await downloader.fetch(request(root + path, **fields), site)
+            return await downloader.fetch(request(root + path, **fields), site, {})
 
         try:
             moved = await fetch("/moved")

@@ -13,13 +13,12 @@ from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from newscrawl.compression import zstd
+from newscrawl.compression import GZIP_MAGIC, zstd
 from newscrawl.delivery.warc.writer import SITE
 from newscrawl.errors import NewscrawlError
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.blocks import detect
 from newscrawl.fetch.content import (
-    GZIP_MAGIC,
     HEAD_BYTES,
     codings_of,
     decode,

@@ -31,8 +31,8 @@ _ARGUMENTS = (
     "--disable-gpu",
     "--js-flags=--max-old-space-size=512",
 )
-_PATIENCE = 30
-_CLOSING_PATIENCE = 5
+_OPENING_SECONDS = 30
+_CLOSING_SECONDS = 5
 
 
 def check_browser(settings: BrowserSettings, site: str) -> None:
@@ -95,7 +95,7 @@ class Chromium:
             browser = await self._running()
             context = None
             try:
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(_OPENING_SECONDS):
                     context = await browser.new_context(
                         user_agent=self._user_agent,
                         service_workers="block",
@@ -107,7 +107,7 @@ class Chromium:
                 closed = False
                 if context:
                     with suppress(Exception):
-                        await asyncio.wait_for(context.close(), _CLOSING_PATIENCE)
+                        await asyncio.wait_for(context.close(), _CLOSING_SECONDS)
                         closed = True
                 self._stuck |= not closed and browser is self._browser
 
@@ -115,7 +115,7 @@ class Chromium:
         playwright, self._playwright, self._browser = self._playwright, None, None
         if playwright:
             with suppress(Exception):  # it may be dead already
-                await asyncio.wait_for(playwright.stop(), _CLOSING_PATIENCE)
+                await asyncio.wait_for(playwright.stop(), _CLOSING_SECONDS)
 
     async def _running(self) -> "Browser":
         from playwright.async_api import async_playwright
@@ -142,9 +142,9 @@ class Chromium:
                 handle_sigterm=False,
             )
         except Error as error:
-            if not self._sandbox or "sandbox" not in error.message.lower().replace(
-                "no-sandbox", ""
-            ):
+            # Playwright has one type for every failure, so only Chromium's output can tell.
+            output = error.message.lower().replace("no-sandbox", "")
+            if not self._sandbox or "sandbox" not in output:
                 raise
         log.warning("Chromium's sandbox is not available here; pages run without it")
         self._sandbox = False

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from newscrawl.fetch.browser.chromium import Chromium
-from newscrawl.fetch.browser.gateway import Asker, Gateway
-from newscrawl.fetch.browser.rendering import CookieBridge, Rendering
+from newscrawl.fetch.browser.interceptor import Initiator, Interceptor
+from newscrawl.fetch.browser.rendering import CookieSync, Rendering
 from newscrawl.fetch.client import HttpDownloader
 from newscrawl.fetch.content import HEAD_BYTES, is_listing
 from newscrawl.fetch.credentials import has_secrets
@@ -28,20 +28,20 @@ class BrowserDownloader:
     ) -> None:
         self._settings = settings.fetch
         self._jar = http.cookies
-        self._gateway = Gateway(settings.fetch, http, robots)
+        self._interceptor = Interceptor(settings.fetch, http, robots)
         self._chromium = Chromium(settings.browser, http.user_agent)
 
     async def fetch(self, request: Request, site: Site, headers: Mapping[str, str]) -> Response:
         if request.kind in _NEVER_RENDERED:
-            return await self._gateway.leased(request, site, headers)
+            return await self._interceptor.leased(request, site, headers)
         # An unchanged shell says nothing about what its scripts will load.
         request = replace(request, etag=None, last_modified=None)
-        document = await self._gateway.leased(request, site, headers)
+        document = await self._interceptor.leased(request, site, headers)
         if document.failure or document.location or not _is_html(document.content):
             return document
         try:
             response, needs_more = await self._render(request, site, document, any_domain=False)
-            # `domains` is the user's last word, and a stranger's script could read the secrets.
+            # Never beyond the user's `domains`, nor where a foreign script could read secrets.
             if needs_more and not site.domains and not has_secrets(site):
                 response, _ = await self._render(request, site, document, any_domain=True)
             return response
@@ -53,7 +53,7 @@ class BrowserDownloader:
             return Response(request.url, failure=Reason.WORKER_FAILED, detail=detail)
 
     async def close(self) -> None:
-        self._gateway.close()
+        self._interceptor.close()
         await self._chromium.close()
 
     async def _render(
@@ -61,9 +61,9 @@ class BrowserDownloader:
     ) -> tuple[Response, bool]:
         """The page, and whether it stayed empty for want of another domain's scripts or data."""
         async with self._chromium.context() as context:
-            cookies = CookieBridge(context, self._jar, request.url, site)
-            asker = Asker(request, site, any_domain)
-            page = Rendering(asker, document, self._gateway, cookies, self._settings)
+            cookies = CookieSync(context, self._jar, request.url, site)
+            initiator = Initiator(request, site, any_domain)
+            page = Rendering(initiator, document, self._interceptor, cookies, self._settings)
             return await page.run(context), page.needs_other_domains
 
 

@@ -12,12 +12,11 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 from playwright.async_api import BrowserContext, Error, Page, Route
 from playwright.async_api import Request as PageRequest
-from yarl import URL
 
-from newscrawl.fetch.browser.gateway import LASTING, Asker, Gateway
-from newscrawl.fetch.client import Call, cookie_target
-from newscrawl.fetch.cookies import CookieJar
-from newscrawl.fetch.credentials import site_cookies
+from newscrawl.fetch.browser.interceptor import PERMANENT, Initiator, Interceptor
+from newscrawl.fetch.client import Call
+from newscrawl.fetch.cookies import Cookies
+from newscrawl.fetch.credentials import origin_of
 from newscrawl.fetch.errors import one_line
 from newscrawl.records import Reason, Response
 from newscrawl.settings import FetchSettings
@@ -51,54 +50,53 @@ class _State(Struct, frozen=True):
         return self.text < _THIN_TEXT and self.links < 3
 
 
-class CookieBridge:
-    """Keeps `document.cookie` and the downloader's jar in step."""
+class CookieSync:
+    """Keeps `document.cookie` and the downloader's jar the same."""
 
-    def __init__(self, context: BrowserContext, jar: CookieJar, url: str, site: Site) -> None:
+    def __init__(self, context: BrowserContext, jar: Cookies, url: str, site: Site) -> None:
         self._context = context
         self._jar = jar
-        self._url = URL(url, encoded=True)
-        self._target = cookie_target(self._url, site)
-        self._configured = site_cookies(url, site)
-        self._in_step: dict[str, str] = {}
+        self._url = url
+        self._site = site
+        self._synced: dict[str, str] = {}
 
     async def to_browser(self) -> None:
-        cookies = self._configured | self._jar.cookies_for(self._target, time.time())
-        for name, value in cookies.items() - self._in_step.items():
-            self._in_step[name] = value
+        cookies = self._jar.for_request(self._url, self._site)
+        for name, value in cookies.items() - self._synced.items():
+            self._synced[name] = value
             with suppress(Error):  # Chromium refuses some that servers set
                 await self._context.add_cookies(
-                    [{"name": name, "value": value, "url": f"{self._url.origin()}/"}]
+                    [{"name": name, "value": value, "url": f"{origin_of(self._url)}/"}]
                 )
 
     async def from_browser(self) -> bool:
         """Take over the cookies that scripts have set. Returns whether there were any."""
         lines = []
-        for cookie in await self._context.cookies(str(self._url)):
+        for cookie in await self._context.cookies(self._url):
             name, value, domain = cookie["name"], cookie["value"], cookie["domain"]
-            if self._in_step.get(name) != value:
-                self._in_step[name] = value
+            if self._synced.get(name) != value:
+                self._synced[name] = value
                 scope = f"; Domain={domain}" if domain.startswith(".") else ""
                 lines.append(f"{name}={value}; Path={cookie['path']}{scope}")
-        self._jar.remember(self._target, lines, time.time())
+        self._jar.update(self._url, self._site, lines)
         return bool(lines)
 
 
 class Rendering:
     def __init__(
         self,
-        asker: Asker,
+        initiator: Initiator,
         document: Response,
-        gateway: Gateway,
-        cookies: CookieBridge,
+        interceptor: Interceptor,
+        cookies: CookieSync,
         settings: FetchSettings,
     ) -> None:
         self.needs_other_domains = False  # it stayed empty, and was refused something from there
         self._was_refused = False
-        self._asker = asker
-        self._request = asker.page
+        self._initiator = initiator
+        self._request = initiator.page
         self._document = document
-        self._gateway = gateway
+        self._interceptor = interceptor
         self._cookies = cookies
         self._settings = settings
         self._served = False
@@ -141,16 +139,18 @@ class Rendering:
         """Wait until no request is open, no short timer is pending and the text stays the same."""
         await page.goto(self._request.url, wait_until="commit", timeout=0)
         state, quiet, idle = _State(), 0, 0
-        patience = time.monotonic() + self._settings.timeout + MAX_NETWORK_SECONDS
+        network_deadline = time.monotonic() + self._settings.timeout + MAX_NETWORK_SECONDS
         loop = asyncio.get_running_loop()
         while not self._leaving_for:
             if self._loading:
                 # The requests have timeouts of their own, and waiting for a turn is no fault.
                 left = (deadline.when() or 0) - loop.time()
                 deadline.reschedule(None)
-                await asyncio.wait(self._loading, timeout=max(0, patience - time.monotonic()))
+                await asyncio.wait(
+                    self._loading, timeout=max(0, network_deadline - time.monotonic())
+                )
                 deadline.reschedule(loop.time() + left)
-                if time.monotonic() >= patience:
+                if time.monotonic() >= network_deadline:
                     self._missing = Response(
                         self._request.url, failure=Reason.TIMEOUT, detail="its requests never end"
                     )
@@ -226,7 +226,7 @@ class Rendering:
         if response.failure:
             log.debug("%s did not get %s: %s", self._request.url, response.url, response.failure)
             self._was_refused |= response.failure is Reason.WHITELIST
-            if response.failure not in LASTING:
+            if response.failure not in PERMANENT:
                 self._missing = response
         if response.failure and response.status < 400:
             await route.abort()
@@ -237,10 +237,10 @@ class Rendering:
     async def _download(self, asked: PageRequest) -> Response:
         own = {k: v for k, v in asked.headers.items() if k not in _OUR_HEADERS and k[:4] != "sec-"}
         if asked.resource_type == "script":
-            return await self._gateway.script(asked.url, self._asker, own)
+            return await self._interceptor.script(asked.url, self._initiator, own)
         await self._cookies.from_browser()
         call = Call(asked.method, asked.post_data_buffer)
-        response = await self._gateway.resource(asked.url, self._asker, own, call)
+        response = await self._interceptor.resource(asked.url, self._initiator, own, call)
         await self._cookies.to_browser()
         return response
 

@@ -3,11 +3,13 @@
 import asyncio
 import re
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from cachetools import TTLCache
 
 from newscrawl.fetch.client import Call, HttpDownloader
 from newscrawl.fetch.credentials import is_own, origin_of, site_headers
@@ -22,8 +24,11 @@ MAX_CACHED_BYTES = 64 << 20
 MAX_CACHED_ROBOTS = 1000
 CACHE_SECONDS = 1800
 
+_MAX_HOSTS = 1000  # beyond this, hosts that have long been idle are dropped
+_FORGET_AFTER = 3600
+
 # Asking again would bring the same answer.
-LASTING = frozenset(
+PERMANENT = frozenset(
     {
         Reason.WHITELIST,
         Reason.EXCLUDED,
@@ -44,7 +49,7 @@ LASTING = frozenset(
 _ALLOW_ALL = Robots("")
 
 
-class Asker(NamedTuple):
+class Initiator(NamedTuple):
     """The page that makes a request."""
 
     page: Request
@@ -52,7 +57,7 @@ class Asker(NamedTuple):
     any_domain: bool  # it may load scripts and data from outside the site
 
 
-class Gateway:
+class Interceptor:
     def __init__(
         self,
         settings: FetchSettings,
@@ -61,50 +66,49 @@ class Gateway:
     ) -> None:
         self._delay = settings.delay
         self._http = http
-        self._pacer = Pacer(settings.per_host)
+        self._throttle = _Throttle(settings.per_host)
         self._robots_of_pool = robots or (lambda host: None)
-        self._robots: OrderedDict[str, tuple[float, asyncio.Task[Robots | None]]] = OrderedDict()
-        self._scripts: OrderedDict[tuple[str, str], tuple[float, Response]] = OrderedDict()
-        self._script_bytes = 0
+        self._robots: TTLCache[str, asyncio.Task[Robots | None]] = TTLCache(
+            MAX_CACHED_ROBOTS, CACHE_SECONDS
+        )
+        self._scripts: TTLCache[tuple[str, str], Response] = TTLCache(
+            MAX_CACHED_BYTES, CACHE_SECONDS, getsizeof=lambda script: len(script.content) + 4096
+        )
 
     async def leased(self, request: Request, site: Site, headers: Mapping[str, str]) -> Response:
-        """A request of the pool's, which has checked it. It takes its turn with the pages' own."""
+        """A request that the pool has checked. It shares the host's delay with pages' requests."""
         host = host_of(request.url)
-        async with self._pacer.turn(host, self._delay_of(self._robots_of_pool(host))):
+        async with self._throttle.turn(host, self._delay_of(self._robots_of_pool(host))):
             return await self._http.fetch(request, site, headers)
 
-    async def script(self, url: str, asker: Asker, own: dict[str, str]) -> Response:
-        """A site's pages share their scripts, and each request costs a turn: so keep them."""
-        if reason := _refusal(url, asker):  # though another page may have been given it
+    async def script(self, url: str, initiator: Initiator, own: dict[str, str]) -> Response:
+        """Scripts are cached: a site's pages share them, and each request waits for the delay."""
+        if reason := _refusal(url, initiator):  # though another page may have been given it
             return Response(url, failure=reason)
-        key = asker.site.name, url
-        expires, response = self._scripts.get(key, (0.0, None))
-        if response and expires > time.monotonic():
-            self._scripts.move_to_end(key)
+        key = initiator.site.name, url
+        if response := self._scripts.get(key):
             return response
-        response = await self.resource(url, asker, own, Call())
+        response = await self.resource(url, initiator, own, Call())
         if not response.failure and "no-store" not in response.headers.get("cache-control", ""):
-            if old := self._scripts.pop(key, None):
-                self._script_bytes -= _weight(old[1])
-            self._scripts[key] = time.monotonic() + CACHE_SECONDS, response
-            self._script_bytes += _weight(response)
-            while self._script_bytes > MAX_CACHED_BYTES:
-                self._script_bytes -= _weight(self._scripts.popitem(last=False)[1][1])
+            with suppress(ValueError):  # larger than the whole cache
+                self._scripts[key] = response
         return response
 
-    async def resource(self, url: str, asker: Asker, own: dict[str, str], call: Call) -> Response:
+    async def resource(
+        self, url: str, initiator: Initiator, own: dict[str, str], call: Call
+    ) -> Response:
         """What a page asks for, with its `own` headers. Every hop of a redirect is checked."""
-        page, site, _ = asker
+        page, site, _ = initiator
         for _ in range(MAX_REDIRECTS + 1):
-            if reason := _refusal(url, asker):
+            if reason := _refusal(url, initiator):
                 return Response(url, failure=reason)
-            robots = await self._robots_for(url, asker)
+            robots = await self._robots_for(url, initiator)
             if robots is None:
                 return Response(url, failure=Reason.ROBOTS_UNREACHABLE)
             if not robots.allows(url):
                 return Response(url, failure=Reason.ROBOTS)
             request = Request(page.lease, url, site.name, Kind.OTHER, url)
-            async with self._pacer.turn(host_of(url), self._delay_of(robots)):
+            async with self._throttle.turn(host_of(url), self._delay_of(robots)):
                 response = await self._http.fetch(
                     request, site, own | site_headers(url, site), call
                 )
@@ -121,65 +125,51 @@ class Gateway:
         return Response(url, failure=Reason.REDIRECT_LOOP)
 
     def close(self) -> None:
-        for _, download in self._robots.values():
+        for download in self._robots.values():
             download.cancel()
 
     def _delay_of(self, robots: Robots | None) -> float:
         return max(self._delay, (robots and robots.delay) or 0)
 
-    async def _robots_for(self, url: str, asker: Asker) -> Robots | None:
-        """None where the file cannot be had, which bars the host for now."""
+    async def _robots_for(self, url: str, initiator: Initiator) -> Robots | None:
+        """None where the file cannot be had, which disallows the host for now."""
         host = host_of(url)
         if robots := self._robots_of_pool(host):
             return robots
-        expires, download = self._robots.get(host, (0.0, None))
-        if download is None or expires < time.monotonic():
+        if (download := self._robots.get(host)) is None:
             address = f"{url.partition(':')[0]}://{host}/robots.txt"
-            download = asyncio.create_task(self._download_robots(address, asker))
-            self._robots[host] = time.monotonic() + CACHE_SECONDS, download
-            if len(self._robots) > MAX_CACHED_ROBOTS:
-                self._robots.popitem(last=False)
+            download = asyncio.create_task(self._download_robots(address, initiator))
+            self._robots[host] = download
         robots = await asyncio.shield(download)  # other pages wait for it too
         if robots is None:
             self._robots.pop(host, None)
         return robots
 
-    async def _download_robots(self, url: str, asker: Asker) -> Robots | None:
-        page, site, _ = asker
+    async def _download_robots(self, url: str, initiator: Initiator) -> Robots | None:
+        page, site, _ = initiator
         for _ in range(MAX_REDIRECTS + 1):
             request = Request(page.lease, url, site.name, Kind.ROBOTS, url)
             response = await self.leased(request, site, site_headers(url, site))
             if response.failure:
-                return _ALLOW_ALL if response.failure in LASTING else None
+                return _ALLOW_ALL if response.failure in PERMANENT else None
             if not response.location:
                 return Robots(decode_robots(response.content))
             url = response.location
-            if _refusal(url, asker) is Reason.WHITELIST:
+            if _refusal(url, initiator) is Reason.WHITELIST:
                 break
         return _ALLOW_ALL
 
 
-def _refusal(url: str, asker: Asker) -> Reason | None:
+def _refusal(url: str, initiator: Initiator) -> Reason | None:
     """Channels name where the stories are. Their scripts and data lie elsewhere on the site."""
     if not url.startswith(("http://", "https://")):
         return Reason.WHITELIST
-    page, site, any_domain = asker
+    page, site, any_domain = initiator
     # The pool may have widened the site to the page's own domain.
     beside_page = not site.domains and domain_of(host_of(url)) == domain_of(host_of(page.url))
     if not (any_domain or beside_page or is_own(url, site)):
         return Reason.WHITELIST
     return Reason.EXCLUDED if any(re.search(pattern, url) for pattern in site.exclude) else None
-
-
-def _weight(response: Response) -> int:
-    return len(response.content) + 4096
-
-
-# Keeps each host's pace among the requests that the pool cannot see: those that pages make.
-
-
-_FORGET_AFTER = 3600
-_MAX_HOSTS = 1000
 
 
 @dataclass(slots=True)
@@ -189,7 +179,9 @@ class _Host:
     users: int = 0
 
 
-class Pacer:
+class _Throttle:
+    """Keeps each host's delay among the requests that pages make, which the pool cannot see."""
+
     def __init__(self, per_host: int) -> None:
         self._per_host = per_host
         self._hosts: dict[str, _Host] = {}
