@@ -1,4 +1,7 @@
-"""Made-up news text in several languages, from the small grammars in languages.toml."""
+"""A simulated news outlet: its style, and the stories that it publishes.
+
+The text is made up from the small grammars in languages.toml.
+"""
 
 import re
 import tomllib
@@ -11,6 +14,50 @@ from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 _SLOT = re.compile(r"\{(\w+)\}")
+
+SECTIONS = ("local", "business", "culture")
+URL_PATTERNS = (
+    "/{when:%Y/%m/%d}/{slug}/",
+    "/{section}/{number}.html",
+    "/a/{when:%Y%m%d}/{number}_0.shtml",
+    "/show.html?id={number}",
+    "/{section}/{slug}",
+    "/articles/{token}",
+    "/?p={number}",
+    "/{section}/{slug}-{number}.html",
+    "/{section}/{when:%Y-%m/%d}/c_{number}.htm",
+    "/story/{number}/{slug}",
+    "/{slug}/",
+    "/news/{number}",
+    "/index.php?option=com_content&view=article&id={number}",
+)
+PAGERS = ("/{section}/page/{page}/", "/{section}/?page={page}", "/{section}/index_{page}.html")
+TRACKING = (
+    "utm_source=home&utm_medium=web&utm_campaign={value}",
+    "spm=a2c4.{value}.0.0",
+    "fbclid=IwAR{value}",
+    "_zbs_baidu_news",
+    "gclid={value}#comments",
+)
+# Language, the encoding of the bytes, and the charset that the site claims.
+ENCODINGS = (
+    ("en", "utf-8", "utf-8"),
+    ("zh", "gbk", "gb2312"),
+    ("de", "cp1252", "iso-8859-1"),
+    ("ja", "cp932", "Shift_JIS"),
+    ("ru", "cp1251", "windows-1251"),
+    ("fr", "utf-8", "iso-8859-1"),
+    ("en", "utf-8", ""),
+    ("zh", "utf-8", "utf-8"),
+    ("ru", "cp1251", "utf-8"),
+)
+Layout = Literal["semantic", "portal", "table", "blog"]
+Dates = Literal["json-ld", "meta", "time", "dateline", "none"]
+Feed = Literal["rss", "atom", "rdf", "json"]
+Sitemap = Literal["plain", "index", "gzip", "news"]
+Canonical = Literal["self", "none", "front"]
+# "section" stories are listed on the site's pages; the others can be found in that one way alone.
+Route = Literal["section", "feed", "sitemap", "link"]
 
 
 class Labels(NamedTuple):
@@ -37,13 +84,13 @@ class Language:
     wire: str
     words: dict[str, list[str]]
 
-    def date(self, moment: datetime) -> str:
+    def date(self, time: datetime) -> str:
         return self.dateline.format(
-            year=moment.year,
-            month=moment.month,
-            month_name=self.months[moment.month - 1] if self.months else "",
-            day=moment.day,
-            time=f"{moment:%H:%M}",
+            year=time.year,
+            month=time.month,
+            month_name=self.months[time.month - 1] if self.months else "",
+            day=time.day,
+            time=f"{time:%H:%M}",
         )
 
 
@@ -88,54 +135,9 @@ class Writer:
         return self._language.space.join(sentences).replace("..", ".")
 
 
-# What an outlet is like, and what it has published.
 
 
-SECTIONS = ("local", "business", "culture")
 
-SHAPES = (
-    "/{when:%Y/%m/%d}/{slug}/",
-    "/{section}/{number}.html",
-    "/a/{when:%Y%m%d}/{number}_0.shtml",
-    "/show.html?id={number}",
-    "/{section}/{slug}",
-    "/articles/{token}",
-    "/?p={number}",
-    "/{section}/{slug}-{number}.html",
-    "/{section}/{when:%Y-%m/%d}/c_{number}.htm",
-    "/story/{number}/{slug}",
-    "/{slug}/",
-    "/news/{number}",
-    "/index.php?option=com_content&view=article&id={number}",
-)
-PAGERS = ("/{section}/page/{page}/", "/{section}/?page={page}", "/{section}/index_{page}.html")
-TRACKING = (
-    "utm_source=home&utm_medium=web&utm_campaign={value}",
-    "spm=a2c4.{value}.0.0",
-    "fbclid=IwAR{value}",
-    "_zbs_baidu_news",
-    "gclid={value}#comments",
-)
-# Language, the encoding of the bytes, and the charset that the site claims.
-SCRIPTS = (
-    ("en", "utf-8", "utf-8"),
-    ("zh", "gbk", "gb2312"),
-    ("de", "cp1252", "iso-8859-1"),
-    ("ja", "cp932", "Shift_JIS"),
-    ("ru", "cp1251", "windows-1251"),
-    ("fr", "utf-8", "iso-8859-1"),
-    ("en", "utf-8", ""),
-    ("zh", "utf-8", "utf-8"),
-    ("ru", "cp1251", "utf-8"),
-)
-
-Layout = Literal["semantic", "portal", "table", "blog"]
-Dates = Literal["json-ld", "meta", "time", "dateline", "none"]
-Feed = Literal["rss", "atom", "rdf", "json"]
-Sitemap = Literal["plain", "index", "gzip", "news"]
-Canonical = Literal["self", "none", "front"]
-# "section" stories are listed on the site's pages; the others can be found in that one way alone.
-Route = Literal["section", "feed", "sitemap", "link"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,7 +147,7 @@ class Style:
     declared: str = "utf-8"
     layout: Layout = "semantic"
     dates: Dates = "json-ld"
-    shape: str = SHAPES[0]
+    url_pattern: str = URL_PATTERNS[0]
     pager: str = PAGERS[0]
     tracking: str = TRACKING[0]
     feed: Feed | None = "rss"
@@ -159,14 +161,14 @@ class Style:
 def style_of(index: int, seed: int = 0) -> Style:
     """The style of a web's nth outlet. Neighbours differ in nearly everything."""
     random = Random(f"style {seed} {index}")
-    code, encoding, declared = SCRIPTS[index % len(SCRIPTS)]
+    code, encoding, declared = ENCODINGS[index % len(ENCODINGS)]
     return Style(
         language=code,
         encoding=encoding,
         declared=declared,
         layout=get_args(Layout)[index % 4],
         dates=("json-ld", "dateline", "meta", "time", "dateline")[index % 5],
-        shape=SHAPES[(index + seed) % len(SHAPES)],
+        url_pattern=URL_PATTERNS[(index + seed) % len(URL_PATTERNS)],
         pager=random.choice(PAGERS),
         tracking=random.choice(TRACKING),
         feed=(*get_args(Feed), None)[(index + index // 5) % 5],
@@ -215,8 +217,6 @@ class Story:
         count = len(self.paragraphs)
         return self.paragraphs[count * (part - 1) // self.parts : count * part // self.parts]
 
-
-# One simulated news outlet: what it publishes, and when.
 
 
 class Outlet:
@@ -287,7 +287,7 @@ class Outlet:
         title = writer.write("title")
         published = datetime.fromtimestamp(at // 60 * 60, ZoneInfo(self.zone))
         section = random.choices(SECTIONS, weights=(4, 2, 1))[0]
-        target = style.shape.format(
+        target = style.url_pattern.format(
             when=published,
             number=number,
             section=section,

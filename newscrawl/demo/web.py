@@ -9,8 +9,8 @@ from newscrawl.demo.outlet import Outlet, Story, Style, style_of
 from newscrawl.demo.server import Reply, Server, Visit, not_found
 from newscrawl.demo.website import Website
 from newscrawl.sites.site import Site
+from newscrawl.times import DAY
 
-DAY = 86_400
 DEMO_PORT = 28_460
 DEMO_OUTLETS = 8
 DEMO_DAYS = 4
@@ -77,7 +77,7 @@ class NewsWeb(Server):
 async def news_web(
     sites: int, stories: int, *, old: int = 0, seed: int = 0, latency: float = 0
 ) -> AsyncIterator[NewsWeb]:
-    """Unlike outlets, each with `stories` from the last five days and `old` from long before."""
+    """Varied outlets, each with `stories` from the last five days and `old` from long before."""
     now = time.time()
     async with NewsWeb(seed, latency) as web:
         for _ in range(sites):

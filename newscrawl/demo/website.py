@@ -1,4 +1,4 @@
-"""The HTML of the simulated outlets, in four unlike layouts."""
+"""An outlet's web site in one of four layouts: its stories, and the pages that are not news."""
 
 import gzip
 import json
@@ -15,6 +15,19 @@ from newscrawl.demo import listings
 from newscrawl.demo.listings import Entry
 from newscrawl.demo.outlet import SECTIONS, Layout, Outlet, Story, Style, Writer, language
 from newscrawl.demo.server import Reply, Visit, not_found, redirect
+
+
+
+
+DISALLOWED = ("/members/", "/print/")
+PAGE_SIZE = 5
+TAGS = ("transport", "housing", "schools", "health", "council", "weather", "harbour", "markets")
+_FEED_PATHS = {"rss": "/rss.xml", "atom": "/feed/", "rdf": "/index.rdf", "json": "/feed.json"}
+_TRACKING = re.compile(r"[?&](utm_\w+|spm|fbclid|gclid|_zbs_baidu_news)(=[^&]*)?")
+
+
+
+
 
 
 class LayoutTemplates(NamedTuple):
@@ -57,85 +70,6 @@ LAYOUTS: dict[Layout, LayoutTemplates] = {
         '{pager}</div>\n<div class="related-posts">{related}</div>',
     ),
 }
-
-
-def link(href: str, text: str) -> str:
-    return f'<a href="{escape(href)}">{escape(text)}</a>'
-
-
-def bullets(items: Iterable[str]) -> str:
-    return "<ul>" + "".join(f"<li>{item}</li>" for item in items) + "</ul>"
-
-
-def document(style: Style, title: str, head: str, **parts: str) -> str:
-    """A whole page. `parts` fill the layout's frame."""
-    charset = f'<meta charset="{style.declared}">' if style.declared else ""
-    return (
-        f'<!doctype html>\n<html lang="{style.language}"><head>{charset}'
-        f"<title>{escape(title)}</title>\n{head}"
-        '<link rel="stylesheet" href="/static/site.css"></head>\n'
-        f"<body>{LAYOUTS[style.layout].frame.format(**parts)}</body></html>"
-    )
-
-
-def story_metadata(style: Style, story: Story, outlet: str) -> str:
-    if style.dates == "json-ld":
-        data = {
-            "@context": "https://schema.org",
-            "@type": "NewsArticle",
-            "headline": story.title,
-            "datePublished": story.published.isoformat(),
-            "author": [{"@type": "Person", "name": name} for name in story.authors],
-            "publisher": {"@type": "Organization", "name": outlet},
-        }
-        return f'<script type="application/ld+json">{json.dumps(data)}</script>'
-    if style.dates == "meta":
-        return (
-            '<meta property="og:type" content="article">'
-            f'<meta property="og:title" content="{escape(story.title)}">'
-            f'<meta property="og:site_name" content="{escape(outlet)}">'
-            f'<meta property="article:published_time" content="{story.published.isoformat()}">'
-        )
-    return ""
-
-
-def story_content(style: Style, story: Story, part: int, related: Iterable[str]) -> str:
-    words, markup = language(style.language), LAYOUTS[style.layout]
-    labels = words.labels
-    date = "" if style.dates == "none" else words.date(story.published)
-    if style.dates == "time":
-        date = f'<time datetime="{story.published.isoformat()}">{date}</time>'
-    return markup.story.format(
-        title=escape(story.title),
-        date=date,
-        byline=f"{labels.by}{words.space}{', '.join(story.authors)}",
-        source=f"{labels.source}{words.space}{escape(story.source)}",
-        text="\n".join(markup.paragraph.format(escape(p)) for p in story.part_paragraphs(part)),
-        pager=_part_pager(story, part, labels.next_page),
-        related=f"<h3>{labels.related}</h3>{bullets(related)}",
-    )
-
-
-def _part_pager(story: Story, part: int, next_page: str) -> str:
-    if story.parts == 1:
-        return ""
-    links = [
-        f"<span>{other}</span>" if other == part else link(story.part_target(other), str(other))
-        for other in range(1, story.parts + 1)
-    ]
-    if part < story.parts:
-        links.append(link(story.part_target(part + 1), next_page))
-    return f'<div class="pages">{" ".join(links)}</div>'
-
-
-# An outlet's web site: its stories, and all the pages around them that are not news.
-
-
-DISALLOWED = ("/members/", "/print/")
-PAGE_SIZE = 5
-TAGS = ("transport", "housing", "schools", "health", "council", "weather", "harbour", "markets")
-_FEED_PATHS = {"rss": "/rss.xml", "atom": "/feed/", "rdf": "/index.rdf", "json": "/feed.json"}
-_TRACKING = re.compile(r"[?&](utm_\w+|spm|fbclid|gclid|_zbs_baidu_news)(=[^&]*)?")
 
 
 class Website:
@@ -280,8 +214,8 @@ class Website:
         reply = self._page(
             target,
             story.title,
-            story_content(outlet.style, story, part, related),
-            story_metadata(outlet.style, story, outlet.masthead),
+            _story_content(outlet.style, story, part, related),
+            _story_metadata(outlet.style, story, outlet.masthead),
         )
         return replace(reply, story=outlet.origin + target)
 
@@ -295,12 +229,12 @@ class Website:
             head += f'<link rel="alternate" type="{kind}" href="{href}">'
         sections = zip(SECTIONS, self._words.sections, strict=True)
         menu = [link("/", labels.home), *(link(f"/{path}/", name) for path, name in sections)]
-        bait = Writer(style.language, outlet.seed)
+        writer = Writer(style.language, outlet.seed)
         listed = outlet.listed()
         popular = [link(story.target, story.title) for story in listed[1:3] + listed[-1:]]
         popular += [
-            link("/members/90417.html", bait.write("title")),
-            link(f"{self._elsewhere}/offers/71503.html", bait.write("title")),
+            link("/members/90417.html", writer.write("title")),
+            link(f"{self._elsewhere}/offers/71503.html", writer.write("title")),
         ]
         footer = [
             link("/about/", labels.about),
@@ -309,7 +243,7 @@ class Website:
             link("/search?q=a", labels.search),
             link(f"/calendar/{date.today():%Y/%m}/", labels.calendar),
         ]
-        html = document(
+        html = _document(
             style,
             f"{title} | {outlet.masthead}",
             head,
@@ -334,6 +268,77 @@ def conditional(visit: Visit, reply: Reply) -> Reply:
     if visit.headers.get("if-none-match") == headers["ETag"]:
         return Reply(status=304, headers=headers)
     return replace(reply, headers=reply.headers | headers)
+
+
+def link(href: str, text: str) -> str:
+    return f'<a href="{escape(href)}">{escape(text)}</a>'
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "<ul>" + "".join(f"<li>{item}</li>" for item in items) + "</ul>"
+
+
+def _document(style: Style, title: str, head: str, **parts: str) -> str:
+    """A whole page. `parts` fill the layout's frame."""
+    charset = f'<meta charset="{style.declared}">' if style.declared else ""
+    return (
+        f'<!doctype html>\n<html lang="{style.language}"><head>{charset}'
+        f"<title>{escape(title)}</title>\n{head}"
+        '<link rel="stylesheet" href="/static/site.css"></head>\n'
+        f"<body>{LAYOUTS[style.layout].frame.format(**parts)}</body></html>"
+    )
+
+
+def _story_metadata(style: Style, story: Story, outlet: str) -> str:
+    if style.dates == "json-ld":
+        data = {
+            "@context": "https://schema.org",
+            "@type": "NewsArticle",
+            "headline": story.title,
+            "datePublished": story.published.isoformat(),
+            "author": [{"@type": "Person", "name": name} for name in story.authors],
+            "publisher": {"@type": "Organization", "name": outlet},
+        }
+        return f'<script type="application/ld+json">{json.dumps(data)}</script>'
+    if style.dates == "meta":
+        return (
+            '<meta property="og:type" content="article">'
+            f'<meta property="og:title" content="{escape(story.title)}">'
+            f'<meta property="og:site_name" content="{escape(outlet)}">'
+            f'<meta property="article:published_time" content="{story.published.isoformat()}">'
+        )
+    return ""
+
+
+def _story_content(style: Style, story: Story, part: int, related: Iterable[str]) -> str:
+    words, markup = language(style.language), LAYOUTS[style.layout]
+    labels = words.labels
+    date = "" if style.dates == "none" else words.date(story.published)
+    if style.dates == "time":
+        date = f'<time datetime="{story.published.isoformat()}">{date}</time>'
+    return markup.story.format(
+        title=escape(story.title),
+        date=date,
+        byline=f"{labels.by}{words.space}{', '.join(story.authors)}",
+        source=f"{labels.source}{words.space}{escape(story.source)}",
+        text="\n".join(markup.paragraph.format(escape(p)) for p in story.part_paragraphs(part)),
+        pager=_part_pager(story, part, labels.next_page),
+        related=f"<h3>{labels.related}</h3>{bullets(related)}",
+    )
+
+
+def _part_pager(story: Story, part: int, next_page: str) -> str:
+    if story.parts == 1:
+        return ""
+    links = [
+        f"<span>{other}</span>" if other == part else link(story.part_target(other), str(other))
+        for other in range(1, story.parts + 1)
+    ]
+    if part < story.parts:
+        links.append(link(story.part_target(part + 1), next_page))
+    return f'<div class="pages">{" ".join(links)}</div>'
+
+
 
 
 def _tag(story: Story) -> str:

@@ -1,4 +1,8 @@
-"""A dry run of one site: what a harvest would find there. Nothing is stored."""
+"""`sites check`: what a harvest would find on one site. Nothing is stored.
+
+`_DryRun` runs a harvest's own pool and downloader in a temporary folder, within a request limit.
+`_SiteChecker` chooses which of the pool's requests are made, and records what they bring.
+"""
 
 import asyncio
 import re
@@ -42,7 +46,7 @@ MAX_EXAMPLES = 3
 _WITHOUT_OFFSET = re.compile(r"T[\d:]+$")
 
 
-class RobotsFinding(Struct):
+class RobotsResult(Struct):
     url: str
     state: str
     crawl_delay: float | None
@@ -69,7 +73,7 @@ class SiteCheck(Struct):
     site: str
     reachable: bool = False
     requests: int = 0
-    robots: list[RobotsFinding] = []
+    robots: list[RobotsResult] = []
     starts: list[Source] = []
     feeds: list[Source] = []
     sitemaps: list[Source] = []
@@ -83,11 +87,15 @@ class SiteCheck(Struct):
 
 async def check_site(settings: Settings, site: Site) -> SiteCheck:
     check_downloaders(settings, [site])
-    async with dry_run(settings, site) as crawl:
-        return await _Survey(crawl).run()
+    with (
+        tempfile.TemporaryDirectory(prefix="newscrawl-") as folder,
+        closing(Frontier(Path(folder) / "pool", "dry run")) as frontier,
+    ):
+        async with aclosing(_DryRun(settings, site, frontier)) as crawl:
+            return await _SiteChecker(crawl).run()
 
 
-class Offer(NamedTuple):
+class _Candidate(NamedTuple):
     """A request that a harvest would make next."""
 
     request: Request
@@ -96,14 +104,14 @@ class Offer(NamedTuple):
     is_redirect: bool
 
 
-class Visit(NamedTuple):
+class _Fetched(NamedTuple):
     outcome: Outcome
     page: Page | None
     other_links: list[Link]  # neither stories nor listings; an outcome only counts them
 
 
-class DryRun:
-    """The pool's clock skips ahead, so that a request that is declined costs no waiting."""
+class _DryRun:
+    """The pool's clock skips ahead, so that a skipped request costs no waiting."""
 
     def __init__(self, settings: Settings, site: Site, frontier: Frontier) -> None:
         self.requests = 0
@@ -117,31 +125,31 @@ class DryRun:
         self._reader = ResponseReader(self._downloaders, settings)
         self._finder = LinkFinder(settings.scope.strictness)
         self._last_answer: dict[str, float] = {}
-        self._turned_away: dict[str, str] = {}
+        self._blocked_hosts: dict[str, str] = {}
         self._waited = 0.0
 
     async def aclose(self) -> None:
         self._reader.close()
         await self._downloaders.close()
 
-    def offers(self) -> Iterator[Offer]:
-        """Until the pool has nothing left. Each must be finished or declined before the next."""
+    def candidates(self) -> Iterator[_Candidate]:
+        """Until the pool has nothing left. Each must be finished or skipped before the next."""
         while True:
             for request in (requests := self._pool.take(1, self._now)):
                 entry = self._pool.leased[request.lease].entry
-                offer = Offer(request, entry.start, entry.guess, entry.hops > 0)
-                if objection := self._objection(host_of(request.url)):
-                    self.decline(offer, objection)
+                candidate = _Candidate(request, entry.start, entry.guess, entry.hops > 0)
+                if reason := self._reason_to_skip(host_of(request.url)):
+                    self.skip(candidate, reason)
                 else:
-                    yield offer
+                    yield candidate
             if not requests and not self._pool.ready_hosts:
                 due = self._pool.next_due()
                 if due is None or due > self._now + DAY:
                     return
                 self._now = max(self._now, due)
 
-    async def fetch(self, offer: Offer) -> Visit:
-        request, site, host = offer.request, self.run.site, host_of(offer.request.url)
+    async def fetch(self, candidate: _Candidate) -> _Fetched:
+        request, site, host = candidate.request, self.run.site, host_of(candidate.request.url)
         wait = self._wait_before(host)
         self._waited += wait
         await asyncio.sleep(wait)
@@ -153,18 +161,18 @@ class DryRun:
         outcome, page = await self._reader.read(request, response, site, 0, time.time())
         asks_for_a_pause = outcome.reason is Reason.SERVER_ERROR and outcome.retry_after
         if asks_for_a_pause or outcome.reason in (Reason.BLOCKED, Reason.RATE_LIMITED):
-            self._turned_away[host] = described(outcome.reason, outcome.detail)
+            self._blocked_hosts[host] = _describe(outcome.reason, outcome.detail)
         links = []
         if outcome.found is Kind.HUB:
             source = PageSource(response.content, response.headers.get("content-type", ""))
             links = self._finder.find(source, request.url, self.run.scope).links
-        return Visit(outcome, page, [link for link in links if link.kind is Kind.OTHER])
+        return _Fetched(outcome, page, [link for link in links if link.kind is Kind.OTHER])
 
     def finish(self, outcome: Outcome) -> None:
         self._pool.finish(outcome, self._now)
 
-    def decline(self, offer: Offer, why: str = "") -> None:
-        self.finish(Outcome(offer.request.lease, Reason.UNEXPLORED, detail=why))
+    def skip(self, candidate: _Candidate, why: str = "") -> None:
+        self.finish(Outcome(candidate.request.lease, Reason.UNEXPLORED, detail=why))
 
     def add(self, links: Iterable[Link]) -> None:
         self._pool.add(self.run.site.name, links)
@@ -180,13 +188,13 @@ class DryRun:
             return None
         if found.reason in (None, Reason.UNEXPLORED):
             return found.detail or None
-        return described(found.reason, found.detail)
+        return _describe(found.reason, found.detail)
 
-    def _objection(self, host: str) -> str | None:
-        if wall := self._turned_away.get(host):
-            return f"not requested after {wall}"
+    def _reason_to_skip(self, host: str) -> str | None:
+        if block := self._blocked_hosts.get(host):
+            return f"not requested after {block}"
         if self._waited + self._wait_before(host) > MAX_WAITING:
-            return "not requested: at this host's pace the check would take too long"
+            return "not requested: with this host's delay the check would take too long"
         if self.requests >= MAX_REQUESTS:
             return f"not requested: a check ends after {MAX_REQUESTS} requests"
         return None
@@ -198,24 +206,14 @@ class DryRun:
         return max(self._last_answer[host] + gap - time.monotonic(), 0.0)
 
 
-@asynccontextmanager
-async def dry_run(settings: Settings, site: Site) -> AsyncIterator[DryRun]:
-    with (
-        tempfile.TemporaryDirectory(prefix="newscrawl-") as folder,
-        closing(Frontier(Path(folder) / "pool", "dry run")) as frontier,
-    ):
-        async with aclosing(DryRun(settings, site, frontier)) as run:
-            yield run
 
 
-def described(reason: str, detail: str) -> str:
-    return f"{reason}: {detail}" if detail else reason
 
 
-class _Survey:
-    """Lets the pool find its way, but keeps the article links from it and picks a few."""
+class _SiteChecker:
+    """Lets the pool follow hubs, feeds and sitemaps, but samples only a few articles."""
 
-    def __init__(self, crawl: DryRun) -> None:
+    def __init__(self, crawl: _DryRun) -> None:
         self._crawl = crawl
         self._site = site = crawl.run.site
         self._check = SiteCheck(site.name)
@@ -230,28 +228,28 @@ class _Survey:
 
     async def run(self) -> SiteCheck:
         await self._visit_all()
-        chosen = self._unlike_articles()[: max(0, MAX_ARTICLES - len(self._samples))]
+        chosen = self._varied_articles()[: max(0, MAX_ARTICLES - len(self._samples))]
         self._samples |= {link.url: Sample(link.url) for link in chosen}
         self._crawl.add(chosen)
         await self._visit_all()
-        self._sum_up()
+        self._complete_result()
         return self._check
 
     async def _visit_all(self) -> None:
-        for offer in self._crawl.offers():
-            request = offer.request
-            if request.kind in self._listings and not offer.is_guess:
+        for candidate in self._crawl.candidates():
+            request = candidate.request
+            if request.kind in self._listings and not candidate.is_guess:
                 self._listings[request.kind].setdefault(request.origin, Source(request.origin))
-            if self._wants(offer):
-                await self._visit(offer)
+            if self._wants(candidate):
+                await self._visit(candidate)
             else:
-                self._crawl.decline(offer)
+                self._crawl.skip(candidate)
 
-    def _wants(self, offer: Offer) -> bool:
-        request = offer.request
-        if offer.is_redirect or request.kind is Kind.ROBOTS:
+    def _wants(self, candidate: _Candidate) -> bool:
+        request = candidate.request
+        if candidate.is_redirect or request.kind is Kind.ROBOTS:
             return True
-        if offer.is_start:
+        if candidate.is_start:
             return request.origin in self._site.start[:MAX_STARTS]
         if request.kind is Kind.ARTICLE:
             return request.origin in self._samples or len(self._samples) < MAX_ARTICLES
@@ -262,16 +260,16 @@ class _Survey:
         sources = self._listings[request.kind].values()
         return sum(source.links is not None for source in sources) < MAX_LISTINGS
 
-    async def _visit(self, offer: Offer) -> None:
-        request = offer.request
-        outcome, page, other_links = await self._crawl.fetch(offer)
+    async def _visit(self, candidate: _Candidate) -> None:
+        request = candidate.request
+        outcome, page, other_links = await self._crawl.fetch(candidate)
         self._needs_browser |= outcome.script_shell
         is_story = request.kind is Kind.ARTICLE or outcome.found is Kind.ARTICLE
-        onward = [] if is_story else [link for link in outcome.links if link.kind != Kind.ARTICLE]
-        if offer.is_start and outcome.found in self._listings:
+        to_follow = [] if is_story else [link for link in outcome.links if link.kind != Kind.ARTICLE]
+        if candidate.is_start and outcome.found in self._listings:
             # The pool widens the site to the domain of a start feed's items.
-            onward += [link for link in outcome.links if link.kind is Kind.ARTICLE][:MAX_ARTICLES]
-        self._crawl.finish(replace(outcome, links=onward))
+            to_follow += [link for link in outcome.links if link.kind is Kind.ARTICLE][:MAX_ARTICLES]
+        self._crawl.finish(replace(outcome, links=to_follow))
 
         if request.kind is Kind.ROBOTS:
             self._robots[host_of(request.origin)] = request.origin, outcome
@@ -279,15 +277,15 @@ class _Survey:
         if is_story:
             self._samples[request.origin] = self._sample(request, page)
         else:
-            self._take_links(outcome)
+            self._count_links(outcome)
             self._links = {link.url: link for link in other_links} | self._links
             self._dropped[Reason.NOT_NEWS.value] -= len(other_links)
-        self._note_source(offer, outcome)
+        self._record_source(candidate, outcome)
 
-    def _note_source(self, offer: Offer, outcome: Outcome) -> None:
-        request = offer.request
-        source = self._starts[request.origin] if offer.is_start else Source(request.origin)
-        if offer.is_redirect:
+    def _record_source(self, candidate: _Candidate, outcome: Outcome) -> None:
+        request = candidate.request
+        source = self._starts[request.origin] if candidate.is_start else Source(request.origin)
+        if candidate.is_redirect:
             source.final_url = request.url
         else:
             source.url = request.url  # a bare domain may have fallen back to http
@@ -298,7 +296,7 @@ class _Survey:
         elif request.origin in self._listings.get(request.kind, ()):
             self._listings[request.kind][request.origin] = source
 
-    def _take_links(self, outcome: Outcome) -> None:
+    def _count_links(self, outcome: Outcome) -> None:
         self._dropped.update({reason.value: count for reason, count in outcome.dropped.items()})
         for link in outcome.links:
             if link.kind in self._listings:
@@ -310,17 +308,17 @@ class _Survey:
                 self._has_articles |= link.kind is Kind.ARTICLE and self._may_visit(link.url)
 
     def _may_visit(self, url: str) -> bool:
-        """False where a robots.txt that was already read bars the address."""
+        """False where a robots.txt that was already read forbids the address."""
         robots = self._crawl.robots_of(host_of(url))
         return robots is None or robots.allows(url)
 
-    def _unlike_articles(self) -> list[Link]:
-        """One of each shape first, the commonest shapes foremost, and none that is barred."""
-        shapes: dict[str, list[Link]] = {}
+    def _varied_articles(self) -> list[Link]:
+        """One of each URL pattern first, the commonest first, and none that robots.txt forbids."""
+        by_pattern: dict[str, list[Link]] = {}
         for url, link in self._links.items():
             if link.kind is Kind.ARTICLE and url not in self._samples and self._may_visit(url):
-                shapes.setdefault(pattern_of(url), []).append(link)
-        groups = sorted(shapes.values(), key=len, reverse=True)
+                by_pattern.setdefault(pattern_of(url), []).append(link)
+        groups = sorted(by_pattern.values(), key=len, reverse=True)
         return [link for row in zip_longest(*groups) for link in row if link]
 
     def _sample(self, request: Request, page: Page | None) -> Sample:
@@ -329,16 +327,16 @@ class _Survey:
         reading = extract_story([page], self._site)
         return Sample(request.url, reading.article, None, reading.template_misses)
 
-    def _robots_finding(self, url: str, outcome: Outcome) -> RobotsFinding:
+    def _robots_result(self, url: str, outcome: Outcome) -> RobotsResult:
         if (robots := self._crawl.robots_of(host_of(url))) is None:
-            return RobotsFinding(url, described(outcome.reason, outcome.detail), None, [])
+            return RobotsResult(url, _describe(outcome.reason, outcome.detail), None, [])
         state = "read" if outcome.reason is Reason.READ else f"none (status {outcome.status})"
-        return RobotsFinding(url, state, robots.delay, robots.sitemaps)
+        return RobotsResult(url, state, robots.delay, robots.sitemaps)
 
-    def _sum_up(self) -> None:
+    def _complete_result(self) -> None:
         check, crawl = self._check, self._crawl
         check.reachable, check.requests = crawl.answers > 0, crawl.requests
-        check.robots = [self._robots_finding(*answer) for answer in self._robots.values()]
+        check.robots = [self._robots_result(*answer) for answer in self._robots.values()]
         for sources in (self._starts, *self._listings.values()):
             for url, source in sources.items():
                 source.problem = crawl.problem_with(url) if source.links is None else None
@@ -379,6 +377,10 @@ class _Survey:
             yield "No link looks like an article: start from a section or a feed."
         times = [sample.article.published or "" for sample in check.articles if sample.article]
         if not site.timezone and any(map(_WITHOUT_OFFSET.search, times)):
-            yield "Times come without an offset: set timezone."
+            yield "Times have no UTC offset: set timezone in the site file."
         if times and not any(times):
             yield "No publication time was found: add a [[template]] with a rule for published."
+
+
+def _describe(reason: str, detail: str) -> str:
+    return f"{reason}: {detail}" if detail else reason

@@ -73,7 +73,7 @@ def test_copy_keeps_the_articles_and_waits_for_no_harvest(data):
     assert "2 pages and 2 articles" in run("copy backup").stdout
     assert run("export --data backup").stdout == run("export").stdout
     assert "was up to date" in run("copy backup").stdout
-    with pytest.raises(UsageError, match="very store"):
+    with pytest.raises(UsageError, match="same store"):
         run("copy ./data/")
     with hold(data), pytest.raises(BusyError):
         run("copy backup")

@@ -164,7 +164,7 @@ async def test_what_is_no_whole_page_is_counted(store):
         "unchanged (revisit records)": 1,
         "blocked or error page with status 200": 1,
         "not a web address": 1,
-        "cut short": 4,
+        "truncated": 4,
         "larger than fetch.max_body_mb": 1,
     }
 
@@ -175,7 +175,7 @@ async def test_a_file_that_breaks_off_gives_its_whole_pages(store, pack, kept):
     cut = pack(record(url=f"{URL}?id=2"))
     imported = await load(store, pack(record()) + cut[: int(len(cut) * kept)])
     assert imported.stored == 1
-    assert "breaks off" in imported.problem
+    assert "ends in the middle" in imported.problem
 
 
 @pytest.mark.parametrize("content", [b"", b"noise" * 9, DICTIONARY.dict_content[:40]])

@@ -6,11 +6,11 @@ from itertools import combinations
 import aiohttp
 import pytest
 
-from newscrawl.demo.outlet import SCRIPTS, SHAPES, Writer
+from newscrawl.demo.outlet import ENCODINGS, URL_PATTERNS, Writer
 from newscrawl.demo.web import demo_web, news_web
 
 
-@pytest.mark.parametrize("code", sorted({code for code, _, _ in SCRIPTS}))
+@pytest.mark.parametrize("code", sorted({code for code, _, _ in ENCODINGS}))
 def test_stories_are_not_near_duplicates(code: str) -> None:
     def shingles(seed: int) -> set[tuple[str, ...]]:
         text = " ".join(Writer(code, seed).paragraphs(5))
@@ -22,7 +22,7 @@ def test_stories_are_not_near_duplicates(code: str) -> None:
 
 
 async def test_every_story_is_served_as_the_right_answer_says() -> None:
-    async with news_web(len(SHAPES), 10) as web, aiohttp.ClientSession() as session:
+    async with news_web(len(URL_PATTERNS), 10) as web, aiohttp.ClientSession() as session:
         assert len({story.url for story in web.stories}) == len(web.stories) == 130
         for outlet in web.outlets:
             for target, (story, part) in outlet.pages.items():

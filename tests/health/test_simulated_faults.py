@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 
-from newscrawl.demo.outlet import SHAPES, Outlet, Style
+from newscrawl.demo.outlet import URL_PATTERNS, Outlet, Style
 from newscrawl.demo.server import Reply, Visit, not_found
 from newscrawl.demo.web import Fault, NewsWeb
 from tests.support.command import Crawler, Result
@@ -24,7 +24,7 @@ CODES = {
     "Y": "yield_dropped",
     "D": "drifted",
 }
-PLAIN = Style(feed=None, shape="/{section}/{number}.html")
+PLAIN = Style(feed=None, url_pattern="/{section}/{number}.html")
 
 
 def is_robots(visit: Visit) -> bool:
@@ -69,7 +69,7 @@ PLOTS = {
     "weekly-review": Plot("HqqqqqqH", "90000009"),
     "village-news": Plot("HHqHqqHq", "31020010"),
     "new-addresses": Plot(
-        "HHHHHHHH", redesign=lambda s: replace(s, shape=SHAPES[5]), trouble="    x   "
+        "HHHHHHHH", redesign=lambda s: replace(s, url_pattern=URL_PATTERNS[5]), trouble="    x   "
     ),
     "new-look": Plot(
         "HHHHHHHH",
@@ -86,7 +86,7 @@ PLOTS = {
     "lost-stories": Plot("HHIIHHHH", fault=stories_gone, trouble="  xx    "),
     "moved-channel": Plot(
         "HHHYYYYY",
-        redesign=lambda s: replace(s, shape="/news/{number}"),
+        redesign=lambda s: replace(s, url_pattern="/news/{number}"),
         trouble="   x    ",
         toml='channels = ["{host}/local/", "{host}/business/", "{host}/culture/"]',
     ),

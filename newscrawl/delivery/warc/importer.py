@@ -1,4 +1,4 @@
-"""Turning the captures of a WARC file into stored pages."""
+"""Turns the captures of a WARC file into stored pages."""
 
 import asyncio
 from collections import Counter
@@ -40,8 +40,8 @@ class Imported(Struct):
 
     @property
     def captures(self) -> int:
-        passed_over = self.known + self.outdated + self.erased
-        return self.stored + self.replaced + passed_over + self.skipped.total()
+        unchanged = self.known + self.outdated + self.erased
+        return self.stored + self.replaced + unchanged + self.skipped.total()
 
 
 class PageBuilder:
@@ -56,11 +56,11 @@ class PageBuilder:
                 self._scopes.setdefault(domain, []).append(scope)
 
     def page(self, capture: Capture) -> Page:
-        def ours(name: str) -> str:
+        def own_header(name: str) -> str:
             return capture.fields.get(name.lower(), "")
 
-        site = unquote(ours(writer.SITE))
-        story_url, number = clean_url(ours(writer.STORY_URL)), ours(writer.PART)
+        site = unquote(own_header(writer.SITE))
+        story_url, number = clean_url(own_header(writer.STORY_URL)), own_header(writer.PART)
         if site and story_url:
             part = int(number) if number.isdecimal() and len(number) < 5 else 1
         else:
@@ -68,9 +68,9 @@ class PageBuilder:
             source = PageSource(capture.content, capture.headers.get("content-type", ""))
             place = story_part(capture.url, self._finder.find(source, capture.url, scope), scope)
             site, story_url, part = scope.site.name, place.story_url, place.part
-        hint = ours(writer.PUBLISHED_HINT)
+        hint = own_header(writer.PUBLISHED_HINT)
         return Page(
-            url=clean_url(ours(writer.REQUESTED_URL)) or capture.url,
+            url=clean_url(own_header(writer.REQUESTED_URL)) or capture.url,
             final_url=capture.url,
             site=self._name or site,
             status=capture.status,

@@ -1,4 +1,4 @@
-"""The whole HTML pages in a WARC file, in constant memory."""
+"""Reads the complete HTML pages of a WARC file, in constant memory."""
 
 import gzip
 import re
@@ -37,7 +37,7 @@ ZSTD_SKIPPABLE = b"\x2a\x4d\x18"  # the magic of a frame that holds no data, les
 ZSTD_DICTIONARY_FRAME = b"\x5d" + ZSTD_SKIPPABLE
 LARGEST_DICTIONARY = 32 << 20
 LONGEST_GAP = 8 << 20  # bytes of headers, or of anything else, between two records' blocks
-CUT_SHORT = "cut short"
+TRUNCATED = "truncated"
 WITHOUT_HTML = {"revisit": "unchanged (revisit records)", "conversion": "text only"}
 
 _MARKUP = re.compile(rb"<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
@@ -66,7 +66,7 @@ def read_warc(file: BufferedReader, limit: int, skipped: Counter[str]) -> Iterat
     try:
         for record in WARCIterator(source, no_record_parse=True):
             if record.length is None:
-                raise BrokenWarcError("it breaks off in the middle of a record")
+                raise BrokenWarcError("it ends in the middle of a record")
             source.allowance = record.length + LONGEST_GAP
             if record.rec_type in WITHOUT_HTML:
                 skipped[WITHOUT_HTML[record.rec_type]] += 1
@@ -98,7 +98,7 @@ class _Source:
         try:
             data = self._stream.read1(size)
         except EOFError:
-            raise BrokenWarcError("it breaks off in the middle of a record") from None
+            raise BrokenWarcError("it ends in the middle of a record") from None
         except (gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
             raise BrokenWarcError(f"it is damaged: {error}") from None
         self.allowance -= len(data)
@@ -131,7 +131,7 @@ def _read_to_end(record: Any) -> None:
     while record.raw_stream.read(1 << 16):
         pass
     if record.raw_stream.limit:
-        raise BrokenWarcError("it breaks off in the middle of a record")
+        raise BrokenWarcError("it ends in the middle of a record")
 
 
 def _capture(record: Any, limit: int) -> Capture:
@@ -140,7 +140,7 @@ def _capture(record: Any, limit: int) -> Capture:
     if url is None:
         raise _NoPageError("not a web address")
     if "warc-truncated" in fields or "warc-segment-number" in fields:
-        raise _NoPageError(CUT_SHORT)
+        raise _NoPageError(TRUNCATED)
     try:
         fetched = iso(instant(fields.get("warc-date", "")))
     except (ValueError, OverflowError):
@@ -192,7 +192,7 @@ def _content(block: BytesIO, headers: dict[str, str], limit: int) -> bytes:
         raise _NoPageError("larger than fetch.max_body_mb")
     # Archivers rewrite bodies and leave the old length, so a page that ends properly is whole.
     if not ended or not (whole or b"</html>" in content[-2048:].lower()):
-        raise _NoPageError(CUT_SHORT)
+        raise _NoPageError(TRUNCATED)
     return content
 
 

@@ -1,4 +1,4 @@
-"""What a WARC record of ours carries besides the response, so that an import loses nothing."""
+"""Writes pages as WARC 1.1."""
 
 import re
 from collections.abc import AsyncIterable
@@ -16,6 +16,7 @@ from warcio.warcwriter import BufferWARCWriter
 from newscrawl.records import Page
 from newscrawl.store.values import instant
 
+# Extra WARC headers, so that importing an export loses nothing.
 SITE = "Newscrawl-Site"
 REQUESTED_URL = "Newscrawl-Requested-URI"
 STORY_URL = "Newscrawl-Story-URI"
@@ -25,10 +26,6 @@ PUBLISHED_HINT = "Newscrawl-Published-Hint"
 # These describe the bytes on the wire, not the decoded ones that are kept, so they are renamed.
 WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
 RENAMED = "x-crawler-"
-
-
-# Pages as WARC 1.1.
-
 
 _NOT_PRINTABLE_ASCII = re.compile("[^ -~]+")
 _NOT_IN_A_NAME = re.compile(r"[^\w!#$%&'*+.^`|~-]", re.ASCII)
