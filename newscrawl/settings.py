@@ -1,10 +1,10 @@
-"""Every setting with its default. config/newscrawl.toml explains each."""
+"""The settings, their defaults and their loading. config/newscrawl.toml explains each."""
 
 import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -120,14 +120,12 @@ class Settings(Section, frozen=True):
         return Path(self.data).expanduser().absolute()
 
 
-# Reads settings: defaults < file < NEWSCRAWL_* variables < --set.
-
-
 T = TypeVar("T")
 Table = dict[str, Any]
 
 DEFAULT_FILES = (Path("newscrawl.toml"), Path("config/newscrawl.toml"))
 PREFIX = "NEWSCRAWL_"
+MAX_SITES_NAMED = 10
 
 
 def read_toml(path: Path) -> Table:
@@ -150,12 +148,18 @@ def convert(data: Any, kind: type[T], where: str | Path) -> T:
         raise UsageError(f"{where}: {key}: {problem}" if key else f"{where}: {problem}") from None
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A hint to append to an error: the known word that this one was probably meant to be."""
+def nearest(word: str, known: Iterable[str], otherwise: str | None = None) -> str:
+    """A hint for an error: the known word that was probably meant, else `otherwise` or them all."""
     known = list(known)
-    same_ending = [key for key in known if key.rpartition(".")[2] == word.rpartition(".")[2]]
-    close = same_ending or difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.5)
-    return f"did you mean {close[0]}?" if close else f"known are {', '.join(known)}"
+    if close := difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.5):
+        return f"did you mean {close[0]}?"
+    return f"expected one of {', '.join(known)}" if otherwise is None else otherwise
+
+
+def site_hint(name: str, known: Collection[str]) -> str:
+    """What to append to a message about an unknown site. A long list of names would not help."""
+    hint = nearest(name, known, None if 0 < len(known) <= MAX_SITES_NAMED else "")
+    return hint and f"; {hint}"
 
 
 def load_settings(
@@ -163,6 +167,7 @@ def load_settings(
     assignments: Sequence[str] = (),
     environ: Mapping[str, str] = os.environ,
 ) -> Settings:
+    """Later sources win: the defaults, the file, NEWSCRAWL_* variables, then --set."""
     layers: list[tuple[str, Table]] = []
     if not file and environ.get(f"{PREFIX}CONFIG"):
         file = Path(environ[f"{PREFIX}CONFIG"])
@@ -265,5 +270,8 @@ def _refuse_unknown_keys(
             if key not in fields:
                 inner = f".{next(iter(value))}" if isinstance(value, dict) and value else ""
                 wrong = f"{prefix}{key}{inner}"
-                raise UsageError(f"{where}: unknown key {wrong}; {nearest(wrong, known)}")
+                # A right name in the wrong section is likelier than a similar name.
+                moved = [k for k in known if k.rpartition(".")[2] == wrong.rpartition(".")[2]]
+                hint = f"did you mean {moved[0]}?" if moved else nearest(wrong, known)
+                raise UsageError(f"{where}: unknown key {wrong}; {hint}")
             _refuse_unknown_keys(value, fields[key], where, f"{prefix}{key}.", known)

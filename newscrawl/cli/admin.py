@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from newscrawl.cli.common import ProgressLog, opened_store, run, site_hint, with_settings
+from newscrawl.cli.common import ProgressLog, opened_store, run, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.records import Reason
-from newscrawl.settings import Settings, nearest
+from newscrawl.settings import Settings, nearest, site_hint
 from newscrawl.store import open_store
 from newscrawl.text import counted, printable
 from newscrawl.times import parse_since, parse_until
@@ -156,7 +156,7 @@ def purge_command(
     erasing, allowing = erase_site or erase_url, allow_site or allow_url
     if [older_than is not None, bool(erasing), bool(allowing)].count(True) != 1:
         raise UsageError(
-            "give one job: --older-than, or --erase-site and --erase-url, "
+            "choose one action: --older-than, or --erase-site and --erase-url, "
             "or --allow-site and --allow-url"
         )
     before = None if older_than is None else parse_since(older_than, time.time())
@@ -203,8 +203,8 @@ async def _erase(
         log.warning("The store has no page for %s", url)
     what = f"{counted(erasure.pages, 'page')} and {counted(erasure.articles, 'article')}"
     if dry_run:
-        return f"Would erase {what}, and keep out {', '.join([*sites, *erasure.urls])}"
-    return f"Erased {what}. From now on kept out: {', '.join([*sites, *erasure.urls])}"
+        return f"Would erase {what}, and never store again: {', '.join([*sites, *erasure.urls])}"
+    return f"Erased {what}. Never stored again: {', '.join([*sites, *erasure.urls])}"
 
 
 async def _allow(store: Store, sites: Sequence[str], urls: Sequence[str], dry_run: bool) -> str:

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -15,7 +14,7 @@ import click
 from msgspec.structs import replace
 
 from newscrawl.errors import redact
-from newscrawl.settings import LogSettings, Settings, load_settings
+from newscrawl.settings import LogSettings, Settings, load_settings, site_hint
 from newscrawl.store import open_store
 from newscrawl.text import printable
 from newscrawl.times import iso
@@ -27,7 +26,6 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 LOG_EVERY = 10.0
-MAX_SITES_NAMED = 10
 MAX_WARNINGS = 5
 
 
@@ -72,13 +70,6 @@ async def opened_store(settings: Settings, *, create: bool = False) -> AsyncIter
         yield store
     finally:
         await store.close()
-
-
-def site_hint(name: str, known: Collection[str]) -> str:
-    """What to append to a message about an unknown site: the nearest name, or the few there are."""
-    if close := get_close_matches(name, known, 1):
-        return f"; did you mean {close[0]}?"
-    return f"; it has {', '.join(sorted(known))}" if 0 < len(known) <= MAX_SITES_NAMED else ""
 
 
 async def warn_of_unknown_sites(store: "Store", names: Collection[str]) -> None:

@@ -222,16 +222,16 @@ def _stories(count: int) -> str:
     return counted(count, "story", "stories")
 
 
-def _summary_json(tally: ExtractionStats) -> dict[str, Any]:
+def _summary_json(stats: ExtractionStats) -> dict[str, Any]:
     keys = ("stories", "articles", "failed", "fields", "template_hits", "template_misses")
     return {
-        "stories": tally.stories,
-        "articles": sum(site.articles for site in tally.sites.values()),
-        "failed": tally.failed,
-        "template_misses": sum(sum(s.template_misses.values()) for s in tally.sites.values()),
+        "stories": stats.stories,
+        "articles": sum(site.articles for site in stats.sites.values()),
+        "failed": stats.failed,
+        "template_misses": sum(sum(s.template_misses.values()) for s in stats.sites.values()),
         "sites": [
             {"name": name} | {key: getattr(site, key) for key in keys}
-            for name, site in sorted(tally.sites.items())
+            for name, site in sorted(stats.sites.items())
         ],
     }
 
@@ -252,15 +252,15 @@ def _breakdown_line(held: Breakdown, *, filtered: bool) -> str:
     )
 
 
-def _summary_lines(tally: ExtractionStats) -> Iterator[str]:
-    news = sum(site.articles for site in tally.sites.values())
+def _summary_lines(stats: ExtractionStats) -> Iterator[str]:
+    news = sum(site.articles for site in stats.sites.values())
     yield (
-        f"Extracted {_stories(tally.stories)}: {news:,} news, "
-        f"{tally.stories - news - tally.failed:,} not news, {tally.failed:,} failed."
+        f"Extracted {_stories(stats.stories)}: {news:,} news, "
+        f"{stats.stories - news - stats.failed:,} not news, {stats.failed:,} failed."
     )
     misses = [
         (count, name, field, site.template_hits.get(field, 0))
-        for name, site in tally.sites.items()
+        for name, site in stats.sites.items()
         for field, count in site.template_misses.items()
     ]
     if misses:

@@ -135,11 +135,6 @@ class Writer:
         return self._language.space.join(sentences).replace("..", ".")
 
 
-
-
-
-
-
 @dataclass(frozen=True, kw_only=True)
 class Style:
     language: str = "en"
@@ -216,7 +211,6 @@ class Story:
     def part_paragraphs(self, part: int) -> tuple[str, ...]:
         count = len(self.paragraphs)
         return self.paragraphs[count * (part - 1) // self.parts : count * part // self.parts]
-
 
 
 class Outlet:

@@ -16,18 +16,11 @@ from newscrawl.demo.listings import Entry
 from newscrawl.demo.outlet import SECTIONS, Layout, Outlet, Story, Style, Writer, language
 from newscrawl.demo.server import Reply, Visit, not_found, redirect
 
-
-
-
 DISALLOWED = ("/members/", "/print/")
 PAGE_SIZE = 5
 TAGS = ("transport", "housing", "schools", "health", "council", "weather", "harbour", "markets")
 _FEED_PATHS = {"rss": "/rss.xml", "atom": "/feed/", "rdf": "/index.rdf", "json": "/feed.json"}
 _TRACKING = re.compile(r"[?&](utm_\w+|spm|fbclid|gclid|_zbs_baidu_news)(=[^&]*)?")
-
-
-
-
 
 
 class LayoutTemplates(NamedTuple):
@@ -337,8 +330,6 @@ def _part_pager(story: Story, part: int, next_page: str) -> str:
     if part < story.parts:
         links.append(link(story.part_target(part + 1), next_page))
     return f'<div class="pages">{" ".join(links)}</div>'
-
-
 
 
 def _tag(story: Story) -> str:

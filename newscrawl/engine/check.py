@@ -9,8 +9,8 @@ import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import aclosing, asynccontextmanager, closing
+from collections.abc import Iterable, Iterator
+from contextlib import aclosing, closing
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -206,10 +206,6 @@ class _DryRun:
         return max(self._last_answer[host] + gap - time.monotonic(), 0.0)
 
 
-
-
-
-
 class _SiteChecker:
     """Lets the pool follow hubs, feeds and sitemaps, but samples only a few articles."""
 
@@ -265,10 +261,14 @@ class _SiteChecker:
         outcome, page, other_links = await self._crawl.fetch(candidate)
         self._needs_browser |= outcome.script_shell
         is_story = request.kind is Kind.ARTICLE or outcome.found is Kind.ARTICLE
-        to_follow = [] if is_story else [link for link in outcome.links if link.kind != Kind.ARTICLE]
+        to_follow = (
+            [] if is_story else [link for link in outcome.links if link.kind != Kind.ARTICLE]
+        )
         if candidate.is_start and outcome.found in self._listings:
             # The pool widens the site to the domain of a start feed's items.
-            to_follow += [link for link in outcome.links if link.kind is Kind.ARTICLE][:MAX_ARTICLES]
+            to_follow += [link for link in outcome.links if link.kind is Kind.ARTICLE][
+                :MAX_ARTICLES
+            ]
         self._crawl.finish(replace(outcome, links=to_follow))
 
         if request.kind is Kind.ROBOTS:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from newscrawl.errors import UsageError
-from newscrawl.settings import nearest
+from newscrawl.settings import site_hint
 from newscrawl.sites.lists.documents import json_rows, opml_entries
 from newscrawl.sites.lists.entries import Entry, entries_of, sites_of
 from newscrawl.sites.lists.tables import table_rows, workbook_sheets
@@ -101,8 +101,7 @@ def _on_request(name: str, folder: Path, known: list[str]) -> Site:
             if site.name == name:
                 return site
             known.append(site.name)
-    hint = nearest(name, known) if known else ""
-    hint = f"; {hint}" if hint.startswith("did you") or 0 < len(known) <= 10 else ""
+    hint = site_hint(name, known)
     raise UsageError(f"{name!r} is neither a web address nor a site in {folder}{hint}")
 
 

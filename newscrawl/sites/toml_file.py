@@ -172,5 +172,5 @@ def _not_a_rule(key: str) -> str:
     if key in _SiteFile.__struct_fields__:
         return "this key of the site must stand above the first [[template]]"
     advice = 'a rule reads { css = "…" }, { xpath = "…" } or { regex = "…" }'
-    hint = nearest(key, _TEMPLATE_KEYS)
-    return f"{hint} {advice}" if key not in _TEMPLATE_KEYS and hint.startswith("did") else advice
+    hint = nearest(key, _TEMPLATE_KEYS, "")
+    return f"{hint} {advice}" if hint and key not in _TEMPLATE_KEYS else advice

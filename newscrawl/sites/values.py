@@ -107,8 +107,7 @@ def check_timezone(name: str) -> str:
     if zone := _timezones().get(name.strip().lower().replace(" ", "_")):
         return zone
     cities = [zone for key, zone in _timezones().items() if key.endswith(f"/{name.lower()}")]
-    hint = nearest(name, cities[:1] or _timezones().values())
-    hint = hint if hint.startswith("did you") else "write one such as Asia/Shanghai"
+    hint = nearest(name, cities[:1] or _timezones().values(), "write one such as Asia/Shanghai")
     raise UsageError(f"{name!r} is not a time zone; {hint}")
 
 

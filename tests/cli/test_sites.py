@@ -115,7 +115,7 @@ async def test_check_of_a_dead_site_names_the_cause(tmp_path: Path) -> None:
     assert "did not answer: connect_failed" in result.stderr
 
 
-async def test_check_stops_at_a_bar_and_at_a_pace_that_nobody_would_wait_for() -> None:
+async def test_check_stops_at_a_disallow_rule_and_at_a_long_crawl_delay() -> None:
     for robots, words in ((b"Disallow: /", "Disallow: /"), (b"Crawl-delay: 600", "too long")):
         async with serve(routes(robots)) as server:
             check = await check_site(FAST_SETTINGS, load_one_site(None, server.url))
@@ -128,7 +128,8 @@ async def test_check_falls_back_to_http_and_stores_nothing(tmp_path: Path) -> No
         crawler = Crawler(tmp_path, settings={"fetch.timeout": 2})
         result = await crawler.run("sites", "check", f"127.0.0.1:{server.port}")
     assert "Ferry fares rise" in result.stdout
-    assert f'start = ["{server.url}/"' in result.stdout
+    site_file = tomllib.loads(result.stdout[result.stdout.index("# A site file") :])
+    assert site_file["start"][0] == server.url + "/"
     assert not list(tmp_path.iterdir())
 
 

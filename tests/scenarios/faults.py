@@ -29,7 +29,7 @@ async def bad_night(folder: Path, sites: int, stories: int, seed: int = 0) -> Sc
             if index % 4 == 0:
                 status = (200, 403, 302)[len(blocks) % 3]
                 wall = faulty_web.challenge(status, outlet.style.language)
-                fault = faulty_web.Spell(wall, 3, BLOCK_SECONDS, otherwise=fault)
+                fault = faulty_web.TemporaryFault(wall, 3, BLOCK_SECONDS, otherwise=fault)
                 blocks.append(fault)
             web.faults[outlet.name] = fault
         crawler.follow(web.outlets)

@@ -178,7 +178,7 @@ def challenge(status: int = 403, language: str = "en") -> Fault:
     return fault
 
 
-class Spell:
+class TemporaryFault:
     """Applies a fault for some seconds from the nth request for a story, and `otherwise` else."""
 
     def __init__(self, fault: Fault, nth: int, seconds: float, otherwise: Fault) -> None:

@@ -11,8 +11,8 @@ from newscrawl.demo import listings
 from newscrawl.demo.listings import Entry
 from newscrawl.demo.outlet import Writer
 from newscrawl.demo.server import Reply, Server, Visit, not_found
-from newscrawl.demo.web import DAY
 from newscrawl.demo.website import bullets, conditional, link
+from newscrawl.times import DAY
 from tests.support import scripted
 
 PAGE_SIZE = 20

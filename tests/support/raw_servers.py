@@ -23,7 +23,7 @@ PAGE = b"<html><body><h1>Ferry fares rise</h1>%s</body></html>" % b"".join(
 
 
 @dataclass
-class Heard:
+class ReceivedRequest:
     method: str
     target: str
     headers: dict[str, str]
@@ -32,7 +32,7 @@ class Heard:
     time: float
 
 
-Script = Callable[[Heard, asyncio.StreamWriter], Awaitable[None]]
+Script = Callable[[ReceivedRequest, asyncio.StreamWriter], Awaitable[None]]
 
 
 def answer(body: bytes = PAGE, *headers: bytes, status: int = 200, framed: bool = True) -> bytes:
@@ -53,7 +53,7 @@ class Server:
     routes: dict[str, bytes | Script]
     port: int = 0
     url: str = ""
-    heard: list[Heard] = field(default_factory=list)
+    heard: list[ReceivedRequest] = field(default_factory=list)
     open: set[asyncio.StreamWriter] = field(default_factory=set)
     tasks: list[asyncio.Task[None]] = field(default_factory=list)
 
@@ -78,7 +78,7 @@ class Server:
                     headers = {name.lower(): value.strip() for name, value in pairs}
                     body = await reader.readexactly(int(headers.get("content-length", 0)))
                     method, target, _ = line.split(" ")
-                    heard = Heard(method, target, headers, body, number, time.monotonic())
+                    heard = ReceivedRequest(method, target, headers, body, number, time.monotonic())
                     self.heard.append(heard)
                     reply = self.routes.get(target, self.routes.get("*", answer(b"", status=404)))
                     if not isinstance(reply, bytes):
@@ -120,7 +120,7 @@ def server_tls(issuer: trustme.CA, *names: str) -> ssl.SSLContext:
 def tunnel(tls: ssl.SSLContext) -> Script:
     """A proxy's answer to CONNECT, after which it plays the site itself."""
 
-    async def script(heard: Heard, writer: asyncio.StreamWriter) -> None:
+    async def script(heard: ReceivedRequest, writer: asyncio.StreamWriter) -> None:
         writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
         await writer.start_tls(tls)
 

@@ -1,4 +1,4 @@
-"""A small story, and the furniture of a page, for the extractor's tests."""
+"""A small story, and the boilerplate of a page, for the extractor's tests."""
 
 from collections.abc import Iterable
 
