@@ -1,10 +1,12 @@
-"""Bytes as text, users' files, and strings that are safe to print."""
+"""Bytes and files as text, strings that are safe to print, and lengths in any script."""
 
 import codecs
 import re
+import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from w3lib.encoding import html_encoding, html_to_unicode
 
@@ -54,6 +56,15 @@ def read_text(path: Path) -> str:
     if "\0" in text.rstrip("\0"):
         raise UsageError(f"cannot read {path}: it has NUL characters; save it as UTF-8 text")
     return text.strip("\ufeff\0").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def word_lists(module_file: str) -> dict[str, Any]:
+    """The TOML file that lies beside a module of ours, under the same name."""
+    return tomllib.loads(Path(module_file).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
 
 
 def width(text: str) -> int:

@@ -27,7 +27,7 @@ from newscrawl.extraction.page_signs import (
     is_diagnostic,
     names_error,
     names_listing,
-    names_standing_page,
+    names_static_page,
     tells_of_failure,
 )
 from newscrawl.extraction.page_source import PageSource
@@ -339,7 +339,7 @@ def _may_be_headline(text: str) -> bool:
     if len(text) > _LONGEST_NAME:
         return True
     for part in {text, *title_parts(text)[:1]}:
-        if names_standing_page(part, "") or names_listing(part) or names_error(part):
+        if names_static_page(part, "") or names_listing(part) or names_error(part):
             return False
     dated = next(find_dates(text), None)
     return dated is None or width(text) - (dated.end - dated.start) >= 2 * _SHORTEST_HEADLINE

@@ -1,4 +1,4 @@
-"""Whether a page is a story, or a listing, a standing page or an error.
+"""Whether a page is a story, or a listing, a static page or an error.
 
 Each sign gives points for or against. A page with a headline and prose starts ahead, because a
 story that is left out is a worse loss than a stray page in the export.
@@ -7,6 +7,8 @@ story that is left out is a worse loss than a stray page in the export.
 import re
 from itertools import islice
 
+from selectolax.lexbor import LexborNode
+
 from newscrawl.extraction.body.selection import Body
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.fields.metadata import Metadata
@@ -14,14 +16,17 @@ from newscrawl.extraction.fields.outlets import letters, title_parts
 from newscrawl.extraction.page_signs import (
     PASSWORD_FORM,
     Declared,
+    dates_every_post,
     declared_type,
     has_notice,
     is_diagnostic,
     is_error_message,
     is_unrelated,
+    mentions_of_the_site,
+    mentions_password,
     names_error,
     names_listing,
-    names_standing_page,
+    names_static_page,
     tells_of_failure,
 )
 from newscrawl.extraction.regions import Region, Regions
@@ -35,7 +40,7 @@ from newscrawl.urls.words import EDITORIAL, PASS_ON, READ_ON, SERVICE
 _SHORTEST_STORY = 25
 _FULL_STORY = 600
 _LONG_READ = 4000
-_HEADLINE = 22  # names of sections and of standing pages are shorter
+_HEADLINE = 22  # names of sections and of static pages are shorter
 _TEASER_LINES = 4  # from a teaser's link to its text
 _LONGEST_TEASER = 900
 _MOST_LINKS = 400
@@ -45,6 +50,9 @@ _FEWEST_LINKS = 3  # of a page in its site's frame
 _LONGEST_REQUEST = 200
 _MOST_BLOCKS = 2000
 _MEDIA = "img, video, audio, iframe"
+_MENU_LINKS = ", ".join(
+    f"{box} a[href]" for box in ("nav", "header", "footer", "[role=navigation]")
+)
 _NO_HOST = "https://host.invalid/"
 
 _STORY_TYPE = re.compile(r"NewsArticle|BlogPosting|Reportage")
@@ -56,26 +64,12 @@ _SPEAKS_TO_READER = re.compile(
     r" [uU]s\b(?!.*[:,'’\"”])"
     rf"|^(?i:{PASS_ON})\s*(?:[:|–—-]|$)"
 )
-_PROTECTED = re.compile(
-    r"password.protected|protected by a? ?password|enter (?:the|a|your) password|passwortgeschützt"
-    r"|protégée? par (?:un )?mot de passe|protegid[oa] (?:por|con|com) (?:contraseña|senha)"
-    r"|защищен\w* паролем|密[码碼]保[护護]|パスワードで保護"
-)
-_OWN_AFFAIRS = re.compile(
-    r"\b(?:we (?:collect|use cookies|may|are an?|do not s|reserve|welcome|publish|cover)"
-    r"|(?:your|process) personal (?:data|information)|these terms|this (?:privacy )?policy"
-    r"|(?:this|our) (?:web)?site|our (?:newsroom|readers|reporters|journalists|mission|services?)"
-    r"|(?:contact|write to|e-?mail|call|reach) us|you agree|personenbezogene|unsere[rn]? "
-    r"(?:website|redaktion|leser)|données personnelles|notre (?:site|rédaction)|datos personales"
-    r"|nuestr[oa] (?:sitio|redacción)|dados pessoais|dati personali|персональных данных)"
-    r"|您的个人信息|本网站|本协议|本政策|联系我们|当サイト|当社は",
-)
 
 
 _BY_DECLARATION = {
     Declared.ERROR: PageType.ERROR,
     Declared.LISTING: PageType.LISTING,
-    Declared.APPENDAGE: PageType.OTHER,
+    Declared.ATTACHMENT: PageType.OTHER,
 }
 
 
@@ -83,14 +77,14 @@ def page_type(
     document: Document, metadata: Metadata, body: Body, url: str | None, *, listed: bool
 ) -> PageType:
     """`listed`: a feed or a news sitemap names the page."""
-    declared = declared_type(_body_names(document), url)
+    declared = _declared(document, metadata, url)
     if declared in _BY_DECLARATION:
         return _BY_DECLARATION[declared]
     if _heads_another_page(document, metadata, url):
         return PageType.LISTING
     is_whole = body.size >= _FULL_STORY and not is_diagnostic(body.paragraphs[0])
     if is_whole and (metadata.has_own_date or metadata.authors):
-        return _weighed(document, metadata, body, url, declared, listed)
+        return _by_points(document, metadata, body, url, declared, listed)
     if not is_whole and _asks_for_password(document, body):
         return PageType.OTHER
     regions = Regions(document, metadata.headline)
@@ -105,14 +99,29 @@ def page_type(
         if declared is Declared.STATIC or (body.box and body.box.node.css_first(_MEDIA)):
             return PageType.OTHER
         return _without_text(document, metadata, content, url)
-    kind = _weighed(document, metadata, body, url, declared, listed)
+    kind = _by_points(document, metadata, body, url, declared, listed)
     is_stray = kind is PageType.STORY and _is_stray_line(document, metadata, body)
     return PageType.EMPTY if is_stray else kind
 
 
-def _body_names(document: Document) -> str:
+def _declared(document: Document, metadata: Metadata, url: str | None) -> Declared | None:
+    """What the publishing system calls the page."""
     attrs = document.tree.body.attributes if document.tree.body else {}
-    return f"{attrs.get('class') or ''} {attrs.get('id') or ''}"
+    declared = declared_type(f"{attrs.get('class') or ''} {attrs.get('id') or ''}", url)
+    if declared:
+        return declared
+    names = (meta.get("content") for meta in document.metas if meta.get("name") == "generator")
+    if not dates_every_post(next(names, None) or ""):
+        return None
+    articles = (element.names for element in document.elements if element.tag == "article")
+    is_static = declared_type(next(articles, ""), None) is Declared.STATIC
+    is_anonymous = not (metadata.published or _is_signed(document, metadata))
+    return Declared.STATIC if is_static or is_anonymous else None
+
+
+def _is_signed(document: Document, metadata: Metadata) -> bool:
+    """Some systems sign every page with the site's name."""
+    return any(one != metadata.source or one not in document.title for one in metadata.authors)
 
 
 def _heads_another_page(document: Document, metadata: Metadata, url: str | None) -> bool:
@@ -138,7 +147,7 @@ def _asks_for_password(document: Document, body: Body) -> bool:
     """The first lines of a subscribers' story may stand above a login form too."""
     if document.tree.css_first(f"form.{PASSWORD_FORM}"):
         return True
-    asks = body.size < _LONGEST_REQUEST and _PROTECTED.search(" ".join(body.paragraphs).lower())
+    asks = body.size < _LONGEST_REQUEST and mentions_password(" ".join(body.paragraphs))
     return bool(asks and document.tree.css_first("input[type=password]"))
 
 
@@ -191,7 +200,7 @@ def _is_error(
     text = ". ".join([*headings, said])
     if is_reported:
         return any(map(has_notice, headings)) and has_notice(said)
-    if names_standing_page(title, metadata.source or ""):
+    if names_static_page(title, metadata.source or ""):
         return False
     is_bare = sum(element.tag == "a" for element in document.elements) < _FEWEST_LINKS
     is_headed = _is_titled(document, metadata) and text_size(title) >= _HEADLINE
@@ -220,7 +229,7 @@ def _without_text(
     document: Document, metadata: Metadata, content: dict[int, Block], url: str | None
 ) -> PageType:
     title = metadata.title or ""
-    if names_standing_page(title, metadata.source or ""):
+    if names_static_page(title, metadata.source or ""):
         return PageType.OTHER
     if names_listing(title):
         return PageType.LISTING
@@ -233,7 +242,7 @@ def _without_text(
     return PageType.EMPTY
 
 
-def _weighed(
+def _by_points(
     document: Document,
     metadata: Metadata,
     body: Body,
@@ -243,13 +252,13 @@ def _weighed(
 ) -> PageType:
     title = metadata.title or ""
     # A post or a feed's item may well be headed "About the ferry" or "Latest news".
-    is_vouched = metadata.has_own_date and (listed or declared is Declared.POST)
-    if not is_vouched and names_standing_page(title, metadata.source or ""):
+    is_known_post = metadata.has_own_date and (listed or declared is Declared.POST)
+    if not is_known_post and names_static_page(title, metadata.source or ""):
         return PageType.OTHER
-    if declared is Declared.STATIC and not listed and _is_static(metadata, body):
+    if not listed and _is_static(document, metadata, body, url, declared):
         return PageType.OTHER
     points = _points(document, metadata, body, url, listed) + 4 * (declared is Declared.POST)
-    if not is_vouched and names_listing(title):
+    if not is_known_post and names_listing(title):
         points -= 5
     if points > _LISTING:
         return PageType.STORY
@@ -260,16 +269,57 @@ def _weighed(
     return PageType.LISTING if as_listing or is_front or names_listing(title) else PageType.OTHER
 
 
-def _is_static(metadata: Metadata, body: Body) -> bool:
-    """Some sites publish stories as static pages: dated ones, or long reads."""
+def _is_static(
+    document: Document, metadata: Metadata, body: Body, url: str | None, declared: Declared | None
+) -> bool:
+    """Whether it is a page that stays, such as "About us", by signs that need no language."""
+    if declared is not Declared.STATIC:
+        if declared is Declared.POST or metadata.published or _is_signed(document, metadata):
+            return False
+        return _declared_points(document, metadata) < 3 and _is_in_menu(document, metadata, url)
+    if _is_in_menu(document, metadata, url):
+        return True
+    # Some sites publish stories as static pages: dated ones, or long reads.
     if body.size >= _LONG_READ and text_size(metadata.title or "") >= _HEADLINE:
-        return not metadata.has_own_date and _own_affairs(body) > 1
-    return not metadata.has_own_date or body.size < _FULL_STORY or _own_affairs(body) > 0
+        return not metadata.has_own_date and _speaks_of_the_site(body) > 1
+    return not metadata.has_own_date or body.size < _FULL_STORY or _speaks_of_the_site(body) > 0
 
 
-def _own_affairs(body: Body) -> int:
+def _is_in_menu(document: Document, metadata: Metadata, url: str | None) -> bool:
+    """Whether the site's own menu links to this very page, under the page's title."""
+    if url is None:
+        return False
+    title = letters(metadata.title or "")
+    for link in document.tree.css(_MENU_LINKS)[:_MOST_LINKS]:
+        label, href = letters(link.text()), link.attrs.get("href") or "#"
+        if not label or label not in title or href.startswith("#"):
+            continue
+        target = clean_url(href, url)
+        if target and identity(target) == identity(url) and _is_menu_entry(link, url):
+            return True
+    return False
+
+
+def _is_menu_entry(link: LexborNode, url: str) -> bool:
+    """A story links to itself too: from its headline, its breadcrumbs or a list of headlines."""
+    box = link
+    while len(links := box.css("a[href]")) < _FEWEST_LINKS:
+        if box.tag in ("nav", "header", "footer", *HEADINGS) or box.parent is None:
+            return False
+        box = box.parent
+    around = f"{box.attributes} {box.parent.attributes if box.parent else ''}"
+    if (box.tag == "header" and box.css_first("h1")) or "crumb" in around.lower():
+        return False
+    others = [other for other in links[:_MOST_LINKS] if other.mem_id != link.mem_id]
+    targets = (clean_url(other.attrs.get("href") or "", url) or "" for other in others)
+    if all(url.startswith(target.rstrip("/")) for target in targets):
+        return False
+    return 2 * sum(text_size(other.text(strip=True)) < _HEADLINE for other in others) > len(others)
+
+
+def _speaks_of_the_site(body: Body) -> int:
     """In how many ways the text opens by speaking of the site itself."""
-    return len(set(_OWN_AFFAIRS.findall(" ".join(body.paragraphs[:12])[:3000].lower())))
+    return mentions_of_the_site(" ".join(body.paragraphs[:12])[:3000])
 
 
 def _points(
@@ -278,8 +328,7 @@ def _points(
     title = metadata.title or ""
     declared = _declared_points(document, metadata)
     dated = metadata.has_own_date or listed
-    # Some systems sign every page with the site's name.
-    is_signed = any(one != metadata.source or one not in document.title for one in metadata.authors)
+    is_signed = _is_signed(document, metadata)
     is_anonymous = not (dated or is_signed)
     points = 1 + declared + 1.5 * dated + is_signed + _LISTED * listed
     points += (address := _address_points(url, title))
@@ -300,7 +349,7 @@ def _points(
     if body.confidence < 0.3:
         points -= 2
     if 0 < points <= (1.5 if dated else 3.75) and declared < 2:
-        points -= min(_own_affairs(body), 3) * (0.5 if dated else 1.25)
+        points -= min(_speaks_of_the_site(body), 3) * (0.5 if dated else 1.25)
     return points
 
 

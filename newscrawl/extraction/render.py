@@ -1,4 +1,4 @@
-"""Chosen blocks as paragraphs of plain text."""
+"""Chosen blocks as paragraphs of plain text, and the pages of one story as one text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,18 @@ from newscrawl.extraction.document import Block, Element
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff]")
 _LONGEST_DATA_CELL = 200
+_PAGER_WORDS = re.compile(
+    r"\b(?:next|prev(?:ious)?|first|last|pages?|part|of|continued?|on|from|view|all|single"
+    r"|seite|von|weiter|zurück|nächste|vorherige|suivante?|précédente?|sur|p[aá]gina|siguiente"
+    r"|anterior|de|страница|из|далее|назад)\b"
+    r"|[上下前后後]一?[页頁]|[首尾末][页頁]|[阅閱][读讀]全文|全文|本文|未完|[第共页頁]|[次前]の?ページ|[次前]へ|다음|이전"
+)
+_LONGEST_PAGER = 120
+
+
+class Part(NamedTuple):
+    paragraphs: list[str]
+    texts: frozenset[str]  # of every block on its page, story or not
 
 
 def paragraphs_of(blocks: Iterable[Block]) -> list[str]:
@@ -37,23 +49,6 @@ def _data_row(block: Block) -> Element | None:
     if cell.tag in ("td", "th") and cell.end - cell.start == 1:
         return cell.parent if len(block.text) <= _LONGEST_DATA_CELL else None
     return None
-
-
-# Joining the pages of one story.
-
-
-_PAGER_WORDS = re.compile(
-    r"\b(?:next|prev(?:ious)?|first|last|pages?|part|of|continued?|on|from|view|all|single"
-    r"|seite|von|weiter|zurück|nächste|vorherige|suivante?|précédente?|sur|p[aá]gina|siguiente"
-    r"|anterior|de|страница|из|далее|назад)\b"
-    r"|[上下前后後]一?[页頁]|[首尾末][页頁]|[阅閱][读讀]全文|全文|本文|未完|[第共页頁]|[次前]の?ページ|[次前]へ|다음|이전"
-)
-_LONGEST_PAGER = 120
-
-
-class Part(NamedTuple):
-    paragraphs: list[str]
-    texts: frozenset[str]  # of every block on its page, story or not
 
 
 def join_parts(parts: Sequence[Part]) -> list[str]:

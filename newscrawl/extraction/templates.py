@@ -30,15 +30,12 @@ _VALUE_ATTRIBUTES = {"meta": "content", "img": "src", "link": "href", "input": "
 def template_for(url: str, templates: Sequence[Template]) -> Template | None:
     """Choose the template whose channel is the longest prefix of the address."""
 
-    def reach(template: Template) -> tuple[int, bool] | None:
-        channel = template.channel.removeprefix("https://").removeprefix("http://")
-        host, _, prefix = channel.partition("/")
-        if not in_channel(url, channel):
-            return None
-        return len(prefix) + bool(channel), bool(host)
+    def specificity(template: Template) -> tuple[int, bool]:
+        host, _, prefix = template.channel.partition("/")
+        return len(prefix) + bool(template.channel), bool(host)
 
-    matching = [(length, template) for template in templates if (length := reach(template))]
-    return max(matching, key=lambda pair: pair[0])[1] if matching else None
+    matching = (template for template in templates if in_channel(url, template.channel))
+    return max(matching, key=specificity, default=None)
 
 
 def apply_template(

@@ -1,10 +1,10 @@
 """The lists and patterns of words.toml, which explains each."""
 
 import re
-import tomllib
-from pathlib import Path
 
-_FILE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+from newscrawl.text import word_lists
+
+_FILE = word_lists(__file__)
 _PATTERNS: dict[str, str] = _FILE["patterns"]
 
 

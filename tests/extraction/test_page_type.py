@@ -324,3 +324,45 @@ def test_a_video_has_its_description_for_a_body():
     head = '<meta property="og:type" content="video.other">'
     head += f'<meta name="description" content="{STORY[0]}">'
     assert extract(head + framed(HEAD + DATE), LIKE_A_STORY).body == STORY[0]
+
+
+def with_links(heading: str, box: str, *others: tuple[str, str]) -> str:
+    """An undated, unsigned page at LIKE_A_STORY, with links in `box` that end with its own."""
+    links = "".join(
+        f'<li><a href="{href}">{text}</a></li>' for href, text in (*others, (LIKE_A_STORY, heading))
+    )
+    return f"<title>{heading}</title><{box}><ul>{links}</ul></{box.split()[0]}><h1>{heading}</h1>"
+
+
+SECTIONS = (("/local/", "Local"), ("/sport/", "Sport"), ("/arts/", "Arts"))
+
+
+@pytest.mark.parametrize("box", ["nav", "footer", "div role=navigation"])
+@pytest.mark.parametrize(
+    "heading", ["Redaktionelle Grundsätze", "Toimituksen periaatteet", "采编准则与更正办法说明"]
+)
+def test_an_undated_page_in_the_sites_menu_is_static(heading, box):
+    html = with_links(heading, box, *SECTIONS)
+    assert examine(html + TEXT, LIKE_A_STORY)[1] is PageType.OTHER
+    assert examine(html + DATE + TEXT, LIKE_A_STORY)[1] is PageType.STORY
+    assert examine(html + TEXT, LIKE_A_STORY, listed="2024-05-03")[1] is PageType.STORY
+
+
+@pytest.mark.parametrize(
+    ("box", "others"),
+    [
+        ("nav", [("/", "Home"), ("/news/", "News")]),
+        ("nav aria-label=Breadcrumb", SECTIONS),
+        ("footer", [(f"/news/4810{n}.html", f"Council puts off vote number {n}") for n in "234"]),
+    ],
+)
+def test_breadcrumbs_and_headlines_are_no_menu(box, others):
+    assert extract(with_links(HEADLINE, box, *others) + TEXT, LIKE_A_STORY).is_article
+
+
+@pytest.mark.parametrize("generator", ["Pelican", "Jekyll v4.3.1", "Hugo 0.140.0"])
+def test_a_generator_that_dates_its_posts_leaves_only_static_pages_undated(generator):
+    head = f'<meta name="generator" content="{generator}">'
+    heading, url = "Redaktionelle Grundsätze", f"{SITE}/pages/redaktionelle-grundsaetze.html"
+    assert not extract(head + page(heading, TEXT), url).is_article
+    assert extract(head + page(heading, DATE + TEXT), url).is_article

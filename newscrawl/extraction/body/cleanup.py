@@ -34,7 +34,7 @@ def tidy(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int
     chosen = [index for index in chosen if not _repeats_headline(blocks[index], blocks, metadata)]
     chosen = [index for index in chosen if not _is_stray_warning(blocks[index])]
     chosen = _without_copies(_with_quoted_posts(chosen, blocks), blocks)
-    chosen = _without_chatter(chosen, blocks)
+    chosen = _without_comments(chosen, blocks)
     start, end = 0, len(chosen)
     while end > start and _is_dateline(blocks[chosen[start]], metadata):
         start += 1
@@ -93,7 +93,7 @@ def _setting(element: Element) -> list[tuple[str, str]]:
     return around
 
 
-def _without_chatter(chosen: list[int], blocks: list[Block]) -> list[int]:
+def _without_comments(chosen: list[int], blocks: list[Block]) -> list[int]:
     """Unmarked comments weigh as much as a story: a long run of short lines after its last."""
     last = next((index for index in reversed(chosen) if is_prose(blocks[index])), None)
     if last is None:
@@ -135,7 +135,7 @@ def _quotation_around(block: Block) -> Element | None:
 def _with_plain_neighbours(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
     """Add the bare lines between chosen blocks, and the bare sentences before and after them.
 
-    The model is shy of short lines, which on most pages are labels. Those have names or links.
+    The model tends to drop short lines, which on most pages are labels. Those have names or links.
     """
     if not chosen:
         return chosen

@@ -1,4 +1,8 @@
-"""A page's blocks and their ancestors as arrays, so that all blocks are measured at once."""
+"""What the body model knows about each block, as arrays, so that all are measured at once.
+
+The first pass sees a block's place in the tree. The second, over the blocks that are still in
+doubt, adds their wording and what the first pass made of the rest of the page.
+"""
 
 from collections import Counter
 from functools import cache
@@ -13,7 +17,7 @@ from newscrawl.extraction.body.cues import (
     MARKS,
     TAG_MARKS,
     WORDING,
-    Claims,
+    Stated,
     marks_of,
     wording_of,
 )
@@ -27,6 +31,28 @@ GENERATIONS = 12
 _SHORTEST_PROSE = 40
 _LONGEST_LINK = 1000
 _SMALL_PAGE = 20
+
+_CLUTTER = sum(MARK[name] for name in ("comments", "footer", "footer_tag", "menu", "overlay"))
+_CLUTTER |= sum(MARK[name] for name in ("related", "sidebar", "aside_tag", "legal", "caption"))
+_TAG_TRAITS = ("p", "heading", "h1", "item", "cell", "pre", "div")
+_TAG_BITS = {"p": 1, **dict.fromkeys(HEADINGS, 2), "h1": 2 | 4, "li": 8, "dd": 8, "dt": 8}
+_TAG_BITS |= {"td": 16, "th": 16, "pre": 32, "div": 64}
+_ENDINGS = {
+    "stop": '.!?。！？"”»“’」।؟۔',
+    "colon": ":：",
+    "ellipsis": "…>→›",
+    "bracket": ")）]】",
+    "digit": "0123456789",
+}
+_ENDING_BITS = {
+    character: 1 << bit
+    for bit, characters in enumerate(_ENDINGS.values(), len(_TAG_TRAITS))
+    for character in characters
+}
+_TRAITS = (*_TAG_TRAITS, *_ENDINGS, "hidden", "declared", "undeclared")
+_HIDDEN, _DECLARED, _UNDECLARED = (1 << bit for bit in range(len(_TRAITS))[-3:])
+_LONGEST_DECLARED = 30_000
+_FAR = 5000
 
 
 def running_total(values: Floats) -> Floats:
@@ -122,35 +148,6 @@ class Layout:
         return everywhere
 
 
-# What the body model knows about each block.
-#
-# The first look sees a block's place in the tree. The second, at the blocks that are still in
-# doubt, adds their wording and what the first look made of the rest of the page.
-
-
-_CLUTTER = sum(MARK[name] for name in ("comments", "footer", "footer_tag", "menu", "overlay"))
-_CLUTTER |= sum(MARK[name] for name in ("related", "sidebar", "aside_tag", "legal", "caption"))
-_TAG_TRAITS = ("p", "heading", "h1", "item", "cell", "pre", "div")
-_TAG_BITS = {"p": 1, **dict.fromkeys(HEADINGS, 2), "h1": 2 | 4, "li": 8, "dd": 8, "dt": 8}
-_TAG_BITS |= {"td": 16, "th": 16, "pre": 32, "div": 64}
-_ENDINGS = {
-    "stop": '.!?。！？"”»“’」।؟۔',
-    "colon": ":：",
-    "ellipsis": "…>→›",
-    "bracket": ")）]】",
-    "digit": "0123456789",
-}
-_ENDING_BITS = {
-    character: 1 << bit
-    for bit, characters in enumerate(_ENDINGS.values(), len(_TAG_TRAITS))
-    for character in characters
-}
-_TRAITS = (*_TAG_TRAITS, *_ENDINGS, "hidden", "declared", "undeclared")
-_HIDDEN, _DECLARED, _UNDECLARED = (1 << bit for bit in range(len(_TRAITS))[-3:])
-_LONGEST_DECLARED = 30_000
-_FAR = 5000
-
-
 class Features(NamedTuple):
     """Named arrays with one value a block. Each of `bits` holds up to 48 named flags."""
 
@@ -181,11 +178,11 @@ def _flag_places(sizes: tuple[int, ...]) -> tuple[Integers, Integers]:
 
 
 class BlockFeatures:
-    """Takes both looks at one page."""
+    """The features of one page's candidate blocks, for both passes."""
 
-    def __init__(self, layout: Layout, claims: Claims) -> None:
+    def __init__(self, layout: Layout, stated: Stated) -> None:
         self.layout = layout
-        self.claims = claims
+        self.stated = stated
         self.blocks = [layout.blocks[index] for index in layout.candidates.tolist()]
         self.size = layout.size[layout.candidates]
         self.columns = np.arange(len(self.blocks))
@@ -202,7 +199,7 @@ class BlockFeatures:
         """Everything that takes a Python loop over all the candidates."""
         styles: dict[tuple[str | None, ...], int] = {}
         copies = Counter(self.layout.texts)
-        declared = self.claims.body[:_LONGEST_DECLARED]
+        declared = self.stated.body[:_LONGEST_DECLARED]
         rows: list[int] = []
         for block in self.blocks:
             text, element = block.text, block.element
@@ -279,7 +276,7 @@ class BlockFeatures:
         return Features(numbers, bits)
 
     def second_pass(self, chances: Floats, doubts: Integers) -> Features:
-        """Describe the candidates numbered in `doubts`, given the first look's chances for all."""
+        """Describe the candidates numbered in `doubts`, given the first pass's chances for all."""
         layout, size = self.layout, self.size
         at = layout.candidates[doubts]
         everywhere = layout.spread(chances)
@@ -324,7 +321,7 @@ class BlockFeatures:
             numbers[f"{name}_story"] = sums / total
             numbers[f"{name}_purity"] = sums / np.bincount(groups, size)[own]
 
-        wording = wording_of([self.blocks[number].text for number in doubts.tolist()], self.claims)
+        wording = wording_of([self.blocks[number].text for number in doubts.tolist()], self.stated)
         numbers |= wording.numbers
         styles = self.styles[doubts]
         members = np.bincount(styles)[styles]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.text import any_of, word_lists
 
 if TYPE_CHECKING:  # the body, in turn, leaves prompts out
     from newscrawl.extraction.body.selection import Body
@@ -14,23 +15,7 @@ _SHORT_OPENING = 900
 _BLOCKS_AFTER = 6
 _LONGEST_PROMPT = 300
 
-_PROMPT = re.compile(
-    r"(?:subscri|sign in|log ?in|regist|member|unlock|upgrade)[^.]{0,50}"
-    r"(?:(?:continue|keep|finish) reading|to continue|read (?:on\b|the (?:full|rest|whole)|this))"
-    r"|(?:continue|keep) reading[^.]{0,50}(?:subscri|sign in|log ?in|regist|member|trial)"
-    r"|to read (?:on\b|the (?:full|rest|whole))[^.]{0,50}(?:subscri|sign in|log ?in|regist|member)"
-    r"|(?:article|story|content|post) is (?:only )?(?:for|available|reserved|exclusive)"
-    r"[^.]{0,24}(?:subscriber|member)|already a (?:paid )?subscriber|"
-    r"(?:subscriber|member)s?[- ]only|unlock (?:this|the full)|reached your[^.]{0,24}limit"
-    r"|weiter(?:zu)?lesen[^.]{0,40}(?:abo|plus|\+|anmeld)|(?:abo|anmeld)[^.]{0,40}weiter(?:zu)?lesen"
-    r"|(?:nur|exklusiv) für abonnent|bereits (?:ein )?abonnent|réservée? aux abonnés|déjà abonné"
-    r"|il vous reste \d|abonnez-vous pour (?:lire|continuer)|exclusivo para (?:suscript|assinant)"
-    r"|suscr[ií]b[^.]{0,30}(?:seguir|continuar) leyendo|(?:seguir|continuar) leyendo[^.]{0,30}suscr"
-    r"|assine para (?:ler|continuar)|riservato agli abbonati|abbonati per (?:continuare|leggere)"
-    r"|alleen voor abonnees|только (?:для )?подписчик|чтобы (?:дочитать|продолжить чтение)"
-    r"|(?:订阅|訂閱|付费|付費|登录|登入|会员|會員).{0,10}(?:继续阅读|繼續閱讀|[阅閱][读讀]全文|查看全文)"
-    r"|有料(?:会員|記事)|会員限定|残り\d+文字|유료 ?(?:회원|기사)"
-)
+_PROMPT = any_of(word_lists(__file__)["prompts"])
 _WALL = re.compile(r"paywall|regwall|pay-wall|subscriber-only|premium-(?:gate|wall)")
 
 

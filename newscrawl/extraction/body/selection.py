@@ -1,4 +1,4 @@
-"""The text of a page's story."""
+"""Chooses a story's text: the blocks that the model picks, or else what the page's data holds."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from newscrawl.extraction.body.cleanup import CLUE, is_plain, tidy
-from newscrawl.extraction.body.cues import MARK, Claims, has_cue, marks_of
+from newscrawl.extraction.body.cues import MARK, Stated, has_cue, marks_of
 from newscrawl.extraction.body.embedded import Embedded, embedded_stories, paragraphs_in
 from newscrawl.extraction.body.features import BlockFeatures, Floats, Layout
 from newscrawl.extraction.body.model import BodyModel, shipped_model
@@ -26,6 +26,12 @@ _SHORTEST_CAPTION = 25
 _SURE = 0.9
 _WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
+
+# Live blogs
+_FEWEST_ENTRIES = 4
+_DEEPEST_TIME = 5
+_LONGEST_TIME = 40
+_SHORTEST_HEADLINE = 25
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,13 @@ def features_of(document: Document, metadata: Metadata) -> BlockFeatures | None:
     layout = Layout(document, metadata.headline) if document.blocks else None
     if layout is None or not len(layout.candidates):
         return None
-    claims = Claims(
+    stated = Stated(
         title=metadata.title or document.title,
         description=metadata.description or "",
         authors=metadata.authors,
         body=_declared_body(metadata),
     )
-    return BlockFeatures(layout, claims)
+    return BlockFeatures(layout, stated)
 
 
 def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Body:
@@ -73,7 +79,7 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     regions = Regions(document, metadata.headline)
     likely, best = _likely(page.layout, chances, regions)
     if metadata.headline is not None:
-        entries = live_entries(document, range(metadata.headline + 1, metadata.end), regions)
+        entries = _live_entries(document, range(metadata.headline + 1, metadata.end), regions)
         likely = sorted({*likely, *entries})
     box = None
     if page.layout.size[likely].sum() < _BRIEF:
@@ -170,17 +176,8 @@ def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> list[
     return best and best.paragraphs
 
 
-# The entries of a live blog, which look like teasers or comments and are the story.
-
-
-_FEWEST_ENTRIES = 4
-_DEEPEST_TIME = 5
-_LONGEST_TIME = 40
-_SHORTEST_HEADLINE = 25
-
-
-def live_entries(document: Document, story: range, regions: Regions) -> list[int]:
-    """The text in a row of boxes that each have a time, and lead to no other story."""
+def _live_entries(document: Document, story: range, regions: Regions) -> list[int]:
+    """A live blog's text: a row of boxes that each have a time, and lead to no other story."""
     blocks = document.blocks
     is_declared = is_live_blog(document)
     times = [

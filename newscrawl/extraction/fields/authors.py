@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.document import Block, Element
-from newscrawl.extraction.fields.context import Context, Ring, is_prose, spaced
+from newscrawl.extraction.fields.context import Area, Context, is_prose, spaced
 from newscrawl.extraction.fields.outlets import SiteNames, is_agency, letters
 from newscrawl.extraction.fields.ranking import band, flags, ranked
 from newscrawl.extraction.structured_data import StructuredData, tidy, visible
@@ -51,231 +51,7 @@ _OPENS_KOREAN_LEAD = re.compile(
 _OPENS_JAPANESE_LEAD = re.compile(r"【[^】=＝]{2,20}[=＝]([^】]{2,24})】")
 _OPENS_LEAD = re.compile(r"(?:By|BY|Von|Par|Por) ([^.:|—–\d]{5,70}?)(?: ?[|—–]| - )")
 
-
-class Byline(NamedTuple):
-    names: list[str]
-    features: set[str]
-
-
-def choose_authors(candidates: list[Byline]) -> list[str]:
-    order = ranked("authors", candidates)
-    return [visible(name) for name in order[0].names] if order else []
-
-
-def author_candidates(
-    around: Context, data: StructuredData, site: SiteNames, language: str | None
-) -> list[Byline]:
-    head = around.blocks[around.head.start : around.head.stop]
-    head_text = " ".join([block.text[:_LONGEST_LINE] for block in head]).lower()
-    found = []
-    for one in _stated(data, language):
-        # The usual case needs no search: the metadata names people, and the page bears it out.
-        if one.names and all(_is_shown_person(name, head_text, site) for name in one.names):
-            return [one]
-        if one.names:
-            found.append(one)
-    for distance, ring in enumerate(islice(around.rings(), 2)):
-        shown = [*_marked(around, ring, language)]
-        if not (shown and _is_borne_out(shown[0], found)):
-            shown += _written(around, site, language, at_end=distance == 1)
-        shown = [one for one in shown if _may_be_byline(one)]
-        found += shown
-        if any(is_person(one.names[0]) for one in found) or (shown and distance) or len(found) > 2:
-            break
-    if len(found) > 1:
-        _compare(found, head_text, site)
-    return found
-
-
-def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
-    """Add the features of each byline's names, and of how they stand to the others'."""
-    keys = [frozenset(map(letters, one.names)) for one in found]
-    origins = [next(name for name in one.features if name.startswith("from:")) for one in found]
-    for one, own, origin in zip(found, keys, origins, strict=True):
-        agreeing = {o for o, key in zip(origins, keys, strict=True) if key & own and o != origin}
-        one.features.update(f"agrees:{name[5:]}" for name in agreeing)
-        people = sum(map(is_person, one.names))
-        one.features.update(
-            {band("names", len(own), 1, 2, 4)},
-            flags(
-                people=people == len(own),
-                no_person=not people,
-                site=any(map(site.resembles, one.names)),
-                agency=all(map(is_agency, one.names)),
-                lower_case=one.names[0].islower(),
-                capitals=one.names[0].isupper(),
-                in_head=one.names[0].lower() in head_text,
-                part_of_other=any(own < key for key in keys),
-                has_shorter=any(a != b and b in a for a in own for key in keys for b in key),
-            ),
-        )
-
-
-def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:
-    return name.lower() in head_text and is_person(name) and not site.resembles(name)
-
-
-def _is_borne_out(one: Byline, stated: list[Byline]) -> bool:
-    return any(other.names == one.names for other in stated)
-
-
-def _may_be_byline(one: Byline) -> bool:
-    features = one.features
-    if "in:comment" in features and "below<=1" not in features:
-        return False
-    if "in:caption" in features and "from:text" in features:
-        return False
-    if "zone:head" in features:
-        return True
-    return "in:teaser" not in features and not {"zone:away", "after_link"} <= features
-
-
-def _stated(data: StructuredData, language: str | None) -> Iterator[Byline]:
-    for kind, items in (("story", data.stories), ("page", data.objects)):
-        values = (data.texts(item.get("author") or item.get("creator")) for item in items)
-        if texts := next(filter(None, values), None):
-            yield Byline(_names_in(texts, language), {"from:ld", f"ld:{kind}"})
-            break
-    for name in [name for name in data.metas if name.endswith(_META_NAMES)][:8]:
-        if not name.startswith(("twitter", "smartbanner")):
-            kind = name if name in ("author", "article:author") else "other"
-            texts = [tidy(text) for text in data.metas[name][:20]]
-            yield Byline(_names_in(texts, language), {"from:meta", f"meta:{kind}"})
-    if BYLINE_CUE.fullmatch(f"{data.meta('twitter:label1')} "):
-        yield Byline(clean_names(data.meta("twitter:data1") or ""), {"from:meta", "meta:label"})
-
-
-def _names_in(texts: list[str], language: str | None) -> list[str]:
-    return distinct([name for text in texts for name in clean_names(text, language)])
-
-
-def _marked(around: Context, ring: Ring, language: str | None) -> Iterator[Byline]:
-    """Elements whose class or link says "author", alone and with their like beside them."""
-    marked = [
-        element
-        for element in around.elements_in(ring)
-        if (element.attrs or element.tag == "address")
-        and 0 < element.end - element.start <= 6
-        and _is_marked(element)
-    ]
-    marked.sort(key=lambda element: abs(element.start - around.headline.stop))
-    groups: dict[tuple[str, str], tuple[int, Byline]] = {}
-    for element in sorted(marked[:_MOST_MARKED], key=lambda element: element.index):
-        text = _text_of(around, element)
-        if not (names := clean_names(text, language)):
-            continue
-        kind = (element.tag, element.names[:30])
-        last, group = groups.get(kind, (0, None))
-        if group and element.start - last <= 3:
-            group.names[:] = distinct(group.names + names)
-        else:
-            features = {"from:mark", *around.describe(element.start, element)} | flags(
-                link=element.tag == "a",
-                rel=element.attrs.get("rel") == "author",
-                itemprop="itemprop" in element.attrs,
-                named_name="name" in element.names,
-                named_byline="byline" in element.names,
-                cued=BYLINE_CUE.match(text),
-                several_lines=element.end - element.start > 1,
-                long=len(text) > 80,
-            )
-            group = Byline(names, features)
-            yield group
-        groups[kind] = (element.start, group)
-
-
-def _is_marked(element: Element) -> bool:
-    attrs = element.attrs
-    if element.tag == "address":
-        return element.parent is not None and element.parent.tag in ("article", "header")
-    if "href" in attrs and (
-        attrs.get("rel") == "author" or _AUTHOR_PAGE.search(attrs["href"] or "")
-    ):
-        return True
-    names = attrs.get("itemprop") or attrs.get("class") or attrs.get("id")
-    return bool(names and _says_author(names[:200]))
-
-
-@lru_cache(maxsize=8192)
-def _says_author(names: str) -> bool:
-    return _MARK.search(names) is not None
-
-
-def _text_of(around: Context, element: Element) -> str:
-    if len(around.blocks[element.start].text) > 20 * _LONGEST_LINE:
-        return ""
-    pieces = element.node.text(separator="\0")[: 10 * _LONGEST_LINE].split("\0")
-    return PIECE.join(" ".join(words) for piece in pieces if (words := piece.split()))
-
-
-def _written(
-    around: Context, site: SiteNames, language: str | None, *, at_end: bool
-) -> Iterator[Byline]:
-    """Bylines that only their words give away, around the headline or at the story's end."""
-    blocks = around.blocks
-    lines = range(around.head.start, min(around.lead + 2, around.head.start + 30))
-    if at_end:
-        lines = range(max(around.end - 1, lines.stop), around.end + 8)
-    for index in range(lines.start, min(lines.stop, len(blocks))):
-        block = blocks[index]
-        if index in around.headline:
-            continue
-        names = _reporters(block) if language in ("zh", "ja", "ko") else []
-        features = {"cued"}
-        if not names and index <= around.lead and (opening := _OPENS_LEAD.match(block.text)):
-            names = [name for name in clean_names(opening[1], language) if is_person(name)]
-            names = names if is_prose(block) and not _NO_SURNAME.search(opening[1]) else []
-        if not names and width(block.text) <= _LONGEST_LINE:
-            names = _after_cue(block, blocks[index + 1 : index + 2], language)
-            if not names and 0 <= index - around.headline.stop < 4:
-                names, features = _beside_date(block, site), {"bare"}
-        if names:
-            yield Byline(names, {"from:text", *features, *around.describe(index, block.holder)})
-
-
-def _reporters(block: Block) -> list[str]:
-    """（记者 林海）at either end of a paragraph, or 김바다 기자 in a line."""
-    edges = block.text if len(block.text) < 120 else f"{block.text[:60]} {block.text[-60:]}"
-    if found := _IN_LEAD.search(edges):
-        return clean_names(found[1] or found[2])
-    if found := _OPENS_KOREAN_LEAD.match(block.text):
-        return distinct(re.findall(r"\w+", _KOREAN_JOB.sub("", found[1])))
-    if found := _OPENS_JAPANESE_LEAD.match(block.text):
-        return clean_names(found[1], "ja")
-    return [] if is_prose(block) else distinct(_BEFORE_TITLE.findall(edges))
-
-
-def _after_cue(block: Block, following: list[Block], language: str | None) -> list[str]:
-    if not _MAY_HOLD_CUE.search(block.text) and not BYLINE_CUE.match(f"{block.text[:40]} "):
-        return []
-    text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
-    if not BYLINE_CUE.match(f"{text} ") and (inner := _INNER_CUE.search(text)):
-        text = text[inner.end() :]
-    if BYLINE_CUE.fullmatch(f"{text} ") and following:
-        text += PIECE + spaced(following[0], PIECE)[:_LONGEST_LINE]
-    if not (cue := BYLINE_CUE.match(text)) or not (names := clean_names(text, language)):
-        return []
-    if any(mark in text[: cue.end() + 1] for mark in (":", "：", PIECE)):
-        return names
-    # "By Monday the ferry…" and 记者获悉… begin sentences.
-    if is_prose(block) or text.endswith("。"):
-        return []
-    one_word = " " not in names[0] and not text.endswith(".")
-    return names if is_person(names[0]) or is_agency(names[0]) or one_word else []
-
-
-def _beside_date(block: Block, site: SiteNames) -> list[str]:
-    """A name that shares the dateline with nothing to say what it is."""
-    text = spaced(block, PIECE)
-    if len(text) > 80 or block.linked or ":" in text[:20] or not any(find_dates(text)):
-        return []
-    names = [name for name in clean_names(text) if " " in name and is_person(name)]
-    return [name for name in names if not _NO_SURNAME.search(name) and not site.resembles(name)]
-
-
-# From a byline as it is written to a list of clean names.
-
-
+# Cleaning a byline into names
 PIECE = "\t"  # marks where one element's text ends and the next begins
 _LONGEST_BYLINE = 400
 _MOST_NAMES = 20
@@ -294,7 +70,7 @@ _LABELS = (
     r"authors?|author\(s\)|autor(?:in|en|a|es|e|ka)?|auteure?s?|auteur\(s\)|te[xk]st|texto?|words"
     r"|writer|reporter|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
 )
-BYLINE_CUE = re.compile(
+_BYLINE_CUE = re.compile(
     rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|מאת|автор)\s"
     r"|(?:本文)?(?:作者|撰文|撰稿|执筆|執筆|著者|筆者|文|글)\s?[:：/／|｜丨=]\s?"
     rf"|[{_HAN}]{{0,8}}?[记記]者\s?[:：]?\s?",
@@ -347,6 +123,227 @@ _PAIR = re.compile(r"\s(?:and|und|et|&)\s")
 _HAS_HAN = re.compile(rf"[{_HAN}\uac00-\ud7af]")
 
 
+class Byline(NamedTuple):
+    names: list[str]
+    features: set[str]
+
+
+def choose_authors(candidates: list[Byline]) -> list[str]:
+    order = ranked("authors", candidates)
+    return [visible(name) for name in order[0].names] if order else []
+
+
+def author_candidates(
+    context: Context, data: StructuredData, site: SiteNames, language: str | None
+) -> list[Byline]:
+    head = context.blocks[context.head.start : context.head.stop]
+    head_text = " ".join([block.text[:_LONGEST_LINE] for block in head]).lower()
+    found = []
+    for one in _stated(data, language):
+        # The usual case needs no search: the metadata names people, and the page confirms it.
+        if one.names and all(_is_shown_person(name, head_text, site) for name in one.names):
+            return [one]
+        if one.names:
+            found.append(one)
+    for distance, area in enumerate(islice(context.areas(), 2)):
+        shown = [*_marked(context, area, language)]
+        if not (shown and _is_confirmed(shown[0], found)):
+            shown += _written(context, site, language, at_end=distance == 1)
+        shown = [one for one in shown if _may_be_byline(one)]
+        found += shown
+        if any(_is_person(one.names[0]) for one in found) or (shown and distance) or len(found) > 2:
+            break
+    if len(found) > 1:
+        _compare(found, head_text, site)
+    return found
+
+
+def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
+    """Add the features of each byline's names, and of how they stand to the others'."""
+    keys = [frozenset(map(letters, one.names)) for one in found]
+    origins = [next(name for name in one.features if name.startswith("from:")) for one in found]
+    for one, own, origin in zip(found, keys, origins, strict=True):
+        agreeing = {o for o, key in zip(origins, keys, strict=True) if key & own and o != origin}
+        one.features.update(f"agrees:{name[5:]}" for name in agreeing)
+        people = sum(map(_is_person, one.names))
+        one.features.update(
+            {band("names", len(own), 1, 2, 4)},
+            flags(
+                people=people == len(own),
+                no_person=not people,
+                site=any(map(site.resembles, one.names)),
+                agency=all(map(is_agency, one.names)),
+                lower_case=one.names[0].islower(),
+                capitals=one.names[0].isupper(),
+                in_head=one.names[0].lower() in head_text,
+                part_of_other=any(own < key for key in keys),
+                has_shorter=any(a != b and b in a for a in own for key in keys for b in key),
+            ),
+        )
+
+
+def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:
+    return name.lower() in head_text and _is_person(name) and not site.resembles(name)
+
+
+def _is_confirmed(one: Byline, stated: list[Byline]) -> bool:
+    return any(other.names == one.names for other in stated)
+
+
+def _may_be_byline(one: Byline) -> bool:
+    features = one.features
+    if "in:comment" in features and "below<=1" not in features:
+        return False
+    if "in:caption" in features and "from:text" in features:
+        return False
+    if "zone:head" in features:
+        return True
+    return "in:teaser" not in features and not {"zone:away", "after_link"} <= features
+
+
+def _stated(data: StructuredData, language: str | None) -> Iterator[Byline]:
+    for kind, items in (("story", data.stories), ("page", data.objects)):
+        values = (data.texts(item.get("author") or item.get("creator")) for item in items)
+        if texts := next(filter(None, values), None):
+            yield Byline(_names_in(texts, language), {"from:ld", f"ld:{kind}"})
+            break
+    for name in [name for name in data.metas if name.endswith(_META_NAMES)][:8]:
+        if not name.startswith(("twitter", "smartbanner")):
+            kind = name if name in ("author", "article:author") else "other"
+            texts = [tidy(text) for text in data.metas[name][:20]]
+            yield Byline(_names_in(texts, language), {"from:meta", f"meta:{kind}"})
+    if _BYLINE_CUE.fullmatch(f"{data.meta('twitter:label1')} "):
+        yield Byline(clean_names(data.meta("twitter:data1") or ""), {"from:meta", "meta:label"})
+
+
+def _names_in(texts: list[str], language: str | None) -> list[str]:
+    return _distinct([name for text in texts for name in clean_names(text, language)])
+
+
+def _marked(context: Context, area: Area, language: str | None) -> Iterator[Byline]:
+    """Elements whose class or link says "author", alone and with their like beside them."""
+    marked = [
+        element
+        for element in context.elements_in(area)
+        if (element.attrs or element.tag == "address")
+        and 0 < element.end - element.start <= 6
+        and _is_marked(element)
+    ]
+    marked.sort(key=lambda element: abs(element.start - context.headline.stop))
+    groups: dict[tuple[str, str], tuple[int, Byline]] = {}
+    for element in sorted(marked[:_MOST_MARKED], key=lambda element: element.index):
+        text = _text_of(context, element)
+        if not (names := clean_names(text, language)):
+            continue
+        kind = (element.tag, element.names[:30])
+        last, group = groups.get(kind, (0, None))
+        if group and element.start - last <= 3:
+            group.names[:] = _distinct(group.names + names)
+        else:
+            features = {"from:mark", *context.describe(element.start, element)} | flags(
+                link=element.tag == "a",
+                rel=element.attrs.get("rel") == "author",
+                itemprop="itemprop" in element.attrs,
+                named_name="name" in element.names,
+                named_byline="byline" in element.names,
+                cued=_BYLINE_CUE.match(text),
+                several_lines=element.end - element.start > 1,
+                long=len(text) > 80,
+            )
+            group = Byline(names, features)
+            yield group
+        groups[kind] = (element.start, group)
+
+
+def _is_marked(element: Element) -> bool:
+    attrs = element.attrs
+    if element.tag == "address":
+        return element.parent is not None and element.parent.tag in ("article", "header")
+    if "href" in attrs and (
+        attrs.get("rel") == "author" or _AUTHOR_PAGE.search(attrs["href"] or "")
+    ):
+        return True
+    names = attrs.get("itemprop") or attrs.get("class") or attrs.get("id")
+    return bool(names and _says_author(names[:200]))
+
+
+@lru_cache(maxsize=8192)
+def _says_author(names: str) -> bool:
+    return _MARK.search(names) is not None
+
+
+def _text_of(context: Context, element: Element) -> str:
+    if len(context.blocks[element.start].text) > 20 * _LONGEST_LINE:
+        return ""
+    pieces = element.node.text(separator="\0")[: 10 * _LONGEST_LINE].split("\0")
+    return PIECE.join(" ".join(words) for piece in pieces if (words := piece.split()))
+
+
+def _written(
+    context: Context, site: SiteNames, language: str | None, *, at_end: bool
+) -> Iterator[Byline]:
+    """Bylines that only their words give away, around the headline or at the story's end."""
+    blocks = context.blocks
+    lines = range(context.head.start, min(context.lead + 2, context.head.start + 30))
+    if at_end:
+        lines = range(max(context.end - 1, lines.stop), context.end + 8)
+    for index in range(lines.start, min(lines.stop, len(blocks))):
+        block = blocks[index]
+        if index in context.headline:
+            continue
+        names = _reporters(block) if language in ("zh", "ja", "ko") else []
+        features = {"cued"}
+        if not names and index <= context.lead and (opening := _OPENS_LEAD.match(block.text)):
+            names = [name for name in clean_names(opening[1], language) if _is_person(name)]
+            names = names if is_prose(block) and not _NO_SURNAME.search(opening[1]) else []
+        if not names and width(block.text) <= _LONGEST_LINE:
+            names = _after_cue(block, blocks[index + 1 : index + 2], language)
+            if not names and 0 <= index - context.headline.stop < 4:
+                names, features = _beside_date(block, site), {"bare"}
+        if names:
+            yield Byline(names, {"from:text", *features, *context.describe(index, block.holder)})
+
+
+def _reporters(block: Block) -> list[str]:
+    """（记者 林海）at either end of a paragraph, or 김바다 기자 in a line."""
+    edges = block.text if len(block.text) < 120 else f"{block.text[:60]} {block.text[-60:]}"
+    if found := _IN_LEAD.search(edges):
+        return clean_names(found[1] or found[2])
+    if found := _OPENS_KOREAN_LEAD.match(block.text):
+        return _distinct(re.findall(r"\w+", _KOREAN_JOB.sub("", found[1])))
+    if found := _OPENS_JAPANESE_LEAD.match(block.text):
+        return clean_names(found[1], "ja")
+    return [] if is_prose(block) else _distinct(_BEFORE_TITLE.findall(edges))
+
+
+def _after_cue(block: Block, following: list[Block], language: str | None) -> list[str]:
+    if not _MAY_HOLD_CUE.search(block.text) and not _BYLINE_CUE.match(f"{block.text[:40]} "):
+        return []
+    text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
+    if not _BYLINE_CUE.match(f"{text} ") and (inner := _INNER_CUE.search(text)):
+        text = text[inner.end() :]
+    if _BYLINE_CUE.fullmatch(f"{text} ") and following:
+        text += PIECE + spaced(following[0], PIECE)[:_LONGEST_LINE]
+    if not (cue := _BYLINE_CUE.match(text)) or not (names := clean_names(text, language)):
+        return []
+    if any(mark in text[: cue.end() + 1] for mark in (":", "：", PIECE)):
+        return names
+    # "By Monday the ferry…" and 记者获悉… begin sentences.
+    if is_prose(block) or text.endswith("。"):
+        return []
+    one_word = " " not in names[0] and not text.endswith(".")
+    return names if _is_person(names[0]) or is_agency(names[0]) or one_word else []
+
+
+def _beside_date(block: Block, site: SiteNames) -> list[str]:
+    """A name that shares the dateline with nothing to say what it is."""
+    text = spaced(block, PIECE)
+    if len(text) > 80 or block.linked or ":" in text[:20] or not any(find_dates(text)):
+        return []
+    names = [name for name in clean_names(text) if " " in name and _is_person(name)]
+    return [name for name in names if not _NO_SURNAME.search(name) and not site.resembles(name)]
+
+
 def clean_names(text: str, language: str | None = None) -> list[str]:
     """The people in a byline; else the agencies, desks or user names in it."""
     return list(_clean_names(text[:_LONGEST_BYLINE], language))
@@ -357,15 +354,15 @@ def _clean_names(text: str, language: str | None) -> list[str]:
     if language != "ja" and not text.isascii():  # in Japanese the space is within the name
         text = _BETWEEN_HAN_NAMES.sub("、", text)
     parts = [name for part in _split(text) if (name := _clean(part))]
-    if any(map(is_person, parts)):
+    if any(map(_is_person, parts)):
         # Beside a person, anything else is a job, a place or a button.
-        parts = [part for part in parts if is_person(part) or is_agency(part)]
+        parts = [part for part in parts if _is_person(part) or is_agency(part)]
     elif not any(map(is_agency, parts)) and not (len(parts) == 2 and _PAIR.search(text)):
         parts = parts[:1]
-    return distinct(parts)
+    return _distinct(parts)
 
 
-def distinct(names: list[str]) -> list[str]:
+def _distinct(names: list[str]) -> list[str]:
     by_key: dict[str, str] = {}
     for name in names:
         by_key.setdefault(letters(name), name)
@@ -373,7 +370,7 @@ def distinct(names: list[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def is_person(name: str) -> bool:
+def _is_person(name: str) -> bool:
     """Whether this is shaped like a person's name."""
     if _HAS_HAN.match(name):
         return 2 <= len(name.replace(" ", "")) <= 5 and not name.endswith(("网", "报", "社", "報"))
@@ -386,7 +383,7 @@ def is_person(name: str) -> bool:
 def _split(text: str) -> list[str]:
     text = _ADDRESS.sub(PIECE, text) if "@" in text or "://" in text else text
     text = text.strip(" \t-–—|·•/(（【[")
-    if cue := BYLINE_CUE.match(text):
+    if cue := _BYLINE_CUE.match(text):
         text = text[cue.end() :]
     text = _BRACKETS.sub(PIECE, text)
     if (end := _END_OF_NAMES.search(text)) and end.start():
@@ -411,10 +408,10 @@ def _is_half_a_name(word: str) -> bool:
 
 
 def _clean(part: str) -> str | None:
-    if cue := BYLINE_CUE.match(f"{part} "):
+    if cue := _BYLINE_CUE.match(f"{part} "):
         part = part[cue.end() :]
     name = _TAIL.sub("", part).strip(' :：-–—*"“”„«»()（）[]【】©')
-    if (shorter := _ROLE_AFTER_NAME.sub("", name)) != name and is_person(shorter):
+    if (shorter := _ROLE_AFTER_NAME.sub("", name)) != name and _is_person(shorter):
         name = shorter
     if name.endswith(".") and name.rpartition(" ")[2][:-1].isalpha() and len(name.split()[-1]) > 3:
         name = name[:-1]

@@ -14,7 +14,7 @@ from newscrawl.text import width
 
 ABOVE, HEAD, STORY, TAIL, AWAY = "above", "head", "story", "tail", "away"
 
-Ring = tuple[range, range]  # blocks below the headline, and blocks above it
+Area = tuple[range, range]  # blocks below the headline, and blocks above it
 
 _BLOCKS_ABOVE = 12
 _LONGEST_HEAD = 60
@@ -158,7 +158,7 @@ class Context:
             known = self._regions[element.index] = self.regions(element.parent, depth + 1) | own
         return known
 
-    def rings(self) -> Iterator[Ring]:
+    def areas(self) -> Iterator[Area]:
         """The blocks around the headline, then those near the story, then the rest."""
         head, near = self.head, self.near
         yield range(self.headline.start, head.stop), range(head.start, self.headline.start)
@@ -166,11 +166,11 @@ class Context:
         stop = min(len(self.blocks), near.stop + _FARTHEST)
         yield range(near.stop, stop), range(max(near.start - _FARTHEST, 0), near.start)
 
-    def elements_in(self, ring: Ring) -> list[Element]:
+    def elements_in(self, area: Area) -> list[Element]:
         """The elements that start in these blocks."""
         elements = self.document.elements
         found = []
-        for side in ring:
+        for side in area:
             first = bisect_left(elements, side.start, key=_START)
             found += elements[first : bisect_left(elements, side.stop, key=_START)][:_MOST_ELEMENTS]
         return found

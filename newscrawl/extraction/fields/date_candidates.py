@@ -11,7 +11,7 @@ from newscrawl.dates.partial import PartialTime
 from newscrawl.dates.relative import find_relative
 from newscrawl.dates.words import BARE, OTHER, UPDATED, before_date
 from newscrawl.extraction.document import Block, Element, is_json_ld
-from newscrawl.extraction.fields.context import ABOVE, AWAY, HEAD, Context, Ring, is_prose, spaced
+from newscrawl.extraction.fields.context import ABOVE, AWAY, HEAD, Area, Context, is_prose, spaced
 from newscrawl.extraction.fields.ranking import band, flags
 from newscrawl.extraction.structured_data import StructuredData
 from newscrawl.text import width
@@ -108,18 +108,18 @@ def _kind_of_meta(name: str) -> str | None:
     return "meta:created" if kinds else "meta:date"
 
 
-def in_scripts(around: Context, reader: DateReader) -> Iterator[DateCandidate]:
+def in_scripts(context: Context, reader: DateReader) -> Iterator[DateCandidate]:
     """The first value in a script under a name such as `publishDate`. Other names do not count."""
-    for node in around.document.scripts[:60]:
+    for node in context.document.scripts[:60]:
         text = "" if is_json_ld(node) else node.text()
         if found := _IN_SCRIPT.search(text, 0, _LONGEST_SCRIPT):
             yield from reader.candidate(found[1], "script", "script")
             return
 
 
-def in_elements(around: Context, reader: DateReader, ring: Ring) -> Iterator[DateCandidate]:
+def in_elements(context: Context, reader: DateReader, area: Area) -> Iterator[DateCandidate]:
     """Machine-readable times on <time>, <abbr> and microdata elements."""
-    elements = around.elements_in(ring)
+    elements = context.elements_in(area)
     marked = [
         element
         for element in elements
@@ -127,17 +127,17 @@ def in_elements(around: Context, reader: DateReader, ring: Ring) -> Iterator[Dat
         or "datetime" in element.attrs
         or "content" in element.attrs
     ]
-    marked.sort(key=lambda element: abs(element.start - around.headline.stop))
+    marked.sort(key=lambda element: abs(element.start - context.headline.stop))
     for element in marked[:_MOST_TIMES]:
         get = element.attrs.get
         value = get("datetime") or get("title")
         if not value and "date" in element.names:
             value = get("content")
         for candidate in reader.candidate(value, "time", "time"):
-            candidate.features |= around.describe(element.start, element) | _name_features(element)
-            candidate.features |= _cue_features(_words_before(around, element), candidate.features)
+            candidate.features |= context.describe(element.start, element) | _name_features(element)
+            candidate.features |= _cue_features(_words_before(context, element), candidate.features)
             if element.end > element.start and _is_within_prose(
-                around.blocks[element.start], element
+                context.blocks[element.start], element
             ):
                 candidate.features.add("sentence")
             yield candidate
@@ -147,44 +147,44 @@ def _is_within_prose(block: Block, element: Element) -> bool:
     return element.end == element.start + 1 and is_prose(block) and block.holder is not element
 
 
-def _words_before(around: Context, element: Element) -> str:
+def _words_before(context: Context, element: Element) -> str:
     """The text that leads up to the date in an element."""
-    if element.start >= len(around.blocks) or element.end == element.start:
+    if element.start >= len(context.blocks) or element.end == element.start:
         return ""
-    line, own = spaced(around.blocks[element.start])[:_LONGEST_LINE], element.text[:_LONGEST_LINE]
+    line, own = spaced(context.blocks[element.start])[:_LONGEST_LINE], element.text[:_LONGEST_LINE]
     before = line[: max(line.find(own[:12]), 0)] + re.split(r"\d", own, maxsplit=1)[0]
-    return before if len(before) > 10 else f"{_label_above(around, element.start)} {before}"
+    return before if len(before) > 10 else f"{_label_above(context, element.start)} {before}"
 
 
-def in_text(around: Context, reader: DateReader, ring: Ring) -> Iterator[DateCandidate]:
+def in_text(context: Context, reader: DateReader, area: Area) -> Iterator[DateCandidate]:
     """Dates in the short lines of the page, the nearest to the headline first."""
-    blocks, start = around.blocks, around.headline.stop
-    below, above = ring
+    blocks, start = context.blocks, context.headline.stop
+    below, above = area
     lines = 0
     for index in (*below, *reversed(above)):
-        if index in around.headline:
+        if index in context.headline:
             continue
         block = blocks[index]
         if len(block.text) > _LONGEST_LINE:
-            if index in around.prose[:3]:
-                yield from _opening(around, reader, index)
+            if index in context.prose[:3]:
+                yield from _opening(context, reader, index)
             continue
-        close = -3 <= index - start < 8 and around.zone(index) in (ABOVE, HEAD)
+        close = -3 <= index - start < 8 and context.zone(index) in (ABOVE, HEAD)
         if (close and reader.fetched) or _MAY_HOLD_DATE.search(block.text):
-            found = list(_in_line(around, reader, index, close))
+            found = list(_in_line(context, reader, index, close))
             yield from found
             lines += bool(found)
             if lines == _MOST_LINES:
                 return
 
 
-def _opening(around: Context, reader: DateReader, index: int) -> Iterator[DateCandidate]:
+def _opening(context: Context, reader: DateReader, index: int) -> Iterator[DateCandidate]:
     """A press release has its date where its text begins: "Dover, 3 May 2024 - The ferry…"."""
-    block = around.blocks[index]
+    block = context.blocks[index]
     text = block.text[:70]
     dated = next(find_dates(text, reader.language, reader.month_first, reader.zone), None)
     if dated and _opens(text, dated):
-        features = {"text", "opening", *around.describe(index, block.holder)}
+        features = {"text", "opening", *context.describe(index, block.holder)}
         yield DateCandidate(dated.when, "text", features, dated.other_day)
 
 
@@ -194,14 +194,14 @@ def _opens(text: str, dated: FoundDate) -> bool:
 
 
 def _in_line(
-    around: Context, reader: DateReader, index: int, close: bool
+    context: Context, reader: DateReader, index: int, close: bool
 ) -> Iterator[DateCandidate]:
-    block = around.blocks[index]
+    block = context.blocks[index]
     text = spaced(block)
     if close and len(text) == 4 and text.isdigit():  # a year, with the day and the time below it
-        text = " ".join(spaced(part)[:20] for part in around.blocks[index : index + 3])
+        text = " ".join(spaced(part)[:20] for part in context.blocks[index : index + 3])
     elif close and len(text) < 40:
-        below = (part.text for part in around.blocks[index + 1 : index + 2])
+        below = (part.text for part in context.blocks[index + 1 : index + 2])
         text = " ".join((text, *filter(_CLOCK_ALONE.fullmatch, below)))
     dates = list(find_dates(text, reader.language, reader.month_first, reader.zone))[:3]
     origin = "text"
@@ -210,13 +210,13 @@ def _in_line(
         dates, origin = [FoundDate(when, 0, len(text))] if when else [], "relative"
     if not dates:
         return
-    place = around.describe(index, block.holder) | _name_features(block.holder)
+    place = context.describe(index, block.holder) | _name_features(block.holder)
     rest = width(text) - sum(width(text[dated.start : dated.end]) for dated in dates)
     done = 0
     for dated in dates:
         before = text[done : dated.start]
         if not done and len(before) < 4:
-            before = f"{_label_above(around, index)} {before}"
+            before = f"{_label_above(context, index)} {before}"
         if origin == "relative":
             before = re.split(r"\d", text, maxsplit=1)[0]
         features = {origin, band("rest", rest, 3, 20, 50, 100), *place}
@@ -226,12 +226,12 @@ def _in_line(
             and (rest < 12 or text[dated.end :].startswith((" |", " ·", " •"))),
             sentence=_in_sentence(block.pieces, text, dated),
             opening=rest > 30
-            and around.headline.stop <= index <= around.lead
+            and context.headline.stop <= index <= context.lead
             and _opens(text, dated),
             yearless=dated.when.day.year == NO_YEAR,
             # Chinese portals stamp their metadata anew each time that they rebuild a page.
             chinese_dateline=reader.language == "zh" and close and dated.when.clock and rest < 100,
-            timed_line=dated.when.clock and around.zone(index) != AWAY,
+            timed_line=dated.when.clock and context.zone(index) != AWAY,
             heading=block.element.tag in ("h1", "h2", "h3"),
         )
         yield DateCandidate(dated.when, origin, features, dated.other_day)
@@ -249,9 +249,9 @@ def _in_sentence(pieces: list[str], text: str, dated: FoundDate) -> bool:
     return wordy and rest.endswith((".", "。", "!", "?")) and not dated.when.clock
 
 
-def _label_above(around: Context, index: int) -> str:
+def _label_above(context: Context, index: int) -> str:
     """The block before, if it is only a label such as "Published"."""
-    text = around.blocks[index - 1].text if index and index - 1 not in around.headline else ""
+    text = context.blocks[index - 1].text if index and index - 1 not in context.headline else ""
     return text if _LABEL.fullmatch(text) and before_date(text) != OTHER else ""
 
 

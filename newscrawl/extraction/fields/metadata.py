@@ -51,9 +51,9 @@ class Candidates:
         self.site = SiteNames(self.data, url)
         self.titles = title_candidates(document, self.data, self.site, url)
         self.title = choose_title(self.titles)
-        self.around = Context(document, self.title.blocks)
+        self.context = Context(document, self.title.blocks)
         self.declared = declared_language(document, self.data)
-        lines = self.around.prose[:5] or self.around.near[:30]
+        lines = self.context.prose[:5] or self.context.near[:30]
         sample = [self.title.text or "", *(document.blocks[n].text[:600] for n in lines)]
         self.language = language_of(" ".join(sample), self.declared)
 
@@ -63,13 +63,13 @@ class Candidates:
         reader = DateReader(
             self.language, self._month_first(timezone), fetched, zone_named(timezone)
         )
-        return date_candidates(self.around, self.data, reader, self.url, hint)
+        return date_candidates(self.context, self.data, reader, self.url, hint)
 
     def bylines(self) -> list[Byline]:
-        return author_candidates(self.around, self.data, self.site, self.language)
+        return author_candidates(self.context, self.data, self.site, self.language)
 
     def publishers(self) -> list[Outlet]:
-        return publisher_candidates(self.around, self.site, self.title.text)
+        return publisher_candidates(self.context, self.site, self.title.text)
 
     def _month_first(self, timezone: str | None) -> bool:
         """Whether 03/05/2024 is more likely in March, as it is in American English."""
@@ -95,11 +95,11 @@ def read_metadata(
     dates = page.dates(fetched, timezone, hint)
     published = choose_published(dates, zone_named(timezone))
     authors = choose_authors(page.bylines())
-    source = credited_outlet(page.around, data, page.language)
+    source = credited_outlet(page.context, data, page.language)
     return Metadata(
         title=title.text,
         headline=title.blocks.start if title.blocks else None,
-        end=len(page.around.blocks),
+        end=len(page.context.blocks),
         published=published.iso,
         published_from=published.origin,
         has_own_date=published.origin != "updated"

@@ -4,16 +4,8 @@ import re
 from functools import lru_cache
 
 from newscrawl.extraction.structured_data import StructuredData
-from newscrawl.text import width
+from newscrawl.text import width, word_lists
 
-_AGENCY_NAMES = (
-    "Reuters|AP|Associated Press|The Associated Press|AFP|Agence France-Presse|dpa|dpa-AFX"
-    "|Deutsche Presse-Agentur|epd|KNA|SID|APA|SDA|Keystone-SDA|ANSA|Adnkronos|EFE|Europa Press|Lusa"
-    "|PA Media|Press Association|AAP|Canadian Press|The Canadian Press|UPI|Bloomberg|Xinhua|Yonhap"
-    "|Kyodo|Jiji Press|PTI|IANS|ANI|TASS|Interfax|ANP|Belga|PAP|ČTK|MTI|NTB|TT|Ritzau|STT|Bernama"
-    "|Antara|Anadolu Agency|IRNA|WAM|Agência Brasil|Télam|ТАСС|РИА Новости|Интерфакс|新华社|中新社"
-    "|中央社|共同通信|時事通信|연합뉴스|뉴시스"
-)
 _LONGEST_NAME = 120
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -36,7 +28,7 @@ def letters(text: str) -> str:
     return _NOT_LETTERS.sub("", text).casefold()
 
 
-_AGENCIES = frozenset(map(letters, _AGENCY_NAMES.split("|")))
+_AGENCIES = frozenset(map(letters, word_lists(__file__)["agencies"]))
 
 
 def is_agency(name: str) -> bool:

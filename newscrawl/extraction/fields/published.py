@@ -1,4 +1,4 @@
-"""The time of first publication, weighed from all the witnesses of it."""
+"""The time of first publication, weighed from all the dates that the page gives."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from newscrawl.dates.clocks import is_offset
 from newscrawl.dates.in_url import day_in_url
 from newscrawl.dates.parse import NO_YEAR
 from newscrawl.dates.partial import PartialTime, time_at
-from newscrawl.extraction.fields.context import Context, Ring
+from newscrawl.extraction.fields.context import Area, Context
 from newscrawl.extraction.fields.date_candidates import (
     DateCandidate,
     DateReader,
@@ -34,7 +34,7 @@ class Published(NamedTuple):
 
 
 def date_candidates(
-    around: Context, data: StructuredData, reader: DateReader, url: str | None, hint: str | None
+    context: Context, data: StructuredData, reader: DateReader, url: str | None, hint: str | None
 ) -> list[DateCandidate]:
     found = [*in_json_ld(data, reader), *in_metas(data, reader)]
     found += reader.candidate(hint, "feed", "feed")
@@ -43,15 +43,15 @@ def date_candidates(
     clocks: list[DateCandidate] = []  # these only tell the outlet's offset
     if not _are_unanimous(found) or reader.language == "zh":
         stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
-        for ring in around.rings():
-            shown = _shown_in(ring, around, reader)
+        for area in context.areas():
+            shown = _shown_in(area, context, reader)
             found += shown
             if stated or any(map(_is_dateline, shown)):
                 break
         else:
-            found += in_scripts(around, reader)
+            found += in_scripts(context, reader)
     elif any(one.when.offset == 0 for one in found):
-        clocks = _shown_in(next(around.rings()), around, reader)
+        clocks = _shown_in(next(context.areas()), context, reader)
 
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
@@ -60,8 +60,8 @@ def date_candidates(
     return found
 
 
-def _shown_in(ring: Ring, around: Context, reader: DateReader) -> list[DateCandidate]:
-    return [*in_elements(around, reader, ring), *in_text(around, reader, ring)]
+def _shown_in(area: Area, context: Context, reader: DateReader) -> list[DateCandidate]:
+    return [*in_elements(context, reader, area), *in_text(context, reader, area)]
 
 
 def _are_unanimous(found: list[DateCandidate]) -> bool:
@@ -214,7 +214,7 @@ def _compare(found: list[DateCandidate], url: str) -> None:
 
 
 def _sharpen(when: PartialTime, others: list[DateCandidate]) -> PartialTime:
-    """Take the hour and the offset from the witnesses that agree and say more."""
+    """Take the hour and the offset from the candidates that agree and say more."""
     near = [one for one in others if one.features.isdisjoint(("zone:away", "after_link"))]
     timed = [one.when for one in near if "clock" in one.features and one.origin != "relative"]
     if when.clock in (None, time.min):

@@ -67,41 +67,41 @@ class Outlet(NamedTuple):
     features: set[str]
 
 
-def credited_outlet(around: Context, data: StructuredData, language: str | None) -> str | None:
-    name = next(_credits(around, data, language), None)
+def credited_outlet(context: Context, data: StructuredData, language: str | None) -> str | None:
+    name = next(_credits(context, data, language), None)
     return name and visible(name)
 
 
-def _credits(around: Context, data: StructuredData, language: str | None) -> Iterator[str]:
+def _credits(context: Context, data: StructuredData, language: str | None) -> Iterator[str]:
     """The page's credits, the surest first."""
-    start, count = around.headline.stop, len(around.blocks)
-    head = [*range(start, min(around.lead + 1, start + 30, count))]
-    head += range(around.headline.start - 1, max(around.headline.start - 4, -1), -1)
-    tail = range(max(around.end - 2, start), min(around.end + 6, count))
-    yield from _marked(around, head)
+    start, count = context.headline.stop, len(context.blocks)
+    head = [*range(start, min(context.lead + 1, start + 30, count))]
+    head += range(context.headline.start - 1, max(context.headline.start - 4, -1), -1)
+    tail = range(max(context.end - 2, start), min(context.end + 6, count))
+    yield from _marked(context, head)
     if language == "zh":
         stated = data.meta("source", "contentsource", "mediaid", "og:source", "article:source")
         if stated and (name := _outlet_name(stated)) and not name.isascii():
             yield name
 
-    yield from _marked(around, tail)
-    for index in around.prose[:2]:
-        if (wire := _WIRE_IN_LEAD.match(around.blocks[index].text)) and is_agency(wire[1]):
+    yield from _marked(context, tail)
+    for index in context.prose[:2]:
+        if (wire := _WIRE_IN_LEAD.match(context.blocks[index].text)) and is_agency(wire[1]):
             yield wire[1]
     if language == "zh":
-        yield from _unmarked(around)
-        for index in around.prose[:2]:
-            if wire := _CHINESE_WIRE.match(around.blocks[index].text):
+        yield from _unmarked(context)
+        for index in context.prose[:2]:
+            if wire := _CHINESE_WIRE.match(context.blocks[index].text):
                 yield wire[1]
-        for node in around.document.scripts[:60]:
+        for node in context.document.scripts[:60]:
             if found := _IN_SCRIPT.search(node.text(), 0, 100_000):
                 yield found[1]
 
 
-def _marked(around: Context, lines: Iterable[int]) -> Iterator[str]:
+def _marked(context: Context, lines: Iterable[int]) -> Iterator[str]:
     """The names after "Source:" or 来源 in these blocks."""
     for index in lines:
-        block = around.blocks[index]
+        block = context.blocks[index]
         if len(block.text) > _LONGEST_LINE or not _MAY_HOLD_CUE.search(block.text):
             continue
         text = spaced(block, PIECE)
@@ -113,11 +113,11 @@ def _marked(around: Context, lines: Iterable[int]) -> Iterator[str]:
             cue[0].rstrip().endswith((":", "：")) and (chinese or not cue.start())
         ):
             continue
-        if around.regions(block.holder) & {"caption", "comment", "teaser"}:
+        if context.regions(block.holder) & {"caption", "comment", "teaser"}:
             continue
         rest = text[cue.end() :]
-        if not rest and index + 1 < len(around.blocks):
-            rest = around.blocks[index + 1].text
+        if not rest and index + 1 < len(context.blocks):
+            rest = context.blocks[index + 1].text
         name = _outlet_name(rest)
         # Under a picture or a chart, "Source:" credits that and not the story.
         if name and (chinese or not block.images or any(find_dates(text))):
@@ -131,12 +131,12 @@ def _outlet_name(text: str) -> str | None:
     return None
 
 
-def _unmarked(around: Context) -> Iterator[str]:
+def _unmarked(context: Context) -> Iterator[str]:
     """On Chinese portals the outlet stands by the headline and the time, with no word to say so."""
-    start = around.headline.stop
+    start = context.headline.stop
     lines = [
         block
-        for block in around.blocks[start : min(start + 8, around.lead)]
+        for block in context.blocks[start : min(start + 8, context.lead)]
         if len(block.text) < 80
     ]
     beside_time, first_below = [], []
@@ -165,12 +165,12 @@ def choose_publisher(candidates: list[Outlet]) -> str | None:
     return order[0].name if order else None
 
 
-def publisher_candidates(around: Context, site: SiteNames, title: str | None) -> list[Outlet]:
+def publisher_candidates(context: Context, site: SiteNames, title: str | None) -> list[Outlet]:
     name = site.stated.get("site_name")
     if name and name == site.stated.get("publisher") and _PLAIN_NAME.fullmatch(name):
         return [Outlet(name, set())]
     found: dict[str, set[str]] = {}
-    for origin, name in _publisher_names(around, site, title):
+    for origin, name in _publisher_names(context, site, title):
         if not 2 <= len(name) <= _LONGEST_NAME * 2 or "://" in name or name == title:
             continue
         found.setdefault(name, set()).add(f"from:{origin}")
@@ -203,11 +203,11 @@ def publisher_candidates(around: Context, site: SiteNames, title: str | None) ->
 
 
 def _publisher_names(
-    around: Context, site: SiteNames, title: str | None
+    context: Context, site: SiteNames, title: str | None
 ) -> Iterator[tuple[str, str]]:
     yield from site.stated.items()
     known = letters(title or "")
-    whole = tidy(around.document.title)[:300]
+    whole = tidy(context.document.title)[:300]
     if title:  # a colon parts the site from the headline only right beside the headline
         whole = whole.replace(f"{title}：", f"{title} | ").replace(f"{title} : ", f"{title} | ")
     parts = title_parts(whole)
@@ -216,7 +216,7 @@ def _publisher_names(
         named = [part for part in others if site.resembles(part)]
         yield "title", (named or others)[-1]
     if not site.stated:
-        for block in around.document.blocks[-12:]:
+        for block in context.document.blocks[-12:]:
             if found := _COPYRIGHT.search(block.text, 0, _LONGEST_LINE):
                 if not found[1].lower().startswith(("all", "copyright", "tou", "tod", "版权")):
                     yield "copyright", visible(found[1])

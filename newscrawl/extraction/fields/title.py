@@ -36,7 +36,7 @@ class TitleCandidate:
     text: str
     features: set[str] = field(default_factory=set)
     blocks: range | None = None
-    standing: int = 0  # how much the place in `blocks` looks like a headline's
+    place_score: int = 0  # how much the place in `blocks` looks like a headline's
 
 
 def choose_title(candidates: list[TitleCandidate]) -> Title:
@@ -74,9 +74,9 @@ def title_candidates(
     for text, blocks, element, features in _shown_titles(document, stated):
         one = candidate(visible(text))
         features |= _place_features(document, blocks, element)
-        standing = _standing(features)
-        if one.blocks is None or standing > one.standing:
-            one.features, one.blocks, one.standing = features, blocks, standing
+        place_score = _place_score(features)
+        if one.blocks is None or place_score > one.place_score:
+            one.features, one.blocks, one.place_score = features, blocks, place_score
     for origin, text in stated.items():
         bare = bare_titles[text]
         candidate(bare).features.add(f"from:{origin}")
@@ -211,7 +211,7 @@ def _place_features(document: Document, blocks: range, element: Element) -> set[
     )
 
 
-_STANDING = {
+_PLACE_SCORES = {
     "tag:h1": 5,
     "tag:h2": 3,
     "tag:h3": 2,
@@ -227,8 +227,8 @@ _STANDING = {
 }
 
 
-def _standing(features: set[str]) -> int:
-    return sum(_STANDING.get(name, 0) for name in features)
+def _place_score(features: set[str]) -> int:
+    return sum(_PLACE_SCORES.get(name, 0) for name in features)
 
 
 def _text_features(
