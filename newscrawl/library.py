@@ -20,7 +20,7 @@ from newscrawl.store.store import Store
 
 T = TypeVar("T")
 
-ITEMS_PER_HOP = 32
+ITEMS_PER_BATCH = 32
 
 
 def open_archive(place: str | os.PathLike[str] = "data") -> "Archive":
@@ -106,12 +106,12 @@ async def _site_totals(store: Store) -> AsyncIterator[dict[str, Any]]:
 async def _read_in_batches(
     settings: Settings, read: Callable[[Store], AsyncIterator[T]]
 ) -> AsyncGenerator[list[T], None]:
-    store = await open_store(settings)
+    store = await open_store(settings, upgrade=False)
     try:
         batch = []
         async for item in read(store):
             batch.append(item)
-            if len(batch) == ITEMS_PER_HOP:
+            if len(batch) == ITEMS_PER_BATCH:
                 yield batch
                 batch = []
         if batch:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from newscrawl.records import Article
 from newscrawl.store.backends.base import Reader, get, having
-from newscrawl.store.duplicates.merge import Duplicates, exported_id
+from newscrawl.store.duplicates.merge import Duplicates
 from newscrawl.store.records import Extracted, Held
 from newscrawl.store.schema import ArticleRow, PageRow, StoryRow
 from newscrawl.store.stories import drop_versions
@@ -46,7 +46,7 @@ def prepare(result: Extracted) -> Prepared:
 
 def article_of(story: StoryRow, row: ArticleRow) -> Article:
     known = {name: row.fields[name] for name in FIELDS if name in row.fields}
-    return Article(id=exported_id(story), seq=story.seq, duplicate_of=story.duplicate_of, **known)
+    return Article(id=story.exported_id, seq=story.seq, duplicate_of=story.duplicate_of, **known)
 
 
 async def record_results(transaction: Transaction, batch: Sequence[Prepared]) -> None:
@@ -98,13 +98,13 @@ async def look_up(reader: Reader, urls: Collection[str]) -> dict[str, Held]:
 async def states_of(reader: Reader, stories: Collection[StoryRow]) -> dict[str, Held]:
     hidden = [story.group for story in stories if story.group and story.seq is None]
     duplicates = await having(reader, StoryRow, "group", hidden)
-    exported = {story.group: exported_id(story) for story in duplicates if story.seq}
+    exported = {story.group: story.exported_id for story in duplicates if story.seq}
 
     def state_of(story: StoryRow) -> Held:
         if story.pending:
             return Held("unextracted", story.id)
         if story.seq:
-            return Held("exported", exported_id(story))
+            return Held("exported", story.exported_id)
         if story.group in exported:
             return Held("exported", exported[story.group])
         return Held("failed" if story.error else "not_news", story.id)

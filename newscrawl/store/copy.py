@@ -21,9 +21,10 @@ from newscrawl.store.backends.base import (
     batches_by_weight,
     fetch,
     following,
+    read_meta,
 )
-from newscrawl.store.opening import COPYING, read_meta
 from newscrawl.store.schema import (
+    COPYING,
     TABLES,
     ArticleRow,
     BanRow,

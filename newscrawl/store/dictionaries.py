@@ -5,10 +5,9 @@ dictionary costs no space of its own.
 """
 
 import threading
-import time
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 
+from cachetools import LRUCache, TTLCache
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -44,7 +43,7 @@ class SiteDictionary(Struct):
     """The dictionary that this process uses for a site, and how well it has been doing."""
 
     row: DictionaryRow
-    miss_limit: int = LEAST_MISS_LIMIT  # misses in a row that end it
+    miss_limit: int = LEAST_MISS_LIMIT  # so many pages in a row that fit badly end its use
     uses: int = 0
     fits: int = 0
     misses: int = 0
@@ -86,27 +85,23 @@ class DictionaryCache:
     """
 
     def __init__(self) -> None:
-        self._texts: OrderedDict[str, tuple[Dictionary, float]] = OrderedDict()
-        self._bytes = 0
+        self._texts = LRUCache[str, Dictionary](CACHE_BYTES, getsizeof=len)
+        # The sizes of those that are not idle. While these fit, only idle ones are evicted.
+        self._in_use: TTLCache[str, int] = TTLCache(CACHE_BYTES, IDLE_SECONDS, getsizeof=int)
         self._lock = threading.Lock()
 
     def held(self, ids: Iterable[str]) -> dict[str, Dictionary]:
         with self._lock:
-            texts = {key: self._texts.pop(key)[0] for key in ids if key in self._texts}
-            self._texts.update((key, (text, time.monotonic())) for key, text in texts.items())
+            texts = {key: self._texts[key] for key in ids if key in self._texts}
+            self._in_use.update((key, len(text)) for key, text in texts.items())
             return texts
 
     def offer(self, key: str, text: Dictionary) -> bool:
+        """Returns whether the text was taken in."""
         with self._lock:
-            now = time.monotonic()
-            while self._bytes + len(text) > CACHE_BYTES:
-                _, last_used = next(iter(self._texts.values()))
-                if now - last_used < IDLE_SECONDS:
-                    return False
-                self._bytes -= len(self._texts.popitem(last=False)[1][0])
-            if key not in self._texts:
-                self._texts[key] = text, now
-                self._bytes += len(text)
+            if self._in_use.currsize + len(text) > CACHE_BYTES:
+                return False
+            self._texts[key], self._in_use[key] = text, len(text)
             return True
 
 

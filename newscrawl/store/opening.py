@@ -5,15 +5,15 @@ import uuid
 
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.settings import Settings
-from newscrawl.store.backends.base import Backend, Reader, Writes
+from newscrawl.store import migrations
+from newscrawl.store.backends.base import Backend, Reader, ReadOnlyError, Writes, read_meta
 from newscrawl.store.backends.sqlite import FILE_NAME, SqliteBackend
-from newscrawl.store.schema import FORMAT, MetaRow
+from newscrawl.store.schema import COPYING, FORMAT, MetaRow
 from newscrawl.store.store import Store
 
 log = logging.getLogger(__name__)
 
 MONGO_SCHEMES = ("mongodb://", "mongodb+srv://")
-COPYING = "copying"  # in `meta` from the first write of a copy until it is verified
 
 
 class NoStoreError(NewscrawlError):
@@ -24,8 +24,8 @@ class NoStoreError(NewscrawlError):
         )
 
 
-async def open_table_store(settings: Settings, *, create: bool) -> Store:
-    backend, meta = await open_backend(settings, create=create)
+async def open_checked(settings: Settings, *, create: bool, upgrade: bool) -> Store:
+    backend, meta = await open_backend(settings, create=create, upgrade=upgrade)
     if COPYING in meta:
         problem = f"{backend.name} is an unfinished copy: run `newscrawl copy` again"
         if create:
@@ -35,7 +35,9 @@ async def open_table_store(settings: Settings, *, create: bool) -> Store:
     return Store(backend, meta["identity"])
 
 
-async def open_backend(settings: Settings, *, create: bool) -> tuple[Backend, dict[str, str]]:
+async def open_backend(
+    settings: Settings, *, create: bool, upgrade: bool = True
+) -> tuple[Backend, dict[str, str]]:
     """The back end of a store that this version can use, and its `meta` table."""
     backend = _backend(settings, create)
     try:
@@ -44,23 +46,22 @@ async def open_backend(settings: Settings, *, create: bool) -> tuple[Backend, di
             if not create:
                 raise NoStoreError(backend.name)
             await backend.prepare()
-            meta = await backend.write(_found)
-        if meta["format"] != str(FORMAT):
-            raise NewscrawlError(
-                f"the store {backend.name} has format {meta['format']}, and this newscrawl "
-                f"knows only format {FORMAT}: upgrade newscrawl"
-            )
+            meta = await backend.write(_initialise)
+        number = migrations.known_format(meta["format"], f"the store {backend.name}")
+        if number < FORMAT and upgrade:
+            try:
+                await migrations.upgrade(backend)
+            except ReadOnlyError:  # an earlier format can be read as it is
+                if create:
+                    raise
+            meta = await backend.read(read_meta)
     except BaseException:
         await backend.close()
         raise
     return backend, meta
 
 
-async def read_meta(reader: Reader) -> dict[str, str]:
-    return {row.id: row.value for row in await reader.find(MetaRow, {})}
-
-
-async def _found(reader: Reader, writes: Writes) -> dict[str, str]:
+async def _initialise(reader: Reader, writes: Writes) -> dict[str, str]:
     """Give a new store its identity, unless another process was quicker."""
     meta = {"format": str(FORMAT), "identity": uuid.uuid4().hex} | await read_meta(reader)
     for name, value in meta.items():

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
+from cachetools import LRUCache
 from isal.isal_zlib import crc32
 
 from newscrawl.compression import DamagedError
@@ -42,8 +43,8 @@ SITES_REMEMBERED = 50_000
 class PageStore:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._texts = DictionaryCache()
-        self._current: dict[str, SiteDictionary] = {}
+        self._cache = DictionaryCache()
+        self._current = LRUCache[str, SiteDictionary](SITES_REMEMBERED)
         self._writing = asyncio.Lock()
 
     async def put(self, pages: Iterable[Page]) -> int:
@@ -97,11 +98,14 @@ class PageStore:
             _enter(writes, packed, old)
             return True
 
-        self._current = current if await self._backend.write(work, packed.contents) else {}
+        is_written = await self._backend.write(work, packed.contents)
+        self._current.clear()
+        if is_written:
+            self._current.update(current)
 
     async def _dictionaries(self, ids: Iterable[str]) -> BatchDictionaries:
         wanted = set(ids)
-        texts = self._texts.held(wanted)
+        texts = self._cache.held(wanted)
         missing = wanted - texts.keys()
 
         async def read(reader: Reader) -> dict[str, bytes]:
@@ -109,7 +113,7 @@ class PageStore:
             return await read_frames(reader, {key: row.stored_bytes for key, row in rows.items()})
 
         return BatchDictionaries(
-            self._texts, texts, await self._backend.read(read) if missing else {}
+            self._cache, texts, await self._backend.read(read) if missing else {}
         )
 
     async def _frames(self, sizes: dict[str, int]) -> dict[str, bytes]:
@@ -131,9 +135,7 @@ class PageStore:
             both = (*earlier, *((row, pages[address_id(row.id)]) for row in rows))
             packed = pack(((row, payload_of(page)) for row, page in both), current, dictionaries)
             if await self._commit(rows, kept, packed):
-                if len(self._current) > SITES_REMEMBERED:
-                    self._current.clear()
-                self._current |= current
+                self._current.update(current)
                 return len(rows)
             self._current.clear()
 

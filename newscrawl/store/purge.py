@@ -26,21 +26,24 @@ from newscrawl.store.backends.base import (
     get,
     having,
     prefixed,
+    read_meta,
     scan,
 )
 from newscrawl.store.contents import orphans_among
 from newscrawl.store.dictionaries import remove_dictionary
 from newscrawl.store.history import packed, unpacked
-from newscrawl.store.opening import COPYING, read_meta
 from newscrawl.store.queries import select_stories
 from newscrawl.store.records import Selection
 from newscrawl.store.schema import (
+    COPYING,
     BanRow,
     ContentRow,
     DictionaryRow,
     HarvestRow,
     HistoryRow,
     PageRow,
+    ProfileRow,
+    RevisionRow,
     SiteRow,
     StoryRow,
     TotalsRow,
@@ -125,7 +128,8 @@ async def erase(store: Store, erasure: Erasure) -> None:
     async for ids in _page_ids(store, erasure):
         await store.transact(partial(_delete_pages, ids=ids))
     await _retire_banned_dictionaries(store)
-    await store.delete_rows(TotalsRow, erasure.sites)
+    for table in (TotalsRow, ProfileRow):
+        await store.delete_rows(table, erasure.sites)
     await store.backend.compact()
 
 
@@ -259,7 +263,10 @@ async def _delete_pages(transaction: Transaction, ids: list[str]) -> None:
     pages = (await get(transaction.reader, PageRow, ids)).values()
     for page in pages:
         replace_page(transaction.writes, page, None)
-    await update_stories(transaction, {page.story for page in pages})
+    stories = {page.story for page in pages}
+    await update_stories(transaction, stories)
+    revisions = await having(transaction.reader, RevisionRow, "story", stories)
+    transaction.writes.delete(RevisionRow, (row.id for row in revisions))
     # A writer that was killed may have left frames of these pages that nothing refers to.
     pieces = {
         piece: piece.rpartition(".")[0]

@@ -46,6 +46,13 @@ class Extracted(Struct, frozen=True):
     listed: str | None = None  # the date that its feed gave
 
 
+class Deletion(Struct, frozen=True):
+    """Says that the article with this id has left the export."""
+
+    id: str
+    seq: int
+
+
 class Held(Struct, frozen=True):
     """What became of a stored address."""
 

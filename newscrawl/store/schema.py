@@ -8,7 +8,10 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, field
 
-FORMAT = 1
+FORMAT = 2  # `migrations` leads here from the earlier ones
+COPYING = "copying"  # in `meta` from the first write of a copy until it is verified
+# Begins a story's `group`. Version 0.1.0 wrote a digest there, and exported the story's own id.
+GROUP_PREFIX = "="
 
 
 class Row(Struct, gc=False):
@@ -16,6 +19,7 @@ class Row(Struct, gc=False):
     # An index leaves out the rows whose first indexed field is None.
     indexes: ClassVar[tuple[tuple[str, ...], ...]] = ()
     bulky: ClassVar[bool] = False
+    since_format: ClassVar[int] = 1  # in a store of an earlier format, the table reads as empty
 
     id: str
 
@@ -34,6 +38,8 @@ class MetaRow(Row):
 
 
 class NoteRow(Row):
+    """A small named value, such as a pipeline's cursor."""
+
     table = "notes"
 
     value: str
@@ -62,6 +68,8 @@ class DictionaryRow(Row):
 
 
 class PageRow(Row):
+    """A download, keyed by its final URL. Its headers and HTML are in `contents`."""
+
     table = "pages"
     indexes = (("story",), ("dictionary",))
 
@@ -92,6 +100,8 @@ class ArticleRow(Row):
 
 
 class StoryRow(Row):
+    """The pages that share a story URL, and how far they are on their way to the export."""
+
     table = "stories"
     indexes = (
         ("pending",),
@@ -126,6 +136,56 @@ class StoryRow(Row):
     signature: bytes | None = field(default=None, name="sketch")  # MinHash, to find reprints by
     original: str | None = None  # the id of the story that `duplicate_of` names
     duplicate_of: str | None = None
+
+    @property
+    def exported_id(self) -> str:
+        group = self.group or ""
+        return group.removeprefix(GROUP_PREFIX) if group.startswith(GROUP_PREFIX) else self.id
+
+
+class DeletionRow(Row):
+    """An exported id that has left the export. It holds nothing else of its story.
+
+    These rows and the stories that have a `seq` make up the change log, with one entry for each
+    id: its latest. So the row goes if its id is exported again.
+    """
+
+    table = "deletions"
+    indexes = (("seq",),)
+    since_format = 2
+
+    seq: int
+
+
+class RevisionRow(Row):
+    """One revision of an exported article, keyed `ARTICLE:NUMBER`.
+
+    An article without any row is at its first revision, and is not withdrawn.
+    """
+
+    table = "revisions"
+    indexes = (("article", "number"), ("story",), ("seen",))
+    since_format = 2
+
+    article: str  # the exported id
+    number: int  # from 1
+    story: str  # holds its pages and its article: the address's story, or an earlier version
+    site: str
+    seen: float  # when it was first downloaded
+    modified: str | None = None  # what the page states
+    withdrawn: float | None = None  # when the story was seen to be gone
+
+
+class ProfileRow(Row):
+    """How a site is extracted, keyed by its name."""
+
+    table = "profiles"
+    bulky = True
+    since_format = 2
+
+    settings: str = "{}"  # JSON: what the site's file said
+    learned: bytes | None = None  # what its pages showed
+    version: int = 0  # rises whenever `learned` changes
 
 
 class IndexRow(Row):
@@ -187,7 +247,10 @@ TABLES: tuple[type[Row], ...] = (
     PageRow,
     ArticleRow,
     StoryRow,
+    RevisionRow,
+    DeletionRow,
     IndexRow,
+    ProfileRow,
     TotalsRow,
     HistoryRow,
     SiteRow,

@@ -6,8 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapp
 from functools import partial
 from typing import TypeVar
 
-import msgspec
-
 from newscrawl.records import Article, Harvest, Page, SiteHarvest
 from newscrawl.sites.site import Site
 from newscrawl.store.articles import (
@@ -31,10 +29,12 @@ from newscrawl.store.backends.base import (
 )
 from newscrawl.store.history import harvest_rows, latest_harvests, site_history
 from newscrawl.store.pages import PageStore
+from newscrawl.store.profiles import profile_of, read_profiles, write_profiles
 from newscrawl.store.queries import select_stories, with_articles
 from newscrawl.store.records import (
     Bans,
     Breakdown,
+    Deletion,
     Extracted,
     Held,
     PageEntry,
@@ -46,6 +46,7 @@ from newscrawl.store.schema import (
     COUNTERS,
     ArticleRow,
     BanRow,
+    DeletionRow,
     MetaRow,
     NoteRow,
     PageRow,
@@ -171,6 +172,27 @@ class Store:
                 if row.fields["is_article"]:
                     yield article_of(story, row)
 
+    async def changes(self, selection: Selection) -> AsyncIterator[Article | Deletion]:
+        """The change log after `selection.after`, by rising `seq`, up to the moment of the call.
+
+        No other filter applies to deletions, as nothing is kept of them to filter by.
+        """
+        # On MongoDB a commit appears table by table. Up to this number, all of it is there.
+        last = await self.last_seq()
+        deletions = self._deletions(Span(min(selection.after or 0, last) + 1, last + 1))
+        deletion = await anext(deletions, None)
+        async for article in self.articles(selection):
+            assert article.seq
+            if article.seq > last:
+                break
+            while deletion and deletion.seq < article.seq:
+                yield deletion
+                deletion = await anext(deletions, None)
+            yield article
+        while deletion:
+            yield deletion
+            deletion = await anext(deletions, None)
+
     async def last_seq(self) -> int:
         """The greatest `seq` given out so far."""
         row = (await fetch(self.backend, MetaRow, ["seq"])).get("seq")
@@ -238,21 +260,16 @@ class Store:
 
     async def profiles(self, given: Sequence[Site] = (), *, remember: bool = False) -> list[Site]:
         """The sites that are not extracted generically: as given, else as last remembered."""
-        stored = await self.note("recipes") or "[]"
-        names = {site.name for site in given}
-        sites = [s for s in msgspec.json.decode(stored, type=list[Site]) if s.name not in names]
-        sites += [
-            Site(s.name, (), parser=s.parser, timezone=s.timezone, templates=s.templates)
-            for s in given
-            if s.templates or s.timezone or s.parser
-        ]
-        sites.sort(key=lambda site: site.name)
-        if remember and (text := msgspec.json.encode(sites).decode()) != stored:
-            await self.put_note("recipes", text)
-        return sites
+        profiles = await self.backend.read(read_profiles)
+        changed = [site for site in given if profile_of(site) != profiles.get(site.name)]
+        if remember:
+            for batch in batches(changed):
+                await self.transact(partial(write_profiles, sites=batch))
+        profiles |= {site.name: profile_of(site) for site in changed}
+        return [profile for name in sorted(profiles) if (profile := profiles[name])]
 
     async def note(self, key: str) -> str | None:
-        """A small named value, such as a pipeline's place."""
+        """A small named value, such as a pipeline's cursor."""
         row = (await fetch(self.backend, NoteRow, [key])).get(key)
         return row.value if row else None
 
@@ -273,6 +290,11 @@ class Store:
 
         if ids:
             await self.transact(work)
+
+    async def _deletions(self, span: Span) -> AsyncIterator[Deletion]:
+        async for rows in scan(self.backend, DeletionRow, {"seq": span}, order="seq"):
+            for row in rows:
+                yield Deletion(row.id, row.seq)
 
     async def _selected(self, selection: Selection) -> AsyncIterator[list[StoryRow]]:
         async for stories in select_stories(self.backend, selection, "number"):

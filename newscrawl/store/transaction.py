@@ -1,11 +1,13 @@
-"""The stories that one transaction touches, and the numbers and counters that follow from them."""
+"""The stories that one transaction touches, and the numbers and deletions that follow."""
 
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from newscrawl.errors import NewscrawlError
 from newscrawl.store.backends.base import Reader, Writes, get
-from newscrawl.store.schema import ArticleRow, IndexRow, MetaRow, StoryRow
+from newscrawl.store.migrations import known_format
+from newscrawl.store.schema import FORMAT, ArticleRow, DeletionRow, IndexRow, MetaRow, StoryRow
 
 UNNUMBERED = 0  # as a story's `seq`: give it the next one at the end of the transaction
 GENERATION = "revision"  # in `meta`: the last number given to a story or to a write of its pages
@@ -25,7 +27,13 @@ class Transaction:
 
     @classmethod
     async def open(cls, reader: Reader, writes: Writes) -> "Transaction":
-        rows = await get(reader, MetaRow, RUNNING_NUMBERS)
+        rows = await get(reader, MetaRow, ("format", *RUNNING_NUMBERS))
+        # A newer version may have upgraded the store since it was opened.
+        if known_format(rows.pop("format").value, "the store") < FORMAT:
+            raise NewscrawlError(
+                "the store has an earlier format, and can only be read until it is upgraded: "
+                "open it once with full write access"
+            )
         return cls(reader, writes, {name: int(row.value) for name, row in rows.items()})
 
     def next_number(self, name: str) -> int:
@@ -76,9 +84,17 @@ class Transaction:
                 self._count(before, -1)
             self._count(story, 1)
             self.writes.put(story)
+        self._log_deletions()
         self.next_number("changes")
         for name, number in self._numbers.items():
             self.writes.put(MetaRow(name, str(number)))
+
+    def _log_deletions(self) -> None:
+        """Comparing the export before and after catches every way in which a row can leave it."""
+        before, after = _exported_ids(self._stored), _exported_ids(self.stories)
+        for article in sorted(before - after):
+            self.writes.put(DeletionRow(article, self.next_number("seq")))
+        self.writes.delete(DeletionRow, after - before)
 
     def _count(self, story: StoryRow, sign: int) -> None:
         self.writes.count(
@@ -87,3 +103,7 @@ class Transaction:
             unextracted=sign * (story.pending is not None),
             failed=sign * (story.error is not None),
         )
+
+
+def _exported_ids(stories: dict[str, StoryRow]) -> set[str]:
+    return {story.exported_id for story in stories.values() if story.seq is not None}

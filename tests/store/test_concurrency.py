@@ -6,13 +6,12 @@ from pymongo import errors
 from newscrawl.errors import StoreUnavailableError
 from newscrawl.store import open_store
 from newscrawl.store.backends import mongo, sqlite
-from newscrawl.store.backends.base import scan
 from newscrawl.store.backends.mongo import Journal
 from newscrawl.store.purge import drop_old_html, drop_orphans, erase, lift_bans, plan_erasure
 from newscrawl.store.records import Extracted
 from newscrawl.store.schema import TABLES, ContentRow
 from newscrawl.store.values import instant
-from tests.support.stores import ALL, exported, listed, page, publish, result, settings_for
+from tests.support.stores import ALL, exported, listed, page, publish, result, rows_of, settings_for
 
 A, B = "https://harbour.example/news/4821.html", "https://valley.example/news/4822.html"
 LATER = instant("2030-01-01")
@@ -26,10 +25,6 @@ async def writers(tmp_path, mongo_url, monkeypatch):
     yield stores
     for store in stores:
         await store.close()
-
-
-async def rows_of(store, *tables):
-    return [row for table in tables async for rows in scan(store.backend, table) for row in rows]
 
 
 @pytest.mark.parametrize(("sites", "urls"), [([], [A]), (["harbour.example"], [])])

@@ -17,7 +17,6 @@ from newscrawl.settings import StoreSettings
 from newscrawl.store import open_store
 from newscrawl.store.backends import mongo, sqlite
 from newscrawl.store.records import Selection
-from newscrawl.store.schema import MetaRow
 from tests.support.mongo import Mongod
 from tests.support.store_writer import url_of
 from tests.support.stores import ALL, exported, listed, page, prose, publish, result, settings_for
@@ -161,12 +160,6 @@ async def test_opening_for_reading_makes_nothing(store_settings):
         with pytest.raises(NewscrawlError, match="there is no store"):
             await open_store(store_settings)
     assert not store_settings.folder.exists()
-
-
-async def test_a_newer_format_is_refused(store, store_settings):
-    await store.put_rows([MetaRow("format", "2")])
-    with pytest.raises(NewscrawlError, match=r"format 2.*upgrade"):
-        await open_store(store_settings, create=True)
 
 
 async def test_a_damaged_or_foreign_file_is_named_and_left_alone(tmp_path):

@@ -28,8 +28,9 @@ def find_mongod() -> str:
 class Mongod:
     """A server that keeps its folder and its port across `kill` and `start`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *flags: str) -> None:
         self.program = find_mongod()
+        self.flags = flags
         self.folder = Path(folder)
         self.process: subprocess.Popen[bytes] | None = None
         with socket.socket() as probe:
@@ -51,7 +52,7 @@ class Mongod:
         )
         with log.open("wb") as output:
             self.process = subprocess.Popen(
-                [*tied, self.program, "--dbpath", str(self.folder), *options.split()],
+                [*tied, self.program, "--dbpath", str(self.folder), *options.split(), *self.flags],
                 stdout=output,
                 stderr=subprocess.STDOUT,
             )

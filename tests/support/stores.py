@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,8 +12,12 @@ import pytest
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
+from newscrawl.store.backends.base import scan
+from newscrawl.store.copy import Copier
 from newscrawl.store.duplicates.reprints import minhash
+from newscrawl.store.opening import open_backend
 from newscrawl.store.records import Extracted, Selection
+from newscrawl.store.schema import Row
 from newscrawl.store.store import Store
 from newscrawl.urls.clean import story_id
 
@@ -72,12 +77,35 @@ async def listed(items: AsyncIterable[T]) -> list[T]:
     return [item async for item in items]
 
 
+async def rows_of(store: Store, *tables: type[Row]) -> list[Row]:
+    return [row for table in tables async for rows in scan(store.backend, table) for row in rows]
+
+
 async def exported(store: Store, **filters: Any) -> list[str | None]:
     return [article.url async for article in store.articles(Selection(**filters))]
 
 
 def settings_for(folder: Path, url: str = "") -> Settings:
     return Settings(data=str(folder), store=StoreSettings(url=url, min_free_mb=0))
+
+
+@asynccontextmanager
+async def opened(settings: Settings, **options: bool) -> AsyncIterator[Store]:
+    store = await open_store(settings, **options)
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+async def copy(origin: Settings, destination: Settings, overwrite: bool = False, **options: Any):
+    source, _ = await open_backend(origin, create=False)
+    target, _ = await open_backend(destination, create=True)
+    try:
+        return await Copier(source, target, **options).run(overwrite=overwrite)
+    finally:
+        await source.close()
+        await target.close()
 
 
 @pytest.fixture(params=["sqlite", "mongo"])
@@ -88,6 +116,5 @@ def store_settings(request: pytest.FixtureRequest, tmp_path: Path) -> Settings:
 
 @pytest.fixture
 async def store(store_settings: Settings) -> AsyncIterator[Store]:
-    opened = await open_store(store_settings, create=True)
-    yield opened
-    await opened.close()
+    async with opened(store_settings, create=True) as store:
+        yield store

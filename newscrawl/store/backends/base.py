@@ -16,7 +16,8 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from newscrawl.store.schema import TABLES, ContentRow, Row
+from newscrawl.errors import NewscrawlError
+from newscrawl.store.schema import TABLES, ContentRow, MetaRow, Row
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
@@ -32,6 +33,10 @@ _URL = re.compile(
     (?: (?P<database>/[\w.%-]*) (?:\?(?:\w+=.*)?)? | \?[^@]* )?""",
     re.VERBOSE,
 )
+
+
+class ReadOnlyError(NewscrawlError):
+    """The file's permissions, or the database user's, do not allow the operation."""
 
 
 class Span(Struct, frozen=True):
@@ -97,7 +102,7 @@ class Backend(Protocol):
     name: str  # for messages; holds no password
 
     async def prepare(self) -> None:
-        """Create whatever tables and indexes are missing."""
+        """Create whatever tables and indexes are missing, without reading through any table."""
 
     async def read(self, work: Callable[[Reader], Awaitable[T]]) -> T: ...
 
@@ -151,6 +156,10 @@ async def get(reader: Reader, table: type[R], ids: Iterable[str]) -> dict[str, R
 async def fetch(backend: Backend, table: type[R], ids: Collection[str]) -> dict[str, R]:
     """Like `get`, outside a transaction."""
     return await backend.read(lambda reader: get(reader, table, ids))
+
+
+async def read_meta(reader: Reader) -> dict[str, str]:
+    return {row.id: row.value for row in await reader.find(MetaRow, {})}
 
 
 def following(key: Any) -> Any:

@@ -34,7 +34,17 @@ from pymongo import (
 
 from newscrawl.compression import compress, decompress
 from newscrawl.errors import NewscrawlError, StoreUnavailableError, UsageError
-from newscrawl.store.backends.base import HIDDEN, Index, R, Reader, Span, Where, Writes, public_url
+from newscrawl.store.backends.base import (
+    HIDDEN,
+    Index,
+    R,
+    Reader,
+    ReadOnlyError,
+    Span,
+    Where,
+    Writes,
+    public_url,
+)
 from newscrawl.store.contents import orphans_among
 from newscrawl.store.schema import (
     COUNTERS,
@@ -106,7 +116,8 @@ class MongoBackend:
     async def prepare(self) -> None:
         with self._explained():
             for name in (table.table for table in TABLES if table is not ContentRow):
-                if await self._database[name].find_one({"_turn": {"$exists": False}}, {"_id": 1}):
+                first = await self._database[name].find_one({}, {"_turn": 1})
+                if first and "_turn" not in first:
                     raise NewscrawlError(
                         f"{self.name} has another program's collection {name!r}: "
                         "give newscrawl a database of its own"
@@ -160,7 +171,9 @@ class MongoBackend:
                 raise StoreUnavailableError(
                     f"the store {self.name} is unavailable: {cause}"
                 ) from None
-            raise NewscrawlError(f"cannot use the store {self.name}: {cause}") from None
+            is_forbidden = isinstance(error, errors.OperationFailure) and error.code == UNAUTHORIZED
+            kind = ReadOnlyError if is_forbidden else NewscrawlError
+            raise kind(f"cannot use the store {self.name}: {cause}") from None
 
     def _cause(self, error: Exception) -> str:
         # The driver quotes what it took for the host or the database, which may be a secret.

@@ -17,8 +17,17 @@ from msgspec.structs import astuple, fields
 
 from newscrawl.compression import compress, decompress
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
-from newscrawl.store.backends.base import Index, R, Reader, Span, Where, Writes, batches
-from newscrawl.store.schema import COUNTERS, TABLES, ArticleRow, ContentRow, MetaRow, Row
+from newscrawl.store.backends.base import (
+    Index,
+    R,
+    Reader,
+    ReadOnlyError,
+    Span,
+    Where,
+    Writes,
+    batches,
+)
+from newscrawl.store.schema import COUNTERS, TABLES, ArticleRow, ContentRow, MetaRow, Row, TotalsRow
 
 T = TypeVar("T")
 
@@ -140,10 +149,14 @@ class SqliteReader:
         query = f"SELECT {what} FROM {source} WHERE {condition} {tail}"
         try:
             return self._connection.execute(query, values).fetchall()
-        except sqlite3.OperationalError as error:
-            if table is MetaRow and "no such table" in str(error):
-                return []  # the file was made, and then its maker was killed
+        except sqlite3.OperationalError:
+            # `meta` is missing where the file was made, and then its maker was killed.
+            if (table is MetaRow or table.since_format > 1) and not self._exists(table):
+                return []
             raise
+
+    def _exists(self, table: type[Row]) -> bool:
+        return bool(self._connection.execute(f"PRAGMA table_info({table.table})").fetchall())
 
 
 class Session:
@@ -246,9 +259,9 @@ def _create_tables(connection: sqlite3.Connection) -> None:
         try:
             connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
             break
-        except sqlite3.OperationalError:
+        except sqlite3.OperationalError as error:
             # SQLite does not wait for the lock when two processes switch to WAL at once.
-            if time.monotonic() > deadline:
+            if _code(error) not in PASSING_FAULTS or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
     with _transaction(connection, "BEGIN IMMEDIATE"):
@@ -288,8 +301,14 @@ def _finish(work: Awaitable[T]) -> T:
     raise RuntimeError("a transaction awaited something other than its reader")
 
 
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _explained(error: sqlite3.Error, path: Path) -> NewscrawlError:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = _code(error)
+    if code == sqlite3.SQLITE_READONLY:
+        return ReadOnlyError(f"cannot use the store {path}: {error}")
     if code in PASSING_FAULTS:
         return StoreUnavailableError(f"the store {path} is unavailable: {error}")
     if code in DAMAGE:
@@ -323,7 +342,7 @@ def _apply(connection: sqlite3.Connection, writes: Writes) -> None:
         if any(counts.values())
     ]
     sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in COUNTERS)
-    _insert(connection, "totals", amounts, f"DO UPDATE SET {sums}")
+    _insert(connection, TotalsRow, amounts, f"DO UPDATE SET {sums}")
 
 
 def _put(connection: sqlite3.Connection, table: type[Row], rows: Collection[Row]) -> None:
@@ -332,16 +351,20 @@ def _put(connection: sqlite3.Connection, table: type[Row], rows: Collection[Row]
             f"{name} = excluded.{name}" for name in table.__struct_encode_fields__[1:]
         )
         action = f"DO UPDATE SET {updates}" if updates else "DO NOTHING"
-        _insert(connection, table.table, [_encode(row) for row in rows], action)
+        _insert(connection, table, [_encode(row) for row in rows], action)
 
 
 def _insert(
-    connection: sqlite3.Connection, table: str, rows: Sequence[tuple[Any, ...]], on_conflict: str
+    connection: sqlite3.Connection,
+    table: type[Row],
+    rows: Sequence[tuple[Any, ...]],
+    on_conflict: str,
 ) -> None:
+    columns = ", ".join(table.__struct_encode_fields__)
     for batch in batches(rows, ROWS_PER_STATEMENT):
         marks = ", ".join([_marks(len(batch[0]))] * len(batch))
         connection.execute(
-            f"INSERT INTO {table} VALUES {marks} ON CONFLICT (id) {on_conflict}",
+            f"INSERT INTO {table.table} ({columns}) VALUES {marks} ON CONFLICT (id) {on_conflict}",
             [value for row in batch for value in row],
         )
 

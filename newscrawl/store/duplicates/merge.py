@@ -16,21 +16,14 @@ from newscrawl.store.duplicates.compare import Copy, Pair, UrlMatch, are_one_sto
 from newscrawl.store.duplicates.reprints import index_keys, join_groups, leave_groups, minhash
 from newscrawl.store.history import unpacked
 from newscrawl.store.queries import BY_TIME
-from newscrawl.store.schema import ArticleRow, BanRow, HarvestRow, PageRow, StoryRow
+from newscrawl.store.schema import GROUP_PREFIX, ArticleRow, BanRow, HarvestRow, PageRow, StoryRow
 from newscrawl.store.transaction import UNNUMBERED, Transaction
 from newscrawl.store.values import content_digest, digest_of
 from newscrawl.store.versions import address_id, is_earlier_version
 from newscrawl.urls.clean import identity, story_id
 
-# Begins a `group` that holds an id. Version 0.1.0 wrote a digest, and exported the story's own id.
-_ID = "="
-
 STORIES_PER_KEY = 8
 LEAST_SHARED_KEYS = 2  # of a signature's ten: one alone is often a stock phrase
-
-
-def exported_id(story: StoryRow) -> str:
-    return story.group[1:] if story.group and story.group[0] == _ID else story.id
 
 
 class Candidates:
@@ -130,7 +123,7 @@ class Duplicates:
                 groups.setdefault(story.group, []).append(story)
         for members in groups.values():
             first = min(members, key=lambda s: (s.seq is None, s.first_fetched, s.id))
-            group = _ID + address_id(exported_id(first))
+            group = GROUP_PREFIX + address_id(first.exported_id)
             self._groups[group] = members
             for story in members:
                 story.group = group
@@ -225,20 +218,20 @@ class Duplicates:
 
     async def _place_new(self, stories: list[StoryRow], candidates: Candidates) -> None:
         transaction = self._ledger
-        group_ids = [_ID + address_id(story.id) for story in stories]
+        group_ids = [GROUP_PREFIX + address_id(story.id) for story in stories]
         # The groups that began at these addresses, whatever site they were harvested for.
         earlier = await having(transaction.reader, StoryRow, "group", group_ids)
         transaction.adopt(earlier)
         taken = {row.group: transaction.stories[row.id] for row in earlier if row.seq}
         await self._load_copies(other for story in stories for other in candidates.of(story))
         for story in stories:
-            own = _ID + address_id(story.id)
+            own = GROUP_PREFIX + address_id(story.id)
             others = candidates.of(story) + ([taken[own]] if own in taken else [])
             if duplicate := await self._first_duplicate(story, others, candidates):
                 await self.load_groups([duplicate])
                 story.group = duplicate.group
             elif own in taken or own in self._groups:  # the address is reused
-                story.group = _ID + digest_of([story.id, story.fetched, story.digest])
+                story.group = GROUP_PREFIX + digest_of([story.id, story.fetched, story.digest])
                 story.first_fetched = story.fetched
             else:
                 story.group = own
@@ -353,7 +346,7 @@ class _Shown(NamedTuple):
 
 
 def _oldest_first(story: StoryRow) -> tuple[bool, bool, float]:
-    return not is_earlier_version(story), exported_id(story) != story.id, story.fetched
+    return not is_earlier_version(story), story.exported_id != story.id, story.fetched
 
 
 def _content(copy: Copy) -> str:

@@ -2,20 +2,27 @@ import pytest
 
 from newscrawl.compression import decompress
 from newscrawl.records import Downloads, Harvest, SiteHarvest
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store, purge
-from newscrawl.store.backends.base import scan
 from newscrawl.store.purge import drop_old_html, erase, lift_bans, plan_erasure
-from newscrawl.store.schema import TABLES, BanRow, ContentRow, DictionaryRow
+from newscrawl.store.schema import TABLES, BanRow, ContentRow, DictionaryRow, RevisionRow
 from newscrawl.store.values import instant
-from tests.support.stores import ALL, exported, extract, listed, page, prose, publish, settings_for
+from newscrawl.urls.clean import story_id
+from tests.support.stores import (
+    ALL,
+    exported,
+    extract,
+    listed,
+    page,
+    prose,
+    publish,
+    rows_of,
+    settings_for,
+)
 
 A, B, C = (f"https://harbour.example/news/{number}.html" for number in (4821, 4822, 4823))
 REPRINT = "https://valley.example/news/1.html"
 JUNE, JULY = "2024-06-01T00:00:00+00:00", "2024-07-01T00:00:00+00:00"
-
-
-async def rows_of(store, table):
-    return [row async for rows in scan(store.backend, table) for row in rows]
 
 
 async def add_history(store):
@@ -91,6 +98,9 @@ async def test_an_erased_site_leaves_only_its_ban_even_after_an_interruption(sto
     for url in (A, B):
         await publish(store, url)
     await add_history(store)
+    await store.profiles([Site("harbour.example", (), timezone="UTC")], remember=True)
+    key = story_id(A)
+    await store.put_rows([RevisionRow(f"{key}:1", key, 1, key, "harbour.example", 0)])
 
     async def interrupted(store):
         raise InterruptedError
@@ -102,7 +112,7 @@ async def test_an_erased_site_leaves_only_its_ban_even_after_an_interruption(sto
 
     assert await store.put_pages([page(C)]) == 0
     left = {table.table for table in TABLES if await rows_of(store, table)}
-    assert left == {"bans", "harvests", "meta"}
+    assert left == {"bans", "deletions", "harvests", "meta"}
     assert await rows_of(store, BanRow) == [BanRow("site:harbour.example")]
     assert (await store.harvests(1))[0].notes == ["a worker was lost"]
 

@@ -236,7 +236,7 @@ async def test_any_order_of_moves_and_results_gives_one_lasting_row_a_story(tmp_
 
 async def test_rows_of_version_0_1_0_are_found_as_the_earlier_copy(tmp_path):
     """That version wrote the file, from the first night's downloads below."""
-    packed = Path(__file__).with_name("doubles-0.1.0.sqlite.gz").read_bytes()
+    packed = Path(__file__).with_name("duplicates-0.1.0.sqlite.gz").read_bytes()
     (tmp_path / FILE_NAME).write_bytes(gzip.decompress(packed))
     store = await open_store(settings_for(tmp_path))
     before = await harvest(store)

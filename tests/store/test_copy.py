@@ -4,12 +4,23 @@ from contextlib import closing
 import pytest
 
 from newscrawl.errors import NewscrawlError, UsageError
-from newscrawl.records import Harvest
+from newscrawl.records import Downloads, Harvest, SiteHarvest
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store
-from newscrawl.store.copy import Copier
-from newscrawl.store.opening import open_backend
 from newscrawl.store.purge import erase, plan_erasure
-from tests.support.stores import ALL, extract, listed, page, prose, publish, settings_for
+from newscrawl.store.schema import TABLES, MetaRow, RevisionRow
+from tests.support.stores import (
+    ALL,
+    copy,
+    extract,
+    listed,
+    opened,
+    page,
+    prose,
+    publish,
+    rows_of,
+    settings_for,
+)
 
 URLS = [f"https://site{number % 2}.example/news/{4820 + number}.html" for number in range(6)]
 
@@ -27,16 +38,6 @@ async def origin(tmp_path):
     return settings
 
 
-async def copy(origin, destination, overwrite=False, **options):
-    source, _ = await open_backend(origin, create=False)
-    target, _ = await open_backend(destination, create=True)
-    try:
-        return await Copier(source, target, **options).run(overwrite=overwrite)
-    finally:
-        await source.close()
-        await target.close()
-
-
 async def change(settings, action):
     store = await open_store(settings)
     result = await action(store)
@@ -52,6 +53,19 @@ async def everything(settings):
         return store.identity, streams, state, records
 
     return await change(settings, read)
+
+
+async def test_every_table_is_copied(origin, store_settings):
+    async with opened(origin) as store:
+        await store.profiles([Site("site0.example", (), timezone="UTC")], remember=True)
+        await store.put_rows([RevisionRow("a:1", "a", 1, "a", "site0.example", 0.5)])
+        record = SiteHarvest(site="a", harvest=1, started=0, complete=True, downloads=Downloads())
+        await store.put_harvest(Harvest(number=1, started=0, updated=0), [record])
+        await erase(store, await plan_erasure(store, [], URLS[:1]))
+        await copy(origin, store_settings)
+        async with opened(store_settings) as copied:
+            for table in set(TABLES) - {MetaRow}:
+                assert await rows_of(copied, table) == await rows_of(store, table) != []
 
 
 async def test_there_and_back_again(origin, store_settings, tmp_path):
