@@ -76,7 +76,7 @@ def bodies_in(corpus: Path) -> list[list[str]]:
 
 async def stored_marks(articles: list[Article], folder: str) -> dict[str | None, str | None]:
     store = await open_store(Settings(data=folder), create=True)
-    sketching = storing = 0.0
+    hashing = storing = 0.0
     for batch in batches(articles, 50):
         await store.put_pages([page_for(article) for article in batch])
         stories = await store.stories([story_id(str(article.url)) for article in batch])
@@ -85,14 +85,14 @@ async def stored_marks(articles: list[Article], folder: str) -> dict[str | None,
             Extracted(story.id, story.generation, "1", article, signature=minhash(article.body))
             for story, article in zip(stories, batch, strict=True)
         ]
-        sketched = time.process_time()
+        hashed = time.process_time()
         await store.put_extracted(results)
-        sketching += sketched - start
-        storing += time.process_time() - sketched
+        hashing += hashed - start
+        storing += time.process_time() - hashed
     marks = {article.url: article.duplicate_of async for article in store.articles(Selection())}
     await store.close()
     each = 1000 / len(articles)
-    print(f"CPU an article: {sketching * each:.2f} ms to sketch, {storing * each:.2f} ms to store")
+    print(f"CPU an article: {hashing * each:.2f} ms to hash, {storing * each:.2f} ms to store")
     return marks
 
 

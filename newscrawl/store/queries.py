@@ -85,7 +85,7 @@ async def select_stories(
     ):
         if since and margin:
             stories = await _possibly_since(backend, stories, since)
-        yield [story for story in stories if not languages or _speaks(story, languages)]
+        yield [story for story in stories if not languages or _has_language(story, languages)]
 
 
 async def with_articles(
@@ -140,7 +140,7 @@ async def _possibly_since(
     return [story for story in stories if story.time >= since or story.id in zoneless]
 
 
-def _speaks(story: StoryRow, languages: set[str]) -> bool:
+def _has_language(story: StoryRow, languages: set[str]) -> bool:
     """`zh` takes in `zh-TW` as well."""
     tag = (story.language or "").lower().replace("_", "-")
     return tag in languages or tag.partition("-")[0] in languages

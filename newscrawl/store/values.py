@@ -8,7 +8,7 @@ from typing import Any
 from newscrawl.dates.partial import PartialTime
 
 DAY = 86400
-# Kept with an article only to tell its duplicates.
+# Kept with an article only to find its duplicates.
 EVIDENCE = ("canonical", "shortlink", "requested", "listed")
 NOT_CONTENT = ("extractor", "fetched", "published_from", *EVIDENCE)
 

@@ -111,7 +111,7 @@ async def test_bulletins_that_are_up_together_stay_apart_on_later_nights_too(sto
     assert len(await harvest(store, bulletin(5, 11))) == 3
 
 
-async def test_a_cursor_gets_one_id_whichever_double_is_extracted_first(store):
+async def test_a_cursor_gets_one_id_whichever_duplicate_is_extracted_first(store):
     await store.put_pages([download(OLD), download(NEW, night=11)])
     ids, cursor = [], 0
     for result in reversed(await read(store)):
@@ -121,7 +121,7 @@ async def test_a_cursor_gets_one_id_whichever_double_is_extracted_first(store):
     assert ids == [story_id(NEW)]
 
 
-async def test_a_double_stands_in_for_a_story_that_stops_being_news(store):
+async def test_a_duplicate_stands_in_for_a_story_that_stops_being_news(store):
     x, y = (f"{SITE}/story/8841/{slug}" for slug in "xy")
     for url in (x, y):
         await publish(store, url, body=prose("same"))
@@ -194,7 +194,7 @@ async def test_an_edited_first_part_keeps_the_later_ones(store):
     assert await listed(store.pages(ALL)) == [edited, rest]
 
 
-async def test_erasing_takes_doubles_and_earlier_versions_and_holds_at_a_new_address(store):
+async def test_erasing_takes_duplicates_and_earlier_versions_and_holds_at_a_new_address(store):
     await harvest(store, download(OLD), download(BRIEFING, 1))
     await harvest(store, download(NEW, night=11), download(BRIEFING, 2, night=11, day=4))
     erasure = await plan_erasure(store, [], [OLD, BRIEFING])
@@ -258,5 +258,5 @@ async def test_rows_of_version_0_1_0_are_found_as_the_earlier_copy(tmp_path):
 
 
 def first_night():
-    doubles = [download(f"{SITE}/story/8841/{slug}", "bridge") for slug in "xy"]
-    return [download(OLD), download(BRIEFING, "monday"), *doubles]
+    duplicates = [download(f"{SITE}/story/8841/{slug}", "bridge") for slug in "xy"]
+    return [download(OLD), download(BRIEFING, "monday"), *duplicates]

@@ -64,7 +64,7 @@ async def test_a_follower_misses_nothing_while_processes_write_at_once(store_set
     await store.close()
 
 
-async def test_kills_lose_and_double_nothing(store_settings):
+async def test_kills_lose_and_repeat_nothing(store_settings):
     chance, acknowledged = random.Random(1), 0
     for _ in range(2):
         writer = await start_writer(store_settings, acknowledged, 60)
@@ -165,7 +165,7 @@ async def test_opening_for_reading_makes_nothing(store_settings):
 async def test_a_damaged_or_foreign_file_is_named_and_left_alone(tmp_path):
     file = tmp_path / sqlite.FILE_NAME
     with closing(sqlite3.connect(file)) as other:
-        other.execute("CREATE TABLE recipes (name)")
+        other.execute("CREATE TABLE orders (name)")
     with pytest.raises(NewscrawlError, match="another program's"):
         await open_store(settings_for(tmp_path), create=True)
     file.write_bytes(b"noise" * 1000)

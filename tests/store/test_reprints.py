@@ -50,8 +50,8 @@ def test_a_few_words_make_no_minhash():
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.text(st.characters(), max_size=300))
 def test_any_text_is_a_copy_of_itself(text):
-    sketched = minhash(f"{text} {PARAGRAPHS[0]}")
-    assert are_copies(sketched, sketched, same_site=True)
+    signature = minhash(f"{text} {PARAGRAPHS[0]}")
+    assert are_copies(signature, signature, same_site=True)
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(COPIES)))

@@ -94,7 +94,7 @@ async def test_a_page_that_joins_another_story_takes_its_article_along(store):
     assert (await store.totals())["harbour.example"].articles == 1
 
 
-async def test_a_story_waits_until_its_latest_revision_is_extracted(store):
+async def test_a_story_waits_until_its_latest_generation_is_extracted(store):
     await store.put_pages([page(A), page(B), page(C)])
     assert await store.unextracted(1, without=[story_id(A)]) == [story_id(B)]
     outdated = await result(store, A)
@@ -135,11 +135,11 @@ async def test_a_failure_keeps_the_old_article_and_other_pages_are_not_exported(
     assert (await exported(store), totals.articles, totals.failed) == ([], 0, 0)
 
 
-async def test_stamps_select_what_to_extract_again(store):
+async def test_versions_select_what_to_extract_again(store):
     other = "https://valley.example/news/1.html"
-    await publish(store, A, stamp="old")
-    await publish(store, B, stamp="new")
-    await publish(store, other, stamp="templated")
+    await publish(store, A, version="old")
+    await publish(store, B, version="new")
+    await publish(store, other, version="templated")
     await store.put_pages([page(C)])
     stale = store.story_ids(ALL, {"": "new", "valley.example": "templated"})
     assert await listed(stale) == [story_id(A), story_id(C)]
@@ -201,11 +201,11 @@ async def test_one_story_under_two_addresses_is_exported_once(store):
 
 
 async def test_looking_up_what_became_of_addresses(store):
-    first, double = (f"https://harbour.example/story/8841/{slug}" for slug in "ab")
+    first, duplicate = (f"https://harbour.example/story/8841/{slug}" for slug in "ab")
     waiting, amp = "https://harbour.example/news/1.html", "https://harbour.example/amp/1.html"
     await store.put_pages([page(f"{A}?page=2", story_url=A, part=2), page(C)])
     await store.put_pages([page(amp, story_url=waiting)])
-    for url in (first, double):
+    for url in (first, duplicate):
         await publish(store, url, body=prose("same"))
     await publish(store, A)
     await publish(store, B, is_article=False)
@@ -217,7 +217,7 @@ async def test_looking_up_what_became_of_addresses(store):
         f"{A}?page=2": Held("exported", story_id(A)),
         B: Held("not_news", story_id(B)),
         C: Held("failed", story_id(C)),
-        double: Held("exported", story_id(first)),
+        duplicate: Held("exported", story_id(first)),
         amp: Held("unextracted", story_id(waiting)),
         waiting: Held("unextracted", story_id(waiting)),
     }

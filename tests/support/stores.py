@@ -48,12 +48,12 @@ def page(url: str, text: str | None = None, *, layout: str = "", **fields: Any) 
     return Page(url=url, **(defaults | fields))
 
 
-async def result(store: Store, url: str, stamp: str = "1", **fields: Any) -> Extracted:
+async def result(store: Store, url: str, version: str = "1", **fields: Any) -> Extracted:
     """What an extractor might return for the story as it is stored now."""
     [story] = await store.stories([story_id(url)])
     defaults = {"title": "Ferry fares rise", "body": prose(url), "fetched": story.pages[0].fetched}
     article = Article(id=story.id, url=url, site=story.site, **(defaults | fields))
-    return Extracted(story.id, story.generation, stamp, article, signature=minhash(article.body))
+    return Extracted(story.id, story.generation, version, article, signature=minhash(article.body))
 
 
 async def extract(store: Store, url: str, **fields: Any) -> None:

@@ -49,6 +49,8 @@ class Timing(Enum):
 
 
 class Copy:
+    """An extracted article, as it is compared with another."""
+
     def __init__(self, fields: Mapping[str, Any]) -> None:
         self.fields = fields
         self.url: str = fields["url"] or ""
@@ -110,9 +112,9 @@ class Copy:
 
     @property
     def is_about_its_title(self) -> bool:
-        """Not so a paywall's plug, which is the same under every headline."""
-        telling = [word for word in self.title if len(word) > 3 or not word.isascii()]
-        return 3 * sum(word in self.terms for word in telling) >= max(len(telling), 1)
+        """False for a paywall's notice, which is the same under every headline."""
+        keywords = [word for word in self.title if len(word) > 3 or not word.isascii()]
+        return 3 * sum(word in self.terms for word in keywords) >= max(len(keywords), 1)
 
     def words_shared_with(self, other: "Copy") -> int:
         """How many of its words lie in a phrase that the other has too."""
@@ -131,7 +133,7 @@ class Copy:
 
 
 class Pair:
-    """Each measure is taken only when it is asked for."""
+    """What two copies have in common. Each measure is taken only when it is asked for."""
 
     def __init__(self, first: Copy, second: Copy) -> None:
         self.first, self.second = first, second
@@ -268,7 +270,7 @@ def _is_edition(pair: Pair) -> bool:
 
 
 def _is_mirror(pair: Pair) -> bool:
-    """Both were up at once, so what differs between them is no edit."""
+    """Both were online at once, so what differs between them is no edit."""
     if pair.timing is Timing.DIFFERENT or not pair.same_title:
         return False
     if pair.url_match >= UrlMatch.CANONICAL and pair.of_shorter >= 0.5 and pair.same_lead:
@@ -328,7 +330,7 @@ def _has_moved(pair: Pair) -> bool:
 
 
 def _is_retitled(pair: Pair) -> bool:
-    """The text must be the story's own, not a plug or the background that a follow-up repeats."""
+    """The text must be the story's own, not a notice or the background that a follow-up repeats."""
     copies = pair.first, pair.second
     same_minute, is_long = pair.timing is Timing.SAME_MINUTE, pair.shared_words >= LONG
     if pair.of_longer < 0.65 or any(copy.paywalled for copy in copies):

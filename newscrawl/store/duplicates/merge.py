@@ -32,13 +32,13 @@ class Candidates:
     def __init__(
         self, transaction: Transaction, copies: Mapping[str, Copy], signatures: Mapping[str, bytes]
     ) -> None:
-        self._ledger = transaction
+        self._transaction = transaction
         self._copies = copies
         self._signatures = signatures
         self._found: defaultdict[object, list[str]] = defaultdict(list)
 
     async def load(self, stories: list[StoryRow]) -> None:
-        transaction = self._ledger
+        transaction = self._transaction
         keys = {key for story in stories for key in self._titles(story) + self._phrases(story)}
         await transaction.load_index(keys)
         for key in keys:
@@ -80,7 +80,7 @@ class Candidates:
         """The other news of its site that is found under at least so many of the keys."""
         hits = Counter(found for key in keys for found in reversed(self._found.get(key, ())))
         ids = (key for key, count in hits.items() if count >= least and key != story.id)
-        rows = map(self._ledger.stories.get, ids)
+        rows = map(self._transaction.stories.get, ids)
         return [row for row in rows if row and row.group and row.site == story.site]
 
     def _titles(self, story: StoryRow) -> list[str]:
@@ -90,10 +90,10 @@ class Candidates:
         return index_keys(self._signatures[story.id])
 
     def _minute(self, story: StoryRow) -> list[tuple[str, float]]:
-        """A whole day's stories are worth reading only for a text too short for a signature."""
+        """The key of its time. A date alone matches many, so it serves only without a signature."""
         copy = self._copies[story.id]
-        is_telling = copy.has_time_of_day or (copy.published and not self._signatures[story.id])
-        return [(story.site, story.time)] if is_telling else []
+        is_selective = copy.has_time_of_day or (copy.published and not self._signatures[story.id])
+        return [(story.site, story.time)] if is_selective else []
 
     def _named(self, story: StoryRow) -> list[str]:
         copy = self._copies[story.id]
@@ -102,10 +102,10 @@ class Candidates:
 
 
 class Duplicates:
-    """The work of one transaction: `hide` what changes or goes, `place` results, then `show`."""
+    """Serves one transaction: `hide` the stories that change, `place` the results, then `show`."""
 
     def __init__(self, transaction: Transaction) -> None:
-        self._ledger = transaction
+        self._transaction = transaction
         self._copies: dict[str, Copy] = {}
         self._signatures: Mapping[str, bytes] = {}
         self._groups: dict[str, list[StoryRow]] = {}
@@ -116,9 +116,11 @@ class Duplicates:
         group_ids = {story.group for story in stories if story.group} - self._groups.keys()
         if not group_ids:
             return
-        self._ledger.adopt(await having(self._ledger.reader, StoryRow, "group", group_ids))
+        self._transaction.adopt(
+            await having(self._transaction.reader, StoryRow, "group", group_ids)
+        )
         groups: dict[str, list[StoryRow]] = {}
-        for story in self._ledger.stories.values():
+        for story in self._transaction.stories.values():
             if story.group in group_ids:
                 groups.setdefault(story.group, []).append(story)
         for members in groups.values():
@@ -133,17 +135,19 @@ class Duplicates:
         await self.load_groups(stories)
         shown = [story for story in stories if story.seq]
         await self._load_titles(shown)
-        await leave_groups(self._ledger, shown)
+        await leave_groups(self._transaction, shown)
         for story in shown:
             assert story.group and story.seq
-            _unindex_title(self._ledger, story, self._copies[story.id])
+            _unindex_title(self._transaction, story, self._copies[story.id])
             self._hidden[story.group] = _Shown(story.id, story.seq, self._copies[story.id])
             story.seq = None
 
     async def remove(self, stories: Sequence[StoryRow]) -> None:
         """Delete stories that have lost their pages. No duplicate stands in for an erased one."""
         await self.hide(stories)
-        bans = await get(self._ledger.reader, BanRow, (b for s in stories for b in _bans_on(s)))
+        bans = await get(
+            self._transaction.reader, BanRow, (b for s in stories for b in _bans_on(s))
+        )
         for story in stories:
             group = story.group or ""
             self._leave(story)
@@ -151,8 +155,8 @@ class Duplicates:
                 self._groups.pop(group, None)
             if f"url:{address_id(story.id)}" in bans and story.id in self._copies:
                 for key in _erasure_keys(story.site, self._copies[story.id]):
-                    self._ledger.put_index(key, [address_id(story.id)])
-            self._ledger.remove(story)
+                    self._transaction.put_index(key, [address_id(story.id)])
+            self._transaction.remove(story)
 
     async def place(
         self,
@@ -164,16 +168,17 @@ class Duplicates:
         """Give each story its group. `same_pages`: those that were only extracted again."""
         self._copies |= {key: Copy(row.fields) for key, row in results.items()}
         self._signatures = signatures
-        stories = [self._ledger.stories[key] for key in results]
+        stories = [self._transaction.stories[key] for key in results]
         news = {key for key, row in results.items() if row.fields["is_article"]}
         news -= await self._erased([s for s in stories if s.id in news and s.seq is None])
         for story in stories:
             if story.id not in news:
                 self._leave(story)
         unplaced = [s for s in stories if s.id in news and (s.id in changed or not s.group)]
-        candidates = Candidates(self._ledger, self._copies, signatures)
+        candidates = Candidates(self._transaction, self._copies, signatures)
         await candidates.load(unplaced)
-        # Those that changed return one by one. Where all did, the oldest pages keep the id.
+        # Changed stories leave their groups, and rejoin one by one if they still match. Where all
+        # of a group changed, the oldest pages keep its id.
         returning = sorted((story for story in unplaced if story.group), key=_oldest_first)
         for story in returning:
             self._groups[story.group or ""].remove(story)
@@ -191,17 +196,17 @@ class Duplicates:
         shared = [story for members in groups if len(members) > 1 for story in members]
         await self._load_copies(shared)
         best = [await self._best(members) for members in groups]
-        rising = [story for story in best if story.seq is None]
-        await self.hide([s for story in rising for s in self._groups[story.group or ""] if s.seq])
-        await self._load_titles(rising)
-        for story in rising:
+        promoted = [story for story in best if story.seq is None]
+        await self.hide([s for story in promoted for s in self._groups[story.group or ""] if s.seq])
+        await self._load_titles(promoted)
+        for story in promoted:
             copy, before = self._copies[story.id], self._hidden.get(story.group or "")
             is_same = before and _content(before.copy) == _content(copy)
             story.seq = before.seq if before and is_same else UNNUMBERED
-            _index_title(self._ledger, story, copy)
+            _index_title(self._transaction, story, copy)
             known = self._signatures.get(story.id)
             story.signature = (minhash(copy.fields["body"]) if known is None else known) or None
-        await join_groups(self._ledger, [story for story in rising if story.signature])
+        await join_groups(self._transaction, [story for story in promoted if story.signature])
 
     def outdated(self) -> list[StoryRow]:
         """The earlier versions of stories that were edited. One of another date is kept."""
@@ -217,7 +222,7 @@ class Duplicates:
         ]
 
     async def _place_new(self, stories: list[StoryRow], candidates: Candidates) -> None:
-        transaction = self._ledger
+        transaction = self._transaction
         group_ids = [GROUP_PREFIX + address_id(story.id) for story in stories]
         # The groups that began at these addresses, whatever site they were harvested for.
         earlier = await having(transaction.reader, StoryRow, "group", group_ids)
@@ -295,7 +300,7 @@ class Duplicates:
 
     async def _erased(self, stories: list[StoryRow]) -> set[str]:
         """Those that are an erased story under another address, for as long as that is banned."""
-        transaction = self._ledger
+        transaction = self._transaction
         if not stories or not await transaction.reader.ids(BanRow, {}, limit=1):
             return set()
         keys = {key: s.id for s in stories for key in _erasure_keys(s.site, self._copies[s.id])}
@@ -313,8 +318,8 @@ class Duplicates:
 
     async def _load_copies(self, stories: Iterable[StoryRow]) -> None:
         missing = {story.id for story in stories} - self._copies.keys()
-        written = self._ledger.writes.puts[ArticleRow]
-        stored = await get(self._ledger.reader, ArticleRow, missing - written.keys())
+        written = self._transaction.writes.puts[ArticleRow]
+        stored = await get(self._transaction.reader, ArticleRow, missing - written.keys())
         for key in missing:
             row = written.get(key) or stored[key]
             assert isinstance(row, ArticleRow)
@@ -323,13 +328,13 @@ class Duplicates:
     async def _load_titles(self, stories: Sequence[StoryRow]) -> None:
         await self._load_copies(stories)
         keys = [key for story in stories for key in _title_keys(story.site, self._copies[story.id])]
-        await self._ledger.load_index(keys)
+        await self._transaction.load_index(keys)
 
     async def _latest_harvest(self) -> tuple[float, float]:
-        """The fetch times that fall into it, which are cut to whole seconds."""
+        """Its start and end, widened by a second, as fetch times are cut to whole seconds."""
         if self._harvest is None:
             self._harvest = 0, 0
-            for row in await self._ledger.reader.find(
+            for row in await self._transaction.reader.find(
                 HarvestRow, {"number": Span()}, order="number", descending=True, limit=1
             ):
                 harvest = unpacked(row.record, Harvest)
@@ -367,7 +372,7 @@ def _bans_on(story: StoryRow) -> tuple[str, str]:
 
 
 def _erasure_keys(site: str, copy: Copy) -> list[str]:
-    """Any two of headline, text and date tell an erased story, of which only hashes remain."""
+    """Hashes of each two of headline, text and date, by which an erased story is recognised."""
     facts = [fact for fact in (copy.title, copy.words, copy.published) if fact]
     return [digest_of(["erased", site, *pair]) for pair in combinations(facts, 2)]
 
