@@ -13,6 +13,7 @@ from html import unescape
 from itertools import islice
 from typing import NamedTuple
 
+from newscrawl.dates.datelines import LONGEST_DATELINE, PUBLISHED_METAS, is_sentence, kind_of_meta
 from newscrawl.dates.in_url import day_in_url
 from newscrawl.dates.parse import NO_YEAR, FoundDate, find_dates, read_value
 from newscrawl.dates.partial import PartialTime, zone_named
@@ -55,7 +56,6 @@ _WORDS = re.compile(r"\w+")
 
 _FIRST_NEWS_ONLINE = 1995
 _SHORTEST_HEADLINE = 18
-_LONGEST_DATELINE = 110
 _DATELINE_RUNS = 14  # pieces of text below the headline that may hold the dateline
 _LONGEST_NAME = 70
 _LONGEST_KICKER = 600
@@ -67,12 +67,7 @@ _FEW_LINKS = 3
 
 _JSON_VALUE = re.compile(rb'\\?"\s{0,9}:\s{0,9}\\?"([^"\\]{6,60})')
 _ATTRIBUTE_VALUE = re.compile(rb"""(?:content|datetime)=(?:"([^"]*)|'([^']*)|([^\s>]*))""")
-_PUBLISHED_META = re.compile(
-    rb"""<meta (?:name|property)=["'][\w:.-]{0,20}?"""
-    rb"""(?:pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)"""
-    rb"""|issued|release_date|og:time)""",
-    re.IGNORECASE,
-)
+_META_NAME = re.compile(rb"""<meta (?:name|property)=["']([\w:.-]{1,60})""", re.IGNORECASE)
 _ENDS_IN_DATE = re.compile(r"\d{4}[/-]?\d\d?[/-]?\d\d?/?(?:index\.\w+|page/\d+/?|\?.*)?$")
 _BODY_NAMES = re.compile(r"""\b(?:class|id)=["']([^"']*)""")
 _FRAME_BOX = re.compile(
@@ -357,8 +352,10 @@ def _stated_dates(page: PageSource) -> list[FoundDate]:
         values.append(in_json[1] if in_json else _attribute_around(page.whole, at))
     if dates := _read_all(list(dict.fromkeys(values))):
         return dates
-    named = islice(_PUBLISHED_META.finditer(page.markup, 0, max(head_end, 0)), _MOST_STATED)
-    return _read_all([_attribute_around(page.markup, found.end()) for found in named])
+    metas = _META_NAME.finditer(page.markup, 0, max(head_end, 0))
+    named = (meta for meta in metas if kind_of_meta(meta[1].decode().lower()) in PUBLISHED_METAS)
+    values = [_attribute_around(page.markup, meta.end()) for meta in islice(named, _MOST_STATED)]
+    return _read_all(values)
 
 
 def _read_all(values: list[bytes]) -> list[FoundDate]:
@@ -394,14 +391,14 @@ def _dateline(head: str, fetched: float) -> list[FoundDate]:
     published = bool(found)
     label = ""
     for run in _text_runs(_FIGURE.sub("", head))[:_DATELINE_RUNS]:
-        if width(run) <= _LONGEST_DATELINE:
+        if width(run) <= LONGEST_DATELINE:
             dates = list(find_dates(run))
             whole = [dated for dated in dates if dated.when.day.year != NO_YEAR]
             if not found and (dates != whole or find_relative(run, fetched, None)):
                 return []
             if whole:
                 cue = before_date(f"{label} {run[: whole[0].start]}")
-                in_sentence = run.endswith((".", "。")) and not whole[0].when.clock
+                in_sentence = is_sentence(run) and not whole[0].when.clock
                 published |= cue == PUBLISHED or (cue == BARE and not in_sentence)
             found += whole
         label = run if len(run) < 20 else ""

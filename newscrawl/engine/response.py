@@ -44,6 +44,7 @@ from newscrawl.times import iso
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import clean_url, path_of, stem
 from newscrawl.urls.patterns import pattern_of
+from newscrawl.workers.group import WorkerFault, try_alone
 from newscrawl.workers.process import Channel, Child
 
 log = logging.getLogger(__name__)
@@ -329,15 +330,11 @@ class ExtractorChild:
     ) -> PageSummary | None:
         """None where the extractor fails on the page. `html` is UTF-8."""
         async with self._lock:
-            for _ in range(_TRIES):
-                try:
-                    return await self._ask((html, url, feed_date, timezone))
-                except EOFError:
-                    continue
-                except TimeoutError:
-                    break
-        log.debug("Could not tell what %s is", url)
-        return None
+            try:
+                return await try_alone(partial(self._ask, (html, url, feed_date, timezone)), _TRIES)
+            except (WorkerFault, TimeoutError):
+                log.debug("Could not tell what %s is", url)
+                return None
 
     async def own_date(self, page: PageSource, site: Site) -> float | None:
         """The date that a story gives itself, whatever its URL or its feed says."""
@@ -357,8 +354,10 @@ class ExtractorChild:
             self._child.send(question)
             async with asyncio.timeout(self._timeout):
                 answer: PageSummary | None = await self._child.receive()
-        except BaseException:
+        except BaseException as error:
             self.close()  # or its late answer would be taken for the next page's
+            if isinstance(error, EOFError):
+                raise WorkerFault("the extractor's process ended") from None
             raise
         return answer
 

@@ -130,3 +130,10 @@ async def test_a_page_that_outlasts_the_timeout_costs_only_its_own_answer(extrac
     assert await extractor.summarise(STORY.body * 200, URL, None, None) is None
     extractor._timeout = 60
     assert (await extractor.summarise(STATIC_PAGE.body, URL, None, None)).type is PageType.OTHER
+
+
+async def test_a_child_that_died_is_replaced_for_the_same_page(extractor):
+    first = await extractor.summarise(STORY.body, URL, None, None)
+    extractor._child.kill()
+    assert await extractor.summarise(STORY.body, URL, None, None) == first
+    assert first.type is PageType.STORY

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
 
+from newscrawl.dates.datelines import LONGEST_DATELINE, is_sentence
 from newscrawl.dates.parse import NO_YEAR, find_dates
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.fields.ranking import band
@@ -48,7 +49,6 @@ _SENTENCE_END = tuple('.。!！?？…"”」»।؟')
 _FARTHEST_NEXT_STORY = 1500
 _MOST_HEADINGS = 40
 _DATELINE_BLOCKS = 4
-_LONGEST_DATELINE = 110
 _SHORTEST_STORY = 40
 _SHORTEST_HEADLINE = 12
 _STORY_CLASS = re.compile(r"post|story|article|entry")
@@ -273,12 +273,12 @@ def _are_alike(one: Element, other: Element) -> bool:
 def _is_dated(document: Document, box: Element, heading: int) -> bool:
     lines = document.blocks[box.start : heading] + document.blocks[heading + 1 :][:_DATELINE_BLOCKS]
     for block in lines:
-        if block.element.tag in HEADINGS or len(block.text) > _LONGEST_DATELINE:
+        if block.element.tag in HEADINGS or len(block.text) > LONGEST_DATELINE:
             break
         if block.holder.tag == "time":
             return True
         dates = find_dates(block.text)
-        if not block.text.endswith((".", "。")) and any(d.when.day.year != NO_YEAR for d in dates):
+        if not is_sentence(block.text) and any(d.when.day.year != NO_YEAR for d in dates):
             return True
     first = document.blocks[heading].element.index
     following = document.elements[first : first + 3 * _DATELINE_BLOCKS]
@@ -297,7 +297,7 @@ def _is_inset(document: Document, box: Element, home: Element) -> bool:
         return True
     opening = document.blocks[box.start : box.start + _DATELINE_BLOCKS]
     return any(CLOCK_ALONE.fullmatch(one.text) for one in opening) and not any(
-        one.element.tag == "h1" or any(find_dates(one.text[:_LONGEST_DATELINE])) for one in opening
+        one.element.tag == "h1" or any(find_dates(one.text[:LONGEST_DATELINE])) for one in opening
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import lru_cache
 
+from newscrawl.dates.datelines import PUBLISHED_METAS, kind_of_meta
 from newscrawl.dates.parse import NO_YEAR, FoundDate, find_dates, read_value
 from newscrawl.dates.partial import PartialTime
 from newscrawl.dates.relative import find_relative
@@ -22,13 +23,6 @@ _MOST_METAS = 16
 _LONGEST_LINE = 240
 _LONGEST_SCRIPT = 150_000
 
-_META_NAME = re.compile(r"date|time|publi|creat|issued|modif")
-_META_KINDS = re.compile(
-    r"(?P<other>expir|valid|start|end(?:time|date)|event|found|birth|build|make|render|cache|server"
-    r"|current|zone|video|read|copyright|publisher|creator|upload|embargo|revisit|generat)"
-    r"|(?P<updated>modif|updat|moddate|lastmod|revis|edit|last)"
-    r"|(?P<published>pub|issued|release|posted|regdate)|(?P<created>creat)"
-)
 _MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./:月월]\s?\d)")
 _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")
 _PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
@@ -88,24 +82,12 @@ def _as_text(value: object) -> object:
 
 
 def in_metas(data: StructuredData, reader: DateReader) -> Iterator[DateCandidate]:
-    dated = [(name, kind) for name in data.metas if (kind := _kind_of_meta(name[:60]))]
+    dated = [(name, kind) for name in data.metas if (kind := kind_of_meta(name[:60]))]
     for name, kind in dated[:_MOST_METAS]:
-        features = [kind, "stated"] if kind in ("meta:article", "meta:published") else [kind]
+        features = [kind, "stated"] if kind in PUBLISHED_METAS else [kind]
         if len(set(data.metas[name])) > 2:
             features.append("meta:many")
         yield from reader.candidate(data.metas[name][0], "meta", *features)
-
-
-@lru_cache(maxsize=2048)
-def _kind_of_meta(name: str) -> str | None:
-    kinds = {found.lastgroup for found in _META_KINDS.finditer(name)}
-    if "other" in kinds or not _META_NAME.search(name):
-        return None
-    if "updated" in kinds:
-        return "updated"
-    if "published" in kinds:
-        return "meta:article" if name == "article:published_time" else "meta:published"
-    return "meta:created" if kinds else "meta:date"
 
 
 def in_scripts(context: Context, reader: DateReader) -> Iterator[DateCandidate]:
