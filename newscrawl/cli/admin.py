@@ -44,7 +44,7 @@ def requeue_command(
     stored: bool,
     dry_run: bool,
 ) -> None:
-    """Queue URLs again for the next harvest: by default, the failed ones."""
+    """Queue failed URLs, or others, for the next harvest."""
     from newscrawl.engine.admin import Choice, requeue
     from newscrawl.store.records import Selection
 
@@ -92,7 +92,7 @@ async def _rebuild(settings: Settings) -> int:
 def copy_command(
     settings: Settings, target: str, to_data: str | None, thorough: bool, overwrite: bool
 ) -> None:
-    """Copy everything in --data or --store to a data folder or a mongodb:// URL.
+    """Copy all data to another data folder or a mongodb:// URL.
 
     Run it again to resume, or to bring the copy up to date. Everything written is read back
     and compared. A harvest can continue from the copy.

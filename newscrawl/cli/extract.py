@@ -75,10 +75,11 @@ def extract_command(
     as_json: bool,
     cluster: str | None,
 ) -> None:
-    """Extract stored pages that are new, or whose extractor or templates changed.
+    """Extract articles from stored pages, without downloading.
 
-    Needs no network, and resumes after an interruption. A site whose file is not given keeps
-    the templates that it was last extracted with.
+    Takes the pages that are new, or whose extractor or templates changed, and resumes after an
+    interruption. A site whose file is not given keeps the templates
+    that it was last extracted with.
     """
     from newscrawl.delivery.export import format_of
     from newscrawl.sites.load import load_sites

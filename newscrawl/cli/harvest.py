@@ -53,7 +53,7 @@ def harvest_command(
     as_json: bool,
     cluster: str | None,
 ) -> None:
-    """Discover, download, store and extract every new article, then print a summary."""
+    """Find, download, store and extract every new article."""
     if since is not None:
         parse_since(since, time.time())
     seconds = None if duration is None else parse_duration(duration)
