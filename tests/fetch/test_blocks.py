@@ -112,8 +112,11 @@ def test_a_consent_page_as_long_as_a_story(heading):
         ("challenge", page("Just a moment", after=f"<script>{'x;' * 99_000}</script>")),
         ("captcha", page("Ferry fares rise from May", "Verify you are human to read this story.")),
         ("login", page("Log in", after='<form><input type="password"></form>')),
+        ("login", page("Log in", after=f'<input type="password">{TEASERS}')),
+        ("captcha", page("Security check", after=f'<div class="h-captcha"></div>{TEASERS}')),
+        ("region", page("Region restricted", "Not available in your country.", after=TEASERS)),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_walls_in_other_shapes(wall, html):
     assert verdict(html) == wall
@@ -236,14 +239,21 @@ def test_a_listed_story_may_move_for_good_to_a_slug_that_sounds_like_a_wall():
         page("Harbour Courier", before=BANNER, after=TEASERS),
         page("Sport", after=f'<div class="cookie-bar">We use cookies. {COOKIE_TEXT[3] * 2}</div>'),
         page("Broken links", f"Page not found errors rose last year. {BRIEF}", under=DATELINE),
+        page(
+            "Regatta",
+            BRIEF[:52],
+            "Sorry, the live stream is not available in your region.",
+            under=DATELINE,
+        ),
+        page("Regatta", under=DATELINE, after='<div class="g-recaptcha"></div>'),
         page("Contact", after=COMMENT_FORM),
         page("", before=BANNER, after='<div id="app"></div>', title="Harbour Courier"),
         '<html><body><noscript>Please enable JavaScript to continue.</noscript><div id="app">',
         '<?xml version="1.0"?><rss><channel><title>Captcha</title></channel></rss>',
     ],
-    ids=range(16),
+    ids=range(18),
 )
-def test_ordinary_pages_with_the_trappings_of_walls(html):
+def test_ordinary_pages_with_banners_forms_and_paywalls(html):
     assert verdict(html) is None
 
 
@@ -297,7 +307,7 @@ def test_a_page_that_was_asked_for_does_not_pause_its_host(path, html):
         ("https://social.example/login?next=/courier", None),
     ],
 )
-def test_redirects_are_judged_by_their_target(target, wall):
+def test_redirects_are_classified_by_their_target(target, wall):
     location = target if "://" in target[:8] else SITE + target
     assert verdict(status=302, location=location) == wall
 
@@ -327,7 +337,7 @@ def test_any_page_or_target_gets_a_verdict(pieces, tail):
         ("系统维护中", "网站正在维护，请稍后访问。"),
     ],
 )
-def test_a_maintenance_page_is_a_passing_failure(heading, text):
+def test_a_maintenance_page_is_a_transient_failure(heading, text):
     url = "https://courier.example/news/4821.html"
     request = Request(1, url, "courier", Kind.ARTICLE, url)
     html = f"<title>{heading}</title><h1>{heading}</h1><p>{text}</p>"

@@ -1,1 +1,1 @@
-"""What blocks.py needs to recognise a page that stands in for the one asked for."""
+"""Recognises blocked requests: captchas, challenges, consent and login walls, soft 404s."""

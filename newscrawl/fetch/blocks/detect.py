@@ -17,6 +17,33 @@ _NOT_A_PAGE = re.compile(
 )
 _POLICY_PAGE = re.compile(r"cookie|privac|consent|datenschutz|confidentialit|gdpr|terms|legal")
 
+# What walls are called in the addresses that redirects lead to.
+_NAMES = {
+    "captcha": r"(?:show|re|h|x)?captcha(?:page|check|challenge)?|(?:areyou|verify)(?:human|arobot)"
+    r"|human(?:check|verification)|antispider",
+    "challenge": r"(?:js|bot|browser|security)?challenge(?:platform)?|(?:bot|browser|security)check"
+    r"|antibot|blocked|sorry|verify",
+    "region": r"geo(?:block|blocked|blocking|restricted)|region(?:block|blocked|restricted)"
+    r"|(?:not|un)availableinyour(?:region|country)|(?:eu|region)unavailable",
+    "consent": r"(?:cookie|cookies|privacy|gdpr|collect)?consent(?:page|wall|required)?|gdpr"
+    r"|cookie(?:wall|gate|muur)|privacy(?:gate|wall)|zustimmung|consentement",
+    "login": r"(?:user|account)?(?:log|sign)(?:in|on)|anmelden|connexion|inloggen",
+    "missing": r"(?:error|page)?404(?:error|page|notfound)?|(?:page)?notfound",
+}
+_WALL_NAME = re.compile("|".join(f"(?P<{wall}>{names})" for wall, names in _NAMES.items()))
+_RETURN_PARAMETER = re.compile(
+    r"next|ret|redir|continue|dest|back|from|goto|target|ref|orig|done", re.I
+)
+# Folders that hold a site's service pages, where a name like `captcha` is no story's slug.
+_SERVICE_FOLDER = re.compile(
+    r"[a-z]{1,2}(?:-[a-z]{2})?|[_.].*|cdn-cgi|auth|errors?|accounts?|users?"
+)
+_ACCOUNT_PAGE = re.compile(
+    r"/(?:my-?)?(?:account|profile|user|admin|wp-admin|settings|dashboard|subscri|member|bookmark"
+    r"|saved|newsletter|comment|register|logout|konto|compte|cuenta)[a-z-]*(?:[/.]|$)"
+)
+_FRONT_PAGE = re.compile(r"/?(?:(?:index|default|home)(?:\.\w{2,5})?/?)?")
+
 
 class Fault(NamedTuple):
     """Why an answer is not the page that was asked for."""
@@ -27,7 +54,7 @@ class Fault(NamedTuple):
 
 
 def inspect(request: Request, response: Response, page: PageSource) -> Fault | None:
-    """BLOCKED with the wall's name, a failure in disguise, or None for what is as it seems."""
+    """BLOCKED with the wall's name, the error that a 200 hides, or None for a real page."""
     for name in _WALL_HEADERS:
         if (action := response.headers.get(name)) in ("challenge", "captcha"):
             return Fault(Reason.BLOCKED, f"{action} wall (HTTP {response.status})", Wall(action))
@@ -49,7 +76,8 @@ def inspect(request: Request, response: Response, page: PageSource) -> Fault | N
 
 
 def _inspect_redirect(request: Request, status: int, location: str) -> Fault | None:
-    wall = wall_behind(request, location)
+    """Goes by the target's address alone, so that the wall is never requested."""
+    wall = _wall_at(request, location)
     if wall is None or _was_asked_for(wall, request, ""):
         return None
     target = one_line(location.partition("?")[0])
@@ -66,59 +94,29 @@ def _was_asked_for(wall: str, request: Request, path: str) -> bool:
         # Whatever else comes in its place, RFC 9309 says what it means.
         return wall not in ("captcha", "challenge")
     if wall == "login":
-        return is_account_page(request)
+        return _is_account_page(request)
     if wall == "consent":
         policy = path.count(" ") < 4 and _POLICY_PAGE.search(path) and request.url == request.origin
         return request.kind is Kind.OTHER or bool(policy and not re.search(r"\d", path))
     return False
 
 
-# Recognises a redirect to a wall by its target alone, so that the wall is never requested.
-
-
-_NAMES = {
-    "captcha": r"(?:show|re|h|x)?captcha(?:page|check|challenge)?|(?:areyou|verify)(?:human|arobot)"
-    r"|human(?:check|verification)|antispider",
-    "challenge": r"(?:js|bot|browser|security)?challenge(?:platform)?|(?:bot|browser|security)check"
-    r"|antibot|blocked|sorry|verify",
-    "region": r"geo(?:block|blocked|blocking|restricted)|region(?:block|blocked|restricted)"
-    r"|(?:not|un)availableinyour(?:region|country)|(?:eu|region)unavailable",
-    "consent": r"(?:cookie|cookies|privacy|gdpr|collect)?consent(?:page|wall|required)?|gdpr"
-    r"|cookie(?:wall|gate|muur)|privacy(?:gate|wall)|zustimmung|consentement",
-    "login": r"(?:user|account)?(?:log|sign)(?:in|on)|anmelden|connexion|inloggen",
-    "missing": r"(?:error|page)?404(?:error|page|notfound)?|(?:page)?notfound",
-}
-_WALL_NAME = re.compile("|".join(f"(?P<{wall}>{names})" for wall, names in _NAMES.items()))
-_WAY_BACK = re.compile(r"next|ret|redir|continue|dest|back|from|goto|target|ref|orig|done", re.I)
-# Folders that hold a site's machinery, where a name like `captcha` is no story's slug.
-_SERVICE_FOLDER = re.compile(
-    r"[a-z]{1,2}(?:-[a-z]{2})?|[_.].*|cdn-cgi|auth|errors?|accounts?|users?"
-)
-_ACCOUNT_PAGE = re.compile(
-    r"/(?:my-?)?(?:account|profile|user|admin|wp-admin|settings|dashboard|subscri|member|bookmark"
-    r"|saved|newsletter|comment|register|logout|konto|compte|cuenta)[a-z-]*(?:[/.]|$)"
-)
-_FRONT_PAGE = re.compile(r"/?(?:(?:index|default|home)(?:\.\w{2,5})?/?)?")
-
-
-def wall_behind(request: Request, location: str) -> str | None:
+def _wall_at(request: Request, location: str) -> str | None:
     """The wall that a redirect leads to, `missing` where it gives up on a story, or None."""
     try:
         asked, target = urlsplit(request.origin), urlsplit(location)
     except ValueError:
         return None
-    at_home = domain_of(target.netloc) == domain_of(asked.netloc)
-    if request.kind is Kind.ARTICLE and at_home and _is_front_page(target):
+    same_site = domain_of(target.netloc) == domain_of(asked.netloc)
+    if request.kind is Kind.ARTICLE and same_site and _is_front_page(target):
         return None if _is_front_page(asked) else "missing"
-    wall = _wall_named(target, way_back=_has_way_back(asked, target, at_home), at_home=at_home)
-    if wall is None or wall in map(_wall_called, _segments(asked)):
-        return None
-    if wall == "login" and is_account_page(request):
-        return None
-    return wall
+    wall = _wall_named(
+        target, has_return_url=_has_return_url(asked, target, same_site), same_site=same_site
+    )
+    return None if wall in map(_wall_called, _segments(asked)) else wall
 
 
-def is_account_page(request: Request) -> bool:
+def _is_account_page(request: Request) -> bool:
     """Whether a login form is the right answer to the request."""
     if request.kind is Kind.ARTICLE:
         return False
@@ -130,12 +128,12 @@ def is_account_page(request: Request) -> bool:
     )
 
 
-def _wall_named(target: SplitResult, *, way_back: bool, at_home: bool) -> str | None:
+def _wall_named(target: SplitResult, *, has_return_url: bool, same_site: bool) -> str | None:
     segments = _segments(target)
     subdomain = _wall_called((target.hostname or "").partition(".")[0])
-    if way_back:
+    if has_return_url:
         return next(filter(None, map(_wall_called, reversed(segments))), subdomain)
-    if not at_home:
+    if not same_site:
         # An advert may lead to anybody's login page, but not to a bare consent service.
         return subdomain if subdomain in ("consent", "captcha") else None
     if segments and all(map(_SERVICE_FOLDER.fullmatch, segments[:-1])):
@@ -146,12 +144,14 @@ def _wall_named(target: SplitResult, *, way_back: bool, at_home: bool) -> str | 
     return subdomain if subdomain in ("consent", "captcha", "login") else None
 
 
-def _has_way_back(asked: SplitResult, target: SplitResult, at_home: bool) -> bool:
+def _has_return_url(asked: SplitResult, target: SplitResult, same_site: bool) -> bool:
     """Walls carry the address that they will return the reader to."""
     for name, value in parse_qsl(target.query):
         if asked.hostname and asked.hostname in value:
             return True
-        if at_home and (unquote(asked.path) in value.split("?")[:1] or _WAY_BACK.match(name)):
+        if same_site and (
+            unquote(asked.path) in value.split("?")[:1] or _RETURN_PARAMETER.match(name)
+        ):
             return not name.startswith(("from", "ref")) or "/" in value
     return False
 

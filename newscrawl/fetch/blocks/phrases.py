@@ -18,7 +18,7 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _MAX_GAP, _MAX_UNSPACED_GAP = 40, 10
 
 
-class Hit(NamedTuple):
+class Match(NamedTuple):
     wall: str
     start: int
     length: int
@@ -34,13 +34,13 @@ def weight(text: str) -> int:
 
 
 class PhraseSet:
-    """Phrases, each filed under its longest word so that a text is tried against only a few."""
+    """Phrases, each indexed by its longest word so that a text is tried against only a few."""
 
     def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
         self._by_word: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
         self._by_piece: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
         for wall, pattern in entries:
-            for phrase in _spell_out(pattern):
+            for phrase in _expand(pattern):
                 parts = [normalise(part) for part in phrase.split("…")]
                 if _UNSPACED.search(phrase):
                     self._by_piece[max(parts, key=len)].append((wall, parts))
@@ -48,27 +48,29 @@ class PhraseSet:
                     word = max(" ".join(parts).split(), key=len)
                     self._by_word[word].append((wall, [f" {part} " for part in parts]))
 
-    def find(self, text: str) -> Hit | None:
+    def find(self, text: str) -> Match | None:
         """The longest phrase in a normalised text, of the first wall in WALLS that has one."""
         padded = f" {text} "
-        hits = [
-            Hit(wall, *span)
+        matches = [
+            Match(wall, *span)
             for word in self._by_word.keys() & text.split()
             for wall, parts in self._by_word[word]
             if (span := _span(padded, parts, _MAX_GAP))
         ]
         if not text.isascii() and _UNSPACED.search(text):
-            hits += [
-                Hit(wall, *span)
+            matches += [
+                Match(wall, *span)
                 for piece, phrases in self._by_piece.items()
                 if piece in text
                 for wall, parts in phrases
                 if (span := _span(text, parts, _MAX_UNSPACED_GAP))
             ]
-        return min(hits, key=lambda hit: (WALLS.index(hit.wall), -hit.length), default=None)
+        return min(
+            matches, key=lambda match: (WALLS.index(match.wall), -match.length), default=None
+        )
 
 
-class PhraseBook:
+class Phrases:
     def __init__(self) -> None:
         data = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text("utf-8"))
         self.says = PhraseSet((wall, entry) for wall in WALLS for entry in data[wall]["says"])
@@ -79,7 +81,7 @@ class PhraseBook:
             normalise(title): wall
             for wall in WALLS
             for entry in data[wall]["titles"]
-            for title in _spell_out(entry)
+            for title in _expand(entry)
         }
 
     def wall_titled(self, heading: str) -> str | None:
@@ -90,16 +92,16 @@ class PhraseBook:
         text = " ".join(words)
         if wall := self._titles.get(text):
             return wall
-        hit = self.says.find(text)
-        return hit.wall if hit and hit.length >= 0.6 * len(text) else None
+        match = self.says.find(text)
+        return match.wall if match and match.length >= 0.6 * len(text) else None
 
 
 @cache
-def phrase_book() -> PhraseBook:
-    return PhraseBook()
+def load_phrases() -> Phrases:
+    return Phrases()
 
 
-def _spell_out(pattern: str) -> Iterator[str]:
+def _expand(pattern: str) -> Iterator[str]:
     pieces = _CHOICE.split(pattern)
     options = (piece.split(",") if n % 2 else [piece] for n, piece in enumerate(pieces))
     return map("".join, product(*options))
