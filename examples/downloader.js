@@ -1,5 +1,6 @@
 // A downloader for Node.js 18 or later: a Request on each line in, a Response on each line out.
-// docs/workers.md describes the records. Answers may leave in any order, so downloads overlap.
+// docs/reference/workers.md describes the records.
+// Answers may leave in any order, so downloads overlap.
 const readline = require("node:readline");
 
 const REASONS = {

@@ -1,6 +1,6 @@
 // A parser for Node.js: a Response on each line in, an Item on each line out.
-// docs/workers.md describes the records. It reads the headline and adds two fields of its own;
-// the generic extractor supplies every field that it leaves out or sets to null.
+// docs/reference/workers.md describes the records. This parser reads the headline and adds two
+// fields of its own. A field that it leaves out or sets to null is extracted as usual.
 const readline = require("node:readline");
 
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: " " };

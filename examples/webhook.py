@@ -1,6 +1,7 @@
 """A pipeline that posts each article as JSON: python3 webhook.py URL
 
-An Item on each line in, an acknowledgement on each line out. docs/workers.md describes them.
+An Item on each line in, an acknowledgement on each line out.
+docs/reference/workers.md describes them.
 """
 
 import json

@@ -223,7 +223,7 @@ class Page:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Article:
-    """One story. docs/articles.md describes the fields."""
+    """One story. docs/reference/article-fields.md describes the fields."""
 
     id: str | None = None
     seq: int | None = None

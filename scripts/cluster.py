@@ -1,4 +1,4 @@
-"""Run the scenarios of docs/cluster.md on three real Ray nodes, and print their figures.
+"""Run the scenarios of docs/measurements.md on three real Ray nodes, and print their figures.
 
     python -m scripts.cluster [SCENARIO...] [--small]
 

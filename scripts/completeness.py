@@ -1,4 +1,4 @@
-"""Run the full-size scenarios of docs/completeness.md and print their figures.
+"""Run the full-size scenarios of docs/measurements.md and print their figures.
 
     python -m scripts.completeness [SCENARIO...] [--seed N] [--keep DIR]
     python -m scripts.completeness publishers --only wp-de --small

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import click
@@ -17,8 +17,8 @@ import msgspec
 import pytest
 
 import newscrawl
-from newscrawl.cli import cli
-from newscrawl.demo.serving import NewsWeb, news_web
+from newscrawl import cli
+from newscrawl.demo.web import NewsWeb, news_web
 from newscrawl.records import Reason
 from newscrawl.settings import Settings
 from newscrawl.times import DAY
@@ -237,7 +237,9 @@ def test_pages_that_the_code_names_exist():
 
 
 def test_the_reference_has_every_command_and_option():
-    text = (DOCS / "reference/commands.md").read_text() + (DOCS / "reference/exports.md").read_text()
+    text = (DOCS / "reference/commands.md").read_text() + (
+        DOCS / "reference/exports.md"
+    ).read_text()
 
     def check(command, name):
         assert f"`{name}" in text or f"## {command.name}" in text
@@ -248,11 +250,13 @@ def test_the_reference_has_every_command_and_option():
             for word in command.list_commands(context):
                 check(command.get_command(context, word), f"{name} {word}")
 
-    check(cli, "newscrawl")
+    check(cli.newscrawl, "newscrawl")
 
 
 def test_the_reference_has_every_setting_with_its_default():
-    rows = re.findall(r"(?m)^\| `(.*?)` \| `(.*?)` \|", (DOCS / "reference/settings.md").read_text())
+    rows = re.findall(
+        r"(?m)^\| `(.*?)` \| `(.*?)` \|", (DOCS / "reference/settings.md").read_text()
+    )
     tables = json.loads(msgspec.json.encode(Settings()))
     defaults = {"data": tables.pop("data")}
     for table, values in tables.items():
@@ -264,7 +268,7 @@ def test_the_reference_has_every_setting_with_its_default():
     ("page", "names"),
     [
         ("reasons.md", list(Reason)),
-        ("article-fields.md", newscrawl.Article.__struct_fields__),
+        ("article-fields.md", [field.name for field in fields(newscrawl.Article)]),
         ("library.md", newscrawl.__all__),
     ],
 )

@@ -23,7 +23,7 @@ class Template(Struct, frozen=True):
 
 
 class Site(Struct, frozen=True):
-    """One outlet. docs/sites.md describes the keys."""
+    """One outlet. docs/reference/site-files.md describes the keys."""
 
     name: str
     start: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Nights on real publishing systems. docs/completeness.md describes them."""
+"""Nights on real publishing systems. docs/measurements.md describes them."""
 
 from pathlib import Path
 
