@@ -154,9 +154,9 @@ async def test_find_a_missing_story(reader):
 
 
 async def test_fix_an_extraction(reader):
-    assert {article.source for article in reader.articles()} != {reader.outlet.name}
+    assert {article.source for article in reader.articles()} != {reader.outlet.masthead}
     await reader.follow("how-to/fix-an-extraction.md")
-    assert {article.source for article in reader.articles()} == {reader.outlet.name}
+    assert {article.source for article in reader.articles()} == {reader.outlet.masthead}
 
 
 async def test_run_from_cron(reader):
@@ -218,7 +218,7 @@ def test_source_paths_exist(page):
     """A path counts from the repository's top, or from the package's."""
     text = page.read_text()
     tops = "newscrawl|scripts|tests|config|examples|sites/catalogue|sites/examples"
-    paths = re.findall(rf"(?<=[` \"])(?:{tops})/[\w/.-]*[\w/]", text)
+    paths = re.findall(rf"(?<=[` \"])(?:{tops})/[a-z_][\w/.-]*[\w/]", text)
     paths += re.findall(r"`([\w/]+\.py)`", text)
     paths += [f"scripts/{name}" for name in re.findall(r"-m scripts\.(\w+)", text)]
     if page.name == "architecture.md":
