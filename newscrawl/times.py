@@ -11,8 +11,8 @@ _NUMBER = re.compile(r"\d{1,9}(?:\.\d+)?")
 _TERM = re.compile(rf"({_NUMBER.pattern}) ?([smhdwy])")
 
 
-def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+def iso(instant: float) -> str:
+    return datetime.fromtimestamp(instant, UTC).isoformat(timespec="seconds")
 
 
 def parse_duration(text: str) -> float:
@@ -30,12 +30,12 @@ def parse_since(text: str, now: float) -> float | None:
     if (seconds := _duration(text)) is not None:
         return now - seconds
     try:
-        moment = datetime.fromisoformat(text.strip())
+        instant = datetime.fromisoformat(text.strip())
     except ValueError:
         raise UsageError(
             f"{text!r} is not a time: give an age such as 2d or 6h, a date as YYYY-MM-DD, or all"
         ) from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return (instant if instant.tzinfo else instant.replace(tzinfo=UTC)).timestamp()
 
 
 def parse_until(text: str, now: float) -> float | None:

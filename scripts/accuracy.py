@@ -3,7 +3,8 @@
     python scripts/accuracy.py CORPUS [--peers PYTHON] [--cross-validate]
 
 CORPUS is a folder of labelled sets with its own run_peer.py and score.py. PYTHON is an
-interpreter that has the peers installed; one that it lacks is skipped.
+interpreter that has the peers installed; one that it lacks is skipped. Pages that were saved as
+UTF-8 are passed on as text, since their server's header is lost and their <meta> may be older.
 """
 
 import argparse

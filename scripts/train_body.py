@@ -3,12 +3,11 @@
     python scripts/train_body.py CORPUS                       # writes the model file
     python scripts/train_body.py CORPUS --cross-validate OUT  # predictions for score.py
 
-The second look learns from first-look chances of sites that the first look has not seen, as it
-will meet them in use. Cross-validation keeps a fold's sites out of both looks altogether.
+The second pass learns from first-pass chances of sites that the first pass has not seen, as it
+will meet them in use. Cross-validation keeps a fold's sites out of both passes altogether.
 """
 
 import argparse
-import gzip
 import json
 import zlib
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ import msgspec
 import numpy as np
 from body_examples import plain_page, shortened
 from body_labels import label_blocks
+from corpus import Label, labelled_pages
 
 import newscrawl.extraction.body
 from newscrawl.extraction.body.features import BlockFeatures
@@ -58,24 +58,16 @@ PARAMETERS = {
     "verbose": -1,
 }
 
-Label = dict[str, Any]
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, labels and weights
 
 
 @dataclass
 class Example:
     fold: int
-    page: BlockFeatures
+    features: BlockFeatures
     first: np.ndarray
     story: np.ndarray
     weights: np.ndarray
-
-
-def labelled_pages(corpus: Path) -> Iterator[tuple[Label, bytes]]:
-    for path in sorted(corpus.glob("*/labels.jsonl")):
-        for label in map(json.loads, path.read_bytes().splitlines()):
-            if label.get("body") or label.get("with"):
-                yield label, gzip.decompress((path.parent / label["file"]).read_bytes())
 
 
 def fold_of(label: Label) -> int:
@@ -87,7 +79,7 @@ def fold_of(label: Label) -> int:
 def examples_from(corpus: Path) -> Iterator[Example]:
     random = Random(0)
     earlier_lines: dict[tuple[int, bool], list[str]] = {}
-    for label, content in labelled_pages(corpus):
+    for label, content in labelled_pages(corpus, "body", "with"):
         document = Document(content)
         yield from example(document, label, 1)
         lines = [line.strip() for line in (label.get("body") or "").splitlines() if line.strip()]
@@ -150,23 +142,23 @@ def as_tree(root: dict[str, Any]) -> Tree:
 class Trainer:
     def __init__(self, examples: list[Example]) -> None:
         self.examples = examples
-        self.first_pass = cache(self._first_look)
+        self.first_pass = cache(self._first_pass)
 
     def weights(self, held_out: frozenset[int]) -> Weights:
-        """Fit both looks to all but the given folds."""
+        """Fit both passes to all but the given folds."""
         rows = []
         for fold in sorted(set(range(FOLDS)) - held_out):
             forest = Forest(self.first_pass(held_out | {fold}))
             for page in (page for page in self.examples if page.fold == fold):
                 chances = forest.probabilities(page.first)
                 if len(doubts := in_doubt(chances)):
-                    second = page.page.second_pass(chances, doubts)
+                    second = page.features.second_pass(chances, doubts)
                     features = np.hstack((page.first[doubts], second.matrix()))
                     rows.append((features, page.story[doubts], page.weights[doubts]))
-        names = page.page.first_pass().names() + second.names()
+        names = page.features.first_pass().names() + second.names()
         return Weights(names, self.first_pass(held_out), fit(rows, SECOND_TREES))
 
-    def _first_look(self, held_out: frozenset[int]) -> list[Tree]:
+    def _first_pass(self, held_out: frozenset[int]) -> list[Tree]:
         pages = [page for page in self.examples if page.fold not in held_out]
         return fit([(page.first, page.story, page.weights) for page in pages], FIRST_TREES)
 
@@ -174,7 +166,7 @@ class Trainer:
 def cross_validate(trainer: Trainer, corpus: Path, output: Path) -> None:
     models = [BodyModel(trainer.weights(frozenset({fold}))) for fold in range(FOLDS)]
     with output.open("w", encoding="utf-8") as predictions:
-        for label, content in labelled_pages(corpus):
+        for label, content in labelled_pages(corpus, "body", "with"):
             document = Document(content)
             metadata = read_metadata(document, url=label["url"])
             body = read_body(document, metadata, models[fold_of(label)])

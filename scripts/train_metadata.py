@@ -7,7 +7,6 @@ CORPUS holds score.py and, per set, labels.jsonl with the pages that it names. N
 """
 
 import argparse
-import gzip
 import importlib
 import json
 import sys
@@ -19,6 +18,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from corpus import labelled_pages
 
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields import ranking
@@ -37,35 +37,32 @@ Choice = list[tuple[set[str], float]]  # each candidate's features, and how righ
 
 class Example(NamedTuple):
     label: dict[str, Any]
-    html: bytes
+    html: str
     fold: int
 
 
 def read_examples(corpus: Path) -> Iterator[Example]:
-    for labels in sorted(corpus.glob("*/labels.jsonl")):
-        for label in map(json.loads, labels.read_bytes().splitlines()):
-            if any(label.get(field) for field in FIELDS):
-                url = clean_url(label["url"] or "")
-                site = domain_of(host_of(url)) if url else label["id"]
-                html = gzip.decompress((labels.parent / label["file"]).read_bytes())
-                label = {key: label.get(key) for key in ("id", "set", "url", *FIELDS)}
-                yield Example(label, html, zlib.crc32(site.encode()) % FOLDS)
+    for label, html in labelled_pages(corpus, *FIELDS):
+        url = clean_url(label["url"] or "")
+        site = domain_of(host_of(url)) if url else label["id"]
+        kept = {key: label.get(key) for key in ("id", "set", "url", *FIELDS)}
+        yield Example(kept, html, zlib.crc32(site.encode()) % FOLDS)
 
 
 def choices(example: Example, scorer: ModuleType) -> dict[str, Choice]:
     label = example.label
     page = Candidates(Document(example.html), label["url"])
 
-    def judge(key: str, candidates: list[Any], value: Callable[[Any], object]) -> Choice:
+    def scored(key: str, candidates: list[Any], value: Callable[[Any], object]) -> Choice:
         scores = (scorer.score_page({key: label[key]}, {key: value(one)}) for one in candidates)
         rightness = (min(result.scores.values(), default=0) for result in scores)
         return [(one.features, right) for one, right in zip(candidates, rightness, strict=True)]
 
     return {
-        "title": judge("title", page.titles, lambda one: one.text),
-        "published": judge("published", page.dates(), lambda one: one.when.iso()),
-        "authors": judge("authors", page.bylines(), lambda one: one.names),
-        "publisher": judge("source", page.publishers(), lambda one: one.name),
+        "title": scored("title", page.titles, lambda one: one.text),
+        "published": scored("published", page.dates(), lambda one: one.when.iso()),
+        "authors": scored("authors", page.bylines(), lambda one: one.names),
+        "publisher": scored("source", page.publishers(), lambda one: one.name),
     }
 
 

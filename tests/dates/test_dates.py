@@ -12,8 +12,8 @@ from tests.support.story_pages import FETCHED
 @pytest.mark.parametrize("name", ["BST", "AEDT", "NZST", "PDT", "ET", "MESZ"])
 def test_pages_and_feeds_know_the_same_zones(name: str) -> None:
     text = f"Fri, 03 May 2024 10:00:00 {name}"
-    stamp = parse_feed_date(text)
-    assert stamp and stamp.iso == parse_published(text) != "2024-05-03T10:00:00"
+    in_feed = parse_feed_date(text)
+    assert in_feed and in_feed.iso == parse_published(text) != "2024-05-03T10:00:00"
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,7 @@ def test_the_origin_is_recorded(html: str, url: str | None, hint: str | None, or
     assert (found.published, found.published_from) == ("2024-05-03", origin)
 
 
-def test_witnesses_that_agree_outweigh_one_that_does_not() -> None:
+def test_dates_that_agree_outweigh_one_that_does_not() -> None:
     html = story("<p>Published 3 May 2024</p>", head=json_ld(datePublished="2019-01-07T10:00Z"))
     assert metadata(html, "https://example.com/2024/05/03/fares").published == "2024-05-03"
 
