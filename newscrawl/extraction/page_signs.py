@@ -33,7 +33,9 @@ _CLASSES = [
     for names in choices
 ]
 _DATING_GENERATOR = any_of(_WORDS["dating_generators"])
-_DIAGNOSTIC = any_of(_WORDS["diagnostics"])
+# Patterns for the start of a text are kept apart, so that they are tried only there.
+_DIAGNOSTIC_START = any_of(one for one in _WORDS["diagnostics"] if "^" in one[:5])
+_DIAGNOSTIC = any_of(one for one in _WORDS["diagnostics"] if "^" not in one[:5])
 _STATIC = any_of(_WORDS["headings"]["static"])
 _LISTING = any_of(_WORDS["headings"]["listing"])
 _ERROR = re.compile(
@@ -107,7 +109,8 @@ def names_error(title: str) -> bool:
 
 def is_diagnostic(text: str) -> bool:
     """Whether a text is a program's report of its own failure, such as a stack trace."""
-    return bool(_DIAGNOSTIC.search(text, 0, _LONGEST_READ))
+    text = text[:_LONGEST_READ]
+    return bool(_DIAGNOSTIC_START.match(text) or _DIAGNOSTIC.search(text))
 
 
 def is_php_warning(text: str) -> bool:

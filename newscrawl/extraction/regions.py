@@ -39,19 +39,19 @@ class Regions:
         self._known: dict[Element, Region] = {}
 
     def of(self, index: int) -> Region:
-        path = []
+        known, headline, path = self._known, self._headline, []
         element = self._blocks[index].holder
-        while element not in self._known:
-            if element.parent is None or element.start <= self._headline < element.end:
-                self._known[element] = Region.CONTENT
-            else:
-                path.append(element)
-                element = element.parent
-        region = self._known[element]
+        while (region := known.get(element)) is None:
+            if element.parent is None or element.start <= headline < element.end:
+                region = known[element] = Region.CONTENT
+                break
+            path.append(element)
+            element = element.parent
         for element in reversed(path):
-            if region is not Region.COMMENTS and (own := _region_of(element)):
+            is_plain = not element.attrs and element.tag not in _FRAME_TAGS
+            if not is_plain and (own := _region_of(element)) and region is not Region.COMMENTS:
                 region = own
-            self._known[element] = region
+            known[element] = region
         return region
 
 

@@ -60,6 +60,8 @@ def _without_hidden_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
 def _without_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
     """Drop the paragraphs that repeat those just before them in a box for another screen size."""
     texts = [blocks[index].text for index in chosen]
+    if len(set(texts)) == len(texts):
+        return chosen
     sizes = [0, *accumulate(map(text_size, texts))]
     first: dict[str, int] = {}
     copies: set[int] = set()

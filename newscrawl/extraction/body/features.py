@@ -62,6 +62,12 @@ def running_total(values: Floats) -> Floats:
     return totals
 
 
+def _steps(through: NDArray[np.bool_]) -> Integers:
+    """Count each candidate's chosen ancestors. Bytes add up much faster than truth values."""
+    counts: Integers = np.add.reduce(through.view(np.uint8), 0, np.uint8).astype(np.int64)
+    return counts
+
+
 class Layout:
     """`size`, `link_share` and `prose` cover every block; the rest, only the `candidates`.
 
@@ -188,9 +194,9 @@ class BlockFeatures:
         self.columns = np.arange(len(self.blocks))
         self.spans = spans = layout.ends - layout.starts
         # Where the parent and the grandparent are in the layout, not counting mere wrappers.
-        wrappers = (spans[:-1] <= 1).sum(axis=0)
+        wrappers = _steps(spans[:-1] <= 1)
         parents = wrappers * len(self.blocks) + self.columns
-        steps = (spans[:-1] <= spans.take(parents)).sum(axis=0)
+        steps = _steps(spans[:-1] <= spans.take(parents))
         self.parents, self.grandparents = parents, steps * len(self.blocks) + self.columns
         self.siblings = layout.ancestors.take(parents)
         self._read_blocks()
@@ -228,7 +234,7 @@ class BlockFeatures:
         total = prose.sum() + 1
         totals = running_total(layout.spread(prose / total))
         inside = layout.inside_ancestors(totals)
-        steps_to_headline = apart[:-1].sum(axis=0)
+        steps_to_headline = _steps(apart[:-1])
         with_headline = steps_to_headline * len(at) + self.columns
         self.sizes = layout.inside_ancestors(running_total(layout.size)) + 1
         linked = layout.inside_ancestors(running_total(layout.linked)) / self.sizes
@@ -249,7 +255,7 @@ class BlockFeatures:
             "page_prose": np.zeros(len(at)) + total,
             "prose_before": totals[at],
             "clutter_extent": (self.sizes * cluttered).max(axis=0) / total,
-            "steps_to_bulk": (inside < 0.5).sum(axis=0),
+            "steps_to_bulk": _steps(inside < 0.5),
             "blocks_from_headline": at - headline + (_FAR if headline < 0 else 0),
             "prose_from_headline": (totals[at] - totals[max(headline, 0)]) * total,
             "steps_to_headline": steps_to_headline,
@@ -292,7 +298,7 @@ class BlockFeatures:
         inside = layout.inside_ancestors(totals)
         purity = inside / self.sizes
         below_core = inside < 0.6 * total
-        steps = below_core[:-1].sum(axis=0)
+        steps = _steps(below_core[:-1])
         meetings = steps * len(size) + self.columns
         meeting = meetings[doubts]
         branch = np.maximum(meeting - len(size), doubts)

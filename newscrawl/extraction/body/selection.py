@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -97,19 +98,18 @@ def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int
     """
     places = layout.candidates
     sure = places[chances >= _SURE].tolist()
-    is_whole = (
-        layout.size[[n for n in sure if regions.of(n) is not Region.COMMENTS]].sum() >= _BRIEF
-    )
-    allowed = {Region.CONTENT, Region.FRAME} if is_whole else {Region.CONTENT}
+    sizes = (layout.size[index] for index in sure if regions.of(index) is not Region.COMMENTS)
+    is_whole = any(total >= _BRIEF for total in accumulate(sizes))
+    allowed = (Region.CONTENT, Region.FRAME) if is_whole else (Region.CONTENT,)
     likely: list[int] = []
     best = 0.0
-    for number in np.argsort(-chances).tolist():
-        chance, index = float(chances[number]), int(places[number])
-        if not chance or chance < min(THRESHOLD, best * _NEAR_THE_BEST):
+    order = np.argsort(-chances)
+    for chance, index in zip(chances[order].tolist(), places[order].tolist(), strict=True):
+        if not chance or (chance < THRESHOLD and chance < best * _NEAR_THE_BEST):
             break
         if regions.of(index) in allowed:
             likely.append(index)
-            best = max(best, chance)
+            best = best or chance
     return sorted(likely), best
 
 
@@ -189,6 +189,8 @@ def _live_entries(document: Document, story: range, regions: Regions) -> list[in
             or (is_declared and blocks[index].holder.tag == "time")
         )
     ]
+    if len(times) < _FEWEST_ENTRIES:
+        return []
     rows: dict[tuple[Element, str], dict[Element, None]] = defaultdict(dict)
     for index in times:
         box = blocks[index].holder

@@ -214,7 +214,7 @@ def _end_of_story(document: Document, headline: range | None) -> int:
     if headline is None:
         return len(blocks)
     own = blocks[headline.start].element
-    around = _story_like_ancestors(own)
+    around = None
     home = None  # the box of the story's latest paragraph
     headings = 0
     for index in range(headline.stop, min(len(blocks), headline.stop + _FARTHEST_NEXT_STORY)):
@@ -224,9 +224,9 @@ def _end_of_story(document: Document, headline: range | None) -> int:
             if size - block.linked > _SHORTEST_STORY:
                 home = block.element.parent
         elif _repeats_title(block.text, document, headline):  # the story begins only here
-            own, home = block.element, None
-            around = _story_like_ancestors(own)
+            own, home, around = block.element, None, None
         elif home and (size >= _SHORTEST_HEADLINE or block.element.tag == "h1"):
+            around = _story_like_ancestors(own) if around is None else around
             box = _story_box(block.element, own, around)
             if box and _is_dated(document, box, index) and not _is_inset(document, box, home):
                 return box.start
