@@ -76,6 +76,11 @@ class Reader:
     async def follow(self, page):
         return "".join([await self.run(*block) for block in blocks_of(DOCS / page)])
 
+    async def first_harvest(self):
+        (self.folder / "sites").mkdir()
+        (self.folder / "sites/courier.toml").write_text(f"start = ['{self.outlet.url}']\n")
+        await self.run("sh", "newscrawl harvest")
+
     def articles(self, data="data"):
         return list(newscrawl.open(self.folder / data).articles())
 
@@ -98,9 +103,7 @@ async def newcomer(tmp_path):
 @pytest.fixture
 async def reader(newcomer):
     """The how-to guides start from the folder that a first harvest leaves."""
-    (newcomer.folder / "sites").mkdir()
-    (newcomer.folder / "sites/courier.toml").write_text(f"start = ['{newcomer.outlet.url}']\n")
-    await newcomer.run("sh", "newscrawl harvest")
+    await newcomer.first_harvest()
     return newcomer
 
 
@@ -141,7 +144,7 @@ async def test_catch_up(reader):
 
 async def test_backfill(newcomer):
     newcomer.outlet.publish(4, time.time() - 400 * DAY, time.time() - 40 * DAY)
-    await newcomer.run(*blocks_of(DOCS / "tutorial.md")[1])
+    await newcomer.first_harvest()
     assert len(newcomer.articles()) == 5
     await newcomer.follow("how-to/backfill.md")
     assert newcomer.titles() == newcomer.published_titles()
@@ -153,10 +156,12 @@ async def test_find_a_missing_story(reader):
     assert reader.titles() == reader.published_titles()
 
 
-async def test_fix_an_extraction(reader):
-    assert {article.source for article in reader.articles()} != {reader.outlet.masthead}
-    await reader.follow("how-to/fix-an-extraction.md")
-    assert {article.source for article in reader.articles()} == {reader.outlet.masthead}
+async def test_fix_an_extraction(newcomer):
+    newcomer.outlet.masthead = "Harbour Courier"  # its stories still credit the old name
+    await newcomer.first_harvest()
+    assert "Harbour Courier" not in {article.source for article in newcomer.articles()}
+    await newcomer.follow("how-to/fix-an-extraction.md")
+    assert {article.source for article in newcomer.articles()} == {"Harbour Courier"}
 
 
 async def test_run_from_cron(reader):
