@@ -1,4 +1,4 @@
-"""Rides out an outage of the store."""
+"""Retries a call to the store while the store is unavailable."""
 
 import asyncio
 import time
