@@ -79,7 +79,7 @@ def measure_link_finder(corpus: Path) -> None:
     ]
     finder = LinkFinder()
     print(f"pages of {sum(len(page[0].whole) for page in pages) // len(pages) // 1000} KB:")
-    # Paths and anchors are remembered for the whole process, so only the first run finds them new.
+    # Paths and anchors are cached for the whole process, so only the first run finds them new.
     first = cpu_seconds(lambda: [LinkFinder().find(*page) for page in pages], runs=1)
     print(f"  links, every tag new: {first / len(pages) * 1e3:.2f} ms a page")
     for name, work in {

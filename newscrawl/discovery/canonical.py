@@ -4,14 +4,16 @@ from newscrawl.discovery.anchors import is_placeholder, leads_to_a_page
 from newscrawl.discovery.scan import attribute, base_of, tags_holding
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.urls.canonical import name_of
-from newscrawl.urls.clean import clean_url, domain_of, host_of, identity
+from newscrawl.urls.clean import MAX_URL_LENGTH, clean_url, domain_of, host_of, identity
 
 _LEAST_HEAD_BYTES = 100_000  # some sites put their <link> tags just after the head
 
 
 def head_of(content: bytes, content_type: str) -> PageSource:
-    """As much of a stored page as the functions here need."""
-    return PageSource(content[: max(content.find(b"</head>"), _LEAST_HEAD_BYTES)], content_type)
+    """A stored page up to its last canonical link or shortlink, which costs less to prepare."""
+    head_end = max(content.find(b"</head>"), _LEAST_HEAD_BYTES)
+    last = max(content.rfind(word, 0, head_end) for word in (b"canonical", b"shortlink"))
+    return PageSource(content[: last + MAX_URL_LENGTH], content_type)
 
 
 def canonical_of(page: PageSource, url: str) -> str | None:

@@ -285,8 +285,8 @@ def test_other_content_is_no_listing(content: bytes) -> None:
     ],
 )
 def test_dates(text: str, expected: str | None) -> None:
-    stamp = parse_feed_date(text)
-    assert (stamp and stamp.iso) == expected
+    when = parse_feed_date(text)
+    assert (when and when.iso) == expected
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

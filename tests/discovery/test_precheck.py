@@ -108,7 +108,7 @@ def test_a_listing_is_never_a_story(form: str, name: str, head: str, introductio
         story(headline="Serving the coast since 1901", above="<div>Saturday, 4 May 2024</div>"),
     ],
 )
-def test_a_standing_page_is_never_a_story(html: str) -> None:
+def test_a_static_page_is_never_a_story(html: str) -> None:
     assert look(html).verdict is Verdict.UNSURE
 
 

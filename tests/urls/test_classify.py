@@ -101,7 +101,7 @@ def test_strictness_says_what_doubt_counts_as() -> None:
         ("/a/17.html", "/a/ferry-fares-rise.html", False),
     ],
 )
-def test_shapes(first: str, second: str, alike: bool) -> None:
+def test_url_patterns(first: str, second: str, alike: bool) -> None:
     assert (pattern_of(SITE + first) == pattern_of(SITE + second)) == alike
 
 
@@ -141,7 +141,7 @@ def test_a_date_is_the_end_of_its_period_in_the_last_zone(path: str, day_after: 
     ),
     st.text(max_size=20),
 )
-def test_any_address_can_be_judged(pieces: list[str], anchor: str) -> None:
+def test_any_address_can_be_classified(pieces: list[str], anchor: str) -> None:
     url = clean_url(f"{SITE}/{''.join(pieces)}")
     assert url
     assert classify(url, anchor) in ("article", "hub", "other")

@@ -116,9 +116,9 @@ def test_cleaning_is_idempotent_and_agrees_with_the_parser(url: str) -> None:
     st.lists(st.text(min_size=1), min_size=2, max_size=2, unique=True),
     st.sampled_from(["", "utm_source=a", "fbclid=b&spm=c"]),
 )
-def test_cleaning_never_merges_two_stories(shape: str, names: list[str], tags: str) -> None:
-    joint = "&" if "?" in shape else "?"
-    first, second = (SITE + shape.format(quote(name, safe="")) + joint + tags for name in names)
+def test_cleaning_never_merges_two_stories(form: str, names: list[str], tags: str) -> None:
+    joint = "&" if "?" in form else "?"
+    first, second = (SITE + form.format(quote(name, safe="")) + joint + tags for name in names)
     assert clean_url(first) != clean_url(second)
 
 
