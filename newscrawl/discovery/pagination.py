@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from newscrawl.records import Kind
+from newscrawl.text import word_lists
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import host_of, identity, path_of
 from newscrawl.urls.patterns import Paged, split_page
@@ -35,27 +36,9 @@ class Pager(NamedTuple):
 
 
 _ARROWS = " <>«»‹›⟨⟩〈〉←→⟵⟶▶►◀◄.…[]()|-"
-_LABELS = re.compile(
-    r"""(?:(?:page|seite|p[aá]gina|страница|第)\ ?)?(?P<number>[0-9]{1,5})(?:\ ?[页頁])?
-    |(?P<NEXT_PAGE>next\ page|older(?:\ \w+)?|(?:load|show|view|see)\ more(?:\ \w+)?
-        |more\ (?:stories|news|articles|posts)|(?:previous|earlier)\ (?:posts|entries|stories)
-        |nächste\ seite|ältere\ \w+|mehr\ laden|page\ suivante|articles\ plus\ anciens
-        |página\ siguiente|siguiente\ página|próxima\ página|pagina\ successiva|volgende\ pagina
-        |następna\ strona|sonraki\ sayfa|следующая\ страница|показать\ ещ[её]|الصفحة\ التالية
-        |halaman\ (?:berikutnya|selanjutnya)|trang\ sau|[下后後]一?[页頁]|加载更多
-        |次のページへ?|다음\ ?페이지)
-    |(?P<NEXT>next|more|continued?(?:\ reading)?|mehr|weiter(?:lesen)?|更多
-        |nächste|vor|suivante?|siguiente|próxim[ao]|seguinte|successiv[ao]|avanti
-        |volgende|następna|dalej|další|nästa|neste|næste|seuraava|következő|sonraki|далее|дальше
-        |впер[её]д|следующая|التالي|بعدی|הבא|selanjutnya|berikutnya|अगला|ถัดไป|次へ?|다음)
-    |(?P<PREVIOUS_PAGE>prev(?:ious)?\ page|vorherige\ seite|page\ précédente|página\ anterior
-        |pagina\ precedente|предыдущая\ страница|[上前]一?[页頁]|前のページへ?|이전\ ?페이지)
-    |(?P<PREVIOUS>prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|назад|前へ|이전)
-    |(?P<LAST>last(?:\ page)?|letzte(?:\ seite)?|dernière(?:\ page)?|últim[ao]
-        |[尾末][页頁]|最后一页)
-    """,
-    re.VERBOSE,
-)
+_WORDS = word_lists(__file__)
+_DIRECTIONS = [f"(?P<{name}>{words})" for name, words in _WORDS["directions"].items()]
+_LABELS = re.compile("|".join([_WORDS["numbered"], *_DIRECTIONS]), re.VERBOSE)
 _NEIGHBOUR = re.compile(r"story|article|post\b|month|week|day\b|篇|[^ -~]{8}", re.IGNORECASE)
 _CALENDAR = re.compile(
     r"calend|kalend|[?&](?:date|day|week|month|year|ym)=|/(?:19|20)\d\d(?:[/-]?\d\d?){0,2}/?$"

@@ -5,7 +5,6 @@ A sitemap can be very large, so it stays UTF-8 and only one entry at a time is d
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, tee
 
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.dates.parse import parse_feed_date
@@ -38,7 +37,8 @@ def read_xml_sitemap(xml: bytes, url: str, prefix: str, strictness: Strictness) 
     prefix = f"(?:{prefix})?" if prefix else ""
     location, modified = element_pattern(f"{prefix}loc"), element_pattern(f"{prefix}lastmod")
     sitemap = LinkListBuilder(Kind.SITEMAP, url)
-    for in_index, entry in _entries(xml, prefix):
+    for name, markup in _entries(xml, prefix):
+        entry, in_index = only_tags(markup), name.lower() == b"sitemap"
         found = location.search(entry) or _WITHOUT_LOC.match(entry)
         address = plain(found[1]) if found else ""
         changed = text_of(modified, entry)
@@ -56,7 +56,7 @@ def read_xml_sitemap(xml: bytes, url: str, prefix: str, strictness: Strictness) 
 def read_text_sitemap(text: bytes, url: str, strictness: Strictness) -> LinkList:
     sitemap = LinkListBuilder(Kind.SITEMAP, url)
     for found in _LINE.finditer(text):
-        line = _decoded(text, *found.span()).strip("\ufeff").strip()
+        line = _decoded(found[0]).strip("\ufeff").strip()
         if line and line[0] != "#":
             is_absolute = line[:8].lower().startswith(("http://", "https://"))
             if cleaned := sitemap.admit(line if is_absolute else ""):
@@ -64,19 +64,22 @@ def read_text_sitemap(text: bytes, url: str, strictness: Strictness) -> LinkList
     return sitemap.finish()
 
 
-def _entries(xml: bytes, prefix: str) -> Iterator[tuple[bool, str]]:
-    """Whether each entry is an index's, and what follows its opening tag up to the next entry."""
+def _entries(xml: bytes, prefix: str) -> Iterator[tuple[bytes, str]]:
+    """Each entry's element name, and what follows its opening tag up to the next entry."""
     pattern = rf"<(?:{COMMENT_OR_CDATA}|{prefix}(?P<name>url|sitemap)(?:\s[^<>]*+)?>)"
-    tags = re.finditer(pattern.encode(), xml, re.IGNORECASE | re.DOTALL)
-    openings, following = tee(tag for tag in tags if tag["name"])
-    ends = chain((tag.start() for tag in islice(following, 1, None)), [len(xml)])
-    for tag, end in zip(openings, ends, strict=False):
-        yield tag["name"].lower() == b"sitemap", only_tags(_decoded(xml, tag.end(), end))
+    name, start = b"", 0
+    for tag in re.finditer(pattern.encode(), xml, re.IGNORECASE | re.DOTALL):
+        if following := tag["name"]:
+            if name:
+                yield name, _decoded(xml[start : tag.start()])
+            name, start = following, tag.end()
+    if name:
+        yield name, _decoded(xml[start : start + MAX_ENTRY_LENGTH])
 
 
-def _decoded(data: bytes, start: int, end: int) -> str:
+def _decoded(data: bytes) -> str:
     """Bytes that are not UTF-8 are kept, so that an address is requested as it was written."""
-    return data[start : min(end, start + MAX_ENTRY_LENGTH)].decode(errors="surrogateescape")
+    return data[:MAX_ENTRY_LENGTH].decode(errors="surrogateescape")
 
 
 def _link(url: str, in_index: bool, changed: int | None, strictness: Strictness) -> Link:
