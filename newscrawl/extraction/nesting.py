@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import accumulate
 
-import numpy as np
+from stringzilla import Str
 
 MAX_DEPTH = 200
 _FEW_TAGS = 7_000  # so few are parsed in moments however they nest
@@ -21,25 +21,21 @@ _TAG_OR_RAW_TEXT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CLOSED_BY_SIBLING = frozenset({b"li", b"dd", b"dt", b"td", b"th", b"tr"})
-_LOWER_CASE = 0x20  # the bit that an ASCII letter has in lower case
-_LONG_TAG = 1000
 _STEP = {b"": 1, b"/": -1}
 
 # Left open, these are copied with their attributes into every later paragraph.
-_FORMATTING_TAGS = b"b big code em font i nobr s small strike strong tt u".split()
-_FORMATTING = rb"(?:%b)(?=[\s/>])" % b"|".join(_FORMATTING_TAGS)
+_FORMATTING = rb"(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])"
 _ATTRIBUTES = rb"""(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
 _FORMATTING_NAME = re.compile(rb"<(/?)%b" % _FORMATTING, re.IGNORECASE)
-_LONG_LINK = re.compile(rb"<[aA]\s(?=[^>]{%d})%b" % (_LONG_TAG, _ATTRIBUTES))
+_LONG_LINK = re.compile(rb"<[aA]\s(?=[^>]{1000})%b" % _ATTRIBUTES)
+# One pass finds the formatting tags that are not closed nearby and, with empty groups, long links.
+# Its first two letters rule out most other tags cheaply.
 _LEFT_OPEN = re.compile(
-    rb"<(%b)%b(?!>(?:[^<]++|<(?!\1)/?(?:a|br|img|span|%b)\b[^<>]*+>){0,12}?</\1>)"
+    rb"<(?=[abcefinstu][\s/>imot])(?:a\s(?=[^>]{1000})|((%b)%b)"
+    rb"(?!>(?:[^<]++|<(?!\2)/?(?:a|br|img|span|%b)\b[^<>]*+>){0,12}?</\2>))"
     % (_FORMATTING, _ATTRIBUTES, _FORMATTING),
     re.IGNORECASE,
 )
-# By a tag's first two bytes, whether it may be a formatting tag.
-_MAY_FORMAT = np.zeros((256, 256), bool)
-for _name in _FORMATTING_TAGS:
-    _MAY_FORMAT[_name[0], [byte | _LOWER_CASE for byte in _name[1:2] or b" \t\n\v\f\r/>"]] = True
 _MOST_ALIKE = 3  # the parser itself keeps no more of one tag open
 _BYTES_OF_A_NODE = 200
 _FEW_OPEN = 4
@@ -48,31 +44,12 @@ _MOST_COPIES = 50_000
 
 def limit_nesting(html: bytes, block_tags: frozenset[str]) -> bytes:
     """The page, changed only where its tree would grow faster than its size."""
-    tags, formatting, has_long_link = _find_tags(html)
-    html = _without_open_formatting(html, tags, formatting, has_long_link)
+    tags = Str(html).count(b"<")
+    html = _without_open_formatting(html, tags)
     return html if tags < _FEW_TAGS else _flattened(html, block_tags)
 
 
-def _find_tags(html: bytes) -> tuple[int, list[int], bool]:
-    """The number of tags, where formatting tags may start, and whether a link's tag is long.
-
-    Every page is searched, and arrays do that faster than a pattern does.
-    """
-    page = np.frombuffer(html, np.uint8)
-    starts, ends = (page == ord("<")).nonzero()[0], (page == ord(">")).nonzero()[0]
-    first, second = (page.take(starts + n, mode="clip") | _LOWER_CASE for n in (1, 2))
-    links = starts[first == ord("a")]
-    lengths = np.append(ends, len(html))[ends.searchsorted(links)] - links
-    return (
-        len(starts),
-        starts[_MAY_FORMAT[first, second]].tolist(),
-        bool((lengths > _LONG_TAG).any()),
-    )
-
-
-def _without_open_formatting(
-    html: bytes, tags: int, formatting: list[int], has_long_link: bool
-) -> bytes:
+def _without_open_formatting(html: bytes, tags: int) -> bytes:
     """Turn formatting tags into <span>, which the parser never copies, if many may stay open."""
 
     def is_costly(nodes: int) -> bool:
@@ -81,19 +58,15 @@ def _without_open_formatting(
     def shortened(link: re.Match[bytes]) -> bytes:
         return b'<a href="#"' if is_costly(len(link[0]) // _BYTES_OF_A_NODE) else link[0]
 
-    left_open: Counter[bytes] = Counter()
-    done = 0
-    for start in formatting:
-        if start >= done and (tag := _LEFT_OPEN.match(html, start)):
-            left_open[tag[0]] += 1
-            done = tag.end()
+    left_open = Counter(tag for tag, _ in _LEFT_OPEN.findall(html))
+    long_links = left_open.pop(b"", 0)
     copies = sum(
-        min(count, _MOST_ALIKE) * (1 + len(text) // _BYTES_OF_A_NODE)
-        for text, count in left_open.items()
+        min(count, _MOST_ALIKE) * (1 + len(tag) // _BYTES_OF_A_NODE)
+        for tag, count in left_open.items()
     )
     if is_costly(copies):
         html = _FORMATTING_NAME.sub(rb"<\1span", html)
-    return _LONG_LINK.sub(shortened, html) if has_long_link else html
+    return _LONG_LINK.sub(shortened, html) if long_links else html
 
 
 def _flattened(html: bytes, block_tags: frozenset[str]) -> bytes:
