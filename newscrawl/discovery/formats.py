@@ -61,11 +61,11 @@ def _unpacked(content: bytes) -> tuple[bytes, Reason | None]:
     if content.startswith(GZIP_MAGIC):
         unpacked = BytesIO()
         try:
-            unpacked.writelines(gunzip(content, MAX_SITEMAP_BYTES + 1, _GUNZIP_PIECE))
+            unpacked.writelines(gunzip(content, MAX_SITEMAP_BYTES, _GUNZIP_PIECE))
         except (EOFError, BadStreamError):
             fault = Reason.TRUNCATED
         content = unpacked.getvalue()
-    if len(content) > MAX_SITEMAP_BYTES:
+    if len(content) >= MAX_SITEMAP_BYTES:
         fault = Reason.TOO_LARGE
     # An XML declaration counts only at the very start, and templates put blank lines before it.
     return content[:MAX_SITEMAP_BYTES].lstrip(), fault
