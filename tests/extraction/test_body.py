@@ -117,6 +117,15 @@ def test_the_dateline_and_the_editors_trailer_are_not_story() -> None:
     assert body_of(html) == CHINESE_STORY
 
 
+def blocks_of(kind: str, key: str) -> list[dict[str, object]]:
+    picture = {"type": "image", "text": "The morning boat leaves the quay."}
+    return [picture, *({"type": kind, key: text} for text in STORY)]
+
+
+RICH_TEXT = [
+    {"type": "paragraph", "children": [{"text": text[:9]}, {"children": [{"text": text[9:]}]}]}
+    for text in STORY
+]
 OTHER_STORY = {"title": "Library reopens", "body": "The library has a new roof at last. " * 40}
 
 
@@ -127,12 +136,13 @@ OTHER_STORY = {"title": "Library reopens", "body": "The library has a new roof a
         json.dumps({"props": {"post": {"title": HEADLINE, "body": TEXT}, "next": OTHER_STORY}}),
         json.dumps({"story": {"headline": HEADLINE, "paragraphs": STORY}}),
         json.dumps({"title": HEADLINE, "content": {"rendered": escape(TEXT)}}),
-        f"window.S = {json.dumps({'title': HEADLINE, 'content': STORY})};",
-        f"start({json.dumps({'title': HEADLINE, 'body': TEXT})})",
+        f"window.S = {json.dumps({'title': HEADLINE, 'content': blocks_of('text', 'content')})};",
+        f"start({json.dumps({'title': HEADLINE, 'body': RICH_TEXT})})",
         f"S = JSON.parse({json.dumps(json.dumps({'title': HEADLINE, 'text': TEXT}))})",
+        f"var page = {{id: 7, title: '{HEADLINE}', content: '{TEXT}'}}",
         f"self.queue.push([1,{json.dumps(TEXT)}])",
     ],
-    ids=range(8),
+    ids=range(9),
 )
 @pytest.mark.parametrize(
     "shown", ["", f"{HEAD}<p>Loading…</p>", f"{HEAD}<p>{STORY[0]}</p>"], ids=range(3)

@@ -1,4 +1,4 @@
-"""Stories that a page holds only as JSON, for its scripts to show."""
+"""Stories that a page holds only as data, for its scripts to show."""
 
 import json
 import re
@@ -16,19 +16,34 @@ from newscrawl.text import text_size
 _SHORTEST_SCRIPT = 100
 _MOST_ATTEMPTS = 20  # at reading data from one script
 _MOST_CANDIDATES = 200
+_DEEPEST = 10
 
 _STORY_KEY = re.compile(
     r"(?:article|story|post|news|full|main|rich|raw|html)?[_-]?"
     r"(?:body|content|text|html|paragraphs|blocks)"
-    r"[_-]?(?:s|html|text|json|elements|blocks|parts)?|article|story|rendered",
+    r"[_-]?(?:s|html|text|json|elements|blocks|parts)?|article|story",
     re.IGNORECASE,
 )
+_TEXT_KEYS = (
+    *("text", "html", "content", "value", "rendered", "body", "children", "items"),
+    *("blocks", "paragraphs", "data", "model", "attributes", "json"),
+)
 _TITLE_KEYS = ("title", "headline", "headlines", "name", "heading", "subject")
+_NOT_STORY = re.compile(
+    r"image|photo|video|galler|caption|embed|^ad$|advert|promo|relat|teaser|newsletter|link$",
+    re.IGNORECASE,
+)
+_PARAGRAPH = re.compile(r"^p$|paragraph|head|^h\d|^block$", re.IGNORECASE)
 _DATA_START = re.compile(r"""[=(]\s{0,9}(?=\{\s{0,99}"|\[\s{0,99}[{\d])|JSON\.parse\((?=")""")
+_LITERAL = re.compile(
+    r"""\b(?P<key>\w{4,20})["']?\s{0,9}[:=]\s{0,9}"""
+    r"""(?:"(?P<double>(?:[^"\\]++|\\.)*+)"|'(?P<single>(?:[^'\\]++|\\.)*+)')"""
+)
 _MARKUP = re.compile(r"</?(?:p|div|br|h[1-6]|li|span|a|b|i|em|strong)\b[^<>]{0,999}>")
 _SENTENCE_END = re.compile(r"[.!?][\"”’»]?(?:\s|$)|[。！？।؟]|[\u0e00-\u0e7f] ")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CLUTTER = sum(MARK[name] for name in ("caption", "figure_tag", "advert", "related", "share"))
+_HEX_ESCAPE, _UNICODE_ESCAPE = "\\x", "\\u00"
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -50,11 +65,7 @@ def embedded_stories(document: Document, title: str, clue: str = "") -> Iterator
             text for text in scripts if clue in text or (escaped != clue and escaped in text)
         )
     found = (
-        pair
-        for script in scripts
-        if len(script) > _SHORTEST_SCRIPT
-        for data in _data_in(script)
-        for pair in _story_values(data, title)
+        pair for script in scripts if len(script) > _SHORTEST_SCRIPT for pair in _in(script, title)
     )
     for value, titled in islice(found, _MOST_CANDIDATES):
         paragraphs = paragraphs_in(value)
@@ -64,10 +75,22 @@ def embedded_stories(document: Document, title: str, clue: str = "") -> Iterator
 
 
 def paragraphs_in(value: object) -> list[str]:
-    """Read a body that is plain text or HTML, or a list of such paragraphs."""
-    items = value if isinstance(value, list) else [value]
-    texts = (_SURROGATE.sub("", item) for item in items if isinstance(item, str))
+    """Read a body that is plain text, HTML, or a tree of blocks."""
+    texts = (_SURROGATE.sub("", text) for text in _texts(value, 0))
     return [paragraph for text in texts for paragraph in _split(text)]
+
+
+def _in(script: str, title: str) -> Iterator[tuple[object, bool]]:
+    found = False
+    for data in _data_in(script):
+        for pair in _story_values(data, title):
+            found = True
+            yield pair
+    if not found and ("<p" in script or "\\u003" in script or (title and title[:20] in script)):
+        for match in _LITERAL.finditer(script):  # JavaScript that is not JSON
+            literal = match["double"] or match["single"] or ""
+            if len(literal) > _SHORTEST_SCRIPT and _STORY_KEY.fullmatch(match["key"]):
+                yield _unquote(literal), bool(title) and title[:20] in script
 
 
 def _data_in(script: str) -> Iterator[object]:
@@ -114,6 +137,41 @@ def _name(value: object) -> str:
     if isinstance(value, dict):
         return " ".join(text for text in value.values() if isinstance(text, str))
     return unescape(value) if isinstance(value, str) else ""
+
+
+def _texts(value: object, depth: int) -> list[str]:
+    if isinstance(value, str):
+        return [value]
+    if depth > _DEEPEST:
+        return []
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(item, depth + 1)]
+    if not isinstance(value, dict):
+        return []
+    kind = next((str(value[key]) for key in ("type", "_type", "nodeType") if key in value), "")
+    if depth and (_NOT_STORY.search(kind) or ("title" in value and "url" in value)):
+        return []
+    if _PARAGRAPH.search(kind):  # its children are runs of one line, links among them
+        return ["".join(_runs(value, depth))]
+    texts = (_texts(value[key], depth + 1) for key in _TEXT_KEYS if key in value)
+    return next(filter(None, texts), [])
+
+
+def _runs(value: object, depth: int) -> list[str]:
+    if isinstance(value, list) and depth <= _DEEPEST:
+        return [run for item in value for run in _runs(item, depth + 1)]
+    if isinstance(value, dict) and depth <= _DEEPEST:
+        runs = (_runs(value[key], depth + 1) for key in _TEXT_KEYS if key in value)
+        return next(filter(None, runs), [])
+    return [value] if isinstance(value, str) else []
+
+
+def _unquote(literal: str) -> str:
+    as_json = re.sub(r"\\.|\"", lambda m: {"\\'": "'", '"': '\\"'}.get(m[0], m[0]), literal)
+    try:
+        return str(_DECODER.decode(f'"{as_json.replace(_HEX_ESCAPE, _UNICODE_ESCAPE)}"'))
+    except ValueError:
+        return ""
 
 
 def _split(text: str) -> list[str]:
