@@ -245,6 +245,10 @@ class Article:
     is_article: bool = True
     paywalled: bool = False
     extra: dict[str, str | None] = field(default_factory=dict)
+    modified: str | None = None
+    revision: int | None = 1
+    withdrawn: str | None = None
+    deleted: bool = False
 
 
 Verdict = Literal[
@@ -317,6 +321,8 @@ class Extractions(Struct, kw_only=True):
     articles: int = 0  # stories that proved to be news
     failed: int = 0
     paywalled: int = 0
+    revised: int = 0  # stored stories that had changed
+    withdrawn: int = 0  # stored stories that had given way to a removal notice
     fields: dict[str, int] = {}  # articles that have title, published, source, authors, body
     body_characters: int = 0
     template_hits: dict[str, int] = {}  # by field

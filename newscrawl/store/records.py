@@ -58,6 +58,9 @@ class Held(Struct, frozen=True):
 
     state: StoryState
     story: str  # the id of the row that exports it, else its own
+    revision: int = 1
+    fetched: float = 0  # when that revision was downloaded
+    withdrawn: bool = False
 
 
 class PageEntry(Struct, frozen=True):

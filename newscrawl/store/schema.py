@@ -144,7 +144,7 @@ class StoryRow(Row):
 
 
 class DeletionRow(Row):
-    """An exported id that has left the export. It holds nothing else of its story.
+    """An exported id that has left the export. It holds only the site besides.
 
     These rows and the stories that have a `seq` make up the change log, with one entry for each
     id: its latest. So the row goes if its id is exported again.
@@ -155,6 +155,7 @@ class DeletionRow(Row):
     since_format = 2
 
     seq: int
+    site: str
 
 
 class RevisionRow(Row):
@@ -170,9 +171,7 @@ class RevisionRow(Row):
     article: str  # the exported id
     number: int  # from 1
     story: str  # holds its pages and its article: the address's story, or an earlier version
-    site: str
     seen: float  # when it was first downloaded
-    modified: str | None = None  # what the page states
     withdrawn: float | None = None  # when the story was seen to be gone
 
 
@@ -246,8 +245,8 @@ TABLES: tuple[type[Row], ...] = (
     DictionaryRow,
     PageRow,
     ArticleRow,
+    RevisionRow,  # before the story, whose new `seq` announces it
     StoryRow,
-    RevisionRow,
     DeletionRow,
     IndexRow,
     ProfileRow,

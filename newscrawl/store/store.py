@@ -8,14 +8,7 @@ from typing import TypeVar
 
 from newscrawl.records import Article, Harvest, Page, SiteHarvest
 from newscrawl.sites.site import Site
-from newscrawl.store.articles import (
-    MOST_ARTICLE_BYTES,
-    article_of,
-    look_up,
-    prepare,
-    record_results,
-    states_of,
-)
+from newscrawl.store.articles import MOST_ARTICLE_BYTES, prepare, record_results
 from newscrawl.store.backends.base import (
     Backend,
     Reader,
@@ -31,6 +24,14 @@ from newscrawl.store.history import harvest_rows, latest_harvests, site_history
 from newscrawl.store.pages import PageStore
 from newscrawl.store.profiles import profile_of, read_profiles, write_profiles
 from newscrawl.store.queries import select_stories, with_articles
+from newscrawl.store.reading import (
+    articles_of,
+    history_of,
+    look_up,
+    recent_revisions,
+    states_of,
+    with_earlier_revisions,
+)
 from newscrawl.store.records import (
     Bans,
     Breakdown,
@@ -42,9 +43,9 @@ from newscrawl.store.records import (
     Story,
     Totals,
 )
+from newscrawl.store.revisions import withdraw
 from newscrawl.store.schema import (
     COUNTERS,
-    ArticleRow,
     BanRow,
     DeletionRow,
     MetaRow,
@@ -166,20 +167,39 @@ class Store:
 
     async def articles(self, selection: Selection) -> AsyncIterator[Article]:
         """The stories that are news, by rising `seq`."""
-        async for stories in select_stories(self.backend, selection, "seq"):
-            for story, row in await with_articles(self.backend, stories, selection.words):
-                # The story may have been extracted again between the two reads.
-                if row.fields["is_article"]:
-                    yield article_of(story, row)
+        async for articles in self._articles(selection):
+            for article in articles:
+                yield article
+
+    async def all_revisions(self, selection: Selection) -> AsyncIterator[Article]:
+        """As `articles`, with each one's earlier revisions before it. Those have no `seq`."""
+        async for articles in self._articles(selection):
+            for batch in batches(articles, PAGES_PER_READ):
+                read = partial(with_earlier_revisions, articles=batch)
+                for article in await self.backend.read(read):
+                    yield article
+
+    async def revisions(self, url: str) -> list[Article]:
+        """Every revision of the exported story that has this address, oldest first."""
+        return await self.backend.read(partial(history_of, url=url))
+
+    async def recent_revisions(self, since: float, limit: int) -> list[tuple[Article, Article]]:
+        """The article before and after each of the latest changes, newest first."""
+        return await self.backend.read(partial(recent_revisions, since=since, limit=limit))
+
+    async def withdraw(self, urls: Collection[str], now: float) -> int:
+        """Mark the stories that are exported from these addresses as gone, and count them."""
+        return await self.transact(partial(withdraw, urls=urls, now=now)) if urls else 0
 
     async def changes(self, selection: Selection) -> AsyncIterator[Article | Deletion]:
         """The change log after `selection.after`, by rising `seq`, up to the moment of the call.
 
-        No other filter applies to deletions, as nothing is kept of them to filter by.
+        Of the other filters only `sites` applies to deletions, as no more is kept of them.
         """
         # On MongoDB a commit appears table by table. Up to this number, all of it is there.
         last = await self.last_seq()
-        deletions = self._deletions(Span(min(selection.after or 0, last) + 1, last + 1))
+        span = Span(min(selection.after or 0, last) + 1, last + 1)
+        deletions = self._deletions(span, selection.sites)
         deletion = await anext(deletions, None)
         async for article in self.articles(selection):
             assert article.seq
@@ -201,13 +221,15 @@ class Store:
     async def results(self, ids: Sequence[str]) -> dict[str, Extracted]:
         """The stored results of these stories, news or not."""
         stories = await fetch(self.backend, StoryRow, ids)
-        rows = await fetch(self.backend, ArticleRow, ids)
+        found = await with_articles(self.backend, list(stories.values()))
+        read = await self.backend.read(partial(articles_of, found=found))
+        articles = {story.id: article for (story, _), article in zip(found, read, strict=True)}
         return {
             key: Extracted(
                 key,
                 story.extracted,
                 story.extractor_version or "",
-                article_of(story, rows[key]) if key in rows else None,
+                articles.get(key),
                 story.error,
                 story.signature or b"",
             )
@@ -291,10 +313,18 @@ class Store:
         if ids:
             await self.transact(work)
 
-    async def _deletions(self, span: Span) -> AsyncIterator[Deletion]:
+    async def _articles(self, selection: Selection) -> AsyncIterator[list[Article]]:
+        async for stories in select_stories(self.backend, selection, "seq"):
+            found = await with_articles(self.backend, stories, selection.words)
+            # A story may have been extracted again between the two reads.
+            news = [(story, row) for story, row in found if row.fields["is_article"]]
+            yield await self.backend.read(partial(articles_of, found=news))
+
+    async def _deletions(self, span: Span, sites: Collection[str]) -> AsyncIterator[Deletion]:
         async for rows in scan(self.backend, DeletionRow, {"seq": span}, order="seq"):
             for row in rows:
-                yield Deletion(row.id, row.seq)
+                if not sites or row.site in sites:
+                    yield Deletion(row.id, row.seq)
 
     async def _selected(self, selection: Selection) -> AsyncIterator[list[StoryRow]]:
         async for stories in select_stories(self.backend, selection, "number"):

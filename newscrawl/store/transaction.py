@@ -70,6 +70,7 @@ class Transaction:
         self.writes.delete(ArticleRow, [story.id])
 
     def close(self) -> None:
+        was_exported = _exported(self._stored)
         for key, stored in self._stored.items():
             if key not in self.stories:
                 self._count(stored, -1)
@@ -77,7 +78,8 @@ class Transaction:
             before = self._stored.get(story.id)
             if story == before:
                 continue
-            regrouped = before and story.seq and story.duplicate_of != before.duplicate_of
+            shown = was_exported.get(story.exported_id)
+            regrouped = shown and story.seq and story.duplicate_of != shown.duplicate_of
             if story.seq == UNNUMBERED or regrouped:
                 story.seq = self.next_number("seq")
             if before:
@@ -91,10 +93,10 @@ class Transaction:
 
     def _log_deletions(self) -> None:
         """Comparing the export before and after catches every way in which a row can leave it."""
-        before, after = _exported_ids(self._stored), _exported_ids(self.stories)
-        for article in sorted(before - after):
-            self.writes.put(DeletionRow(article, self.next_number("seq")))
-        self.writes.delete(DeletionRow, after - before)
+        before, after = _exported(self._stored), _exported(self.stories)
+        for article in sorted(before.keys() - after.keys()):
+            self.writes.put(DeletionRow(article, self.next_number("seq"), before[article].site))
+        self.writes.delete(DeletionRow, after.keys() - before.keys())
 
     def _count(self, story: StoryRow, sign: int) -> None:
         self.writes.count(
@@ -105,5 +107,5 @@ class Transaction:
         )
 
 
-def _exported_ids(stories: dict[str, StoryRow]) -> set[str]:
-    return {story.exported_id for story in stories.values() if story.seq is not None}
+def _exported(stories: dict[str, StoryRow]) -> dict[str, StoryRow]:
+    return {story.exported_id: story for story in stories.values() if story.seq is not None}

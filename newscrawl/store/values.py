@@ -48,4 +48,6 @@ def digest_of(value: object) -> str:
 
 def content_digest(article: dict[str, Any]) -> str:
     content = {name: value for name, value in article.items() if name not in NOT_CONTENT}
+    if content.get("modified") is None:  # as in the digests of version 0.1.0
+        content.pop("modified", None)
     return digest_of(content | {"body": digest_of(article["body"])})

@@ -58,7 +58,7 @@ async def everything(settings):
 async def test_every_table_is_copied(origin, store_settings):
     async with opened(origin) as store:
         await store.profiles([Site("site0.example", (), timezone="UTC")], remember=True)
-        await store.put_rows([RevisionRow("a:1", "a", 1, "a", "site0.example", 0.5)])
+        await store.put_rows([RevisionRow("a:1", "a", 1, "a", 0.5)])
         record = SiteHarvest(site="a", harvest=1, started=0, complete=True, downloads=Downloads())
         await store.put_harvest(Harvest(number=1, started=0, updated=0), [record])
         await erase(store, await plan_erasure(store, [], URLS[:1]))

@@ -100,7 +100,7 @@ async def test_an_erased_site_leaves_only_its_ban_even_after_an_interruption(sto
     await add_history(store)
     await store.profiles([Site("harbour.example", (), timezone="UTC")], remember=True)
     key = story_id(A)
-    await store.put_rows([RevisionRow(f"{key}:1", key, 1, key, "harbour.example", 0)])
+    await store.put_rows([RevisionRow(f"{key}:1", key, 1, key, 0)])
 
     async def interrupted(store):
         raise InterruptedError
