@@ -52,6 +52,17 @@ class PartialTime(NamedTuple):
         return otherwise if self.offset is None else timezone(timedelta(minutes=self.offset))
 
 
+def period(published: str | None) -> tuple[float, float] | None:
+    """The first and the last instant that a publication time can mean."""
+    if not published:
+        return None
+    try:
+        when = PartialTime.from_iso(published)
+    except ValueError:
+        return None
+    return when.earliest(UTC), when.latest(UTC)
+
+
 def time_at(instant: float, zone: tzinfo | None = None) -> PartialTime:
     return PartialTime.of(datetime.fromtimestamp(instant, zone or UTC))
 

@@ -1,7 +1,7 @@
 """The extractor's entry points: pages in, an article out."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from newscrawl.extraction.body.paywall import is_cut_short
-from newscrawl.extraction.body.selection import read_body
+from newscrawl.extraction.body.selection import Body, read_body
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.fields.metadata import read_metadata
+from newscrawl.extraction.fields.metadata import Metadata, read_metadata
 from newscrawl.extraction.page_type import page_type
 from newscrawl.extraction.render import Part, join_parts
 from newscrawl.records import Article, Page, PageType
@@ -30,6 +30,16 @@ class Reading(NamedTuple):
     template_misses: list[str]
 
 
+class PageReading(NamedTuple):
+    """One page, with what its article was made from."""
+
+    reading: Reading
+    kind: PageType
+    document: Document
+    metadata: Metadata
+    body: Body
+
+
 class _PageInfo(NamedTuple):
     """What is known of a page besides its bytes."""
 
@@ -42,7 +52,7 @@ class _PageInfo(NamedTuple):
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
     """Give the best reading of any page. `is_article` says whether it is a story at all."""
-    return _read(Document(html), _PageInfo(clean_url(url) if url else None))[0].article
+    return _read(Document(html), _PageInfo(clean_url(url) if url else None)).reading.article
 
 
 def examine(
@@ -55,24 +65,32 @@ def examine(
 ) -> tuple[Article, PageType]:
     """Read a page, and say what kind it is. `listed` is the date that a feed gave for it."""
     known = _PageInfo(clean_url(url), fetched, timezone, listed)
-    reading, kind = _read(Document(html), known)
-    return reading.article, kind
+    read = _read(Document(html), known)
+    return read.reading.article, read.kind
 
 
-def extract_story(pages: Sequence[Page], site: Site | None) -> Reading:
-    """Make one article of a story's stored pages, by the site's templates where it has any."""
+def extract_story(
+    pages: Sequence[Page], site: Site | None, on_page: Callable[[PageReading], None] | None = None
+) -> Reading:
+    """Make one article of a story's stored pages, by the site's templates where it has any.
+
+    `on_page` sees each page before its tree is freed.
+    """
     pages = sorted(pages, key=lambda page: page.part)
     readings, parts = [], []
     for page in pages:
         document = Document(page.content, page.headers.get("content-type", ""))
-        reading, kind = _read(document, _page_info(page, site))
-        if kind is PageType.ERROR and len(pages) > 1:
+        read = _read(document, _page_info(page, site))
+        reading = read.reading
+        if on_page:
+            on_page(read)
+        if read.kind is PageType.ERROR and len(pages) > 1:
             reading = reading._replace(article=Article())
         readings.append(reading)
         if len(pages) > 1:
             texts = frozenset(block.text for block in document.blocks)
             parts.append(Part(readings[-1].article.body.split("\n\n"), texts))
-        del document
+        del document, read
 
     first = pages[0]
     article = replace(
@@ -110,7 +128,7 @@ def _page_info(page: Page, site: Site | None) -> _PageInfo:
     )
 
 
-def _read(document: Document, known: _PageInfo) -> tuple[Reading, PageType]:
+def _read(document: Document, known: _PageInfo) -> PageReading:
     metadata = read_metadata(
         document, url=known.url, fetched=known.fetched, timezone=known.timezone, hint=known.hint
     )
@@ -134,7 +152,7 @@ def _read(document: Document, known: _PageInfo) -> tuple[Reading, PageType]:
         paywalled=is_cut_short(document, metadata, body),
     )
     if known.template is None:
-        return Reading(article, [], []), kind
+        return PageReading(Reading(article, [], []), kind, document, metadata, body)
     from newscrawl.extraction.templates import apply_template
 
     article, hits, misses = apply_template(
@@ -142,7 +160,8 @@ def _read(document: Document, known: _PageInfo) -> tuple[Reading, PageType]:
     )
     if kind is PageType.ERROR:  # a rule for the body also matches a message in the body's place
         article = replace(article, is_article=False)
-    return Reading(article, hits, misses), PageType.STORY if article.is_article else kind
+    kind = PageType.STORY if article.is_article else kind
+    return PageReading(Reading(article, hits, misses), kind, document, metadata, body)
 
 
 def _merged(articles: list[Article], parts: list[Part]) -> Article:

@@ -6,13 +6,14 @@ from dataclasses import fields
 import msgspec
 from msgspec import Struct
 
+from newscrawl.dates.partial import period
 from newscrawl.records import Article
 from newscrawl.store.duplicates.merge import Duplicates
 from newscrawl.store.records import Extracted
 from newscrawl.store.schema import ArticleRow, StoryRow
 from newscrawl.store.stories import drop_versions
 from newscrawl.store.transaction import Transaction
-from newscrawl.store.values import EVIDENCE, content_digest, period, storable
+from newscrawl.store.values import EVIDENCE, content_digest, storable
 from newscrawl.store.versions import is_earlier_version
 
 MOST_ARTICLE_BYTES = 12 << 20  # MongoDB refuses a document over 16 MB

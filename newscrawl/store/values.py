@@ -5,8 +5,6 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from newscrawl.dates.partial import PartialTime
-
 DAY = 86400
 # Kept with an article only to find its duplicates.
 EVIDENCE = ("canonical", "shortlink", "requested", "listed")
@@ -17,17 +15,6 @@ def instant(text: str) -> float:
     """The Unix time of an ISO date or time, which is in UTC unless it says otherwise."""
     time = datetime.fromisoformat(text)
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-
-
-def period(published: str | None) -> tuple[float, float] | None:
-    """The first and the last instant that a publication time can mean."""
-    if not published:
-        return None
-    try:
-        when = PartialTime.from_iso(published)
-    except ValueError:
-        return None
-    return when.earliest(UTC), when.latest(UTC)
 
 
 def storable(value: Any) -> Any:

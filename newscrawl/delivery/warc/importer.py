@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct, field
 
+from newscrawl.dates.partial import period
 from newscrawl.delivery.warc import writer
 from newscrawl.delivery.warc.reader import BrokenWarcError, Capture, read_warc
 from newscrawl.discovery.links import LinkFinder
@@ -22,7 +23,7 @@ from newscrawl.store.pages import BATCH_BYTES, BATCH_PAGES
 from newscrawl.store.records import IMPORTED
 from newscrawl.store.schema import PageRow, StoryRow
 from newscrawl.store.store import Store
-from newscrawl.store.values import instant, period
+from newscrawl.store.values import instant
 from newscrawl.urls.clean import clean_url, domain_of, host_of, story_id
 
 

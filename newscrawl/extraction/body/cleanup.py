@@ -9,6 +9,7 @@ from newscrawl.extraction.body.paywall import is_prompt
 from newscrawl.extraction.document import HEADINGS, Block, Element
 from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.extraction.notices import is_note
 from newscrawl.extraction.page_signs import is_php_warning
 from newscrawl.extraction.render import is_pager
 from newscrawl.text import text_size
@@ -19,6 +20,8 @@ _DEEPEST_PLAIN = 6
 _LONGEST_GAP = 400
 _SHORTEST_COPY = 60
 _MANY_LINES = 50
+_FARTHEST_NOTE = 6  # blocks below the story
+_SHORTEST_NOTE = 15
 _NUMBER = re.compile(r"\d+")
 _POST = re.compile(r"tweet|twitter|instagram|tiktok|bluesky|mastodon|text-post|fb-xfbml")
 _CREDIT = re.compile(r"^[—–]|\(@[\w.]+\)|^.{0,30}Instagram.{0,12}$")
@@ -40,7 +43,23 @@ def tidy(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int
         start += 1
     while end - start > 1 and _is_trailer(blocks[chosen[end - 1]]):
         end -= 1
-    return chosen[start:end]
+    return _with_notes(chosen[start:end], blocks, metadata)
+
+
+def _with_notes(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
+    """A correction or a retraction belongs to the story, even in a box above or below it."""
+    if not chosen:
+        return chosen
+    first = chosen[0] if metadata.headline is None else min(metadata.headline + 1, chosen[0])
+    notes = [
+        index
+        for index in {*range(first, min(chosen[-1] + _FARTHEST_NOTE, len(blocks)))} - {*chosen}
+        if len(blocks[index].text) > _SHORTEST_NOTE
+        and is_note(blocks[index].text)
+        and blocks[index].link_share < 0.5
+        and not blocks[index].holder.hidden
+    ]
+    return sorted(chosen + notes)
 
 
 def _without_hidden_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
@@ -80,13 +99,13 @@ def _without_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
             end += 1
         done = end
         # A list's entries are set alike and may share much, and a summary may quote a paragraph.
-        share = 1 if end - start == 1 or _setting(one) == _setting(other) else 1 / 3
+        share = 1 if end - start == 1 or setting_of(one) == setting_of(other) else 1 / 3
         if sizes[end] - sizes[start] >= share * (sizes[start] - sizes[start - gap]):
             copies.update(range(start, end))
     return [index for place, index in enumerate(chosen) if place not in copies]
 
 
-def _setting(element: Element) -> list[tuple[str, str]]:
+def setting_of(element: Element) -> list[tuple[str, str]]:
     """The tags and classes around an element, without the numbers that count their like."""
     around = []
     while element.parent is not None:

@@ -33,6 +33,7 @@ class Metadata:
     published: str | None
     published_from: str | None
     has_own_date: bool  # the page gives a time of publication, not only its address or a feed
+    dates: list[DateCandidate]
     authors: list[str]
     source: str | None
     language: str | None
@@ -106,6 +107,7 @@ def read_metadata(
         and any(
             one.origin not in ("url", "feed") and "updated" not in one.features for one in dates
         ),
+        dates=dates,
         authors=authors,
         source=source or choose_publisher(page.publishers()),
         language=page.language,

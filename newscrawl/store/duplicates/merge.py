@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, combinations
 from typing import NamedTuple
 
+from newscrawl.extraction.same_story import Copy, Pair, UrlMatch, are_one_story, is_teaser_of
 from newscrawl.records import Harvest
 from newscrawl.store.backends.base import Span, Where, get, having
-from newscrawl.store.duplicates.compare import Copy, Pair, UrlMatch, are_one_story, is_teaser_of
 from newscrawl.store.duplicates.reprints import index_keys, join_groups, leave_groups, minhash
 from newscrawl.store.history import unpacked
 from newscrawl.store.queries import BY_TIME

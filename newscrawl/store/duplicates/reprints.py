@@ -5,33 +5,22 @@ even sample that two copies largely share, and the first few again as wide hashe
 """
 
 import hashlib
-import re
 import struct
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
+from newscrawl.extraction.words import PHRASE_WORDS, words_of
 from newscrawl.store.backends.base import having
 from newscrawl.store.schema import StoryRow
 from newscrawl.store.transaction import Transaction
 
-PHRASE_WORDS = 4
 LEAST_PHRASES = 12
 MOST_CHARACTERS = 8000
 MOST_WORDS = 1000
 SAMPLE = 64
 INDEX_KEYS = 10
 KEY_BYTES = 8
-
-# In scripts that are written without spaces, each character counts as a word.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
-_WIDE_PUNCTUATION = re.compile(
-    "[\xa0-\xbf\u060c\u061b\u061f\u0964\u2000-\u206f\u3000-\u303f\ufe30-\ufe6f"
-    "\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65]"
-)
-_WITHOUT_PUNCTUATION = bytes(
-    byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)
-)
 
 STORIES_PER_KEY = 4
 # A group this large is a notice that many pages share. It keeps its original, since renaming
@@ -78,13 +67,6 @@ def are_copies(first: bytes, second: bytes, *, same_site: bool = False) -> bool:
     shared_phrases = shared * 2**32 / (known + 1)
     most = 0.5 if shared_phrases >= 0.45 * MOST_WORDS else 0.6
     return shared >= most * len(shorter) and shared >= 0.25 * len(longer)
-
-
-def words_of(text: str) -> list[bytes]:
-    if not text.isascii():
-        text = _WIDE_PUNCTUATION.sub(" ", text).lower()
-        text = _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
-    return text.encode(errors="replace").lower().translate(_WITHOUT_PUNCTUATION).split()
 
 
 async def leave_groups(transaction: Transaction, stories: Sequence[StoryRow]) -> None:

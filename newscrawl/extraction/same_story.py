@@ -10,8 +10,9 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
-from newscrawl.store.duplicates.reprints import PHRASE_WORDS, words_of
-from newscrawl.store.values import DAY, period
+from newscrawl.dates.partial import period
+from newscrawl.extraction.words import PHRASE_WORDS, words_of
+from newscrawl.times import DAY
 from newscrawl.urls.canonical import Name, name_of, names_same_story
 from newscrawl.urls.clean import host_of, identity, stem
 from newscrawl.urls.patterns import pattern_of

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from newscrawl.demo.outlet import Writer
+from newscrawl.extraction.same_story import Copy, are_one_story, is_teaser_of
 from newscrawl.records import Article
-from newscrawl.store.duplicates.compare import Copy, are_one_story, is_teaser_of
 from newscrawl.store.values import EVIDENCE
 
 SITE = "https://harbour.example"
