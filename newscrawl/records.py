@@ -26,6 +26,7 @@ class Reason(StrEnum):
     NOT_MODIFIED = "not_modified"
     REDIRECT = "redirect"
     ALIAS = "alias"
+    REVISITED = "revisited"
 
     # The server or the path to it failed.
     TIMEOUT = "timeout"
@@ -114,7 +115,9 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     date: int | None = None  # the latest Unix time at which it can have been published
     published: str | None = None  # a feed's or news sitemap's publication time, ISO 8601
     next_page: bool = False  # continues the listing or the story that it was found on
-    headline: int = 0  # a checksum of its title in a feed, or on a link to a short address
+    headline: int = 0  # a checksum of its title in a feed, or of a link's text that may be one
+    reusable: bool = False  # no id, date or long slug ties the address to one story
+    modified: int | None = None  # the earliest Unix time that its listing's "updated" can mean
     guess: bool = False  # nothing names this address, so its absence is no fault
     spare: bool = False  # a feed in a second format, for when the first one fails
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
@@ -182,6 +185,7 @@ class Outcome(Struct, frozen=True, array_like=True):
     robots: str = ""
     wall: Wall | None = None
     canonical: str | None = None  # another address, which a story calls its own
+    is_live: bool = False  # the page calls itself a live blog
     ends: bool | None = None  # whether the HTML has its end tags; None where that says nothing
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -289,6 +293,7 @@ class Downloads(Struct, kw_only=True):
     answered: int = 0  # pages, hubs, feeds and sitemaps that came whole or unchanged
     unchanged: int = 0  # of those, the 304s
     stored: int = 0
+    revisits: int = 0  # requests for stories that were stored before
     fresh: int = 0  # stored stories that were not known to be older than `since`
     article_links: int = 0  # on the start pages, hubs and feeds that were read, new or not
     feed_links: int = 0  # those of them that stood in feeds and sitemaps

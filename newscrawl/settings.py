@@ -14,7 +14,7 @@ from msgspec import Meta, Struct, inspect
 
 from newscrawl.errors import UsageError
 from newscrawl.text import read_text
-from newscrawl.times import parse_since
+from newscrawl.times import parse_ages, parse_since
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -54,6 +54,7 @@ class FetchSettings(Section, frozen=True):
 
 class HarvestSettings(Section, frozen=True):
     since: str = "7d"
+    revisit: tuple[str, ...] = ("12h", "7d")
     patience: Seconds = 600
     alarm_share: Annotated[float, Meta(ge=0, le=1)] = 0.2
     explore: Count = 50
@@ -191,6 +192,10 @@ def load_settings(
             parse_since(settings.harvest.since, 0)
         except UsageError as error:
             raise UsageError(f"{where}: harvest.since: {error}") from None
+        try:
+            parse_ages(settings.harvest.revisit)
+        except UsageError as error:
+            raise UsageError(f"{where}: harvest.revisit: {error}") from None
     return settings
 
 
@@ -214,7 +219,7 @@ def _nested(key: str, text: str) -> Table:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             value = text
-    elif key.endswith((".nameservers", ".middleware")):
+    elif key.endswith((".nameservers", ".middleware", ".revisit")):
         value = re.findall(r"[^,\s]+", text)
     elif key == "fetch.processes" and text.isdecimal():
         value = int(text)

@@ -1,6 +1,7 @@
 """Durations and dates as users type them. A date without an offset is in UTC."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
 from newscrawl.errors import UsageError
@@ -21,6 +22,10 @@ def parse_duration(text: str) -> float:
     if seconds is None:
         raise UsageError(f"{text!r} is not a duration such as 90s, 30m, 1h30m or 2d")
     return seconds
+
+
+def parse_ages(texts: Iterable[str]) -> tuple[float, ...]:
+    return tuple(sorted(map(parse_duration, texts)))
 
 
 def parse_since(text: str, now: float) -> float | None:

@@ -9,11 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.dates.in_url import date_in_url
-from newscrawl.dates.parse import parse_feed_date
+from newscrawl.dates.parse import FeedDate, parse_feed_date
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.urls.clean import clean_url, query_of, urls_kept_apart
 
 MAX_ENTRIES = 500_000
+_DAY_IN_ANY_ZONE = 50 * 3600  # from its start in the first zone to its end in the last
 
 _NOT_OF_WORDS = re.compile(r"</?[a-z][^<>]*+>|[\W_]")
 
@@ -64,11 +65,11 @@ class LinkListBuilder:
         """What a feed or a news sitemap lists is a story, whatever its address looks like."""
         if url := self.admit(address, base):
             first = parse_feed_date(published)
-            known = first or parse_feed_date(updated)
+            changed = parse_feed_date(updated) if updated else None
+            known = first or changed
             date, iso = known.latest if known else date_in_url(url), first.iso if first else None
-            headline = checksum(title)
-            link = Link(url, Kind.ARTICLE, date, iso, headline=headline, protected=protected)
-            self.add(link, address)
+            link = Link(url, Kind.ARTICLE, date, iso, headline=checksum(title), protected=protected)
+            self.add(with_modified(link, changed), address)
 
     def add_next_page(self, address: str, *, guess: bool = False) -> None:
         if address and (url := self.admit(address)) and url != self._url:
@@ -102,6 +103,15 @@ class LinkListBuilder:
             for url, by_query in headlines.items()
             if len(by_query) > 1 and len({own or query for query, own in by_query.items()}) > 1
         }
+
+
+def with_modified(link: Link, changed: FeedDate | None) -> Link:
+    if changed is None:
+        return link
+    is_instant = len(changed.iso) > len("YYYY-MM-DDThh:mm:ss")
+    return replace(
+        link, modified=changed.latest if is_instant else changed.latest - _DAY_IN_ANY_ZONE
+    )
 
 
 def checksum(title: str) -> int:

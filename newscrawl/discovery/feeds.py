@@ -34,7 +34,7 @@ API_RELATION = "https://api.w.org/"
 _POSTS_ROUTE = "wp/v2/posts"
 _PASSWORD_FORM = "action=postpass"
 
-_LISTING_QUERY = "per_page=100&_fields=link,date,date_gmt,title,content.protected"
+_LISTING_QUERY = "per_page=100&_fields=link,date,date_gmt,modified_gmt,title,content.protected"
 _DEFAULT_PAGE_SIZE = 10
 _REST_ROUTE = re.compile(r"(?<=[?&])rest_route=([^&]*)")
 # Many sites hide the generator. The namespaces of WordPress's RSS template stay.
@@ -218,7 +218,14 @@ def _read_wordpress_posts(records: Iterable[Any], url: str) -> LinkList | None:
     feed = LinkListBuilder(Kind.FEED, url)
     for post in posts:
         title = _field(post.get("title"), "rendered")
-        feed.add_story(_field(post, "link"), title, _published(post), protected=_is_protected(post))
+        modified = _field(post, "modified_gmt")
+        feed.add_story(
+            _field(post, "link"),
+            title,
+            _published(post),
+            modified and f"{modified}Z",
+            protected=_is_protected(post),
+        )
     if len(posts) >= (number_in_query(url, "per_page") or _DEFAULT_PAGE_SIZE):
         following = (number_in_query(url, "page") or 1) + 1
         feed.add_next_page(with_number(url, "page", following), guess=True)

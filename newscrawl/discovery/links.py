@@ -179,8 +179,8 @@ class LinkFinder:
             kind = weigh(path.signs, signs, origin.is_service, self._strictness)
         if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
             return LinkNote(url, None, refusal)
-        shows_headline = path.may_be_reused and kind is Kind.ARTICLE and anchor.signs.headline
-        link = Link(url, kind, path.date, headline=checksum(anchor.text) if shows_headline else 0)
+        headline = checksum(anchor.text) if kind is Kind.ARTICLE and anchor.signs.headline else 0
+        link = Link(url, kind, path.date, headline=headline, reusable=path.may_be_reused)
         if anchors.is_route(href):
             return LinkNote(href, link, Reason.BAD_URL)
         if label is not None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from newscrawl.dates.in_url import date_in_url, date_of_sitemap, end_of_year
 from newscrawl.dates.parse import parse_feed_date
-from newscrawl.discovery.entries import LinkList, LinkListBuilder
+from newscrawl.discovery.entries import LinkList, LinkListBuilder, with_modified
 from newscrawl.discovery.lenient_xml import (
     COMMENT_OR_CDATA,
     element_pattern,
@@ -47,7 +47,7 @@ def read_xml_sitemap(xml: bytes, url: str, prefix: str, strictness: Strictness) 
         elif cleaned := sitemap.admit(address):
             when = parse_feed_date(changed) if changed else None
             latest = when.latest if when else None
-            sitemap.add(_link(cleaned, in_index, latest, strictness), address)
+            sitemap.add(with_modified(_link(cleaned, in_index, latest, strictness), when), address)
     result = sitemap.finish()
     _date_yearly_sitemaps(result.links)
     return result

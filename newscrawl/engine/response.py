@@ -202,6 +202,7 @@ class ResponseReader:
             links=parts + [link for link in links if not link.next_page],
             story_url=story_url if position.part == 1 else None,
             published=result.published,
+            is_live=b"LiveBlogPosting" in response.content,
             fingerprint=result.fingerprint,
             canonical=position.canonical if position.part == 1 else None,
         ), page

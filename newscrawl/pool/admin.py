@@ -7,6 +7,7 @@ from msgspec import Struct
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool.frontier import Frontier, newest_first, site_key
+from newscrawl.pool.revisits import due_key
 from newscrawl.pool.schema import Entry, Seen, State, Tier, Until
 from newscrawl.records import Kind, Reason
 from newscrawl.settings import Strictness
@@ -143,21 +144,17 @@ def erase(frontier: Frontier, sites: Collection[str], urls: Collection[str], now
     """Drop these sites' and URLs' addresses. The store's bans keep them from coming back."""
     erased = {record.id for name, record in frontier.sites_by_name.items() if name in sites}
     for id in erased:
-        for table in (
-            frontier.hubs,
-            frontier.patterns,
-            frontier.definitions,
-            frontier.hints,
-            frontier.listed,
-        ):
+        for table in frontier.tables_by_site:
             for key, _ in table.scan(id.to_bytes(4)):
                 table.delete(key)
     if erased:
         frontier.forget_sites(erased)
     for url in urls:
         if seen := frontier.seen(url):
-            frontier.hubs.delete(site_key(seen.site, url))
-            frontier.listed.delete(site_key(seen.site, url))
+            if story := frontier.tracked.get(site_key(seen.site, url)):
+                frontier.revisits.delete(due_key(seen.site, story))
+            for table in frontier.tables_by_site:
+                table.delete(site_key(seen.site, url))
             entry = Entry(url, seen.site, Kind.ARTICLE, Tier.FRESH)
             detail = "it was erased with `purge`"
             frontier.defer(

@@ -59,7 +59,7 @@ class Checks:
             self._sampler.fail(run, entry.referrer, old=0)
         elif entry.start:
             return False
-        elif self._banned and story_id(url) in self._banned:
+        elif self.is_banned(url):
             retries.skip(run, entry, Reason.PURGED, "it was erased with `purge`", now)
         elif reason := _refusal(run, url, entry.kind):
             retries.skip(run, entry, reason, run.scope.explain(url, entry.kind), now)
@@ -75,6 +75,9 @@ class Checks:
         else:
             return False
         return True
+
+    def is_banned(self, url: str) -> bool:
+        return bool(self._banned) and story_id(url) in self._banned
 
     def follow(self, run: SiteRun, entry: Entry, location: str, status: int, now: float) -> None:
         """Move the entry to the front of its next hop's queue. It stays open until the end."""

@@ -9,6 +9,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from cachetools import FIFOCache
 
@@ -30,6 +31,7 @@ from newscrawl.pool.schema import (
     SiteRecord,
     State,
     Tier,
+    Tracked,
     Until,
 )
 from newscrawl.records import Reason
@@ -79,12 +81,19 @@ class Frontier:
         self.referrers = Table(db, b"r", Referrer)
         self.patterns = Table(db, b"p", PatternStats)
         self.contents = Table(db, b"c", bytes)
-        self.headlines = Table(db, b"a", tuple[int, ...])  # of links on start pages
+        self.headlines = Table(db, b"a", tuple[int, ...])  # under which listings have shown a URL
         self.hints = Table(db, b"t", Hint)
         self.listed = Table(db, b"l", Listed)
+        self.tracked = Table(db, b"w", Tracked)
+        self.revisits = Table(db, b"v", str)  # URLs by site and due time
+        self.awaited = Table(db, b"x", str)  # URLs whose revisit the store has yet to judge
         self.robots = Table(db, b"b", str)
         self.hosts = Table(db, b"H", HostRecord)
         self.definitions = Table(db, b"D", Site)
+        self.tables_by_site: tuple[Table[Any], ...] = (
+            self.hubs, self.patterns, self.hints, self.listed, self.definitions,
+            self.tracked, self.revisits, self.awaited,
+        )  # fmt: skip
         self._seen = Table(db, b"s", Seen)
         self._meta = Table(db, b"M", Meta)
         self._sites = Table(db, b"S", SiteRecord)
@@ -208,6 +217,11 @@ class Frontier:
         seen.reason, seen.detail, seen.at, seen.ended = reason, detail, int(at), self.meta.harvest
         seen.story, seen.stale, seen.redirect = story, stale, redirect
         self._arrive(entry, seen)
+
+    def note_revisit(self, url: str, now: float) -> None:
+        if (seen := self.seen(url)) and seen.state is State.DONE:
+            seen.at = int(now)
+            self._seen.put(key_of(url), seen)
 
     def forget_sites(self, ids: Collection[int]) -> None:
         """Remove these sites' URLs, in whatever state. This reads the whole seen set."""

@@ -11,6 +11,7 @@ from newscrawl.pool.frontier import Frontier, key_of, newest_first
 from newscrawl.pool.hints.dates import DateChecks, believed
 from newscrawl.pool.queues import tier_of
 from newscrawl.pool.reconciliation import note_listed
+from newscrawl.pool.revisits import Revisits
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.schema import (
     Dating,
@@ -62,11 +63,13 @@ class LinkPolicy:
         frontier: Frontier,
         exploration: Exploration,
         sampler: Sampler,
+        revisits: Revisits,
         runs: Collection[SiteRun],
     ) -> None:
         self._frontier = frontier
         self._exploration = exploration
         self._sampler = sampler
+        self._revisits = revisits
         self._starting_on: defaultdict[str, list[tuple[str, SiteRun]]] = defaultdict(list)
         domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
         sites_in = Counter(domain for own in domains.values() for domain in own)
@@ -80,7 +83,16 @@ class LinkPolicy:
     def of_page(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
     ) -> "PageLinks":
-        return PageLinks(self._frontier, self._exploration, self._sampler, run, source, trust, date)
+        return PageLinks(
+            self._frontier,
+            self._exploration,
+            self._sampler,
+            self._revisits,
+            run,
+            source,
+            trust,
+            date,
+        )
 
     def owner(self, run: SiteRun, link: Link) -> SiteRun:
         """Among sites that share a host, the one whose start URL is nearest to the link."""
@@ -104,6 +116,7 @@ class PageLinks:
         frontier: Frontier,
         exploration: Exploration,
         sampler: Sampler,
+        revisits: Revisits,
         run: SiteRun,
         source: Entry,
         trust: Trust,
@@ -112,6 +125,7 @@ class PageLinks:
         self._frontier = frontier
         self._exploration = exploration
         self._sampler = sampler
+        self._revisits = revisits
         self._feed_dates = FeedDates(frontier)
         self._run = run
         self._source = source
@@ -163,6 +177,8 @@ class PageLinks:
             else:
                 self._add_hub(link, run)
         elif seen.story:
+            if self._lists:
+                self._note_changes(link, run, seen)
             self._note_known_article(link, seen)
         is_unread = seen is None or seen.state is State.QUEUED
         if is_unread and link.kind is Kind.HUB and self._source.kind is Kind.HUB:
@@ -269,9 +285,8 @@ class PageLinks:
     def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
         if link.headline and self._source.kind in LISTINGS:
             run.headlined.add(hash(link.url))
-        elif link.headline and self._source.start and self._is_reused(link, seen):
-            fetch_again(self._frontier, run, [link.url])
-            seen = self._frontier.seen(link.url)
+        if self._lists:
+            seen = self._note_changes(link, run, seen)
         seen = self._note_age(link, run, seen)
         if seen is None:
             self.articles += 1
@@ -301,14 +316,25 @@ class PageLinks:
         else:
             self._to_sample[link.url] = entry
 
-    def _is_reused(self, link: Link, seen: Seen | None) -> bool:
-        """Whether a start page shows a stored story's address under another headline."""
-        key = key_of(link.url)
+    def _note_changes(self, link: Link, run: SiteRun, seen: Seen | None) -> Seen | None:
+        """Have a stored story fetched if its listing has news of it. Returns its record then."""
+        is_retitled = bool(link.headline) and not run.is_old(link.date) and self._is_retitled(link)
+        if seen is None or not seen.story or seen.ended == run.harvest:
+            return seen
+        if is_retitled and link.reusable:  # it may be a new story, which must not wait
+            fetch_again(self._frontier, run, [link.url])
+            return self._frontier.seen(link.url)
+        self._revisits.notice(run, link, seen, is_retitled=is_retitled)
+        return seen
+
+    def _is_retitled(self, link: Link) -> bool:
+        """Whether this kind of listing has shown the address before, under other headlines only."""
+        key = key_of(link.url) + self._source.kind.to_bytes()
         shown = self._frontier.headlines.get(key) or ()
         if link.headline in shown:
             return False
         self._frontier.headlines.put(key, (link.headline, *shown)[:_HEADLINES_KEPT])
-        return bool(shown and seen and seen.story and seen.ended < self._run.harvest)
+        return bool(shown)
 
     def _add_protected(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
         """Its page would only ask for the password. It waits until it is listed as public."""

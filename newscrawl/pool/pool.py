@@ -17,6 +17,7 @@ from newscrawl.pool.links import LinkPolicy, Trust
 from newscrawl.pool.queues import Queue
 from newscrawl.pool.results import Results
 from newscrawl.pool.retries import Retries
+from newscrawl.pool.revisits import Revisits
 from newscrawl.pool.robots import RobotsCache, is_blocked_for_good, other_scheme
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.scheduler import Host, Scheduler, Turns
@@ -37,6 +38,7 @@ from newscrawl.records import (
 )
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
+from newscrawl.times import parse_ages
 from newscrawl.urls.clean import domain_of, host_of
 
 _SKIPS_PER_TAKE = 200  # of one host, so that a long run of blocked_attempts holds up no other
@@ -92,6 +94,9 @@ class UrlPool:
         # Those that have waited longest go first, so that a limit never cuts off the same sites.
         for site, cutoff in sorted(cutoffs, key=lambda pair: frontier.site(pair[0].name).completed):
             run = SiteRun.begin(frontier, site, cutoff, now, exact=exact)
+            run.ages = parse_ages(
+                settings.harvest.revisit if site.revisit is None else site.revisit
+            )
             self.runs[run.id] = run
 
         self._scheduler = Scheduler(settings.fetch, now, seconds)
@@ -100,9 +105,14 @@ class UrlPool:
         self._exploration = exploration = Exploration(frontier, settings.harvest.explore)
         sampler = Sampler(frontier, exploration)
         self.retries = Retries(frontier, exploration, sampler, settings.fetch)
-        self._links = links = LinkPolicy(frontier, exploration, sampler, self.runs.values())
+        self.revisits = Revisits(frontier, self._queue_revisit)
+        self._links = links = LinkPolicy(
+            frontier, exploration, sampler, self.revisits, self.runs.values()
+        )
         self._hubs = Hubs(frontier, exploration, sampler, links)
-        self._results = Results(frontier, exploration, sampler, self.retries, links, self._hubs)
+        self._results = Results(
+            frontier, exploration, sampler, self.retries, links, self._hubs, self.revisits
+        )
         self._checks = Checks(frontier, exploration, sampler, self.retries, self._fetching, banned)
         self._robots = RobotsCache(
             frontier, links, self.retries, self.runs, settings.fetch,
@@ -115,6 +125,7 @@ class UrlPool:
         frontier.read_ahead(url for site, _ in cutoffs for url in site.start)
         for run in self.runs.values():
             open_site(frontier, exploration, sampler, run, settings.scope.strictness)
+            self.revisits.open(run)
             for url in run.site.start:
                 self._turns.note_start_host(run.id, self._host_named(host_of(url)))
         for queue in frontier.queues.values():
@@ -183,6 +194,10 @@ class UrlPool:
 
         if entry.kind is Kind.ROBOTS:
             self._robots.finish(entry, outcome, now)
+        elif entry.revisit and (paused or reason in (Reason.NETWORK_DOWN, Reason.RATE_LIMITED)):
+            self.revisits.end(run)
+        elif entry.revisit:
+            self.revisits.finish(run, entry, outcome, now)
         elif reason in SUCCESSES:
             self.stored += reason is Reason.STORED
             self._results.record(run, entry, outcome, now)
@@ -221,10 +236,11 @@ class UrlPool:
             entry = lease.entry
             if entry.kind is Kind.ROBOTS:
                 self._robots.send(entry)
+            elif entry.revisit:
+                self.revisits.end(self.runs[entry.site])
             else:
-                entry.blocked_attempts += (
-                    suspect and lease.host is not None
-                )  # else it was read unharmed
+                was_read = lease.host is None  # and so did no harm
+                entry.blocked_attempts += suspect and not was_read
                 run = self.runs[entry.site]
                 self.retries.refuse(
                     run, entry, Reason.WORKER_FAILED, "its downloader was lost", now
@@ -266,7 +282,14 @@ class UrlPool:
         for _ in range(_SKIPS_PER_TAKE):
             if host.robots_requests:
                 return host.robots_requests.popleft()
-            if (best := host.next_queue()) is None:
+            best = host.next_queue()
+            if host.revisits and (best is None or best[0] is Tier.ARCHIVE):
+                if host.robots is None and host.robots_asked:
+                    break
+                if revisit := self._next_revisit(host, now):
+                    return revisit
+                continue
+            if best is None:
                 break
             tier, _priority, queue = best
             place, entry = self._frontier.head(queue, tier)
@@ -303,6 +326,23 @@ class UrlPool:
         self._unfinished.append(host)
         return None
 
+    def _next_revisit(self, host: Host, now: float) -> Entry | None:
+        if host.robots is None:
+            self._robots.ask(host, host.revisits[0])
+            return None
+        entry = host.revisits.popleft()
+        run = self.runs[entry.site]
+        if not host.robots.allows(entry.address) or self._checks.is_banned(entry.address):
+            self.revisits.drop(run, entry, now)
+        elif self.revisits.is_wanted(run, entry, now):
+            return entry
+        return None
+
+    def _queue_revisit(self, entry: Entry) -> None:
+        host = self._host_named(host_of(entry.address))
+        host.revisits.append(entry)
+        self._scheduler.offer(host)
+
     def _pass_turns_on(self, host: Host, now: float) -> None:
         for _, queue in host.queues:
             self._turns.pass_on(queue.record.site, now)
@@ -320,6 +360,8 @@ class UrlPool:
         lists_stories = entry.page > 1 or (hub is not None and hub.proven)
         kind = hub.kind if hub and hub.validated == url and entry.kind is Kind.HUB else entry.kind
         hub = hub if hub and is_conditional(run, hub, url) and not entry.check else None
+        story = self.revisits.tracked(run, url) if entry.revisit else None
+        known = hub or (story if story and not (story.withdrawn or story.not_found) else None)
         is_spot_check = (entry.tests_date or entry.resampled) and kind not in LISTINGS
         is_first_try = not (entry.tries or entry.failed_harvests)
         browses = run.site.downloader == "browser"
@@ -329,17 +371,17 @@ class UrlPool:
             site=run.site.name,
             kind=kind,
             origin=entry.url,
-            etag=hub.etag if hub else None,
-            last_modified=hub.last_modified if hub else None,
+            etag=known.etag if known else None,
+            last_modified=known.last_modified if known else None,
             published=None if is_spot_check else entry.published,
             tries=entry.tries,
             lists_stories=lists_stories,
-            any_age=run.cutoff is None,
+            any_age=run.cutoff is None or bool(entry.revisit),
             widened=run.record.widened,
             robots=self._frontier.robots.get(host.name.encode()) if browses else None,
             dated=entry.date is not None,
             doubted=bool(entry.failed_harvests or entry.check),
-            diverted=entry.diverted,
+            diverted=entry.diverted or bool(entry.revisit and entry.target),
             keep_from=run.cutoff if is_spot_check else None,
             trusts_canonical=kind is Kind.ARTICLE and trusts_canonical(run, url),
             headline=entry.headline

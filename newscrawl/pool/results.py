@@ -9,6 +9,7 @@ from newscrawl.pool.hints.trust import END_TAGS
 from newscrawl.pool.hubs import Hubs
 from newscrawl.pool.links import LinkPolicy, Trust
 from newscrawl.pool.retries import Retries
+from newscrawl.pool.revisits import Revisits
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.schema import Entry, State, Tier
 from newscrawl.pool.seeding import fetch_again, wake_hubs
@@ -29,6 +30,7 @@ class Results:
         retries: Retries,
         links: LinkPolicy,
         hubs: Hubs,
+        revisits: Revisits,
     ) -> None:
         self._frontier = frontier
         self._exploration = exploration
@@ -36,6 +38,7 @@ class Results:
         self._retries = retries
         self._links = links
         self._hubs = hubs
+        self._revisits = revisits
         self._feed_dates = FeedDates(frontier)
         self._canonicals = Canonicals(frontier)
         self._date_checks = DateChecks(frontier, sampler)
@@ -113,6 +116,8 @@ class Results:
                 self._exploration.refund(run, entry.url)
         if not is_duplicate:
             self._exploration.learn(run, entry, story=True)
+            if outcome.story_url:
+                self._revisits.track(run, entry, outcome, now)
         if entry.kind is not Kind.ARTICLE:
             self._frontier.hubs.delete(site_key(run.id, entry.url))
 

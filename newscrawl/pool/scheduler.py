@@ -15,6 +15,7 @@ from newscrawl.settings import FetchSettings
 
 # A step of priority is worth this long a wait, so the higher goes first and none starves.
 _SECONDS_PER_PRIORITY = 60
+_USUAL_PRIORITY = 5
 
 # A host that was just asked is cheap to ask again: its connection is open, and its downloader has
 # its menus and its dictionary at hand. Taking thousands in turn would lose all that every time.
@@ -36,6 +37,7 @@ class Host:
     robots_requests: deque[Entry] = field(
         default_factory=deque
     )  # robots.txt requests; they go first
+    revisits: deque[Entry] = field(default_factory=deque)  # they go before its archive
     robots: Robots | None = None  # None until it is read in this harvest
     robots_asked: bool = False
     robots_blocked: bool = False  # it could not be read for a wall, so it counts as absent
@@ -167,12 +169,15 @@ class Scheduler:
 
 def _urgency(host: Host) -> tuple[Tier, int] | None:
     """The tier and priority of a host's next request; None if it has none."""
-    best = host.next_queue()
+    queued = host.next_queue()
+    best = queued[:2] if queued else None
     if host.robots_requests:
-        return best[:2] if best else (Tier.SOURCES, 10)
+        return best or (Tier.ARCHIVE if host.revisits else Tier.SOURCES, 10)
+    if host.revisits and best is None:
+        best = (Tier.ARCHIVE, _USUAL_PRIORITY)
     if best is None or host.closed or (host.robots is None and host.robots_asked):
         return None
-    return best[:2]
+    return best
 
 
 # A site's hosts share one budget, so they take turns to explore.

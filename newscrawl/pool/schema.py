@@ -59,6 +59,15 @@ class Dating(IntEnum):
     PUBLISHED = 2
 
 
+class Cause(IntEnum):
+    """Why a stored story is looked at again."""
+
+    AGE = 1  # it has reached one of `harvest.revisit`
+    TIME = 2  # a listing gives it a later time of change
+    HEADLINE = 3  # or another headline
+    FOLLOW_UP = 4  # of an earlier look
+
+
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """A URL that waits in a queue, or is deferred."""
 
@@ -90,6 +99,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     resampled: bool = False  # sampling had given it up
     headline: int = 0  # a checksum of its title in a feed
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
+    revisit: Cause | None = None  # such an entry is never stored
 
     @property
     def tests_date(self) -> bool:
@@ -170,6 +180,30 @@ class Listed(Struct, array_like=True, gc=False):
     asked_again: int = 0  # after a page that was no news
 
 
+class Tracked(Struct, array_like=True, gc=False):
+    """A stored story that is still to be looked at again."""
+
+    url: str
+    first: float  # when it was downloaded
+    looked: float = 0  # when it was last asked for
+    due: int = 0  # the time under which it is scheduled
+    published: str | None = None  # as its feed said
+    etag: str | None = None
+    last_modified: str | None = None
+    is_live: bool = False
+    # What the store last said of it.
+    revision: int = 1
+    withdrawn: bool = False
+    changed: float = 0  # the look that last found a change
+    quiet: int = 0  # looks since then
+    # The look that is under way, or whose page waits for an extractor.
+    awaited: int = 0  # the start of its harvest
+    signal: Cause | None = None
+    tests_signals: bool = False  # its listing called it unchanged
+    not_found: int = 0  # harvests in a row, in which the site was otherwise well
+    failures: int = 0
+
+
 class Referrer(Struct, array_like=True, gc=False):
     """One reading of a page that brought new links, and the sampling of its undated ones."""
 
@@ -210,6 +244,8 @@ class SiteRecord(Struct, array_like=True):
     gap_from: float | None = None  # where an earlier period ended, if `--since` left a gap
     newest: float = 0  # the date of the newest story that it had at `covered_until`
     refuted: dict[str, int] = {}  # hints that its pages contradicted, and in which harvest
+    tracked_from: float = 0  # stories that were stored before this are not revisited by age
+    revisit_ages: tuple[float, ...] = ()  # by which its revisits are scheduled
 
 
 class HostRecord(Struct, array_like=True):

@@ -41,6 +41,10 @@ class SiteRun:
     on_hubs: set[int] = field(default_factory=set)  # hashes of stories that a hub has listed
     headlined: set[int] = field(default_factory=set)  # hashes of URLs that feeds give a title
     surprises: int = 0  # old links that turned up among new ones, and were checked
+    ages: tuple[float, ...] = ()  # at which its stories are revisited
+    signals: Counter[str] = field(default_factory=Counter)  # of change, by hint
+    # By the hashes of tracked stories that are listed: whether the listings call them unchanged.
+    still_listed: dict[int, bool | None] = field(default_factory=dict)
     has_feed: bool = False
     spare_feeds: list[Link] = field(default_factory=list)
     coverage: Coverage = field(default_factory=Coverage)
@@ -84,6 +88,10 @@ class SiteRun:
     def count_request(self, entry: Entry, outcome: Outcome) -> None:
         downloads, reason = self.downloads, outcome.reason
         downloads.requests += 1
+        if entry.revisit:  # its failure loses no story
+            downloads.revisits += 1
+            count(downloads.outcomes, Reason.REVISITED)
+            return
         is_absent = reason is Reason.NOT_FOUND and entry.kind is Kind.ROBOTS
         if is_absent or (entry.guess and reason not in HOST_ERRORS):
             reason = Reason.READ  # that there is no such file is an answer, not a fault

@@ -18,7 +18,8 @@ def by_state(records: Iterable[SiteRecord], fetching: int = 0) -> dict[str, int]
 
 
 def urls_by_state(frontier: Frontier, pool: UrlPool) -> dict[str, int]:
-    fetching = sum(lease.entry.kind is not Kind.ROBOTS for lease in pool.leased.values())
+    entries = (lease.entry for lease in pool.leased.values())
+    fetching = sum(entry.kind is not Kind.ROBOTS and not entry.revisit for entry in entries)
     return by_state(frontier.sites.values(), fetching)
 
 

@@ -41,3 +41,4 @@ class Site(Struct, frozen=True):
     middleware: tuple[str, ...] = ()
     templates: tuple[Template, ...] = ()
     bare: tuple[str, ...] = ()  # start URLs given without a scheme: HTTPS first, then HTTP
+    revisit: tuple[str, ...] | None = None

@@ -26,7 +26,7 @@ from newscrawl.sites.values import (
     read_address,
     read_domain,
 )
-from newscrawl.times import parse_since
+from newscrawl.times import parse_ages, parse_since
 
 _LISTS = ("start", "domains", "channels", "exclude", "middleware")
 _TEMPLATE_KEYS = ("channel", "title", "published", "source", "authors", "body")
@@ -49,6 +49,7 @@ class _SiteFile(Struct, kw_only=True):
     exclude: list[str] = []
     priority: Priority = 5
     since: str | None = None
+    revisit: list[str] | None = None
     downloader: str = "http"
     parser: str | None = None
     timezone: str | None = None
@@ -72,6 +73,7 @@ def read_site_file(path: Path) -> Site:
 
     starts = each("start", _required(read_address, "a web address"), *file.start)
     each("since", lambda text: parse_since(text, 0), file.since)
+    each("revisit", parse_ages, file.revisit)
     if file.proxy is not None:
         check_proxy(file.proxy, f"{path}: proxy")
     check_headers(file.headers, f"{path}: headers")
@@ -86,6 +88,7 @@ def read_site_file(path: Path) -> Site:
         exclude=tuple(file.exclude),
         priority=file.priority,
         since=file.since,
+        revisit=None if file.revisit is None else tuple(file.revisit),
         downloader=file.downloader,
         parser=file.parser,
         timezone=next(iter(each("timezone", check_timezone, file.timezone)), None),

@@ -14,7 +14,10 @@ from newscrawl.pool.schema import Hint, SiteRecord
 VALIDATORS = "validators"  # a 304 means that a listing is unchanged
 END_TAGS = "end tags"  # a page without them was cut short
 FULL_LISTINGS = "full listings"  # its feeds, sitemaps and start pages list every story
-_SITE_WIDE = {VALIDATORS, END_TAGS, FULL_LISTINGS}
+CHANGED_TIMES = "changed times"  # a later time in a listing means that the story has changed
+CHANGED_HEADLINES = "changed headlines"  # and so does another headline
+FULL_SIGNALS = "full signals"  # no story changes without a later time
+_SITE_WIDE = {VALIDATORS, END_TAGS, FULL_LISTINGS, CHANGED_TIMES, CHANGED_HEADLINES, FULL_SIGNALS}
 
 _REFUTED_FOR = 30  # harvests, after which a hint may earn its trust again
 _CHECKS_TO_EARN = 2  # in one harvest
