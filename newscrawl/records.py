@@ -294,6 +294,7 @@ class Downloads(Struct, kw_only=True):
     unchanged: int = 0  # of those, the 304s
     stored: int = 0
     revisits: int = 0  # requests for stories that were stored before
+    withdrawn: int = 0  # stories that their answers showed to be gone
     fresh: int = 0  # stored stories that were not known to be older than `since`
     article_links: int = 0  # on the start pages, hubs and feeds that were read, new or not
     feed_links: int = 0  # those of them that stood in feeds and sitemaps

@@ -19,9 +19,10 @@ import click
 import pytest
 
 from tests.publishers.bed import Options
+from tests.publishers.changes import changed_stories
 from tests.publishers.programs import ROOT, NotInstalled
 from tests.publishers.scenarios import edited_nights, missed_nights, shifted_backfill
-from tests.publishers.sites import BACKFILL, MISSED_NIGHTS, NIGHTS, SYSTEMS
+from tests.publishers.sites import BACKFILL, CHANGES, MISSED_NIGHTS, NIGHTS, SYSTEMS
 from tests.scenarios.crashes import killed_harvests, killed_workers, store_outage
 from tests.scenarios.faults import bad_night
 from tests.scenarios.giant import giant_nights
@@ -43,6 +44,12 @@ async def gaps(folder: Path, options: Options) -> Cards:
         yield "Nine missed nights", await missed_nights(folder / "missed", plans, options)
     if plans := options.choose(BACKFILL):
         yield "A shifted backfill", await shifted_backfill(folder / "backfill", plans, options)
+
+
+async def changes(folder: Path, options: Options) -> Cards:
+    for plan in options.choose(CHANGES):
+        card = await changed_stories(folder / plan.name, plan, options)
+        yield f"Stories that change on {plan.name}", card
 
 
 async def nights(folder: Path, options: Options) -> Cards:
@@ -82,11 +89,14 @@ async def outage(folder: Path, options: Options) -> Cards:
         yield "mongod killed for 10 seconds", card
 
 
-REAL, SIMULATED = (publishers, gaps), (nights, giant, faults, kills, outage)
+REAL, SIMULATED = (publishers, gaps, changes), (nights, giant, faults, kills, outage)
 SCENARIOS: dict[str, Callable[[Path, Options], Cards]] = {
     scenario.__name__: scenario for scenario in (*REAL, *SIMULATED)
 }
-SITES = [*map(str.lower, SYSTEMS), *(plan.name for plan in (*NIGHTS, *MISSED_NIGHTS, *BACKFILL))]
+SITES = [
+    *map(str.lower, SYSTEMS),
+    *(plan.name for plan in (*NIGHTS, *MISSED_NIGHTS, *BACKFILL, *CHANGES)),
+]
 
 
 async def run(names: list[str], options: Options, keep: Path | None) -> int:

@@ -159,6 +159,7 @@ class Revisits:
         """Learn from the store which stories have changed, and tell it which are gone."""
         if withdrawn := list(self._believed_gone(run)):
             await withdraw(withdrawn)
+            run.downloads.withdrawn = len(withdrawn)
         self._frontier.commit()
         urls = (url for _, url in self._frontier.awaited.scan(run.id.to_bytes(4)))
         while batch := list(islice(urls, _BATCH)):

@@ -41,6 +41,11 @@ MISSED_NIGHTS = (
          sitemap=False, paged=False, start="/feed.xml"),
 )
 
+CHANGES = (
+    Plan("changes-en", "WordPress", "en", "America/New_York", "day and name", CLASSIC),
+    Plan("changes-zh", "WordPress", "zh", "Asia/Shanghai", "post name", BLOCKS_22),
+)
+
 BACKFILL = (
     Plan("backfill-wp", "WordPress", "en", "Europe/London", "post name", CLASSIC, sitemap=False),
     Plan("backfill-jekyll", "Jekyll", "en", "Europe/London", "date", sitemap=False),

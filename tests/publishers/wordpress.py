@@ -89,7 +89,17 @@ class WordPress(Site):
         return {
             story: [answer["permalinks"][str(number)], f"{self.origin}/?p={number}"]
             for story, number in self.ids.items()
+            if str(number) in answer["permalinks"]
         }
+
+    def update(self, story: Story, **fields: str) -> None:
+        self._call("update", ID=self.ids[story], **fields)
+
+    def comment(self, story: Story, text: str) -> None:
+        self._call("comment", id=self.ids[story], text=text)
+
+    def switch_theme(self, theme: str) -> None:
+        self._call("change_theme", theme=theme)
 
     def _install(self) -> None:
         content = self.folder / "wp-content"

@@ -117,6 +117,25 @@ function save(object $post): int
     return $id;
 }
 
+function update(object $fields): int
+{
+    return or_fail(wp_update_post((array) $fields, true));
+}
+
+function comment(object $comment): int
+{
+    return wp_insert_comment([
+        'comment_post_ID' => $comment->id,
+        'comment_author' => 'A reader',
+        'comment_content' => $comment->text,
+    ]);
+}
+
+function change_theme(object $site): void
+{
+    switch_theme($site->theme);
+}
+
 function upload(object $post, int $author): int
 {
     $name = 'img-' . substr(md5($post->title), 0, 6);
