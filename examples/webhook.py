@@ -1,5 +1,6 @@
 """A pipeline that posts each article as JSON: python3 webhook.py URL
 
+The target inserts or replaces by `id`, and deletes that `id` if `deleted` is true.
 An Item on each line in, an acknowledgement on each line out.
 docs/reference/workers.md describes them.
 """

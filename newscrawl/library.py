@@ -11,6 +11,8 @@ from weakref import WeakSet
 
 from msgspec.structs import asdict
 
+from newscrawl.delivery.history import read_history
+from newscrawl.delivery.rows import rows
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
@@ -54,10 +56,23 @@ class Archive:
         language: Names = None,
         words: Names = None,
         after: int | None = None,
+        revisions: bool = False,
     ) -> Iterator[Article]:
-        """The articles, by rising `seq`."""
+        """The articles, by rising `seq`; with `revisions`, each after its earlier versions.
+
+        With `after` there are deletions too, where all but `id`, `seq` and `deleted` is None.
+        """
         selection = selection_of(site, since, until, language, words, after, time.time())
-        return self._iterate(lambda store: store.articles(selection))
+        return self._iterate(lambda store: rows(store, selection, revisions=revisions))
+
+    def history(self, url: str) -> list[Article]:
+        """The revisions of the story at this address, oldest first. It is an error if none is."""
+
+        async def read(store: Store) -> AsyncIterator[Article]:
+            for article in await read_history(store, url):
+                yield article
+
+        return list(self._iterate(read))
 
     def pages(
         self,

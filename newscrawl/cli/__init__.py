@@ -20,6 +20,7 @@ COMMANDS = {
     "harvest": "harvest",
     "extract": "extract",
     "export": "export",
+    "history": "export",
     "parse": "extract",
     "status": "status",
     "why": "status",

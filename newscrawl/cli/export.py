@@ -1,4 +1,4 @@
-"""`export` and `import`."""
+"""`export`, `history` and `import`."""
 
 from __future__ import annotations
 
@@ -18,8 +18,16 @@ from newscrawl.cli.common import (
     warn_of_unknown_sites,
     with_settings,
 )
-from newscrawl.delivery.export import FORMATS, format_of, time_zones, write_articles, write_pages
-from newscrawl.errors import NewscrawlError
+from newscrawl.delivery.export import (
+    FORMATS,
+    format_of,
+    json_line,
+    record_of,
+    time_zones,
+    write_articles,
+    write_pages,
+)
+from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.records import Article
 from newscrawl.settings import Settings
 from newscrawl.text import counted, itemised, printable
@@ -45,8 +53,9 @@ WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
 @click.option("--words", metavar="QUERY", multiple=True, help='Words, "phrases", OR, NOT and ( ).')
 @click.option(
-    "--after", type=click.IntRange(0), metavar="SEQ", help="New or changed after this `seq`."
+    "--after", type=click.IntRange(0), metavar="SEQ", help="New, changed or deleted after `seq`."
 )
+@click.option("--revisions", is_flag=True, help="Also each story's earlier versions.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Add .gz or .zst to compress.")
 @with_settings
 def export_command(
@@ -58,6 +67,7 @@ def export_command(
     language: tuple[str, ...],
     words: tuple[str, ...],
     after: int | None,
+    revisions: bool,
     output: Path | None,
 ) -> None:
     """Write articles as JSON Lines, CSV or Parquet, or pages as WARC.
@@ -68,16 +78,24 @@ def export_command(
 
     selection = selection_of(site, since, until, language, words, after, time.time())
     path = None if output == Path("-") else output
-    run(_export(settings, selection, path, format_of(path, format)))
+    format = format_of(path, format)
+    if revisions and format == "warc":
+        raise UsageError("--revisions gives articles, not pages: choose jsonl, csv or parquet")
+    run(_export(settings, selection, path, format, revisions))
 
 
-async def _export(settings: Settings, selection: Selection, path: Path | None, format: str) -> None:
-    last_seq = None
+async def _export(
+    settings: Settings, selection: Selection, path: Path | None, format: str, revisions: bool
+) -> None:
+    from newscrawl.delivery.rows import rows
+
+    last_seq, deletions = None, 0
 
     async def articles() -> AsyncIterator[Article]:
-        nonlocal last_seq
-        async for article in store.articles(selection):
+        nonlocal last_seq, deletions
+        async for article in rows(store, selection, revisions=revisions):
             last_seq = article.seq
+            deletions += article.deleted
             yield article
 
     async with opened_store(settings) as store:
@@ -86,9 +104,31 @@ async def _export(settings: Settings, selection: Selection, path: Path | None, f
             written = counted(await write_pages(store.pages(selection), path), "page")
         else:
             zones = time_zones(await store.profiles())
-            written = counted(await write_articles(articles(), path, format, zones), "article")
+            count = await write_articles(articles(), path, format, zones)
+            written = counted(count - deletions, "revision" if revisions else "article")
+            if deletions:
+                written += f" and {counted(deletions, 'deletion')}"
     if path:
         log.info("Wrote %s to %s%s", written, path, f", up to seq {last_seq}" if last_seq else "")
+
+
+@click.command("history")
+@click.argument("url")
+@click.option("--json", "as_json", is_flag=True, help="Print an article on each line.")
+@with_settings
+def history_command(settings: Settings, url: str, as_json: bool) -> None:
+    """Show a story's revisions, and what each changed."""
+    from newscrawl.delivery.history import history_lines, read_history
+
+    async def read() -> list[Article]:
+        async with opened_store(settings) as store:
+            return await read_history(store, url)
+
+    revisions = run(read())
+    if as_json:
+        click.echo(b"".join(json_line(record_of(article)) for article in revisions), nl=False)
+    else:
+        click.echo("\n".join(history_lines(revisions)))
 
 
 @click.command("import")

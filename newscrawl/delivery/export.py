@@ -132,8 +132,8 @@ async def _write_csv(articles: AsyncIterable[Article], file: IO[bytes], zones: Z
 
 def _csv_cells(article: Article) -> dict[str, str]:
     record = record_of(article)
-    extra = record["extra"]
-    record["authors"] = "; ".join(record["authors"])
+    extra = record["extra"] or {}
+    record["authors"] = "; ".join(record["authors"] or ())
     record["extra"] = msgspec.json.encode(extra).decode() if extra else None
     record |= {f"extra.{_CONTROLS.sub('', name)}": value for name, value in extra.items()}
     cells = {}
@@ -172,17 +172,22 @@ async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zone
         "is_article": pa.bool_(),
         "paywalled": pa.bool_(),
         "extra": pa.map_(pa.string(), pa.string()),
-        # `published` stays text, because a timestamp can hold neither its offset nor a bare date.
+        "revision": pa.int64(),
+        "withdrawn": pa.timestamp("ms", tz="UTC"),
+        "deleted": pa.bool_(),
+        # A page's own times stay text: a timestamp can hold neither an offset nor a bare date.
         "published_utc": pa.timestamp("ms", tz="UTC"),
+        "modified_utc": pa.timestamp("ms", tz="UTC"),
     }
-    schema = pa.schema((key, types.get(key, pa.string())) for key in (*KEYS, "published_utc"))
+    columns = *KEYS, "published_utc", "modified_utc"
+    schema = pa.schema((key, types.get(key, pa.string())) for key in columns)
     count = characters = 0
     group: list[dict[str, Any]] = []
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         async for article in articles:
             group.append(_parquet_row(article, zones.get(article.site or "")))
             count += 1
-            characters += len(article.body)
+            characters += len(article.body or "")
             if len(group) >= PARQUET_GROUP_ROWS or characters >= PARQUET_GROUP_CHARACTERS:
                 writer.write_table(pa.Table.from_pylist(group, schema))
                 group, characters = [], 0
@@ -193,9 +198,13 @@ async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zone
 
 def _parquet_row(article: Article, zone: tzinfo | None) -> dict[str, Any]:
     record = record_of(article)
+    if article.deleted:
+        return record
     return record | {
+        "withdrawn": _milliseconds(article.withdrawn, UTC),
         "fetched": _milliseconds(article.fetched, UTC),
         "published_utc": _milliseconds(article.published, zone),
+        "modified_utc": _milliseconds(article.modified, zone),
         "extra": [(k, None if v is None else str(v)) for k, v in record["extra"].items()],
     }
 

@@ -1,4 +1,4 @@
-"""Runs pipelines: each gets every article at least once, by rising `seq`, from where it stopped.
+"""Runs pipelines: each gets every change at least once, by rising `seq`, from where it stopped.
 
 When a sink fails on an article, either the article is bad or the target is down. So the article
 becomes a dead letter, which is tried again in later runs. It is given up only when it keeps
@@ -9,14 +9,15 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import filelock
 import msgspec
 from msgspec import Struct, field
 
+from newscrawl.delivery.rows import row_of, rows
 from newscrawl.delivery.sinks import Failure, ProgramSink, Sink
 from newscrawl.records import Article
 from newscrawl.settings import Settings
@@ -196,17 +197,17 @@ class Runner:
     async def _retry_dead_letters(self, *, sink_works: bool) -> None:
         if self._paused_by:
             return
-        due = [letter.story for letter in self._retryable() if letter.story not in self._retried]
+        due = [letter for letter in self._retryable() if letter.story not in self._retried]
         for start in range(0, len(due), self._sink.batch):
-            ids = due[start : start + self._sink.batch]
-            found = await self._retry(partial(self._store.results, ids))
-            articles = [r.article for r in found.values() if r.article and r.article.seq]
-            for story in set(ids) - {article.id for article in articles}:
-                self._forget(story)  # purged, or no longer news
+            seqs = {letter.story: letter.seq for letter in due[start : start + self._sink.batch]}
+            found = await self._retry(partial(self._store.changes_at, list(seqs.values())))
+            articles = [row_of(change) for change in found]
+            for story in seqs.keys() - {article.id for article in articles}:
+                self._forget(story)  # its later change lies ahead of the cursor
             failures = await self._sink.upsert(articles)
             for article, failure in zip(articles, failures, strict=True):
                 self._record(article, failure, counts=sink_works)
-            self._retried |= self._failed.keys() & ids
+            self._retried |= self._failed.keys() & seqs
             await self._save()
             if any(failure and failure.temporary for failure in failures):
                 await self._sink.close()
@@ -217,7 +218,7 @@ class Runner:
 
     def _record(self, article: Article, failure: Failure | None, counts: bool = False) -> None:
         """`counts` says whether a failure that is not temporary uses up an attempt."""
-        story, url = article.id or "", article.url or ""
+        story, url = article.id or "", article.url or f"the deletion of {article.id}"
         is_known = story in self._failed
         attempts = self._forget(story)
         if failure is None:
@@ -240,16 +241,15 @@ class Runner:
         return sum(letter.attempts for letter in letters if letter.story == story)
 
     async def _next_articles(self) -> list[Article]:
-        # By id, since a story that changes during the read is met twice.
-        articles: dict[str | None, Article] = {}
+        articles = []
         most = max(ARTICLES_PER_READ, self._sink.batch)
-        stream = self._store.articles(Selection(after=self._cursor.seq))
-        async with contextlib.aclosing(cast(AsyncGenerator[Article, None], stream)):
+        stream = rows(self._store, Selection(after=self._cursor.seq))
+        async with contextlib.aclosing(stream):
             async for article in stream:
-                if article.id in articles or len(articles) >= most:
+                articles.append(article)
+                if len(articles) == most:
                     break
-                articles[article.id] = article
-        return list(articles.values())
+        return articles
 
     async def _save(self) -> None:
         text = msgspec.json.encode(self._cursor).decode()

@@ -19,7 +19,7 @@ class Sink(Protocol):
     batch: int  # the most articles in one call
 
     async def upsert(self, articles: Sequence[Article]) -> list[Failure | None]:
-        """Write the articles by `id`, and say what became of each. One may come again."""
+        """Write or delete each article by `id`, and say what became of it. One may come again."""
 
     async def close(self) -> None:
         """Let go of the target. A later `upsert` connects afresh."""

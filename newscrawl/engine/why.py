@@ -81,10 +81,11 @@ def _ask_harvest(folder: Path, url: str) -> Explanation:
 
 
 async def add_extraction_result(settings: Settings, answer: Explanation) -> None:
-    """A stored page is missing from the export if it is not news, or its extraction failed."""
+    """What became of a stored page: its extraction, its revisions and its withdrawal."""
     store = await open_store(settings)
     try:
         results = await store.results([story_id(answer.url)])
+        revisions = await store.revisions(answer.url)
     finally:
         await store.close()
     for result in results.values():
@@ -92,3 +93,9 @@ async def add_extraction_result(settings: Settings, answer: Explanation) -> None
             answer.detail += f"; its extraction failed: {result.error}"
         elif result.article and not result.article.is_article:
             answer.detail += "; it proved not to be a news story, so it is not exported"
+    for latest in revisions[-1:]:
+        answer.revision, answer.withdrawn = latest.revision, latest.withdrawn
+        if len(revisions) > 1:
+            answer.detail += "; it was revised, and `newscrawl history` shows how"
+        if latest.withdrawn:
+            answer.detail += "; the site has withdrawn it, and its last text is still exported"

@@ -35,6 +35,8 @@ class Explanation(Struct, kw_only=True):
     tries: int = 0
     found_on: str | None = None
     time: str | None = None  # of the last outcome, or of the next try
+    revision: int | None = None  # this and the next come from the store
+    withdrawn: str | None = None
 
 
 def explain(

@@ -175,9 +175,11 @@ class Store:
         """As `articles`, with each one's earlier revisions before it. Those have no `seq`."""
         async for articles in self._articles(selection):
             for batch in batches(articles, PAGES_PER_READ):
-                read = partial(with_earlier_revisions, articles=batch)
-                for article in await self.backend.read(read):
+                for article in await self.with_revisions(batch):
                     yield article
+
+    async def with_revisions(self, articles: Sequence[Article]) -> list[Article]:
+        return await self.backend.read(partial(with_earlier_revisions, articles=articles))
 
     async def revisions(self, url: str) -> list[Article]:
         """Every revision of the exported story that has this address, oldest first."""
@@ -212,6 +214,12 @@ class Store:
         while deletion:
             yield deletion
             deletion = await anext(deletions, None)
+
+    async def changes_at(self, seqs: list[int]) -> list[Article | Deletion]:
+        """The change log's entries with these numbers, less those that later ones replaced."""
+        stories = await self.backend.read(lambda r: having(r, StoryRow, "seq", seqs))
+        deleted = await self.backend.read(lambda r: having(r, DeletionRow, "seq", seqs))
+        return [*await self._news(stories), *(Deletion(row.id, row.seq) for row in deleted)]
 
     async def last_seq(self) -> int:
         """The greatest `seq` given out so far."""
@@ -315,10 +323,13 @@ class Store:
 
     async def _articles(self, selection: Selection) -> AsyncIterator[list[Article]]:
         async for stories in select_stories(self.backend, selection, "seq"):
-            found = await with_articles(self.backend, stories, selection.words)
-            # A story may have been extracted again between the two reads.
-            news = [(story, row) for story, row in found if row.fields["is_article"]]
-            yield await self.backend.read(partial(articles_of, found=news))
+            yield await self._news(stories, selection.words)
+
+    async def _news(self, stories: Sequence[StoryRow], words: Sequence[str] = ()) -> list[Article]:
+        found = await with_articles(self.backend, stories, words)
+        # A story may have been extracted again between the two reads.
+        news = [(story, row) for story, row in found if row.fields["is_article"]]
+        return await self.backend.read(partial(articles_of, found=news))
 
     async def _deletions(self, span: Span, sites: Collection[str]) -> AsyncIterator[Deletion]:
         async for rows in scan(self.backend, DeletionRow, {"seq": span}, order="seq"):

@@ -12,6 +12,7 @@ from newscrawl.delivery.runner import Pipelines
 from newscrawl.delivery.sinks import Failure
 from newscrawl.settings import Program
 from newscrawl.store import open_store
+from newscrawl.store.purge import erase, plan_erasure
 from newscrawl.urls.clean import story_id
 from tests.support.processes import until
 from tests.support.programs import EXAMPLES, answered, misbehaving
@@ -27,6 +28,10 @@ class Desk:
     async def publish(self, *paths, **fields):
         for path in paths:
             await publish(self.store, f"https://courier.example/{path}", **fields)
+
+    async def erase(self, path):
+        plan = await plan_erasure(self.store, [], [f"https://courier.example/{path}"])
+        await erase(self.store, plan)
 
     def pipelines(self, program=None):
         programs = {"mine": program or misbehaving(self.journal)}
@@ -61,6 +66,21 @@ async def test_each_run_delivers_what_is_new_or_changed(desk):
     last = answered(desk.journal)[-1]
     assert (last["item_name"], last["pipeline"]) == ("article", "mine")
     assert (last["id"], last["value"]["title"]) == (last["value"]["id"], "Corrected")
+
+
+async def test_a_deletion_that_is_refused_is_tried_again(desk):
+    script = """while read -r line; do case $line in
+        *'"deleted":true'*) echo "${line%\\}}"',"error":"HTTP 422"}';;
+        *) printf '%s\\n' "$line";;
+    esac; done"""
+    await desk.publish("a", "b")
+    await desk.erase("a")
+    [note] = await desk.deliver(Program(command=("sh", "-c", script)))
+    assert f"such as the deletion of {story_id('https://courier.example/a')}" in note
+    assert await desk.deliver(Program(command=("tee", str(desk.journal)))) == []
+    [item] = answered(desk.journal)
+    known = {key: value for key, value in item["value"].items() if value is not None}
+    assert known == {"id": item["id"], "seq": 3, "deleted": True}
 
 
 async def test_articles_flow_during_a_run_and_a_second_command_does_not_double_them(desk):
@@ -138,7 +158,7 @@ async def test_the_webhook_example_resumes_after_a_disconnect(desk):
     posted, faults = [], ["disconnect", 503, 302]
 
     async def hook(request):
-        name = (await request.json())["url"].rpartition("/")[2]
+        name = ((await request.json())["url"] or "deletion").rpartition("/")[2]
         if name == "c" and faults:
             if (fault := faults.pop()) == "disconnect":
                 request.transport.abort()
@@ -147,7 +167,8 @@ async def test_the_webhook_example_resumes_after_a_disconnect(desk):
         posted.append(name)
         return web.Response(status=422 if name == "b" else 204)
 
-    await desk.publish(*"abcd")
+    await desk.publish(*"abcde")
+    await desk.erase("e")
     async with RawTestServer(hook) as server:
         url = f"http://127.0.0.1:{server.port}/"
         program = Program(command=(sys.executable, str(EXAMPLES / "webhook.py"), url))
@@ -157,7 +178,7 @@ async def test_the_webhook_example_resumes_after_a_disconnect(desk):
         await until(lambda: "c" in posted)
         drain.set()
         await running
-    assert set(posted) == set("abcd")
+    assert set(posted) == {*"abcd", "deletion"}
     assert posted.count("a") == 1
     assert pipelines.notes == [
         "Pipeline mine set aside 1 article, such as https://courier.example/b: "

@@ -141,7 +141,9 @@ def batches_by_weight(
         yield batch
 
 
-async def having(reader: Reader, table: type[R], field: str, values: Iterable[str]) -> list[R]:
+async def having(
+    reader: Reader, table: type[R], field: str, values: Iterable[str | int]
+) -> list[R]:
     """The rows whose indexed `field` has one of the values."""
     rows: list[R] = []
     for batch in batches(set(values)):
