@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from newscrawl.errors import UsageError
-from newscrawl.health.summary import all_states, listed_by, missing_by_reason
+from newscrawl.health.summary import all_states, count_changes, listed_by, missing_by_reason
 from newscrawl.health.verdicts import count_verdicts, needs_person
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.settings import MetricsSettings
@@ -28,6 +28,11 @@ _PER_SITE: dict[str, tuple[str, Callable[[SiteHarvest], float]]] = {
     "missing": ("Those that are not exported", lambda site: sum(site.downloads.missing.values())),
     "gaps": ("Periods whose stories may be unseen", lambda site: len(site.downloads.gaps)),
     "harvest_timestamp_seconds": ("When its latest harvest began", lambda site: site.started),
+}
+_CHANGES = {
+    "revised": "Stories that the sites' latest harvests found changed",
+    "withdrawn": "Stories that they found gone",
+    "revisits": "Their requests for stories that were stored before",
 }
 
 
@@ -127,6 +132,9 @@ def _site_gauges(sites: Sequence[SiteHarvest]) -> Iterator["Metric"]:
     missing = missing_by_reason(sites)
     yield _gauge("missing", "Listed stories that are not exported", "", {"": missing.total()})
     yield _gauge("missing_reasons", "The missing stories by reason", "reason", missing)
+    changes = count_changes(sites)
+    for name, meaning in _CHANGES.items():
+        yield _gauge(name, meaning, "", {"": changes[name]})
     for name, (meaning, value) in _PER_SITE.items():
         yield _gauge(f"site_{name}", meaning, "site", {site.site: value(site) for site in sites})
 

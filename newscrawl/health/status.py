@@ -10,8 +10,10 @@ from msgspec.structs import asdict
 
 from newscrawl.health.summary import (
     all_states,
+    change_lines,
     completeness_json,
     completeness_lines,
+    count_changes,
     counts_line,
     duration,
     harvest_json,
@@ -108,6 +110,7 @@ def status_json(status: Status) -> dict[str, Any]:
             "extraction": live.extractors if live else 0,
         },
         **completeness_json(status.sites),
+        **count_changes(status.sites),
         "verdicts": count_verdicts(status.sites),
         "sites": [
             site | {"totals": asdict(status.totals.get(str(site["name"]), Totals()))}
@@ -138,7 +141,7 @@ def status_text(status: Status) -> str:
         lines.append(f"URLs: {', '.join(f'{n:,} {state}' for state, n in status.urls.items())}.")
     lines += verdict_lines(status.sites, SITES_SHOWN)
     lines += _other_sites(status)
-    return plain([*lines, *completeness_lines(status.sites)])
+    return plain([*lines, *completeness_lines(status.sites), *change_lines(status.sites)])
 
 
 def size(count: float) -> str:

@@ -36,6 +36,7 @@ ENDINGS = {
 
 def summary_text(harvest: Harvest, sites: Sequence[SiteHarvest]) -> str:
     lines = [headline(harvest), *verdict_lines(sites, SITES_SHOWN), *completeness_lines(sites)]
+    lines += change_lines(sites)
     if failures := failures_in(harvest.outcomes):
         lines.append(f"Failed requests: {by_reason(failures)}.")
     if any(harvest.dropped.values()):
@@ -53,6 +54,7 @@ def summary_json(harvest: Harvest, sites: Sequence[SiteHarvest]) -> dict[str, An
     return {
         **harvest_json(harvest),
         **completeness_json(sites),
+        **count_changes(sites),
         "verdicts": count_verdicts(sites),
         "sites": [site_json(site) for site in worst_first(sites)],
     }
@@ -64,6 +66,17 @@ def completeness_json(sites: Sequence[SiteHarvest]) -> dict[str, Any]:
         "listed": listed_by(sites),
         "missing": reasons.total(),
         "missing_reasons": to_builtins(dict(reasons)),
+    }
+
+
+def count_changes(sites: Sequence[SiteHarvest]) -> dict[str, int]:
+    """An answer such as 410 withdraws a story in the pool, and a notice does in extraction."""
+    extracted = [site.extractions for site in sites if site.extractions]
+    return {
+        "revised": sum(counts.revised for counts in extracted),
+        "withdrawn": sum(site.downloads.withdrawn for site in sites)
+        + sum(counts.withdrawn for counts in extracted),
+        "revisits": sum(site.downloads.revisits for site in sites),
     }
 
 
@@ -107,6 +120,7 @@ def site_json(site: SiteHarvest) -> dict[str, Any]:
         "articles": extractions.articles if extractions else None,
         "left": downloads.left,
         **completeness_json([site]),
+        **count_changes([site]),
         "missing_examples": [
             {
                 "url": redact(story.url),
@@ -198,6 +212,15 @@ def completeness_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
         reasons = f" ({by_reason(missing)})" if missing else ""
         yield f"Stories: {listed_by(sites):,} listed, {missing.total():,} missing{reasons}."
     yield from gap_lines(sites)
+
+
+def change_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
+    changes = count_changes(sites)
+    if any(changes.values()):
+        yield (
+            f"Changes: {counted(changes['revised'], 'story', 'stories')} revised,"
+            f" {changes['withdrawn']:,} withdrawn, {counted(changes['revisits'], 'revisit')}."
+        )
 
 
 def gap_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:

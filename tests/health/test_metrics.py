@@ -27,7 +27,8 @@ ODD_NAME = 'the "日报"\\\n'
 
 @pytest.fixture
 def sites():
-    return [first_harvest(ODD_NAME, downloads(5)), first_harvest("dead", start_failed("timeout"))]
+    counts = downloads(5, revisits=9, withdrawn=1)
+    return [first_harvest(ODD_NAME, counts), first_harvest("dead", start_failed("timeout"))]
 
 
 def samples(text: str) -> dict[tuple[str, ...], float]:
@@ -54,6 +55,7 @@ def test_the_file_follows_a_harvest_to_its_end(tmp_path, sites):
     assert found["newscrawl_harvest_outcomes", "timeout"] == 4
     assert found["newscrawl_sites", "unreachable"] == found["newscrawl_site_needs_person", "dead"]
     assert found["newscrawl_site_pages", ODD_NAME] == 5
+    assert [found[f"newscrawl_{n}",] for n in ("revised", "withdrawn", "revisits")] == [0, 1, 9]
     assert list(file.parent.iterdir()) == [file]
 
 

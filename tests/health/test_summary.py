@@ -25,6 +25,19 @@ def test_a_good_harvest_takes_four_lines():
     ]
 
 
+def test_changes_are_counted_for_each_site_and_in_all():
+    counts = extractions(5, revised=1, withdrawn=2)
+    sites = [
+        first_harvest("a", downloads(5, revisits=30, withdrawn=1), extractions=counts),
+        first_harvest("b", downloads(7, revisits=4), extractions=None),
+    ]
+    text = summary_text(harvest_of(sites), sites)
+    assert "Changes: 1 story revised, 3 withdrawn, 34 revisits." in text
+    summary = summary_json(harvest_of(sites), sites)
+    found = [(s["revised"], s["withdrawn"], s["revisits"]) for s in (summary, *summary["sites"])]
+    assert found == [(1, 3, 34), (1, 3, 30), (0, 0, 4)]
+
+
 def test_the_worst_comes_first_with_its_evidence_and_advice():
     sites = [
         first_harvest("fine", downloads(5)),

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import groupby, zip_longest
 from pathlib import Path
 
+from newscrawl.health.report.edits import Edit, changed_headlines, largest_edits
 from newscrawl.health.status import Status, read_status
 from newscrawl.records import Article, Harvest, SiteHarvest
 from newscrawl.store.records import Selection
@@ -20,6 +21,7 @@ SITE_HARVESTS = 14
 SITES_AT_ONCE = 200
 NEWEST_ARTICLES = 500
 SAMPLES = 9
+REVISED_WITHIN, NEWEST_REVISIONS = 7 * DAY, 200
 
 FIELDS = ("title", "body", "published", "source", "authors")
 DELAYS = {
@@ -70,6 +72,8 @@ class ReportData:
     trends: dict[str, Trend]
     quality: Quality
     samples: list[Article]
+    headlines: list[Edit]
+    edits: list[Edit]
 
 
 async def read_report_data(store: Store, folder: Path, now: float) -> ReportData:
@@ -83,6 +87,7 @@ async def read_report_data(store: Store, folder: Path, now: float) -> ReportData
             _add_counters(quality, records)
     after = max(0, await store.last_seq() - NEWEST_ARTICLES)
     newest = [article async for article in store.articles(Selection(after=after))]
+    revised = await store.recent_revisions(now - REVISED_WITHIN, NEWEST_REVISIONS)
     return ReportData(
         status,
         columns_of(await store.harvests(MOST_HARVESTS)),
@@ -90,6 +95,8 @@ async def read_report_data(store: Store, folder: Path, now: float) -> ReportData
         # Articles that `extract` made after an import or --no-extract are in no harvest's counters.
         quality if quality.articles else _quality_of(newest),
         _samples(newest),
+        changed_headlines(revised),
+        largest_edits(revised),
     )
 
 

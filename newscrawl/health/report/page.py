@@ -1,21 +1,24 @@
-"""The report's HTML: figures, the table of sites, charts and sample articles.
-
-Everything is built with `tag`, so that no text from a page or a site list can become markup.
-"""
+"""The report's HTML: figures, the table of sites, charts and sample articles."""
 
 import base64
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from html import escape
 from importlib.resources import files
 from typing import NamedTuple
 
-from newscrawl.errors import redact
 from newscrawl.health.reasons import FAILURES, by_reason, failures_in, words_for
 from newscrawl.health.report.data import DELAYS, FIELDS, SITE_HARVESTS, Column, Quality, ReportData
+from newscrawl.health.report.edits import edit_table
+from newscrawl.health.report.markup import Markup, link, tag
 from newscrawl.health.status import Status, size
-from newscrawl.health.summary import gap_lines, listed_by, missing_by_reason, note_lines
+from newscrawl.health.summary import (
+    count_changes,
+    gap_lines,
+    listed_by,
+    missing_by_reason,
+    note_lines,
+)
 from newscrawl.health.verdicts import (
     FAULTS,
     WORST_FIRST,
@@ -27,7 +30,7 @@ from newscrawl.health.verdicts import (
 )
 from newscrawl.records import Article, SiteHarvest
 from newscrawl.store.records import Totals
-from newscrawl.text import counted, printable
+from newscrawl.text import counted
 from newscrawl.times import iso
 
 EXCERPT = 200
@@ -36,28 +39,6 @@ WITHOUT_SCRIPT = "#sites tr[hidden] { display: table-row } .controls { display: 
 PAGE = 50  # rows shown at first
 NUMBERS = ("New", "Listed", "Missing", "Failed", "Dated", "Articles")
 SPARK_HEIGHT, SPARK_STEP = 20, 6
-
-
-class Markup(str):
-    """Finished HTML. Any other string is escaped where it is used."""
-
-    __slots__ = ()
-
-
-def tag(name: str, /, *children: str, **attributes: str | float | None) -> Markup:
-    """`class_` gives `class`, and `aria_label` gives `aria-label`. None leaves one out."""
-    written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_escaped(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
-    content = "".join(c if isinstance(c, Markup) else _escaped(c) for c in children)
-    closing = "" if name in ("meta", "link", "input") else f"</{name}>"
-    return Markup(f"<{name}{written}>{content}{closing}")
-
-
-def _escaped(text: str) -> str:
-    return escape(printable(redact(text)))
 
 
 def render(data: ReportData) -> str:
@@ -111,6 +92,8 @@ def _main(data: ReportData) -> Markup:
         _section("Sites, worst first", *_site_table(data)),
         _section("Missing stories by reason", _reasons(missing)) if missing else "",
         _section("Notes", tag("ul", *notes)) if notes else "",
+        _section("Changed headlines", edit_table(data.headlines)) if data.headlines else "",
+        _section("Largest edits", edit_table(data.edits)) if data.edits else "",
         tag(
             "div",
             _section("Outcomes by reason", _reasons(harvest.outcomes if harvest else {})),
@@ -135,6 +118,7 @@ def _section(heading: str, *content: str) -> Markup:
 def _figures(status: Status) -> Markup:
     total, faulty = status.total, sum(map(needs_person, status.sites))
     missing = missing_by_reason(status.sites).total()
+    changes = count_changes(status.sites)
     figures = (
         ("Need attention", f"{faulty:,} of {len(status.sites):,}", bool(faulty)),
         (
@@ -144,6 +128,8 @@ def _figures(status: Status) -> Markup:
         ),
         ("Stories listed", f"{listed_by(status.sites):,}", False),
         ("Missing", f"{missing:,}", bool(missing)),
+        ("Revised", f"{changes['revised']:,}", False),
+        ("Withdrawn", f"{changes['withdrawn']:,}", False),
         ("Articles in all", f"{total.articles:,}", False),
         (f"{counted(total.pages, 'page')} stored in", size(total.stored_bytes), False),
     )
@@ -183,8 +169,7 @@ def _delays(quality: Quality) -> Markup:
 
 
 def _article(article: Article) -> Markup:
-    title, url = _clipped(article.title or "(no title)"), article.url or ""
-    linked = url.startswith(("http://", "https://"))
+    title = _clipped(article.title or "(no title)")
     details = (
         article.site,
         (article.published or "no date")[:16].replace("T", " "),
@@ -193,12 +178,7 @@ def _article(article: Article) -> Markup:
     )
     return tag(
         "article",
-        tag(
-            "h3",
-            tag("a", title, href=url, rel="noreferrer") if linked else title,
-            lang=article.language,
-            dir="auto",
-        ),
+        tag("h3", link(article.url, title), lang=article.language, dir="auto"),
         tag("p", *(tag("bdi", _clipped(text)) for text in details if text), class_="note"),
         tag("p", _clipped(article.body), lang=article.language, dir="auto"),
     )
