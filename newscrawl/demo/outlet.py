@@ -46,10 +46,10 @@ ENCODINGS = (
     ("de", "cp1252", "iso-8859-1"),
     ("ja", "cp932", "Shift_JIS"),
     ("ru", "cp1251", "windows-1251"),
-    ("fr", "utf-8", "iso-8859-1"),
+    ("fr", "cp1252", ""),
     ("en", "utf-8", ""),
     ("zh", "utf-8", "utf-8"),
-    ("ru", "cp1251", "utf-8"),
+    ("ru", "cp1251", ""),
 )
 Layout = Literal["semantic", "portal", "table", "blog"]
 Dates = Literal["json-ld", "meta", "time", "dateline", "none"]
