@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 _MEMBERS_ONLY_RUN = 5  # login walls in a row that are taken for a block of the whole host
 _REFUSALS_IN_A_BLOCK = {Reason.FORBIDDEN: 5, Reason.RATE_LIMITED: 2}
+REFUSALS = {Reason.BLOCKED, *_REFUSALS_IN_A_BLOCK}
 _MAX_ERRORS = 30  # in a row, before a host is left for the next harvest
 
 
@@ -22,7 +23,7 @@ def gap(host: Host, settings: Settings) -> float:
 
 def answered(host: Host, elapsed: float, now: float, settings: Settings) -> None:
     """The host gave a proper answer, if only a 404."""
-    host.errors, host.down_since = 0, None
+    host.errors, host.refused_revisits, host.down_since = 0, 0, None
     host.penalty = host.penalty / 2 if host.penalty > 0.02 else 0
     host.wait_until(now + gap(host, settings) + _slowness(elapsed, host.usual))
     host.usual = min(elapsed, host.usual * 1.1)
@@ -41,6 +42,16 @@ def asked_to_wait(host: Host, seconds: float, now: float) -> None:
     host.record.not_before = now + min(seconds, MAX_RETRY_AFTER)
     host.record.trouble = f"it asked for a pause of {seconds:.0f} s (Retry-After)"
     host.wait_until(host.record.not_before)
+
+
+def revisit_refused(host: Host, outcome: Outcome, now: float, settings: Settings) -> None:
+    """Many sites lock their older stories, so a block ends only this harvest's revisits."""
+    is_wall = outcome.reason is Reason.BLOCKED
+    most = _MEMBERS_ONLY_RUN if outcome.wall is Wall.LOGIN else 1
+    host.refused_revisits += 1
+    if host.refused_revisits >= (most if is_wall else _REFUSALS_IN_A_BLOCK[outcome.reason]):
+        host.refuses_revisits = outcome.reason
+    host.wait_until(now + gap(host, settings))
 
 
 def is_bare_block(host: Host, entry: Entry, outcome: Outcome) -> bool:

@@ -334,6 +334,8 @@ class UrlPool:
         run = self.runs[entry.site]
         if not host.robots.allows(entry.address) or self._checks.is_banned(entry.address):
             self.revisits.drop(run, entry, now)
+        elif host.refuses_revisits:
+            self.revisits.finish(run, entry, Outcome(0, host.refuses_revisits), now)
         elif self.revisits.is_wanted(run, entry, now):
             return entry
         return None
@@ -419,6 +421,9 @@ class UrlPool:
         settings, reason = self._settings, outcome.reason
         if outcome.retry_after:
             pace.asked_to_wait(host, outcome.retry_after, now)
+        elif entry.revisit and reason in pace.REFUSALS:
+            pace.revisit_refused(host, outcome, now, settings)
+            return False
         if pace.is_bare_block(host, entry, outcome):
             self.retries.revive(host.turned_away)
             host.turned_away.clear()

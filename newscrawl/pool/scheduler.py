@@ -38,6 +38,8 @@ class Host:
         default_factory=deque
     )  # robots.txt requests; they go first
     revisits: deque[Entry] = field(default_factory=deque)  # they go before its archive
+    refused_revisits: int = 0  # in a row
+    refuses_revisits: Reason | None = None  # for the rest of this harvest
     robots: Robots | None = None  # None until it is read in this harvest
     robots_asked: bool = False
     robots_blocked: bool = False  # it could not be read for a wall, so it counts as absent
