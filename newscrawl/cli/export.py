@@ -180,7 +180,7 @@ async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder
         waiting = sum(site.unextracted for site in (await store.totals()).values())
     holds = f"The store holds {counted(pages, 'page')}"
     if versions and (kept := pages - before - stored) > 0:
-        holds += f", with {counted(kept, 'earlier version')} kept for `extract` to compare"
+        holds += f", with {counted(kept, 'further capture')} kept for `extract` to compare"
     click.echo(f"{holds}.")
     if waiting:
         log.info("Next, `newscrawl extract` has %s to read.", counted(waiting, "story", "stories"))
@@ -193,7 +193,7 @@ def _import_summary(imported: Imported) -> str:
         stored += f" ({imported.further:,} of them later parts or other addresses of a story)"
     parts = [f"{counted(imported.captures, 'capture')}: {stored}"]
     if imported.replaced:
-        parts.append(f"replaced {counted(imported.replaced, 'page')} with a later capture")
+        parts.append(f"left {counted(imported.replaced, 'later capture')} for `extract` to compare")
     if imported.outdated:
         earlier = counted(imported.outdated, "earlier capture")
         parts.append(f"left {earlier} for `extract` to keep or drop")

@@ -142,7 +142,7 @@ async def _extract(
             progress.cancel()
             await asyncio.wait([progress])
         if options.commits and (dropped := pages_before - await store.count_pages()) > 0:
-            log.info("Dropped %s that a later download replaced", counted(dropped, "earlier page"))
+            log.info("Dropped %s that added nothing to a stored story", counted(dropped, "page"))
         held = await store.break_down(selection) if options.commits else None
         _summarise(job, diff, held, options, filtered=selection != Selection())
         if pipelines:

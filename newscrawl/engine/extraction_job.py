@@ -28,9 +28,10 @@ from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store.outage import retry_outage
-from newscrawl.store.records import Selection
+from newscrawl.store.records import Effect, Selection
 from newscrawl.store.store import Store
 from newscrawl.store.values import instant
+from newscrawl.store.versions import is_revision
 from newscrawl.text import counted, printable
 from newscrawl.workers.runtime import Runtime
 
@@ -89,26 +90,33 @@ class ExtractionJob:
     async def follow(self, drain: asyncio.Event) -> None:
         """Extract stories as they are stored, until `drain` is set and none is left."""
         # A story may get a further page while it is extracted, so the last pass must find nothing.
-        while await self.commit(self._unextracted(drain)):
+        while await self.commit(self._unextracted(drain), refresh=False):
             pass
         self.backlog = 0
 
-    async def commit(self, batches: Batches) -> int:
-        """Extract the stories and store the results. Returns how many there were."""
-        async with aclosing(self._map(self._commit_batch, batches, in_order=False)) as sizes:
+    async def commit(self, batches: Batches, *, refresh: bool = True) -> int:
+        """Extract the stories and store the results. Returns how many there were.
+
+        Without `refresh`, a story keeps its article where a further download changed nothing.
+        """
+        work = partial(self._commit_batch, refresh=refresh)
+        async with aclosing(self._map(work, batches, in_order=False)) as sizes:
             return sum([size async for size in sizes])
 
     async def pairs(self, batches: Batches) -> AsyncGenerator[tuple[Article | None, Article], None]:
         """Each story's stored article, if it has one, and its new one. Nothing is stored."""
         async with aclosing(self._map(self.extractors.extract, batches, in_order=True)) as stream:
             async for results in stream:
+                results = [result for result in results if not is_revision(result.story.id)]
                 ids = [result.story.id for result in results]
                 stored = await self._retry(partial(self._store.results, ids))
-                self.stats.add(results)
+                self.stats.add(results, {})
                 for result in results:
                     if new := result.extracted.article:
                         old = stored[key].article if (key := result.story.id) in stored else None
-                        yield old, replace(new, id=old.id) if old else new
+                        if old and result.extracted.change in ("less", "removed"):
+                            new = old
+                        yield old, _in_place_of(old, new) if old else new
 
     async def articles(self, batches: Batches) -> AsyncGenerator[Article, None]:
         """What `export` would give after a commit, with `seq` and `duplicate_of` as stored."""
@@ -150,11 +158,16 @@ class ExtractionJob:
             await self.extractors.stop(grace=0)
             await batches.aclose()
 
-    async def _commit_batch(self, ids: list[str]) -> int:
-        results = await self.extractors.extract(ids)
-        await self._retry(partial(self._store.put_extracted, [r.extracted for r in results]))
-        self.stats.add(results)
-        self._unreadable |= set(ids) - {r.story.id for r in results if r.story.generation >= 0}
+    async def _commit_batch(self, ids: list[str], refresh: bool) -> int:
+        rest = ids
+        while rest:  # a story's downloads are compared with it one after the other
+            results = await self.extractors.extract(rest)
+            extracted = [result.extracted for result in results]
+            effects = await self._retry(partial(self._store.put_extracted, extracted))
+            self.stats.add(results, effects)
+            self._unreadable |= set(rest) - {r.story.id for r in results if r.story.generation >= 0}
+            kept = {key for key, effect in effects.items() if refresh and effect != "revised"}
+            rest = [r.story.id for r in results if r.story.more or r.story.id in kept]
         self._in_progress.difference_update(ids)
         self.backlog = max(0, self.backlog - len(ids))
         return len(ids)
@@ -199,10 +212,15 @@ class ExtractionStats:
         self._counted: FIFOCache[str, None] = FIFOCache(_ARTICLES_REMEMBERED)
         self._failed: set[str] = set()
 
-    def add(self, results: Iterable[StoryResult]) -> None:
+    def add(self, results: Iterable[StoryResult], effects: Mapping[str, Effect]) -> None:
+        """A story that was downloaded again counts by its effect alone."""
         for result in results:
             story, article = result.story.id, result.extracted.article
             counts = self.sites.setdefault(result.story.site, Extractions())
+            if story in effects or (article and is_revision(story)):
+                counts.revised += effects.get(story) == "revised"
+                counts.withdrawn += effects.get(story) == "withdrawn"
+                continue
             if story in self._failed:
                 self._failed.remove(story)
                 counts.failed -= 1
@@ -254,6 +272,10 @@ def extraction_failure(
             pages = f"{counts.stories:,} pages of {printable(name)}"
             return f"Extraction failed for {counts.failed:,} of {pages}. {advice}"
     return None
+
+
+def _in_place_of(old: Article, new: Article) -> Article:
+    return replace(new, id=old.id, revision=old.revision, withdrawn=old.withdrawn)
 
 
 def _count(counts: dict[str, int], names: Iterable[str]) -> None:

@@ -3,25 +3,37 @@
 import asyncio
 import logging
 import traceback
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from newscrawl.discovery.canonical import canonical_on_own_domain, head_of, shortlink_of
 from newscrawl.engine.extractor_group import NO_VERSION, Started, StoryInfo, StoryResult
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
-from newscrawl.extraction.article import extract_story, extractor_version
+from newscrawl.extraction.article import Reading, extract_story, extractor_version
+from newscrawl.extraction.changes import Change, compare, compare_articles
+from newscrawl.records import Article, Page
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.duplicates.reprints import minhash
-from newscrawl.store.records import Extracted, Story
+from newscrawl.store.records import Difference, Extracted, Story
 from newscrawl.store.store import Store
+from newscrawl.store.values import instant
 from newscrawl.workers.plugins import no_such_parser
 from newscrawl.workers.process import Channel
 from newscrawl.workers.program import RecordFailed, Unavailable, excerpt
 
 log = logging.getLogger(__name__)
+
+_DIFFERENCES: dict[Change, Difference] = {
+    Change.SAME: "same",
+    Change.REVISED: "revised",
+    Change.LESS: "less",
+    Change.REMOVED: "removed",
+    Change.OTHER: "other",
+}
 
 
 class StoryExtractor:
@@ -40,18 +52,13 @@ class StoryExtractor:
             story.pages[0].story_url,
             story.generation,
             extractor_version(site),
+            story.more,
         )
 
     async def extract(self, story: Story) -> StoryResult:
         site, info = self._sites.get(story.site), self.info(story)
         try:
-            async with self._one_at_a_time:
-                await asyncio.sleep(0)  # a turn for the heartbeat between any two pages
-                article, hits, misses = extract_story(story.pages, site)
-            if site and site.parser:
-                if site.parser not in self._parsers:
-                    raise Unavailable(no_such_parser(site.parser))
-                article = await self._parsers[site.parser].improve(article, story.pages, story.id)
+            change, (article, hits, misses) = await self._compare(story, site)
             first = story.pages[0]
             head = head_of(first.content, first.headers.get("content-type", ""))
             result = Extracted(
@@ -64,6 +71,7 @@ class StoryExtractor:
                 shortlink=shortlink_of(head, first.final_url),
                 requested=tuple(sorted({first.url, first.final_url} - {first.story_url})),
                 listed=first.published_hint,
+                change=_DIFFERENCES[change],
             )
         except RecordFailed as error:
             # The version does not cover a program's code, so a fix there would go unnoticed.
@@ -75,6 +83,59 @@ class StoryExtractor:
 
     async def close(self) -> None:
         await asyncio.gather(*(parser.close() for parser in self._parsers.values()))
+
+    async def _compare(self, story: Story, site: Site | None) -> tuple[Change, Reading]:
+        """Read the story's pages, and say how they differ from its earlier ones."""
+        earlier = story.earlier
+        if earlier is None:
+            return Change.REVISED, await self._read(story.id, story.pages, site)
+        stored = [] if isinstance(earlier, Article) else earlier
+        new = [page for page in story.pages if page not in stored] or story.pages
+        since = earlier.fetched if isinstance(earlier, Article) else earlier[0].fetched
+        if since and max(instant(page.fetched) for page in new) < instant(since):
+            return await self._compare_older(story, earlier, site)
+        if site and site.parser:
+            reading = await self._read(story.id, story.pages, site)
+            change = compare_articles(await self._article(story.id, earlier, site), reading.article)
+        else:
+            async with self._turn():
+                change, reading = compare(earlier, story.pages, site)
+        if change is Change.OTHER and new != story.pages:
+            if story.pages[0] not in new:  # a later part alone is no story
+                return Change.REVISED, reading
+            reading = await self._read(story.id, new, site)
+        return change, reading
+
+    async def _compare_older(
+        self, story: Story, later: list[Page] | Article, site: Site | None
+    ) -> tuple[Change, Reading]:
+        """An imported capture counts if it is another story, or if the stored one is its teaser."""
+        reading = await self._read(story.id, story.pages, site)
+        change = compare_articles(reading.article, await self._article(story.id, later, site))
+        if change in (Change.LESS, Change.REMOVED):
+            return Change.REVISED, reading
+        return Change.OTHER if change is Change.OTHER else Change.SAME, reading
+
+    async def _article(self, key: str, stored: list[Page] | Article, site: Site | None) -> Article:
+        if isinstance(stored, Article):
+            return stored
+        return (await self._read(key, stored, site)).article
+
+    async def _read(self, key: str, pages: Sequence[Page], site: Site | None) -> Reading:
+        async with self._turn():
+            reading = extract_story(pages, site)
+        if not (site and site.parser):
+            return reading
+        if site.parser not in self._parsers:
+            raise Unavailable(no_such_parser(site.parser))
+        article = await self._parsers[site.parser].improve(reading.article, pages, key)
+        return reading._replace(article=article)
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        async with self._one_at_a_time:
+            await asyncio.sleep(0)  # a turn for the heartbeat between any two pages
+            yield
 
 
 async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> None:

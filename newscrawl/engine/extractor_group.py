@@ -42,6 +42,7 @@ class StoryInfo:
     url: str
     generation: int
     version: str  # of the extractor and the site's profile
+    more: bool = False  # further downloads of it wait
 
     @classmethod
     def unknown(cls, story: str) -> "StoryInfo":

@@ -23,10 +23,11 @@ from newscrawl.store.backends.base import Reader, Writes
 from newscrawl.store.contents import new_content_id, piece_ids, pieces_of
 from newscrawl.store.schema import ContentRow, DictionaryRow, PageRow
 from newscrawl.store.values import instant
-from newscrawl.store.versions import address_id
+from newscrawl.store.versions import address_id, is_waiting
 
 ZSTD = "zstd"
 IS_DICTIONARY = "dictionary"
+DELTA = "delta"  # against the same page of the revision before
 
 USEFUL_SIZES = range(256, 4 << 20)
 MOST_USES = 500
@@ -153,7 +154,9 @@ def pack(
         known = current.get(page.site)
         if known and known.row.id not in dictionaries:
             known = None
-        if len(payload) in USEFUL_SIZES and (not known or known.needs_replacing(fetched)):
+        # A waiting page is usually dropped, and as a dictionary it would stay.
+        may_serve = len(payload) in USEFUL_SIZES and not is_waiting(page.id)
+        if may_serve and (not known or known.needs_replacing(fetched)):
             frame = compress(payload)
             address = address_id(page.id)
             row = DictionaryRow(content_id, page.site, fetched, address, len(payload), len(frame))

@@ -7,12 +7,20 @@ from functools import partial
 
 from cachetools import LRUCache
 from isal.isal_zlib import crc32
+from msgspec.structs import replace
 
-from newscrawl.compression import DamagedError
+from newscrawl.compression import DamagedError, as_dictionary, compress, decompress
 from newscrawl.records import Page
 from newscrawl.store.backends.base import Backend, Reader, Writes, batches_by_weight, fetch, get
-from newscrawl.store.contents import payload_of, read_frames, split_payload
+from newscrawl.store.contents import (
+    new_content_id,
+    payload_of,
+    pieces_of,
+    read_frames,
+    split_payload,
+)
 from newscrawl.store.dictionaries import (
+    DELTA,
     BatchDictionaries,
     DictionaryCache,
     Packed,
@@ -22,17 +30,13 @@ from newscrawl.store.dictionaries import (
     pack,
     unpack,
 )
+from newscrawl.store.revisits import Move
 from newscrawl.store.schema import BanRow, ContentRow, DictionaryRow, PageRow
 from newscrawl.store.stories import replace_page, update_stories
 from newscrawl.store.transaction import Transaction
 from newscrawl.store.values import instant, storable
-from newscrawl.store.versions import (
-    address_id,
-    as_page_of,
-    keep_stories,
-    pages_to_keep,
-    with_older_pages_as_versions,
-)
+from newscrawl.store.versions import address_id, is_waiting
+from newscrawl.store.waiting import mark_waiting, placed
 from newscrawl.urls.clean import story_id
 
 BATCH_PAGES = 128
@@ -60,27 +64,31 @@ class PageStore:
 
     async def load(self, rows: Sequence[PageRow]) -> list[tuple[PageRow, Page]]:
         """The pages of these rows, less those whose HTML is purged."""
-        rows = [row for row in rows if row.codec]
-        while rows:
-            dictionaries = await self._dictionaries(
-                row.dictionary for row in rows if row.dictionary
-            )
-            sizes = {row.content: row.stored_bytes for row in rows if row.content}
-            frames = await self._frames(sizes)
-            lost = [
-                row
-                for row in rows
-                if (row.content and row.content not in frames)
-                or (row.dictionary and row.dictionary not in dictionaries)
-            ]
-            if not lost:
-                return await asyncio.to_thread(_unpack_all, rows, frames, dictionaries)
-            # Either they were replaced or purged just now, or their bytes are really missing.
-            again = await fetch(self._backend, PageRow, [row.id for row in rows])
-            if again.get(lost[0].id) == lost[0]:
-                raise DamagedError(f"the HTML of {lost[0].final_url} is missing")
-            rows = [again[row.id] for row in rows if row.id in again and again[row.id].codec]
-        return []
+        return [(row, _page(row, *split_payload(data))) for row, data in await self._payloads(rows)]
+
+    async def copies(self, moves: Sequence[Move]) -> Packed:
+        """The pages under their new ids, less those that have gone meanwhile."""
+        sources = {move.source.id: move.source for move in moves}
+        frames = await self._frames(
+            {p.content: p.stored_bytes for p in sources.values() if p.content}
+        )
+        pairs = [page for move in moves if move.base for page in (move.source, move.base.source)]
+        payloads = {row.id: payload for row, payload in await self._payloads(pairs)}
+        packed = Packed()
+        for move in moves:
+            page, frame = move.target, frames.get(move.source.content or "")
+            if move.base and payloads.keys() >= {move.source.id, move.base.source.id}:
+                frame = compress(
+                    payloads[move.source.id], as_dictionary(payloads[move.base.source.id])
+                )
+                page = replace(page, codec=DELTA, dictionary=move.base.target.id)
+            if frame:
+                content = new_content_id(page.id)
+                page = replace(page, content=content, stored_bytes=len(frame))
+                packed.contents += pieces_of(content, frame)
+            if frame or not page.content:
+                packed.pages.append(page)
+        return packed
 
     async def repack(self, rows: Sequence[PageRow], without: Collection[str]) -> None:
         """Compress stored pages anew, with none of these dictionaries."""
@@ -103,6 +111,35 @@ class PageStore:
         if is_written:
             self._current.update(current)
 
+    async def _payloads(self, rows: Sequence[PageRow]) -> list[tuple[PageRow, bytes]]:
+        rows = [row for row in rows if row.codec]
+        while rows:
+            needed = {row.dictionary: row.codec for row in rows if row.dictionary}
+            earlier = [key for key, codec in needed.items() if codec == DELTA]
+            dictionaries = await self._dictionaries(needed.keys() - earlier)
+            base_rows = await fetch(self._backend, PageRow, earlier) if earlier else {}
+            bases = {row.id: data for row, data in await self._payloads(list(base_rows.values()))}
+            sizes = {row.content: row.stored_bytes for row in rows if row.content}
+            frames = await self._frames(sizes)
+            lost = [
+                row
+                for row in rows
+                if (row.content and row.content not in frames)
+                or (
+                    row.dictionary
+                    and row.dictionary not in dictionaries
+                    and row.dictionary not in bases
+                )
+            ]
+            if not lost:
+                return await asyncio.to_thread(_unpack_all, rows, frames, dictionaries, bases)
+            # Either they were replaced or purged just now, or their bytes are really missing.
+            again = await fetch(self._backend, PageRow, [row.id for row in rows])
+            if again.get(lost[0].id) == lost[0]:
+                raise DamagedError(f"the HTML of {lost[0].final_url} is missing")
+            rows = [again[row.id] for row in rows if row.id in again and again[row.id].codec]
+        return []
+
     async def _dictionaries(self, ids: Iterable[str]) -> BatchDictionaries:
         wanted = set(ids)
         texts = self._cache.held(wanted)
@@ -122,64 +159,42 @@ class PageStore:
     async def _put_batch(self, pages: dict[str, Page]) -> int:
         described = [_describe(key, page) for key, page in pages.items()]
         while True:
-            rows, kept, current = await self._backend.read(partial(self._plan, rows=described))
+            rows, current = await self._backend.read(partial(self._plan, rows=described))
             if not rows:
                 # They may be there by a dead writer's commit, which any write first completes.
                 return await self._backend.write(_nothing)
             dictionaries = await self._dictionaries(known.row.id for known in current.values())
-            earlier = [
-                (as_page_of(version, row), page)
-                for version, version_rows in kept.items()
-                for row, page in await self.load(version_rows)
-            ]
-            both = (*earlier, *((row, pages[address_id(row.id)]) for row in rows))
-            packed = pack(((row, payload_of(page)) for row, page in both), current, dictionaries)
-            if await self._commit(rows, kept, packed):
+            payloads = ((row, payload_of(pages[address_id(row.id)])) for row in rows)
+            if await self._commit(described, rows, pack(payloads, current, dictionaries)):
                 self._current.update(current)
                 return len(rows)
             self._current.clear()
 
     async def _plan(
         self, reader: Reader, rows: list[PageRow]
-    ) -> tuple[list[PageRow], dict[str, list[PageRow]], dict[str, SiteDictionary]]:
-        old = await get(reader, PageRow, (row.id for row in rows))
-        rows = await with_older_pages_as_versions(reader, rows, old)
-        old |= await get(reader, PageRow, (row.id for row in rows if row.id != address_id(row.id)))
-        for row in rows:
-            # A page that is fetched again no longer comes by way of its feed.
-            if row.id in old and row.published_hint is None:
-                row.published_hint = old[row.id].published_hint
-        rows = await _admitted(reader, rows, old)
+    ) -> tuple[list[PageRow], dict[str, SiteDictionary]]:
+        rows = await _admitted(reader, rows)
         current = {}
         for site in {row.site for row in rows}:
             if site in self._current:
                 current[site] = self._current[site]
             elif dictionary := await latest_dictionary(reader, site):
                 current[site] = SiteDictionary(dictionary)
-        return rows, await pages_to_keep(reader, rows, old), current
+        return rows, current
 
-    async def _commit(
-        self, rows: list[PageRow], kept: dict[str, list[PageRow]], packed: Packed
-    ) -> bool:
+    async def _commit(self, described: list[PageRow], rows: list[PageRow], packed: Packed) -> bool:
         """False if a purge or another writer has overtaken the plan since it was made."""
 
         async def work(reader: Reader, writes: Writes) -> bool:
-            old = await get(reader, PageRow, (row.id for row in rows))
-            if (
-                len(await _admitted(reader, rows, old)) < len(rows)
-                or await pages_to_keep(reader, rows, old) != kept
-                or await _lacks_any(reader, packed)
-            ):
+            if await _admitted(reader, described) != rows or await _lacks_any(reader, packed):
                 writes.delete(ContentRow, (row.id for row in packed.contents))
                 return False
+            old = await get(reader, PageRow, (row.id for row in rows))
             transaction = await Transaction.open(reader, writes)
             _enter(writes, packed, old)
-            for version, earlier in kept.items():
-                for purged in (row for row in earlier if not row.codec):
-                    writes.put(as_page_of(version, purged))
-            await keep_stories(transaction, list(kept))
             stories = dict.fromkeys(page.story for page in (*rows, *old.values()))
             await update_stories(transaction, stories)
+            await mark_waiting(transaction, (p for p in packed.pages if is_waiting(p.id)))
             transaction.close()
             return True
 
@@ -220,19 +235,11 @@ def bans_against(page: PageRow) -> set[str]:
     return {f"site:{page.site}", *(f"url:{key}" for key in addresses)}
 
 
-async def _admitted(reader: Reader, rows: list[PageRow], old: dict[str, PageRow]) -> list[PageRow]:
-    rows = [row for row in rows if row.id not in old or _supersedes(row, old[row.id])]
-    if not await reader.ids(BanRow, {}, limit=1):
-        return rows
-    bans = await get(reader, BanRow, (ban for row in rows for ban in bans_against(row)))
-    return [row for row in rows if bans_against(row).isdisjoint(bans)]
-
-
-def _supersedes(new: PageRow, old: PageRow) -> bool:
-    if new.fetched != old.fetched:
-        return instant(new.fetched) >= instant(old.fetched)
-    facts = ("checksum", "site", "story_url", "part", "published_hint")
-    return old.codec is None or any(getattr(new, name) != getattr(old, name) for name in facts)
+async def _admitted(reader: Reader, rows: list[PageRow]) -> list[PageRow]:
+    if await reader.ids(BanRow, {}, limit=1):
+        bans = await get(reader, BanRow, (ban for row in rows for ban in bans_against(row)))
+        rows = [row for row in rows if bans_against(row).isdisjoint(bans)]
+    return await placed(reader, rows)
 
 
 def _describe(key: str, page: Page) -> PageRow:
@@ -253,9 +260,17 @@ def _describe(key: str, page: Page) -> PageRow:
 
 
 def _unpack_all(
-    rows: Sequence[PageRow], frames: dict[str, bytes], dictionaries: BatchDictionaries
-) -> list[tuple[PageRow, Page]]:
-    return [(row, _page(row, *split_payload(unpack(row, frames, dictionaries)))) for row in rows]
+    rows: Sequence[PageRow],
+    frames: dict[str, bytes],
+    dictionaries: BatchDictionaries,
+    bases: dict[str, bytes],
+) -> list[tuple[PageRow, bytes]]:
+    def payload(row: PageRow) -> bytes:
+        if row.codec == DELTA and row.content and row.dictionary:
+            return decompress(frames[row.content], as_dictionary(bases[row.dictionary]))
+        return unpack(row, frames, dictionaries)
+
+    return [(row, payload(row)) for row in rows]
 
 
 def _page(row: PageRow, headers: dict[str, str], content: bytes) -> Page:

@@ -52,7 +52,7 @@ from newscrawl.store.store import Store
 from newscrawl.store.stories import by_story, replace_page, update_stories
 from newscrawl.store.transaction import Transaction
 from newscrawl.store.values import instant
-from newscrawl.store.versions import address_id, earlier_versions
+from newscrawl.store.versions import WAITING, address_id, earlier_versions, is_revision, is_waiting
 from newscrawl.urls.clean import identity, story_id
 
 PIECES_PER_READ = 5000
@@ -91,6 +91,9 @@ async def drop_old_html(
         ids = [story.id for story in old if not _needs_html(story)]
         pages = await store.backend.read(partial(_old_pages, stories=ids, before=before))
         if pages and not dry_run:
+            dependants = await store.backend.read(partial(_dependants, pages=pages))
+            for batch in batches(dependants, PAGES_PER_REPACK):
+                await store.page_store.repack(batch, without=())
             pages = await store.transact(partial(_drop, stories=ids, before=before))
         dropped.pages += len(pages)
         dropped.stored_bytes += sum(page.stored_bytes for page in pages)
@@ -197,10 +200,19 @@ async def _piece_ids(reader: Reader, span: Span) -> list[str]:
 
 
 def _needs_html(story: StoryRow) -> bool:
-    return story.has_html and (story.pending is not None or story.error is not None)
+    return story.pending is not None or (story.has_html and story.error is not None)
+
+
+async def _dependants(reader: Reader, pages: Collection[PageRow]) -> list[PageRow]:
+    """The other pages that are compressed against these."""
+    ids = {page.id for page in pages}
+    found = await having(reader, PageRow, "dictionary", (key for key in ids if is_revision(key)))
+    return [page for page in found if page.id not in ids]
 
 
 async def _old_pages(reader: Reader, stories: list[str], before: float) -> list[PageRow]:
+    # Pages wait beside an extracted story only while the rest of it is purged.
+    stories = stories + [key + WAITING for key in stories]
     return [
         page
         for pages in by_story(await having(reader, PageRow, "story", stories)).values()
@@ -214,7 +226,12 @@ async def _drop(transaction: Transaction, stories: list[str], before: float) -> 
     await transaction.load(stories)
     extracted = [key for key, story in transaction.stories.items() if not _needs_html(story)]
     pages = await _old_pages(transaction.reader, extracted, before)
+    if await _dependants(transaction.reader, pages):  # a revision has been made meanwhile
+        pages = [page for page in pages if not is_revision(page.id)]
     for page in pages:
+        if is_waiting(page.id):
+            replace_page(transaction.writes, page, None)
+            continue
         entry = replace(page, codec=None, dictionary=None, content=None, stored_bytes=0)
         replace_page(transaction.writes, page, entry)
         transaction.stories[page.story].has_html = False
@@ -240,14 +257,21 @@ async def _stories_at(reader: Reader, urls: Sequence[str]) -> tuple[list[StoryRo
         for www in ("", "www.")
     ]
     pages += await having(reader, PageRow, "url", spellings)
-    latest = {address_id(page.story) for page in pages}
+    stories: dict[str, StoryRow] = {}
+    found = await _with_versions(reader, {address_id(page.story) for page in pages} | keys.keys())
+    while found:
+        stories |= {story.id: story for story in found}
+        duplicates = await having(reader, StoryRow, "group", (s.group for s in found if s.group))
+        numbered = await having(reader, RevisionRow, "article", (s.exported_id for s in found))
+        ids = {story.id for story in duplicates} | {row.story for row in numbered}
+        found = list((await get(reader, StoryRow, ids - stories.keys())).values())
+    ids = {key + suffix for key in stories for suffix in ("", WAITING)}
+    return list(stories.values()), await having(reader, PageRow, "story", ids)
+
+
+async def _with_versions(reader: Reader, latest: Collection[str]) -> list[StoryRow]:
     earlier = [version for key in latest for version in await earlier_versions(reader, key)]
-    stories = await get(reader, StoryRow, [*latest, *earlier])
-    duplicates = await having(
-        reader, StoryRow, "group", [s.group for s in stories.values() if s.group]
-    )
-    stories |= {story.id: story for story in duplicates}
-    return list(stories.values()), await having(reader, PageRow, "story", stories)
+    return list((await get(reader, StoryRow, [*latest, *earlier])).values())
 
 
 async def _page_ids(store: Store, erasure: Erasure) -> AsyncIterator[list[str]]:
@@ -260,7 +284,10 @@ async def _page_ids(store: Store, erasure: Erasure) -> AsyncIterator[list[str]]:
 
 
 async def _delete_pages(transaction: Transaction, ids: list[str]) -> None:
-    pages = (await get(transaction.reader, PageRow, ids)).values()
+    pages = list((await get(transaction.reader, PageRow, ids)).values())
+    # Later revisions go with the pages that they need, so that what is left can be read.
+    while dependants := await _dependants(transaction.reader, pages):
+        pages += dependants
     for page in pages:
         replace_page(transaction.writes, page, None)
     stories = {page.story for page in pages}

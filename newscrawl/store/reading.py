@@ -29,7 +29,9 @@ async def with_earlier_revisions(reader: Reader, articles: Sequence[Article]) ->
     rows = await get(reader, ArticleRow, (r.story for rs in revisions.values() for r in rs[:-1]))
     found = []
     for article in articles:
-        earlier = revisions.get(article.id or "", [])[: (article.revision or 1) - 1]
+        earlier = [
+            r for r in revisions.get(article.id or "", []) if r.number < (article.revision or 1)
+        ]
         found += [*(_article(rows[r.story], r) for r in earlier if r.story in rows), article]
     return found
 

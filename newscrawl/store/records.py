@@ -7,6 +7,10 @@ from msgspec import Struct
 from newscrawl.records import Article, Page
 
 StoryState = Literal["exported", "unextracted", "not_news", "failed"]
+# How a download differs from the stored story: `extraction.changes.Change`.
+Difference = Literal["same", "revised", "less", "removed", "other"]
+# What a download did to an article that was there before.
+Effect = Literal["kept", "revised", "withdrawn"]
 
 IMPORTED = "imported"  # a note: the store has pages that the pool has yet to hear of
 
@@ -29,6 +33,9 @@ class Story(Struct, frozen=True):
     site: str
     generation: int  # changes whenever one of its pages is written
     pages: list[Page]
+    more: bool = False  # further downloads wait, behind whatever `pages` holds
+    # Where `pages` holds a further download: the story's own pages, or if purged its article.
+    earlier: list[Page] | Article | None = None
 
 
 class Extracted(Struct, frozen=True):
@@ -44,6 +51,7 @@ class Extracted(Struct, frozen=True):
     shortlink: str | None = None  # the address by its id, which outlasts a change of the slug
     requested: tuple[str, ...] = ()  # other addresses that led to the page
     listed: str | None = None  # the date that its feed gave
+    change: Difference = "revised"  # counts only for a story that had `earlier`
 
 
 class Deletion(Struct, frozen=True):

@@ -30,6 +30,71 @@ def revision_row(story: StoryRow, number: int) -> RevisionRow:
     return RevisionRow(f"{article}:{number}", article, number, story.id, story.fetched)
 
 
+class Revisions:
+    """Serves one transaction: `load` the stories' articles, then change them."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self.revised: set[str] = set()  # the stories that hold a new revision
+        self._transaction = transaction
+        self._rows: dict[str, list[RevisionRow]] = {}
+
+    async def load(self, stories: Iterable[StoryRow]) -> None:
+        missing = {story.exported_id for story in stories if story.group} - self._rows.keys()
+        found = await revisions_of(self._transaction.reader, missing)
+        self._rows |= {article: found.get(article, []) for article in missing}
+
+    def of(self, story: StoryRow) -> list[RevisionRow]:
+        """Empty where the story's article has never changed."""
+        return self._rows.get(story.exported_id, [])
+
+    def are_held_by(self, story: StoryRow) -> bool:
+        return any(row.story == story.id for row in self.of(story))
+
+    def add(self, before: StoryRow, after: StoryRow, seen: float) -> None:
+        last = self._last(before)
+        self._put(last, story=before.id, withdrawn=None)
+        self._rows[last.article].append(row := revision_row(after, last.number + 1))
+        self._put(row, seen=seen)
+        self.revised.add(after.id)
+
+    def follow(self, shown: StoryRow) -> None:
+        """The latest revision is held by whichever duplicate is exported."""
+        for last in self.of(shown)[-1:]:
+            self._put(last, story=shown.id)
+
+    async def move(self, story: StoryRow, kept: StoryRow) -> None:
+        """Whatever revisions the story held are now held by its copy."""
+        held = await having(self._transaction.reader, RevisionRow, "story", [story.id])
+        for stored in held:
+            known = (row for row in self._rows.get(stored.article, ()) if row.id == stored.id)
+            self._put(next(known, stored), story=kept.id)
+
+    def withdraw(self, story: StoryRow, now: float) -> bool:
+        """False if it is withdrawn already."""
+        if is_new := self._last(story).withdrawn is None:
+            self._put(self._last(story), withdrawn=now)
+            story.seq = UNNUMBERED
+        return is_new
+
+    def restore(self, story: StoryRow, seen: float) -> None:
+        """The story was online at that time, which is cut to a whole second."""
+        for last in self.of(story)[-1:]:
+            if last.withdrawn is not None and int(last.withdrawn) <= seen:
+                self._put(last, withdrawn=None)
+                story.seq = UNNUMBERED
+
+    def _last(self, story: StoryRow) -> RevisionRow:
+        rows = self._rows[story.exported_id]
+        if not rows:
+            rows.append(revision_row(story, 1))
+        return rows[-1]
+
+    def _put(self, row: RevisionRow, **changes: object) -> None:
+        for name, value in changes.items():
+            setattr(row, name, value)
+        self._transaction.writes.put(row)
+
+
 async def withdraw(transaction: Transaction, urls: Collection[str], now: float) -> int:
     keys = set(map(story_id, urls))
     pages = await get(transaction.reader, PageRow, keys)
@@ -40,18 +105,9 @@ async def withdraw(transaction: Transaction, urls: Collection[str], now: float) 
         for story in transaction.stories.values()
         if story.seq and await _first_pages(transaction.reader, story) <= keys
     ]
-    revisions = await current_revisions(transaction.reader, gone)
-    news = [story for story in gone if revisions[story.id].withdrawn is None]
-    for story in news:
-        set_withdrawn(transaction, story, revisions[story.id], now)
-    return len(news)
-
-
-def set_withdrawn(
-    transaction: Transaction, story: StoryRow, revision: RevisionRow, when: float | None
-) -> None:
-    revision.withdrawn, story.seq = when, UNNUMBERED
-    transaction.writes.put(revision)
+    revisions = Revisions(transaction)
+    await revisions.load(gone)
+    return sum(revisions.withdraw(story, now) for story in gone)
 
 
 async def _first_pages(reader: Reader, story: StoryRow) -> set[str]:

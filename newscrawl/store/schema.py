@@ -84,7 +84,7 @@ class PageRow(Row):
     published_hint: str | None
     checksum: int  # of the content
     codec: str | None = None  # None once the HTML is purged
-    dictionary: str | None = None
+    dictionary: str | None = None  # or the page of the revision before, as the codec says
     content: str | None = None
     raw_bytes: int = 0
     stored_bytes: int = 0

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from newscrawl.records import Article, Harvest, Page, SiteHarvest
 from newscrawl.sites.site import Site
-from newscrawl.store.articles import MOST_ARTICLE_BYTES, prepare, record_results
+from newscrawl.store.articles import MOST_ARTICLE_BYTES, prepare, record_batch
 from newscrawl.store.backends.base import (
     Backend,
     Reader,
@@ -36,6 +36,7 @@ from newscrawl.store.records import (
     Bans,
     Breakdown,
     Deletion,
+    Effect,
     Extracted,
     Held,
     PageEntry,
@@ -55,8 +56,10 @@ from newscrawl.store.schema import (
     StoryRow,
     TotalsRow,
 )
-from newscrawl.store.stories import add_hints, by_story, one_per_part
+from newscrawl.store.stories import add_hints, one_per_part
 from newscrawl.store.transaction import Transaction
+from newscrawl.store.versions import is_revision
+from newscrawl.store.waiting import StoryPages, with_pages
 
 T = TypeVar("T")
 
@@ -88,8 +91,8 @@ class Store:
     async def put_pages(self, pages: Sequence[Page]) -> int:
         """Compress and commit the pages, and mark their stories as unextracted.
 
-        Returns how many were stored: a page that is banned or already there is dropped. Two
-        different downloads of one address are both kept until extraction has compared them.
+        Returns how many were stored: a page that is banned or already there is dropped. A further
+        download of an address waits beside its story until extraction has compared the two.
         """
         return await self.page_store.put(pages)
 
@@ -105,9 +108,10 @@ class Store:
 
     async def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]:
         async for stories in self._selected(selection):
-            pages = await self._pages_by_story(stories)
+            stories = [story for story in stories if not is_revision(story.id)]
+            pages = await self._with_pages(stories)
             held = await self.backend.read(partial(states_of, stories=stories))
-            for row in (page for story in stories for page in pages.get(story.id, ())):
+            for row in (page for stored in pages for page in stored.own):
                 addresses = row.url, row.final_url, row.story_url
                 yield PageEntry(*addresses, row.site, row.fetched, row.part, held[row.story].state)
 
@@ -136,34 +140,52 @@ class Store:
         async for stories in self._selected(selection):
             for story in stories:
                 extractor_version = versions.get(story.site, versions.get(""))
-                if story.has_html and (
-                    story.pending
-                    or extractor_version is None
-                    or story.extractor_version != extractor_version
-                ):
+                is_current = (
+                    extractor_version is not None and story.extractor_version == extractor_version
+                )
+                if story.pending or (story.has_html and not is_current):
                     yield story.id
 
     async def stories(self, ids: Sequence[str]) -> list[Story]:
         # The stories are read before their pages, so that a generation is never ahead of them.
         found = await fetch(self.backend, StoryRow, ids)
-        stories = [found[key] for key in ids if key in found and found[key].has_html]
-        rows = await self._pages_by_story(stories)
-        parts = [row for story in rows.values() for row in one_per_part(story)]
-        pages: dict[str, list[Page]] = {}
-        for row, page in await self.page_store.load(parts):
-            pages.setdefault(row.story, []).append(page)
-        return [Story(s.id, s.site, s.generation, pages[s.id]) for s in stories if s.id in pages]
+        stored = await self._with_pages([found[key] for key in ids if key in found])
+        stored = [s for s in stored if s.can_be_extracted]
+        compared = {s.story.id: s for s in stored if s.download and s.story.group}
+        earlier = {key: one_per_part(s.own) for key, s in compared.items() if s.story.has_html}
+        rows = {
+            row.id: row
+            for parts in (*(s.parts for s in stored), *earlier.values())
+            for row in parts
+        }
+        pages = {row.id: page for row, page in await self.page_store.load(list(rows.values()))}
+        purged = await self.results(list(compared.keys() - earlier.keys()))
 
-    async def put_extracted(self, results: Sequence[Extracted]) -> None:
+        def loaded(parts: list[PageRow]) -> list[Page]:
+            return [pages[row.id] for row in parts if row.id in pages]
+
+        def story_of(stored: StoryPages) -> Story:
+            story, key = stored.story, stored.story.id
+            before = purged[key].article if key in purged else loaded(earlier.get(key, [])) or None
+            return Story(
+                key, story.site, story.generation, loaded(stored.parts), stored.has_more, before
+            )
+
+        return [story for story in map(story_of, stored) if story.pages]
+
+    async def put_extracted(self, results: Sequence[Extracted]) -> dict[str, Effect]:
         """Commit results, number new and changed articles, merge duplicates and mark reprints.
 
         A result for an outdated generation is dropped. One without an article keeps the old one.
+        Returns what became of the articles whose stories were downloaded again.
         """
         prepared = await asyncio.to_thread(lambda: [prepare(result) for result in results])
+        effects: dict[str, Effect] = {}
         for batch in batches_by_weight(
             prepared, lambda item: item.size, MOST_ARTICLE_BYTES // 2, RESULTS_PER_COMMIT
         ):
-            await self.transact(partial(record_results, batch=batch))
+            effects |= await record_batch(self.backend, self.page_store, batch)
+        return effects
 
     async def articles(self, selection: Selection) -> AsyncIterator[Article]:
         """The stories that are news, by rising `seq`."""
@@ -260,6 +282,7 @@ class Store:
     async def break_down(self, selection: Selection) -> Breakdown:
         counts = Counter[str]()
         async for stories in select_stories(self.backend, selection, "number"):
+            stories = [story for story in stories if not is_revision(story.id)]
             counts["exported"] += sum(story.seq is not None for story in stories)
             others = [story for story in stories if story.seq is None]
             held = await self.backend.read(partial(states_of, stories=others))
@@ -346,9 +369,7 @@ class Store:
 
     async def _page_rows(self, selection: Selection) -> AsyncIterator[list[PageRow]]:
         async for stories in self._selected(selection):
-            pages = await self._pages_by_story(stories)
-            yield [page for story in stories for page in pages.get(story.id, ())]
+            yield [page for s in await self._with_pages(stories) for page in s.own + s.waiting]
 
-    async def _pages_by_story(self, stories: Sequence[StoryRow]) -> dict[str, list[PageRow]]:
-        ids = [story.id for story in stories]
-        return by_story(await self.backend.read(lambda r: having(r, PageRow, "story", ids)))
+    async def _with_pages(self, stories: Sequence[StoryRow]) -> list[StoryPages]:
+        return list((await self.backend.read(partial(with_pages, stories=stories))).values())

@@ -1,6 +1,7 @@
 """How stored pages make up stories."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 
 from newscrawl.store.backends.base import Writes, get, having
 from newscrawl.store.contents import piece_ids
@@ -8,7 +9,7 @@ from newscrawl.store.duplicates.merge import Duplicates
 from newscrawl.store.schema import ContentRow, PageRow, StoryRow
 from newscrawl.store.transaction import GENERATION, Transaction
 from newscrawl.store.values import instant, storable
-from newscrawl.store.versions import note_of_dropping
+from newscrawl.store.versions import WAITING, is_waiting
 
 
 def by_story(pages: Iterable[PageRow]) -> dict[str, list[PageRow]]:
@@ -20,9 +21,9 @@ def by_story(pages: Iterable[PageRow]) -> dict[str, list[PageRow]]:
 
 
 def one_per_part(pages: Iterable[PageRow]) -> list[PageRow]:
-    """The preferred pages among one story's, given in the order of `by_story`."""
+    """The preferred pages among one story's, in order."""
     parts: dict[int, PageRow] = {}
-    for page in pages:
+    for page in sorted(pages, key=_preference):
         parts.setdefault(page.part, page)
     return list(parts.values())
 
@@ -40,33 +41,29 @@ def replace_page(writes: Writes, old: PageRow | None, new: PageRow | None) -> No
 
 async def update_stories(transaction: Transaction, ids: Collection[str]) -> None:
     """Bring these stories in line with the pages that the transaction writes and deletes."""
+    ids = [key for key in ids if not is_waiting(key)]
     await transaction.load(ids)
-    written, deleted = transaction.writes.puts[PageRow], transaction.writes.deletes[PageRow]
-    pages = by_story(
-        page
-        for page in {
-            **{page.id: page for page in await having(transaction.reader, PageRow, "story", ids)},
-            **written,
-        }.values()
-        if isinstance(page, PageRow) and page.id not in deleted
-    )
+    pages, deleted = await _pages_now(transaction, ids), transaction.writes.deletes[PageRow]
     for key in ids:
         if key in pages:
             _update(transaction, key, one_per_part(pages[key]))
     emptied = [
         transaction.stories[key] for key in ids if key not in pages and key in transaction.stories
     ]
+    waiting = await having(transaction.reader, PageRow, "story", (s.id + WAITING for s in emptied))
+    for page in (page for page in waiting if page.id not in deleted):
+        replace_page(transaction.writes, page, None)
     duplicates = Duplicates(transaction)
     await duplicates.remove(emptied)
     await duplicates.show()
 
 
 async def drop_versions(transaction: Transaction, hidden: Collection[StoryRow]) -> None:
-    for page in await having(transaction.reader, PageRow, "story", (story.id for story in hidden)):
+    pages = await _pages_now(transaction, [story.id for story in hidden])
+    for page in chain.from_iterable(pages.values()):
         replace_page(transaction.writes, page, None)
     for story in hidden:
         transaction.remove(story)
-        transaction.writes.put(note_of_dropping(story.id))
 
 
 async def add_hints(transaction: Transaction, hints: Mapping[str, str]) -> None:
@@ -78,6 +75,18 @@ async def add_hints(transaction: Transaction, hints: Mapping[str, str]) -> None:
         page.published_hint = storable(by_story_id[page.story])
         transaction.writes.put(page)
     await update_stories(transaction, dict.fromkeys(page.story for page in lacking))
+
+
+async def _pages_now(transaction: Transaction, ids: Collection[str]) -> dict[str, list[PageRow]]:
+    """These stories' pages as the transaction will leave them."""
+    writes, stories = transaction.writes, set(ids)
+    stored = await having(transaction.reader, PageRow, "story", stories)
+    return by_story(
+        page
+        for page in ({page.id: page for page in stored} | writes.puts[PageRow]).values()
+        if isinstance(page, PageRow) and page.story in stories
+        if page.id not in writes.deletes[PageRow]
+    )
 
 
 def _update(transaction: Transaction, key: str, parts: list[PageRow]) -> None:

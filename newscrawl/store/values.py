@@ -8,7 +8,9 @@ from typing import Any
 DAY = 86400
 # Kept with an article only to find its duplicates.
 EVIDENCE = ("canonical", "shortlink", "requested", "listed")
-NOT_CONTENT = ("extractor", "fetched", "published_from", *EVIDENCE)
+# Exported, but no reason for a new `seq`.
+PROVENANCE = ("extractor", "fetched", "published_from")
+NOT_CONTENT = (*PROVENANCE, *EVIDENCE)
 
 
 def instant(text: str) -> float:

@@ -115,8 +115,8 @@ async def test_an_edited_story_is_accounted_for_from_import_to_export(store, tmp
     await write_pages(captures(), tmp_path / "later.warc")
     crawler = Crawler(tmp_path)
     assert (await crawler.run("import", "later.warc")).stdout.splitlines() == [
-        "later.warc: 1 capture: stored 0 pages; replaced 1 page with a later capture",
-        "The store holds 4 pages, with 1 earlier version kept for `extract` to compare.",
+        "later.warc: 1 capture: stored 0 pages; left 1 later capture for `extract` to compare",
+        "The store holds 4 pages, with 1 further capture kept for `extract` to compare.",
     ]
     extracted = await crawler.run("extract")
     assert "Extracted 4 stories" in extracted.stdout

@@ -35,6 +35,6 @@ def test_a_story_in_parts_counts_once_and_as_failed_if_its_last_try_did():
     good, bad = StoryResult(story, Extracted("id", 1, "version", Article())), story.failure("no")
     stats = ExtractionStats()
     for result, failed in ((bad, 1), (bad, 1), (good, 0), (bad, 1), (good, 0)):
-        stats.add([result])
+        stats.add([result], {})
         assert (stats.stories, stats.failed, stats.sites["site"].failed) == (1, failed, failed)
     assert stats.sites["site"].articles == 1

@@ -33,12 +33,13 @@ async def test_an_erasure_comes_in_order_with_the_articles(store):
     assert await changes(store, 2**70) == []
 
 
-async def test_an_erased_site_reaches_a_reader_whatever_its_filters(store):
+async def test_an_erased_site_reaches_its_own_readers_whatever_their_other_filters(store):
     for url in (A, OTHER):
         await publish(store, url)
     await erase(store, await plan_erasure(store, ["harbour.example"], []))
     found = await changes(store, 0, sites=("harbour.example",), words=("ferry",))
     assert found == [Deletion(story_id(A), 3)]
+    assert await changes(store, 2, sites=("valley.example",)) == []
 
 
 async def test_a_story_that_proves_no_news_is_deleted_until_it_returns(store):
@@ -56,7 +57,7 @@ async def test_a_story_that_moved_is_deleted_under_its_exported_id(store):
     [article] = await changes(store, 0)
     assert (article.id, article.url) == (story_id(A), B)
     await erase_url(store, B)
-    assert await changes(store, article.seq) == [Deletion(story_id(A), 2)]
+    assert await changes(store, article.seq) == [Deletion(story_id(A), 3)]
 
 
 async def test_a_story_that_is_merged_into_another_is_deleted(store):

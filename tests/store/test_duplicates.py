@@ -8,54 +8,26 @@ from random import Random
 
 import pytest
 
-from newscrawl.demo.outlet import Writer
-from newscrawl.engine.extractor import StoryExtractor
 from newscrawl.records import Harvest
-from newscrawl.settings import Settings
 from newscrawl.store import open_store
 from newscrawl.store.backends.sqlite import FILE_NAME
 from newscrawl.store.purge import drop_old_html, erase, lift_bans, plan_erasure
 from newscrawl.store.records import Held, Selection
 from newscrawl.store.values import instant
 from newscrawl.urls.clean import story_id
-from tests.support.stores import ALL, extract, listed, page, prose, publish, settings_for
-
-SITE = "https://harbour.example"
-OLD, NEW = f"{SITE}/local/ferry-fares-rise/", f"{SITE}/business/boats-get-dearer/"
-BRIEFING = f"{SITE}/politics/your-morning-briefing.html"
-ERROR = b"<b>Fatal error</b>: Uncaught PDOException: Too many connections"
-
-
-def title_of(key):
-    return Writer("en", key).write("title")
-
-
-def text_of(key):
-    return list(Writer("en", key).paragraphs(6))
-
-
-def download(url, key="ferry", *, night=10, day=3, title=None, text=None, head="", **fields):
-    title, text = title or title_of(key), text or text_of(key)
-    html = f"""<html lang="en"><head><title>{title}</title>{head}
-        <meta property="article:published_time" content="2024-05-{day:02}T09:15:00+01:00">
-        </head><body><article><h1>{title}</h1><p>{"</p><p>".join(text)}</p></article>"""
-    fields = {"content": html.encode(), "site": "harbour"} | fields
-    return page(url, fetched=f"2024-05-{night}T02:00:00+00:00", **fields)
-
-
-async def read(store):
-    extractor = StoryExtractor(Settings(), [])
-    stories = await store.stories(await store.unextracted(100))
-    return [(await extractor.extract(story)).extracted for story in stories]
-
-
-async def harvest(store, *pages):
-    await store.put_pages(pages)
-    await store.put_extracted(await read(store))
-    articles = await listed(store.articles(ALL))
-    totals = (await store.totals()).values()
-    assert sum(t.articles for t in totals) == len({a.id for a in articles}) == len(articles)
-    return articles
+from tests.support.downloads import (
+    BRIEFING,
+    ERROR,
+    NEW,
+    OLD,
+    SITE,
+    download,
+    harvest,
+    read,
+    text_of,
+    title_of,
+)
+from tests.support.stores import ALL, extract, listed, prose, publish, settings_for
 
 
 async def test_a_renamed_story_keeps_its_id_and_shows_the_newer_page(store):
@@ -65,14 +37,16 @@ async def test_a_renamed_story_keeps_its_id_and_shows_the_newer_page(store):
     assert (second.id, second.url, second.title) == (first.id, NEW, title)
     assert (second.body, second.duplicate_of) == ("\n\n".join(text), None)
     assert second.seq > first.seq
-    assert await store.look_up([OLD, NEW]) == dict.fromkeys([OLD, NEW], Held("exported", first.id))
+    held = Held("exported", first.id, 2, instant(second.fetched))
+    assert await store.look_up([OLD, NEW]) == dict.fromkeys([OLD, NEW], held)
+    assert await store.revisions(OLD) == [replace(first, seq=None), second]
 
 
-async def test_a_move_alone_gives_the_new_address_and_no_new_seq(store):
+async def test_a_move_alone_gives_the_new_address_and_no_revision(store):
     [first] = await harvest(store, download(OLD))
     moved = OLD.replace("harbour", "courier")
     [second] = await harvest(store, download(moved, night=11))
-    assert (second.id, second.seq, second.url) == (first.id, first.seq, moved)
+    assert (second.id, second.seq, second.url, second.revision) == (first.id, 2, moved, 1)
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
@@ -129,14 +103,13 @@ async def test_a_duplicate_stands_in_for_a_story_that_stops_being_news(store):
     assert [(a.id, a.url) for a in await listed(store.articles(ALL))] == [(story_id(x), y)]
 
 
-async def test_an_edit_at_the_same_address_replaces_the_row_and_the_page(store):
+async def test_an_edit_at_the_same_address_replaces_the_row(store):
     [first] = await harvest(store, download(OLD, text=text_of("ferry")[:2]))
     whole = download(OLD, night=11)
     [second] = await harvest(store, whole)
     assert (second.id, second.body) == (first.id, "\n\n".join(text_of("ferry")))
-    assert await listed(store.pages(ALL)) == [whole]
     [third] = await harvest(store, download(OLD, night=12, head="<!-- served in 3 ms -->"))
-    assert third == replace(second, fetched=third.fetched)
+    assert third == second
     [fourth] = await harvest(store, download(OLD, night=13, day=12))
     assert (fourth.id, fourth.published[:10]) == (first.id, "2024-05-12")
 
@@ -150,7 +123,7 @@ async def test_each_new_story_at_an_old_address_gets_a_row(store, purged):
         articles = await harvest(store, *pages)
         assert articles[:-1] == before
         assert (articles[-1].title, articles[-1].url) == (title_of(night), BRIEFING)
-        assert await store.look_up([BRIEFING]) == {BRIEFING: Held("exported", articles[-1].id)}
+        assert (await store.look_up([BRIEFING]))[BRIEFING].story == articles[-1].id
         before = articles
         if purged:
             await drop_old_html(store, instant("2025-01-01"))
@@ -169,7 +142,8 @@ async def test_an_older_capture_is_kept_only_if_it_is_another_story(store):
     [before] = await harvest(store, latest)
     first, second = await harvest(store, monday, draft)
     assert (first, second.title) == (before, title_of("monday"))
-    assert await store.put_pages([monday, draft, latest]) == 0
+    assert await store.put_pages([monday, latest]) == 0
+    assert await harvest(store, draft) == [first, second]
     assert await listed(store.pages(ALL)) == [latest, monday]
 
 
@@ -181,8 +155,8 @@ async def test_a_bad_answer_destroys_nothing(store, bad):
         assert await harvest(store, download(OLD, night=night, head=str(night), **bad)) == before
         assert good in await listed(store.pages(ALL))
     again = download(OLD, night=13)
-    assert await harvest(store, again) == [replace(before[0], fetched=again.fetched)]
-    assert await listed(store.pages(ALL)) == [again]
+    assert await harvest(store, again) == before
+    assert await listed(store.pages(ALL)) == [good]
 
 
 async def test_an_edited_first_part_keeps_the_later_ones(store):
@@ -191,7 +165,7 @@ async def test_an_edited_first_part_keeps_the_later_ones(store):
     edited = download(OLD, night=11, title="Fares: an update")
     [second] = await harvest(store, edited)
     assert (second.id, second.title, second.body) == (first.id, "Fares: an update", first.body)
-    assert await listed(store.pages(ALL)) == [edited, rest]
+    assert await listed(store.pages(ALL)) == [download(OLD), rest, edited, rest]
 
 
 async def test_erasing_takes_duplicates_and_earlier_versions_and_holds_at_a_new_address(store):

@@ -12,6 +12,7 @@ from newscrawl.store.values import instant
 from newscrawl.urls.clean import story_id
 from tests.support.stores import (
     ALL,
+    FETCHED,
     exported,
     extract,
     extract_waiting,
@@ -48,7 +49,7 @@ async def test_only_a_newer_download_replaces_a_page(store):
     first, second = page(A), page(A.replace("https://", "http://www."), "new", fetched=LATER)
     stored = [await store.put_pages([p]) for p in (first, first, second, first)]
     assert stored == [1, 0, 1, 0]
-    await extract_waiting(store, body=prose("same"))
+    await extract_waiting(store, is_article=False)
     assert await listed(store.pages(ALL)) == [second]
     [(site, totals)] = [item for item in (await store.totals()).items() if item[1].pages]
     assert (site, totals.pages, totals.raw_bytes) == (second.site, 1, len(second.content))
@@ -85,13 +86,11 @@ async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(st
     assert len(await listed(store.page_entries(ALL))) == 4
 
 
-async def test_a_page_that_joins_another_story_takes_its_article_along(store):
+async def test_a_page_fetched_again_stays_with_its_story(store):
     await publish(store, A)
     await store.put_pages([page(A, story_url=B, fetched=LATER)])
-    moved = await result(store, B, body=prose(A))
-    await store.put_extracted([structs.replace(moved, requested=(A,))])
-    assert [(a.id, a.url) for a in await listed(store.articles(ALL))] == [(story_id(A), B)]
-    assert (await store.totals())["harbour.example"].articles == 1
+    [story] = await store.stories(await store.unextracted(9))
+    assert (story.earlier, story.pages) == ([page(A)], [page(A, fetched=LATER)])
 
 
 async def test_a_story_waits_until_its_latest_generation_is_extracted(store):
@@ -110,7 +109,8 @@ async def test_seq_is_renewed_only_when_content_changes(store):
         await publish(store, url)
     first, last = await listed(store.articles(ALL))
     await publish(store, A, fetched=LATER, extractor="2")
-    assert await listed(store.articles(ALL)) == [replace(first, fetched=LATER, extractor="2"), last]
+    await extract(store, A, extractor="2", published_from="meta")
+    assert await listed(store.articles(ALL)) == [first, last]
     await extract(store, A, extra={"desk.name": "$city"})
     [changed] = await listed(store.articles(Selection(after=last.seq)))
     assert (changed.id, changed.extra) == (first.id, {"desk.name": "$city"})
@@ -221,7 +221,8 @@ async def test_looking_up_what_became_of_addresses(store):
         amp: Held("unextracted", story_id(waiting)),
         waiting: Held("unextracted", story_id(waiting)),
     }
-    assert await store.look_up([*expected, "https://harbour.example/unknown"]) == expected
+    found = await store.look_up([*expected, "https://harbour.example/unknown"])
+    assert found == {u: structs.replace(h, fetched=instant(FETCHED)) for u, h in expected.items()}
 
 
 async def test_history_and_notes(store):

@@ -62,7 +62,8 @@ async def extract(store: Store, url: str, **fields: Any) -> None:
 
 async def extract_waiting(store: Store, **fields: Any) -> None:
     """Give every unextracted story the same article."""
-    for story in await store.stories(await store.unextracted(100)):
+    while ids := await store.unextracted(1):
+        [story] = await store.stories(ids)
         article = Article(url=story.pages[0].story_url, site=story.site, title="Fares", **fields)
         await store.put_extracted([Extracted(story.id, story.generation, "1", article)])
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from io import BufferedReader
 from urllib.parse import unquote
 
+from isal.isal_zlib import crc32
 from msgspec import Struct, field
 
 from newscrawl.dates.partial import period
@@ -24,6 +25,7 @@ from newscrawl.store.records import IMPORTED
 from newscrawl.store.schema import PageRow, StoryRow
 from newscrawl.store.store import Store
 from newscrawl.store.values import instant
+from newscrawl.store.versions import waiting_id
 from newscrawl.urls.clean import clean_url, domain_of, host_of, story_id
 
 
@@ -116,18 +118,21 @@ async def import_warc(
 async def _store_and_count(store: Store, pages: list[Page], imported: Imported) -> None:
     pages = sorted(pages, key=lambda page: instant(page.fetched))
     keys = [story_id(page.final_url) for page in pages]
-    before = await fetch(store.backend, PageRow, keys)
+    further = [
+        waiting_id(key, p.fetched, crc32(p.content)) for key, p in zip(keys, pages, strict=True)
+    ]
+    before = await fetch(store.backend, PageRow, keys + further)
     stories = set(await fetch(store.backend, StoryRow, [story_id(p.story_url) for p in pages]))
     await store.put_pages(pages)
-    after = await fetch(store.backend, PageRow, keys)
+    after = await fetch(store.backend, PageRow, keys + further)
     written: dict[str, str] = {}  # each page's latest fetch time
-    for key, page in zip(keys, pages, strict=True):
-        old, row = before.get(key), after.get(key)
+    for key, waiting, page in zip(keys, further, pages, strict=True):
+        old, row = before.get(key), after.get(waiting) or after.get(key)
         if row is None:
             imported.erased += 1
         elif old and instant(page.fetched) < instant(old.fetched):
             imported.outdated += 1
-        elif row == old or written.get(key) == page.fetched:
+        elif row == old or waiting in before or written.get(key) == page.fetched:
             imported.known += 1
         elif key in written or (old and old.codec):
             imported.replaced += 1

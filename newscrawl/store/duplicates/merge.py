@@ -10,16 +10,21 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, combinations
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from newscrawl.dates.partial import period
 from newscrawl.extraction.same_story import Copy, Pair, UrlMatch, are_one_story, is_teaser_of
+from newscrawl.extraction.words import words_of
 from newscrawl.records import Harvest
 from newscrawl.store.backends.base import Span, Where, get, having
 from newscrawl.store.duplicates.reprints import index_keys, join_groups, leave_groups, minhash
 from newscrawl.store.history import unpacked
 from newscrawl.store.queries import BY_TIME
+from newscrawl.store.revisions import Revisions
 from newscrawl.store.schema import GROUP_PREFIX, ArticleRow, BanRow, HarvestRow, PageRow, StoryRow
 from newscrawl.store.transaction import UNNUMBERED, Transaction
-from newscrawl.store.values import content_digest, digest_of
-from newscrawl.store.versions import address_id, is_earlier_version
+from newscrawl.store.values import PROVENANCE, content_digest, digest_of
+from newscrawl.store.versions import address_id, is_earlier_version, is_revision
 from newscrawl.urls.clean import identity, story_id
 
 STORIES_PER_KEY = 8
@@ -105,7 +110,11 @@ class Duplicates:
     """Serves one transaction: `hide` the stories that change, `place` the results, then `show`."""
 
     def __init__(self, transaction: Transaction) -> None:
+        self.revisions = Revisions(transaction)
         self._transaction = transaction
+        self._downloaded: set[str] = set()  # the stories whose results come from new pages
+        self._staying: set[str] = set()
+        self._left: dict[str, str] = {}  # for a new story at an old address, the old one's group
         self._copies: dict[str, Copy] = {}
         self._signatures: Mapping[str, bytes] = {}
         self._groups: dict[str, list[StoryRow]] = {}
@@ -129,6 +138,7 @@ class Duplicates:
             self._groups[group] = members
             for story in members:
                 story.group = group
+        await self.revisions.load(members[0] for members in groups.values())
 
     async def hide(self, stories: Sequence[StoryRow]) -> None:
         """Take the stories out of the export and the indexes, before their articles change."""
@@ -139,8 +149,22 @@ class Duplicates:
         for story in shown:
             assert story.group and story.seq
             _unindex_title(self._transaction, story, self._copies[story.id])
-            self._hidden[story.group] = _Shown(story.id, story.seq, self._copies[story.id])
+            self._hidden[story.group] = _Shown(replace(story), self._copies[story.id])
             story.seq = None
+
+    def keep_in_place(self, story: StoryRow) -> None:
+        """Its new article is known to be of the same story, however much it differs."""
+        self._staying.add(story.id)
+
+    async def hand_over(self, story: StoryRow, kept: StoryRow) -> None:
+        """Give the story's place to its copy, as its address now holds another story."""
+        await self.hide([story])
+        if group := story.group:
+            self._groups[group].append(kept)
+            self._left[story.id] = group
+            if (before := self._hidden.get(group)) and before.story.id == story.id:
+                before.story.id = kept.id
+        self._leave(story)
 
     async def remove(self, stories: Sequence[StoryRow]) -> None:
         """Delete stories that have lost their pages. No duplicate stands in for an erased one."""
@@ -168,6 +192,7 @@ class Duplicates:
         """Give each story its group. `same_pages`: those that were only extracted again."""
         self._copies |= {key: Copy(row.fields) for key, row in results.items()}
         self._signatures = signatures
+        self._downloaded = set(results).difference(same_pages)
         stories = [self._transaction.stories[key] for key in results]
         news = {key for key, row in results.items() if row.fields["is_article"]}
         news -= await self._erased([s for s in stories if s.id in news and s.seq is None])
@@ -193,16 +218,18 @@ class Duplicates:
     async def show(self) -> None:
         """Export the best copy of each group that the transaction has touched."""
         groups = [members for members in self._groups.values() if members]
+        await self.revisions.load(members[0] for members in groups)
         shared = [story for members in groups if len(members) > 1 for story in members]
         await self._load_copies(shared)
-        best = [await self._best(members) for members in groups]
+        best = [await self._best(self._latest(members)) for members in groups]
         promoted = [story for story in best if story.seq is None]
         await self.hide([s for story in promoted for s in self._groups[story.group or ""] if s.seq])
         await self._load_titles(promoted)
         for story in promoted:
             copy, before = self._copies[story.id], self._hidden.get(story.group or "")
             is_same = before and _content(before.copy) == _content(copy)
-            story.seq = before.seq if before and is_same else UNNUMBERED
+            story.seq = before.story.seq if before and is_same else UNNUMBERED
+            self._number(story, before)
             _index_title(self._transaction, story, copy)
             known = self._signatures.get(story.id)
             story.signature = (minhash(copy.fields["body"]) if known is None else known) or None
@@ -218,8 +245,38 @@ class Duplicates:
             if shown.seq is not None
             for story in members
             if story is not shown and is_earlier_version(story)
-            if story.published_by == shown.published_by
+            if story.published_by == shown.published_by and not self.revisions.are_held_by(story)
         ]
+
+    def _number(self, story: StoryRow, before: "_Shown | None") -> None:
+        """Make a revision of a story that was edited as it moved, or that is news once more."""
+        revisions = self.revisions.of(story)
+        if revisions and is_revision(revisions[-1].story) and story.id in self._downloaded:
+            earlier = replace(story, id=revisions[-1].story)
+        elif before and before.story.id != story.id and self._is_edit(story, before):
+            earlier = before.story
+        else:
+            self.revisions.follow(story)
+            return
+        self.revisions.add(earlier, story, story.fetched)
+        story.seq = UNNUMBERED
+
+    def _is_edit(self, story: StoryRow, before: "_Shown") -> bool:
+        old, new = before.copy, self._copies[story.id]
+        is_later = story.id in self._downloaded and story.fetched > before.story.fetched
+        if not is_later or before.story.id in self._downloaded or _is_alias_of(old, new):
+            return False
+        if story.extractor_version != before.story.extractor_version:
+            # Their texts may differ by the extractor alone, so only the page's word counts.
+            modified = period(new.fields.get("modified"))
+            return old.title != new.title or bool(modified and modified[0] > before.story.fetched)
+        return _story_told(old) != _story_told(new)
+
+    def _latest(self, members: list[StoryRow]) -> list[StoryRow]:
+        """Less the copies that a later revision has superseded."""
+        revisions = self.revisions.of(members[0])
+        holders = [s for s in members if len(revisions) > 1 and s.id == revisions[-1].story]
+        return [s for s in members if all(s is h or s.fetched > h.fetched for h in holders)]
 
     async def _place_new(self, stories: list[StoryRow], candidates: Candidates) -> None:
         transaction = self._transaction
@@ -232,6 +289,7 @@ class Duplicates:
         for story in stories:
             own = GROUP_PREFIX + address_id(story.id)
             others = candidates.of(story) + ([taken[own]] if own in taken else [])
+            others = [other for other in others if other.group != self._left.get(story.id)]
             if duplicate := await self._first_duplicate(story, others, candidates):
                 await self.load_groups([duplicate])
                 story.group = duplicate.group
@@ -245,6 +303,8 @@ class Duplicates:
 
     async def _stays(self, story: StoryRow, candidates: Candidates, same_pages: bool) -> bool:
         others = self._groups[story.group or ""]
+        if story.id in self._staying or (same_pages and self.revisions.are_held_by(story)):
+            return True
         # Articles that different extractors made are compared once the others have caught up.
         if same_pages and any(
             other.has_html and other.extractor_version != story.extractor_version
@@ -284,7 +344,7 @@ class Duplicates:
             copy = self._copies[story.id]
             # A print or comments page can be longer than the story by what it adds to it.
             rivals = [c for c in copies if copy.paywalled or not _is_alias_of(c, copy)]
-            is_shown = story.seq is not None or (before is not None and before.story == story.id)
+            is_shown = story.seq is not None or (before is not None and before.story.id == story.id)
             return (
                 any(is_teaser_of(copy, rival) for rival in rivals),
                 any(_is_alias_of(copy, other) for other in current),
@@ -345,8 +405,7 @@ class Duplicates:
 class _Shown(NamedTuple):
     """What was exported for a group when the transaction began."""
 
-    story: str
-    seq: int
+    story: StoryRow
     copy: Copy
 
 
@@ -354,8 +413,13 @@ def _oldest_first(story: StoryRow) -> tuple[bool, bool, float]:
     return not is_earlier_version(story), story.exported_id != story.id, story.fetched
 
 
-def _content(copy: Copy) -> str:
-    return content_digest({**copy.fields, "url": None})
+def _content(copy: Copy) -> tuple[object, ...]:
+    """All that an export shows of it."""
+    return content_digest(dict(copy.fields)), *(copy.fields[name] for name in PROVENANCE)
+
+
+def _story_told(copy: Copy) -> tuple[object, ...]:
+    return copy.title, words_of(copy.fields["body"]), list(copy.fields["authors"]), copy.published
 
 
 def _is_alias_of(copy: Copy, other: Copy) -> bool:
