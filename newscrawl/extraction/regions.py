@@ -18,6 +18,7 @@ _FRAME_ROLES = frozenset({"complementary", "contentinfo", "navigation"})
 # Whole names only: a box named "has-sidebar" or "comments-open" may hold the story.
 _REGION_NAME = re.compile(
     r"\s(?:((?:wp-block-)?(?:post-)?comment(?:s?[-_]?(?:area|list|section|respond|template|form)|s)"
+    r"|comments[-_]?(?:block|box|container|content|wrap(?:per)?)|comment[-_]?thread"
     r"|respond|disqus_thread)"
     r"|(?:(?:site|page|main|global|left|right)[-_]?)?(?:footer|sidebar)(?:[-_]?\d)?|widget-area)"
     r"(?!\S)"

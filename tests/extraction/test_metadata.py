@@ -127,3 +127,63 @@ def test_breadcrumbs_give_the_section() -> None:
     steps = [{"name": "Home"}, {"item": {"name": "Transport"}}, {"name": HEADLINE}]
     trail = json_ld(**{"@type": "BreadcrumbList", "itemListElement": steps})
     assert metadata(story(head=trail)).section == "Transport"
+
+
+ALBANIAN = (
+    "Bordi i portit tha se udhëtimi me traget do të kushtojë më shumë nga pranvera, dhe se paratë"
+    " do të përdoren për të thelluar kanalin."
+)
+CROATIAN = (
+    "Lučka uprava objavila je da će prijevoz trajektom od proljeća biti skuplji, a novac će se"
+    " potrošiti na produbljivanje kanala."
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "code"),
+    [(ALBANIAN, "en-US", "sq"), (SENTENCES["en"], "de", "en"), (CROATIAN, "bs", "bs")],
+)
+def test_only_a_clearly_other_language_overrules_the_page(text, declared, code):
+    assert metadata(f'<html lang="{declared}"><p>{text}</p>').language == code
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["site-logo.png", "Placeholder_16x9.jpg", "i/blank.jpg", "og-default.png", "courier-share.jpg"],
+)
+def test_a_logo_or_placeholder_is_not_the_image(name):
+    head = meta("og:image", f"https://courier.example/{name}")
+    assert metadata(story(head=head), "https://courier.example/a").image is None
+    head += json_ld(image="https://courier.example/quay.jpg")
+    assert metadata(story(head=head), "https://courier.example/a").image.endswith("quay.jpg")
+
+
+def test_the_publishers_logo_is_not_the_image_under_any_name():
+    address = "https://courier.example/anchor.png"
+    head = meta("og:image", address) + json_ld(publisher={"logo": {"url": address}})
+    assert metadata(story(head=head)).image is None
+
+
+@pytest.mark.parametrize("name", ["ferry-logo.jpg", "default/files/quay.jpg", "im-482913/social"])
+def test_a_storys_own_picture_may_have_such_a_word(name):
+    address = f"https://courier.example/{name}"
+    assert metadata(story(head=meta("og:image", address))).image == address
+
+
+@pytest.mark.parametrize("name", ["tags", "Uncategorized", "Harbour Courier"])
+def test_a_kind_of_page_or_the_site_is_no_section(name):
+    head = meta("og:site_name", "Harbour Courier") + meta("article:section", name)
+    assert metadata(story(head=head)).section is None
+    assert metadata(story(head=head + json_ld(articleSection="Local,Top"))).section == "Local"
+
+
+def test_the_sites_designer_is_not_the_source():
+    assert metadata(story(below="<p>© 2024 Designed by Grey Gull Studio</p>")).source is None
+
+
+@pytest.mark.parametrize("account", ["NEWSROOM", "News Desk", "Harbour Courier"])
+def test_a_byline_outranks_the_account_that_posted_the_story(account):
+    head = meta("og:site_name", "Harbour Courier") + meta("author", account)
+    line = f'<a rel="author" href="/author/1">{account}</a><p>By Russell Reed</p>'
+    found = metadata(story(line, head=head + json_ld(author=account)))
+    assert found.authors == ["Russell Reed"]

@@ -4,11 +4,13 @@ import re
 from itertools import accumulate, pairwise
 
 from newscrawl.dates.parse import find_dates
+from newscrawl.extraction.body.clutter import without_clutter
 from newscrawl.extraction.body.cues import MARK, has_cue, marks_of
 from newscrawl.extraction.body.paywall import is_prompt
-from newscrawl.extraction.document import HEADINGS, Block, Element
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.extraction.fields.outlets import letters
 from newscrawl.extraction.notices import is_note
 from newscrawl.extraction.page_signs import is_php_warning
 from newscrawl.extraction.render import is_pager
@@ -20,6 +22,8 @@ _DEEPEST_PLAIN = 6
 _LONGEST_GAP = 400
 _SHORTEST_COPY = 60
 _MANY_LINES = 50
+_HEAD_LINES = 3
+_LONGEST_HEADLINE = 200
 _FARTHEST_NOTE = 6  # blocks below the story
 _SHORTEST_NOTE = 15
 _NUMBER = re.compile(r"\d+")
@@ -32,12 +36,15 @@ _TRAILER = re.compile(
 )
 
 
-def tidy(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
+def tidy(chosen: list[int], document: Document, metadata: Metadata) -> list[int]:
+    blocks = document.blocks[: metadata.end]
     chosen = _with_plain_neighbours(_without_hidden_copies(chosen, blocks), blocks, metadata)
     chosen = [index for index in chosen if not _repeats_headline(blocks[index], blocks, metadata)]
     chosen = [index for index in chosen if not _is_stray_warning(blocks[index])]
     chosen = _without_copies(_with_quoted_posts(chosen, blocks), blocks)
-    chosen = _without_comments(chosen, blocks)
+    chosen = without_clutter(_without_comments(chosen, blocks), document, metadata)
+    head = [n for n in chosen[:_HEAD_LINES] if _belongs_to_head(blocks[n], document, metadata)]
+    chosen = [index for index in chosen if index not in head] or chosen
     start, end = 0, len(chosen)
     while end > start and _is_dateline(blocks[chosen[start]], metadata):
         start += 1
@@ -212,6 +219,22 @@ def _repeats_headline(block: Block, blocks: list[Block], metadata: Metadata) -> 
     return block.element is headline.element or block.text == headline.text
 
 
+def _belongs_to_head(block: Block, document: Document, metadata: Metadata) -> bool:
+    """Whether an opening line is the byline, or the headline with a kicker more or less."""
+    text = block.text
+    if len(text) > _LONGEST_HEADLINE or text.endswith((".", "。")):
+        return False
+    if any(name in text for name in metadata.authors) and _is_dateline(block, metadata):
+        return True
+    own = letters(text)
+    for title in map(letters, (metadata.title or "", document.meta("og:title"))):
+        shorter, longer = sorted((own, title), key=len)
+        is_part = longer.endswith(shorter) or (own is shorter and longer.startswith(shorter))
+        if is_part and len(shorter) > 0.6 * len(longer):
+            return True
+    return False
+
+
 def _is_stray_warning(block: Block) -> bool:
     """PHP sets the kind, the file and the line in bold. A story that quotes it does not."""
     return len(block.pieces) > 3 and block.element.tag != "pre" and is_php_warning(block.text)
@@ -226,10 +249,10 @@ def _is_dateline(block: Block, metadata: Metadata) -> bool:
         rest = rest[: dated.start] + rest[dated.end :]
     for name in filter(None, (*metadata.authors, metadata.source)):
         rest = rest.replace(name, "")
-    letters = sum(map(str.isalpha, rest))
+    left = sum(map(str.isalpha, rest))
     if text.endswith(_STOPS):  # "It opens on 3 May 2024." is news
-        return rest != text and letters <= 3
-    is_short = letters <= (8 if max(text) > "\u3000" else 24)
+        return rest != text and left <= 3
+    is_short = left <= (8 if max(text) > "\u3000" else 24)
     return is_short and (rest != text or block.holder.tag == "time")
 
 

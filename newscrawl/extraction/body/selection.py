@@ -86,7 +86,7 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     if page.layout.size[likely].sum() < _BRIEF:
         box = entry_content(document, metadata.headline)
         likely = _within(box, likely, document) if box else likely
-    chosen = tidy(likely, document.blocks[: metadata.end], metadata)
+    chosen = tidy(likely, document, metadata)
     return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best, box)
 
 

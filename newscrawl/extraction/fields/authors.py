@@ -60,14 +60,14 @@ _HAN = "\u3040-\u30ff\u3400-\u9fff"
 _VERBS = (
     r"written|posted|published|reported|reporting|story|words|text|article|analysis|review|opinion"
     r"|submitted|eingestellt|gespeichert|geschrieben|veröffentlicht|verfasst|erstellt|gepostet"
-    r"|(?:ein )?(?:artikel|beitrag|kommentar"
+    r"|(?:ein |blog[ -]?)?(?:artikel|beitrag|kommentar"
     r"|gastbeitrag|bericht|interview)|eine? (?:analyse|kolumne|reportage|glosse)"
     r"|écrit|publié|rédigé"
     r"|posté|escrito|publicado|postado|scritto|geschreven|skrevet|skriven|ditulis"
 )
 _BY = r"by|von|par|por|door|av|af|di|oleh|przez"
 _LABELS = (
-    r"authors?|author\(s\)|autor(?:in|en|a|es|e|ka)?|auteure?s?|auteur\(s\)|te[xk]st|texto?|words"
+    r"autorin/autor|authors?|author\(s\)|autor(?:in|en|a|es|e|ka)?|auteure?s?|auteur\(s\)|te[xk]st|texto?|words"
     r"|writer|reporter|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
 )
 _BYLINE_CUE = re.compile(
@@ -116,6 +116,12 @@ _NOT_A_NAME = re.compile(
     r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详)$",
     re.IGNORECASE,
 )
+# What stands for the whole staff, or for whoever put the story on the site.
+_DESK = re.compile(
+    r"news ?room|desk\b|\b(?:staff|team|editors|editorial|bureau|guest|webmaster|user)\b|admin"
+    r"|reda[ck]+[tzcs]i|redação|редакци|編集部|编辑部",
+    re.IGNORECASE,
+)
 _PARTICLES = frozenset(
     "von van de der den del della di da dos das do du la le el al bin ben ter ten zu y af".split()  # noqa: SIM905
 )
@@ -130,7 +136,18 @@ class Byline(NamedTuple):
 
 def choose_authors(candidates: list[Byline]) -> list[str]:
     order = ranked("authors", candidates)
-    return [visible(name) for name in order[0].names] if order else []
+    if not order:
+        return []
+    best = order[0]
+    if best.features & {"desk", "site"}:  # an account that posts what others wrote and signed
+        best = next((one for one in order if _is_signature(one.features)), best)
+    return [visible(name) for name in best.names]
+
+
+def _is_signature(features: set[str]) -> bool:
+    is_person = "people" in features and features.isdisjoint(("desk", "site"))
+    is_confirmed = "in_head" in features and not features.isdisjoint(("from:meta", "rel"))
+    return is_person and (is_confirmed or "cued" in features)
 
 
 def author_candidates(
@@ -147,11 +164,11 @@ def author_candidates(
             found.append(one)
     for distance, area in enumerate(islice(context.areas(), 2)):
         shown = [*_marked(context, area, language)]
-        if not (shown and _is_confirmed(shown[0], found)):
+        if not (shown and _is_confirmed(shown[0], found) and _is_writer(shown[0].names[0], site)):
             shown += _written(context, site, language, at_end=distance == 1)
         shown = [one for one in shown if _may_be_byline(one)]
         found += shown
-        if any(_is_person(one.names[0]) for one in found) or (shown and distance) or len(found) > 2:
+        if any(_is_writer(one.names[0], site) for one in found):
             break
     if len(found) > 1:
         _compare(found, head_text, site)
@@ -172,6 +189,7 @@ def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
                 people=people == len(own),
                 no_person=not people,
                 site=any(map(site.resembles, one.names)),
+                desk=all(map(_DESK.search, one.names)),
                 agency=all(map(is_agency, one.names)),
                 lower_case=one.names[0].islower(),
                 capitals=one.names[0].isupper(),
@@ -183,7 +201,11 @@ def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
 
 
 def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:
-    return name.lower() in head_text and _is_person(name) and not site.resembles(name)
+    return name.lower() in head_text and _is_writer(name, site)
+
+
+def _is_writer(name: str, site: SiteNames) -> bool:
+    return _is_person(name) and not site.resembles(name) and not _DESK.search(name)
 
 
 def _is_confirmed(one: Byline, stated: list[Byline]) -> bool:
@@ -375,7 +397,9 @@ def _is_person(name: str) -> bool:
     if _HAS_HAN.match(name):
         return 2 <= len(name.replace(" ", "")) <= 5 and not name.endswith(("网", "报", "社", "報"))
     words = [word for word in name.split() if word not in _PARTICLES]
-    if not 2 <= len(words) <= 4 or _ROLE.search(name) or words[0] == "The":
+    if not 2 <= len(words) <= 4 or _ROLE.search(name):
+        return False
+    if words[0] == "The" or words[-1] == "Blog":
         return False
     return all(word[0].isalpha() and not word.islower() for word in words)
 

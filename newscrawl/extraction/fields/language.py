@@ -1,29 +1,26 @@
-"""The language of a story: the declared one, unless its script or its common words disprove it."""
+"""The language of a story: the declared one, unless its text disproves it."""
 
 import re
-from collections import Counter
+from functools import cache
+
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.structured_data import StructuredData
 from newscrawl.text import word_lists
 
-_SAMPLE = 480
+_SAMPLE = 400
+_FEWEST_LETTERS = 40
 _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_KANA, _HANGUL, _HAN = map(re.compile, ("[\u3040-\u30ff]", "[\uac00-\ud7af]", "[\u3400-\u9fff]"))
+# By how much, in log-odds a byte, the text must speak against the declared language.
+_MARGIN = 0.15
+
 _LISTS = word_lists(__file__)
 _RENAMED: dict[str, str] = _LISTS["renamed"]
-
-_SCRIPTS: dict[str, str] = _LISTS["scripts"]
-_SCRIPT = re.compile("|".join(f"([{span}]+)" for span in _SCRIPTS))
-_NOT_LATIN_LETTER = re.compile(f"[{''.join(_SCRIPTS)}]")
-_LANGUAGES = [codes.split() for codes in _SCRIPTS.values()]
-_NOT_LATIN = {code for codes in _LANGUAGES for code in codes} - {"sr", "uz", "ku", "kk"}
-_TELLING_LETTERS: dict[str, dict[str, str]] = _LISTS["letters"]
-
-_COMMON_WORDS: dict[str, str] = _LISTS["common_words"]
-_LANGUAGES_OF_WORD: dict[str, list[str]] = {}
-for _code, _words in _COMMON_WORDS.items():
-    for _word in _words.split():
-        _LANGUAGES_OF_WORD.setdefault(_word, []).append(_code)
+_ENGLISH = frozenset(_LISTS["english"].split())
+_NEIGHBOURS = [frozenset(codes.split()) for codes in _LISTS["neighbours"]]
 
 
 def declared_language(document: Document, data: StructuredData) -> str | None:
@@ -40,43 +37,48 @@ def language_of(text: str, declared: str | None) -> str | None:
     found = _CODE.match(declared or "")
     code = _RENAMED.get(found[1], found[1]) if found and found[1] != "und" else None
     text = text[:_SAMPLE].lower()
-    if languages := _languages_of_script(text):
-        return code if code in languages else _by_letters(text, languages[0])
-    votes = Counter(
-        [
-            code
-            for word in text.split()
-            if word in _LANGUAGES_OF_WORD
-            for code in _LANGUAGES_OF_WORD[word]
-        ]
-    )
-    if not votes:
+    # The commonest cases are plain without the model, which takes a second and 100 MB to load.
+    if eastern := _eastern_language(text, code):
+        return eastern
+    words = text.split()
+    is_english = len(_ENGLISH.intersection(words)) >= max(2, min(len(words) / 16, 4))
+    if is_english and code in ("en", None):
+        return "en"
+    if len(_NOT_LETTERS.sub("", text).encode()) < _FEWEST_LETTERS:
         return code
-    guess, count = votes.most_common(1)[0]
-    if code is None or (code in _NOT_LATIN and count > 3):
-        return guess if count > 1 else None
-    # Templates declare English by default, so another code is believed more readily.
-    sure = count >= 5 and count > 3 * votes[code]
-    return guess if sure and (code in _COMMON_WORDS or guess == "en") else code
+    return _by_model(text, code)
 
 
-def _languages_of_script(text: str) -> list[str] | None:
-    if not _NOT_LATIN_LETTER.search(text):
+def _eastern_language(text: str, code: str | None) -> str | None:
+    if text.isascii():
         return None
-    sizes: Counter[int] = Counter()
-    for run in _SCRIPT.finditer(text, 0, _SAMPLE // 3):
-        sizes[(run.lastindex or 1) - 1] += len(run[0])
-    if 4 * sizes.total() < min(len(text), _SAMPLE // 3):
+    text = text[: _SAMPLE // 3]
+    kana, hangul, han = (len(script.findall(text)) for script in (_KANA, _HANGUL, _HAN))
+    if 4 * (kana + hangul + han) < len(text):
         return None
-    kana, _, han = sizes[0], sizes[1], sizes[2]
-    if han and 10 * kana > han:
-        return ["ja"]
-    script = sizes.most_common(1)[0][0]
-    return ["zh", "yue"] if script == 2 and han > 40 else _LANGUAGES[script]
+    if hangul > kana + han:
+        return "ko"
+    if 10 * kana > han or (code == "ja" and han <= 40):
+        return "ja"
+    return "yue" if code == "yue" else "zh"
 
 
-def _by_letters(text: str, commonest: str) -> str:
-    for code, telling in _TELLING_LETTERS.get(commonest, {}).items():
-        if any(letter in text for letter in telling):
-            return code
-    return commonest
+def _by_model(text: str, code: str | None) -> str | None:
+    ranked = _model().rank(text)
+    best, score = ranked[0]
+    best = _RENAMED.get(best, best)
+    if code is None or code == best:
+        return best
+    own = dict(ranked).get(code)
+    if own is None:  # a language that the model lacks, or a country's code in its place
+        return code if len(code) == 3 and best != "en" else best
+    is_close = score - own < _MARGIN * len(text.encode())
+    return code if is_close or any({code, best} <= group for group in _NEIGHBOURS) else best
+
+
+@cache
+def _model() -> LanguageIdentifier:
+    model = LanguageIdentifier.from_model_file(MODEL_FILE)
+    # Those with longer codes are mostly dialects, which would take texts from their languages.
+    model.set_languages([code for code in model.labels if len(code) == 2])
+    return model

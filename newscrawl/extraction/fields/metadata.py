@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import urljoin
 
 from newscrawl.dates.partial import zone_named
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.authors import Byline, author_candidates, choose_authors
 from newscrawl.extraction.fields.context import Context
 from newscrawl.extraction.fields.date_candidates import DateCandidate, DateReader
+from newscrawl.extraction.fields.image import lead_image
 from newscrawl.extraction.fields.language import declared_language, language_of
-from newscrawl.extraction.fields.outlets import SiteNames, letters
+from newscrawl.extraction.fields.outlets import SiteNames
 from newscrawl.extraction.fields.published import choose_published, date_candidates
+from newscrawl.extraction.fields.section import section_of
 from newscrawl.extraction.fields.source import (
     Outlet,
     choose_publisher,
@@ -21,12 +22,12 @@ from newscrawl.extraction.fields.source import (
 from newscrawl.extraction.fields.title import choose_title, title_candidates
 from newscrawl.extraction.structured_data import Json, StructuredData
 
-_LONGEST_SECTION = 60
 _DAY_FIRST_HOST = re.compile(r"[^/]*//[^/]*\.(?:uk|au|nz|ie|in|za|ng|ke|pk|sg|my|eu)(?:[/:]|$)")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Metadata:
+    url: str | None
     title: str | None
     headline: int | None  # the index of the headline's block
     end: int  # of the story's blocks: another story may follow it
@@ -98,6 +99,7 @@ def read_metadata(
     authors = choose_authors(page.bylines())
     source = credited_outlet(page.context, data, page.language)
     return Metadata(
+        url=url,
         title=title.text,
         headline=title.blocks.start if title.blocks else None,
         end=len(page.context.blocks),
@@ -113,43 +115,7 @@ def read_metadata(
         language=page.language,
         description=data.meta("og:description", "description", "twitter:description")
         or data.story_value("description"),
-        image=_image(data, url),
-        section=_section(page),
+        image=lead_image(data, page.site, title.text, url),
+        section=section_of(data, page.site, title.text),
         objects=data.objects,
     )
-
-
-def _image(data: StructuredData, url: str | None) -> str | None:
-    address = data.meta("og:image", "og:image:url", "twitter:image", "twitter:image:src")
-    address = address or data.story_value("image", "url") or data.story_value("thumbnailUrl")
-    try:
-        if address and not address.startswith("https://"):
-            address = urljoin(url or data.meta("og:url") or "", address)
-    except ValueError:
-        return None
-    return address if address and address.lower().startswith(("http://", "https://")) else None
-
-
-def _section(page: Candidates) -> str | None:
-    data = page.data
-    name = data.meta("article:section") or data.story_value("articleSection")
-    name = name or data.meta("section", "parsely-section", "articlesection", "columnname")
-    name = name or _last_breadcrumb(page)
-    return name if name and len(name) <= _LONGEST_SECTION else None
-
-
-def _last_breadcrumb(page: Candidates) -> str | None:
-    """The deepest step of the trail between the front page and the story."""
-    for trail in page.data.of_type("BreadcrumbList")[:1]:
-        steps = trail.get("itemListElement")
-        names = [
-            name
-            for step in (steps[1:10] if isinstance(steps, list) else ())
-            if isinstance(step, dict)
-            for name in page.data.texts(step.get("name") or step.get("item"))[:1]
-        ]
-        title = letters(page.title.text or "")
-        for name in reversed(names):
-            if len(name) < 30 and "://" not in name and letters(name) != title:
-                return name
-    return None

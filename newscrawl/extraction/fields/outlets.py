@@ -10,7 +10,7 @@ _LONGEST_NAME = 120
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _HAS_HAN = re.compile(f"[{_HAN}]")
-_SEPARATOR = re.compile(r" (?:[-–—·•»«›>/~:_]|::|--|//|>>) |\|+")
+_SEPARATOR = re.compile(r" (?:[-–—·•»«›‹>/~:_]|::|--|//|>>) |\|+")
 # Chinese, Japanese and Korean titles put no spaces around their separators.
 _TIGHT_SEPARATOR = re.compile(
     rf"{_SEPARATOR.pattern}|[｜丨ㅣ]+|(?<=[{_HAN}\W])_+|_+(?=[{_HAN}\W])"
@@ -76,6 +76,11 @@ class SiteNames:
 
     def matches(self, text: str) -> bool:
         return _bare_key(text) in self._keys
+
+    def is_named(self, text: str) -> bool:
+        """Like `matches`, but not by a subdomain, which often names a section."""
+        key = _bare_key(text)
+        return key in self._keys and key not in self.labels[:-1]
 
     def resembles(self, text: str) -> bool:
         """Whether a short text holds the site's name or is held in it."""

@@ -56,6 +56,13 @@ _PLAIN_NAME = re.compile(r"\w+(?:[ -]\w+){0,3}")
 _COMPANY = re.compile(
     r"\b(?:gmbh|ltd|llc|inc|s\.?[al]\.?|ag|a/s|kg|group|verlag|limited|publishing)\b", re.I
 )
+_MAKER = re.compile(
+    r"(?:(?:web ?)?(?:site|design|theme)|(?:proudly )?(?:designed|developed|powered|built"
+    r"|hosted|made|created|maintained))(?: (?:and|&) \w+)? (?:by|with)\b"
+    r"|(?:réalisé|propulsé|conçu) par\b"
+    r"|(?:diseñado|desarrollado|desenvolvido) por\b|(?:erstellt|präsentiert) (?:von|mit)\b",
+    re.IGNORECASE,
+)
 _COPYRIGHT = re.compile(
     r"(?:©|\([cC]\)|Copyright)[\s©\d,–-]{1,24}(?:by )?([^\W\d][^.,|©·–]{2,40}?)"
     r"\s?(?:[.,|·–]|\s-|\sAll|\s\d{4}|$)"
@@ -167,11 +174,13 @@ def choose_publisher(candidates: list[Outlet]) -> str | None:
 
 def publisher_candidates(context: Context, site: SiteNames, title: str | None) -> list[Outlet]:
     name = site.stated.get("site_name")
-    if name and name == site.stated.get("publisher") and _PLAIN_NAME.fullmatch(name):
+    if name and name == site.stated.get("publisher") and _is_plain(name):
         return [Outlet(name, set())]
     found: dict[str, set[str]] = {}
     for origin, name in _publisher_names(context, site, title):
         if not 2 <= len(name) <= _LONGEST_NAME * 2 or "://" in name or name == title:
+            continue
+        if _MAKER.match(name):  # of the site, not of its stories
             continue
         found.setdefault(name, set()).add(f"from:{origin}")
         if len(parts := title_parts(name)) > 1:
@@ -200,6 +209,10 @@ def publisher_candidates(context: Context, site: SiteNames, title: str | None) -
         )
         outlets.append(Outlet(name, features))
     return outlets
+
+
+def _is_plain(name: str) -> bool:
+    return bool(_PLAIN_NAME.fullmatch(name)) and not _MAKER.match(name)
 
 
 def _publisher_names(

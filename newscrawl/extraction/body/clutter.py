@@ -1,0 +1,217 @@
+"""Leaves out what a site puts between and below a story's paragraphs. clutter.toml has the words.
+
+The model judges mostly by place, and these stand in the story's own place: links to other stories,
+appeals to the reader, captions, archives and comments. Each rule asks for more than a word.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from itertools import pairwise
+from operator import attrgetter
+
+from newscrawl.dates.parse import find_dates
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.fields.context import is_prose
+from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.text import width, word_lists
+from newscrawl.urls.classify import classify
+from newscrawl.urls.clean import clean_url, domain_of, host_of
+
+_LONGEST_LABEL = 60
+_LONGEST_INSERT = 350
+_LONGEST_PREAMBLE = 90  # before an appeal. More is a paragraph of the story that ends in one.
+_SHORTEST_HEADLINE = 25
+_FEWEST_MONTHS = 3
+_MOST_LINKS = 40
+_NO_HOST = "https://host.invalid/"
+
+_WORDS = {name: "|".join(patterns) for name, patterns in word_lists(__file__).items()}
+_POINTER = re.compile(rf"\W*(?:{_WORDS['pointers']})(?:(\W*$)|(\s?[:：|»>】\]])|\b)")
+_LABEL = re.compile(rf"\W*(?:{_WORDS['labels']})\W*")
+_APPEAL = re.compile(rf"[^\w\"“„«‘'「]*(?:please |dann )?(?:{_WORDS['appeals']})")
+_COMMENTS = re.compile(rf"(?:{_WORDS['comments']})\W*")
+_REPLY = re.compile(rf"\W*(?:{_WORDS['replies']})\W*")
+_CREDIT = re.compile(_WORDS["credits"])
+_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[.!?]) |(?<![.!?]))")
+_QUOTATION_MARK = re.compile('["“”„«»「]')
+_BEFORE_LINK = re.compile(r"[^:：|]{0,40}[:：|]|\W*")
+_COUNTED = re.compile(r".{3,20}\(\d{1,3}\)|\d{4}年\d+月")
+_WORD_AND_YEAR = re.compile(r"[^\W\d]+ \d{4}")
+_IS_A = re.compile(r" (?:is (?:an?|the)|ist|est|es|é|è|är|er) ")
+
+
+def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -> list[int]:
+    blocks = document.blocks
+    prose = [index for index in chosen if is_prose(blocks[index])]
+    clutter = {index for index in chosen if _is_insert(blocks[index])}
+    clutter.update(_archive(chosen, blocks), _teaser_links(chosen, document, metadata.url))
+    if prose:
+        clutter.update(_below_headings(chosen, prose, blocks), _thread(chosen, prose[0], blocks))
+        clutter.update(n for n in prose[1:][-2:] if _is_biography(blocks[n], metadata.authors))
+    # A notice may be all that a page has to say.
+    return [index for index in chosen if index not in clutter] or chosen
+
+
+def _is_insert(block: Block) -> bool:
+    """Whether a block's own words give it away."""
+    if block.holder.hidden and block.text.startswith(('{"', '[{"')):
+        return True
+    if len(block.text) > _LONGEST_INSERT or block.element.tag in ("pre", "td", "th"):
+        return False
+    text = block.text.lower()
+    if pointer := _POINTER.match(text):
+        is_alone, has_colon = pointer[1] is not None, pointer[2] is not None
+        if is_alone or block.link_share > (0.2 if has_colon else 0.6):
+            return True
+        if has_colon and " " in pointer[0] and not text.endswith("."):
+            return True
+    if len(text) < _LONGEST_LABEL and block.element.tag != "li" and _LABEL.fullmatch(text):
+        return True
+    if block.images and block.element.tag not in HEADINGS and _CREDIT.search(text):
+        return True
+    return _is_appeal(text) and not _is_quoted(block.element)
+
+
+def _is_appeal(text: str) -> bool:
+    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text, 0, _LONGEST_PREAMBLE))]
+    for start in starts:
+        if _APPEAL.match(text, start):
+            # What comes before it asks or exclaims. A statement may be the story's.
+            before = text[:start].rstrip()
+            return not _QUOTATION_MARK.search(text) and not before.endswith((".", "。"))
+    return False
+
+
+def _is_quoted(element: Element) -> bool:
+    return "blockquote" in (element.tag, element.parent and element.parent.tag)
+
+
+def _is_biography(block: Block, authors: list[str]) -> bool:
+    text = block.text
+    return any(text.startswith(name) and _IS_A.match(text, len(name)) for name in authors)
+
+
+def _archive(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Links to a site's months or categories, each a line or all folded into one."""
+    months = {
+        index: count
+        for index in chosen
+        if blocks[index].link_share > 0.3 and (count := _months_in(blocks[index]))
+    }
+    return list(months) if sum(months.values()) >= _FEWEST_MONTHS else []
+
+
+def _months_in(block: Block) -> int:
+    lines = block.pieces if block.element.tag in ("ul", "ol", "nav") else [block.text]
+    return sum(
+        bool(_COUNTED.fullmatch(line))
+        or (bool(_WORD_AND_YEAR.fullmatch(line)) and any(find_dates(f"1 {line}")))
+        for line in lines[:_MOST_LINKS]
+    )
+
+
+def _teaser_links(chosen: list[int], document: Document, url: str | None) -> list[int]:
+    """Lines that are only the headline of another of the site's stories, or a label and that."""
+    blocks = document.blocks
+    links = [index for index in chosen if blocks[index].link_share > 0.5]
+    links = [n for n in links[:_MOST_LINKS] if _is_teaser_link(document, n, url or _NO_HOST)]
+    size = sum(len(blocks[index].text) for index in links)
+    # A review of the week is made of such links.
+    return links if size and 3 * size < sum(len(blocks[index].text) for index in chosen) else []
+
+
+def _is_teaser_link(document: Document, index: int, url: str) -> bool:
+    block = document.blocks[index]
+    text, tag = block.text, block.element.tag
+    if tag in HEADINGS or tag in ("td", "th") or text.endswith((".", "。")):
+        return False
+    if tag in ("ul", "ol"):
+        link, headline = block.element.node.css_first("a[href]"), block.pieces[0]
+    elif _BEFORE_LINK.fullmatch(text[: max(len(text) - block.linked - 1, 0)].strip()):
+        elements = document.elements
+        first = bisect_left(elements, index, key=attrgetter("start"))
+        opened = elements[first : bisect_left(elements, index + 1, key=attrgetter("start"))]
+        link, headline = next((one.node for one in opened if one.tag == "a"), None), text
+    else:
+        return False
+    if link is None or width(headline) < _SHORTEST_HEADLINE:
+        return False
+    href = link.attrs.get("href") or "#"
+    target = None if "#" in href else clean_url(href, url)
+    if target is None or domain_of(host_of(target)) != domain_of(host_of(url)):
+        return False
+    return classify(target, headline) == "article"
+
+
+def _below_headings(chosen: list[int], prose: list[int], blocks: list[Block]) -> list[int]:
+    """The text under a heading such as "12 comments" or "Related stories"."""
+    found: list[int] = []
+    for index in range(prose[0] + 1, chosen[-1]):
+        block = blocks[index]
+        if block.element.tag not in HEADINGS or block.link_share > 0.5:
+            continue
+        text = block.text.lower()
+        if _COMMENTS.fullmatch(text):
+            if comments := _comments_below(index, chosen, prose, blocks):
+                return [*found, index, *comments]
+        elif (pointer := _POINTER.match(text)) and pointer[1] is not None:
+            found += _teasers_below(index, prose, blocks)
+    return found
+
+
+def _comments_below(
+    heading: int, chosen: list[int], prose: list[int], blocks: list[Block]
+) -> list[int]:
+    """What is set otherwise than the story. A counter of comments may stand above the story too."""
+    above = [blocks[index].element for index in prose if index < heading]
+    styles = set(map(_style, above))
+    below = [n for n in chosen if n > heading and _style(blocks[n].element) not in styles]
+    has_story = max(Counter(element.parent for element in above).values()) > 2
+    # Each comment has a box of its own, and a name or a date that parts it from the one before.
+    texts = [index for index in prose if index > heading]
+    breaks = sum(
+        b > a + 1 and blocks[a].element.parent is not blocks[b].element.parent
+        for a, b in pairwise(texts)
+    )
+    return below if has_story or (breaks > 1 and 3 * breaks > len(texts)) else []
+
+
+def _style(element: Element) -> tuple[str, ...]:
+    parent = element.parent or element
+    outer = parent.parent or parent
+    return parent.tag, parent.attrs.get("class") or "", outer.tag
+
+
+def _teasers_below(heading: int, prose: list[int], blocks: list[Block]) -> range:
+    """The box that the heading opens, if it has a link for each of its texts."""
+    box = blocks[heading].element
+    while box.end <= heading + 1 and box.parent is not None:
+        box = box.parent
+    inside = range(heading, box.end if box.start == heading else heading)
+    texts = bisect_left(prose, inside.stop) - bisect_left(prose, inside.start)
+    links = sum(blocks[index].link_share > 0.8 for index in inside[: 10 * _MOST_LINKS])
+    return inside if links >= texts else range(0)
+
+
+def _thread(chosen: list[int], first: int, blocks: list[Block]) -> list[int]:
+    """Comments under no heading: like boxes, side by side, that each have a link to reply."""
+    replies = [
+        index
+        for index, block in enumerate(blocks[first : chosen[-1] + 4], first)
+        if block.linked and len(block.text) < 20 and _REPLY.fullmatch(block.text.lower())
+    ]
+    found: list[int] = []
+    for one, other in pairwise(replies):
+        upper, lower = _box_without(blocks[one], other), _box_without(blocks[other], one)
+        if upper.tag == lower.tag and upper.start > first:
+            found += range(upper.start, lower.end)
+    return found
+
+
+def _box_without(block: Block, index: int) -> Element:
+    """The largest element around a block that does not hold another."""
+    box = block.element
+    while box.parent is not None and not box.parent.start <= index < box.parent.end:
+        box = box.parent
+    return box

@@ -1,0 +1,90 @@
+import pytest
+
+from newscrawl.extraction.article import extract
+from tests.support.story_text import HEADLINE, STORY, in_paragraphs
+
+URL = "https://courier.example/2024/05/03/ferry-fares-rise"
+OTHER = (
+    '<a href="/2024/05/01/pier-closes-for-repairs">The old pier closes for a year of repairs</a>'
+)
+OPINION = (
+    "I have taken that boat for {} years and it has never once been on time, so I cannot see what"
+    " the harbour board wants still more of our money for. They should be ashamed of these fares."
+)
+
+
+def body_of(*, above: str = "", between: str = "", below: str = "") -> list[str]:
+    text = f"{above}{in_paragraphs(STORY[:2])}{between}{in_paragraphs(STORY[2:])}"
+    head = f'<title>{HEADLINE}</title><meta name="author" content="Ann Reed">'
+    page = f'{head}<article><h1>{HEADLINE}</h1><div class="text">{text}</div>{below}</article>'
+    return extract(page, URL).body.split("\n\n")
+
+
+@pytest.mark.parametrize(
+    "insert",
+    [
+        "<p><b>Te recomendamos</b></p>",
+        "<p>Te recomendamos: El muelle viejo cierra un año por obras</p>",
+        f"<p>Read more: {OTHER}</p>",
+        f"<p>FUNDA FUTHI | {OTHER}</p>",
+        f"<p><strong>{OTHER}</strong></p>",
+        "<p>Advertisement</p>",
+        "<p>Sign up for our morning newsletter, and start each day knowing what the town does.</p>",
+        "<p>Want more like this? Get the harbour's news straight to your inbox every Friday.</p>",
+        "<p>Abonnieren Sie unseren Newsletter, und Sie verpassen nichts mehr aus dem Hafen.</p>",
+        '<p><img src="a.jpg"></p><p>The ferry leaves the quay at dawn. Photo: Tom Lind</p>',
+        '<p><span hidden>{"layout": 2, "button": "Buy now", "align": "centre", "title": "Tickets '
+        'for the ferry to the islands"}</span></p>',
+        "".join(f'<p><a href="/m">{month} 2023</a> (12)</p>' for month in ("May", "June", "July")),
+    ],
+)
+def test_an_insert_between_paragraphs_is_left_out(insert):
+    assert body_of(between=insert) == STORY
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "“Sign up for our newsletter,” the mayor told those who had asked about the new fares.",
+        "The board will vote again in June. Follow us on Facebook for the result of that vote.",
+        "Related charges against the ferry's owner were dropped by the county court last week.",
+        "More news is expected on Friday, when the harbour board meets for the second time.",
+        "Subscribers to the ferry's season ticket will pay the old price until the end of May.",
+    ],
+)
+def test_a_paragraph_with_the_same_words_stays(text):
+    assert body_of(between=f"<p>{text}</p>") == [*STORY[:2], text, *STORY[2:]]
+
+
+def test_a_link_to_a_source_stays():
+    link = '<a href="https://port.example/2024/05/01/report-on-fares">the report on fares</a>'
+    assert "Source: the report on fares" in body_of(between=f"<p>Source: {link}</p>")
+
+
+@pytest.mark.parametrize(
+    ("heading", "reply"), [("<h3>30 thoughts on this</h3>", ""), ("", '<p><a href="#r">Reply</a>')]
+)
+def test_comments_that_no_class_names_are_left_out(heading, reply):
+    thread = "".join(
+        f"<div><p>reader{n}</p>{in_paragraphs([OPINION.format(n)] * 2)}{reply}</div>"
+        for n in range(30)
+    )
+    assert body_of(below=f"<div>{heading}{thread}</div>") == STORY
+
+
+def test_a_count_of_comments_above_the_story_cuts_nothing():
+    lead = f"<div><p>{OPINION.format(9)}</p></div><h4>12 comments</h4>"
+    assert body_of(above=lead)[-len(STORY) :] == STORY
+
+
+@pytest.mark.parametrize(
+    "line", [f"<p>Transport: {HEADLINE}</p>", f"<h2>{HEADLINE.upper()}</h2>", "<p>By Ann Reed</p>"]
+)
+def test_the_headline_and_the_byline_are_not_repeated(line):
+    assert body_of(above=line) == STORY
+
+
+def test_the_authors_biography_is_left_out():
+    biography = "Ann Reed is a reporter who has covered the harbour and its ferries for ten years."
+    page = f'<meta name="author" content="Ann Reed"><h1>{HEADLINE}</h1>'
+    assert extract(page + in_paragraphs([*STORY, biography])).body.split("\n\n") == STORY
