@@ -32,6 +32,8 @@ from newscrawl.urls.clean import host_of
 FIRST, LATER = "2026-03-02T08:00:00+00:00", "2026-03-02T20:30:00+00:00"
 SLOT = re.compile(r"\[\[(block|inline) (\d+)\]\]")
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{2,}")
+TAG = re.compile(r"<[^<>]*>")
+SCRIPT = re.compile(r"<(script|title)\b.*?</\1>", re.DOTALL)
 FIGURE = re.compile(r"\d+")
 CONTEXT = 12  # characters on each side of a word, by which it is found in the HTML
 
@@ -40,7 +42,7 @@ ADVERTS = (
     "Homeowners born before 1975 could save {n} a year on their energy bills with this one change.",
     "Fly to Lisbon this spring from {n} euros, with a cabin bag and your choice of seat included.",
     "Our award-winning savings account pays interest monthly, and opening one takes five minutes.",
-    "The new electric saloon has arrived. Book a test drive this weekend and charge free for a year.",
+    "The new electric saloon has arrived. Book a test drive today and charge free for a year.",
     "Jetzt wechseln und bis zu {n} Euro im Jahr bei der Kfz-Versicherung sparen.",
     "新春特惠，全场家电满{n}元立减三百，数量有限，先到先得，欢迎到店选购。",
 )
@@ -146,16 +148,18 @@ def filled(html: str, teasers: list[Teaser], layout: str, random: Random) -> str
     return SLOT.sub(fill, html)
 
 
-def with_one_change(html: str, body: str, random: Random) -> str | None:
+def with_one_change(html: str, body: str, random: Random, *, in_markup: bool) -> str | None:
     """Change a word, or in one story of three a figure, wherever the page has that passage."""
     pattern = FIGURE if random.random() < 1 / 3 and FIGURE.search(body) else WORD
+    shown = TAG.sub("<>", SCRIPT.sub("", html) if in_markup else html)
     words = list(pattern.finditer(body))
     for word in random.sample(words, min(len(words), 50)):
         before = body[max(word.start() - CONTEXT, 0) : word.start()].rpartition("\n")[2]
         after = body[word.end() : word.end() + CONTEXT].partition("\n")[0]
         other = str(int(word[0]) + 1) if pattern is FIGURE else random.choice(words)[0]
-        if other != word[0] and len(before + after) >= CONTEXT and before + word[0] + after in html:
-            return html.replace(before + word[0] + after, before + other + after)
+        passage = before + word[0] + after
+        if other != word[0] and len(before + after) >= CONTEXT and passage in shown:
+            return html.replace(passage, before + other + after)
     return None
 
 
@@ -194,7 +198,9 @@ def main() -> None:
         others = [teaser for teaser in teasers if teaser.site != host_of(url)]
         old = page_of(url, filled(html, others, seed, random), FIRST)
         trials = [("unchanged", html, Change.SAME)]
-        if changed := with_one_change(html, article.body, random):
+        if changed := with_one_change(
+            html, article.body, random, in_markup=bool(reads[0].body.blocks)
+        ):
             trials.append(("changed", changed, Change.REVISED))
         for name, text, expected in trials:
             new = page_of(url, filled(text, others, seed, random), LATER)

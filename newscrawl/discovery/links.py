@@ -58,6 +58,7 @@ class FoundLinks(Struct):
     canonical: str | None = None
     refresh: str | None = None  # where a forwarding page leads; not yet checked against the scope
     pager: list[PagerLink] = []
+    is_live_blog: bool = False  # by its JSON-LD; asked only of a page with a pager
 
 
 class LinkNote(Struct, frozen=True, gc=False):
@@ -111,6 +112,7 @@ class LinkFinder:
         _mark_needless_feeds(page, url, links, notes)
         if found.pager:
             _follow_pager(url, found.pager, links)
+            found.is_live_blog = page.find_in_whole(b"LiveBlogPosting") >= 0
         found.links = list(links.values())
         if len(link_tags) > MAX_LINKS:
             found.dropped[Reason.TOO_MANY_LINKS] = len(link_tags) - MAX_LINKS

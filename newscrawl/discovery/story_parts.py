@@ -16,6 +16,7 @@ from newscrawl.urls.patterns import Paged, split_page
 MAX_PARTS = 50
 
 _DISTINCTIVE = re.compile(r"(?:(?:-[^\d/-]+){2}|(?<!\d)(?!(?:19|20)\d+\b)\d{4,})(?:/|\.\w+)?$")
+_LIVE = re.compile(r"/live/.|live-?(?:blog|ticker|updates)|newsblog|/(?:en-)?directo?/.")
 _BARE_SCRIPT = re.compile(r"//[^/]+/(?:[^?]*\.(?:php|aspx?|jsp|cgi))?$")
 
 
@@ -37,6 +38,12 @@ def story_part(
 ) -> StoryPart:
     """`part_of` is what the link to it said: a story's last part may have no pager."""
     own_part = _among_parts(url, found.pager) or StoryPart(*(part_of or (url, 1)), {})
+    if (
+        not own_part.parts
+        and own_part.part < MAX_PARTS
+        and (older := _older_entries(url, found, part_of))
+    ):
+        own_part.parts[own_part.part + 1] = older
     canonical = found.canonical
     if not canonical or canonical == url or scope.refusal(canonical, Kind.ARTICLE):
         return own_part
@@ -50,6 +57,20 @@ def story_part(
     if canonical != own_part.story_url and names_same_story(canonical, own_part.story_url):
         return own_part._replace(canonical=canonical)
     return own_part
+
+
+def _older_entries(url: str, found: FoundLinks, part_of: tuple[str, int] | None) -> str | None:
+    """A live blog may page by a cursor: its own address with a query that counts nothing."""
+    location, _, query = url.partition("?")
+    if not (found.pager and (found.is_live_blog or _LIVE.search(location))):
+        return None
+    if query and not part_of and found.canonical not in (None, url):
+        return None  # a link to one of its entries has led here
+    for direction in (Direction.NEXT_PAGE, Direction.NEXT):
+        for link in found.pager:
+            if link.label is direction and link.url != url and link.url.startswith(f"{location}?"):
+                return link.url
+    return None
 
 
 def _is_story(url: str) -> bool:

@@ -12,6 +12,7 @@ from newscrawl.extraction.body.paywall import is_cut_short
 from newscrawl.extraction.body.selection import Body, read_body
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.metadata import Metadata, read_metadata
+from newscrawl.extraction.live_blogs import LiveBlog, join_pages
 from newscrawl.extraction.page_type import page_type
 from newscrawl.extraction.render import Part, join_parts
 from newscrawl.records import Article, Page, PageType
@@ -21,7 +22,16 @@ from newscrawl.urls.clean import clean_url, story_id
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
 VERSION = "3"
 
-_INHERITED = ("title", "source", "authors", "language", "description", "image", "section")
+_INHERITED = (
+    "title",
+    "modified",
+    "source",
+    "authors",
+    "language",
+    "description",
+    "image",
+    "section",
+)
 
 
 class Reading(NamedTuple):
@@ -141,6 +151,7 @@ def _read(document: Document, known: _PageInfo) -> PageReading:
         title=metadata.title,
         published=metadata.published,
         published_from=metadata.published_from,
+        modified=metadata.modified,
         source=metadata.source,
         authors=metadata.authors,
         body="\n\n".join(body.paragraphs),
@@ -177,9 +188,11 @@ def _merged(articles: list[Article], parts: list[Part]) -> Article:
             lacking |= {"published": later.published, "published_from": later.published_from}
         extra = {name: value or later.extra.get(name) for name, value in story.extra.items()}
         story = replace(story, extra=extra, **lacking)
+    blogs = [LiveBlog.of(part.paragraphs) for part in parts]
+    paragraphs = join_pages(blogs) if blogs[0].entries else join_parts(parts)
     return replace(
         story,
-        body="\n\n".join(filter(None, join_parts(parts))),
+        body="\n\n".join(filter(None, paragraphs)),
         is_article=any(article.is_article for article in articles),
         paywalled=any(article.paywalled for article in articles),
     )

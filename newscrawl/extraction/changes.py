@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, time
 from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
 
 from newscrawl.dates.partial import PartialTime
 from newscrawl.extraction.article import Reading
 from newscrawl.extraction.edits import Edits, edits_between
 from newscrawl.extraction.fields.date_candidates import DateCandidate
+from newscrawl.extraction.live_blogs import with_earlier_entries
 from newscrawl.extraction.notices import is_note
 from newscrawl.extraction.same_story import (
     BRIEF,
@@ -34,6 +36,7 @@ _FEW_LINES = 2  # that an editor cuts
 _MOST_OF_IT = 0.8
 _CLOCK_DRIFT = 120  # seconds
 _STATED = ("json-ld", "meta", "template")
+_IN_TEASER = frozenset({"after_link", "in:teaser", "in:comment"})
 _NOT_THE_PAGES_OWN = ("relative", "updated", "feed", "url", None)
 
 
@@ -63,25 +66,24 @@ def compare_articles(old: Article, new: Article) -> Change:
 
 
 def _change(old: Snapshot, new: Snapshot) -> Change:
+    # The entries that have scrolled out of a live blog's sight stay in its text.
+    new.include(with_earlier_entries(new.article, old.article).body.split("\n\n"))
     edits = _edits(old, new)
-    pair = Pair(_copy(old, old), _copy(new, old))
-    if not old.article.is_article and new.article.is_article and (edits.added or not old.lines):
-        return Change.REVISED
-    if _kept(old, new) < CUT:
-        if _is_removed(old, new, pair):
-            return Change.REMOVED
-        if _is_another_story(old, new, pair):
-            return Change.OTHER
-        if old.article.is_article and _is_less(old, new, edits, pair):
-            return Change.LESS
-    if not (
-        any(edits) or _is_retitled(old, new) or _is_resigned(old, new) or _is_redated(old, new)
-    ):
+    is_redated = _is_redated(old, new)
+    if not (any(edits) or is_redated or _is_retitled(old, new) or _is_resigned(old, new)):
         return Change.SAME
+    pair = Pair(_copy(old, new, edits), _copy(new, old, edits))
+    if not old.article.is_article and new.article.is_article:
+        return Change.REVISED
+    kept = _kept(old, new, edits)
+    if kept <= _GONE and _is_removed(old, new, pair):
+        return Change.REMOVED
+    may_be_reused = kept < CUT or (any(edits) and is_redated)
+    if may_be_reused and _is_another_story(old, new, pair):
+        return Change.OTHER
     if old.article.is_article and _is_less(old, new, edits, pair):
         return Change.LESS
-    is_reused = _is_redated(old, new) and any(edits) and _is_another_story(old, new, pair)
-    return Change.OTHER if is_reused else Change.REVISED
+    return Change.REVISED
 
 
 def _edits(old: Snapshot, new: Snapshot) -> Edits:
@@ -92,13 +94,21 @@ def _edits(old: Snapshot, new: Snapshot) -> Edits:
     modified = new.article.modified
     if modified and PartialTime.from_iso(modified).earliest() > _fetched(old.article):
         return edits
-    return Edits([], [line for line in edits.added if is_note(line.text)])
+    return edits._replace(added=[line for line in edits.added if is_note(line.text)])
 
 
-def _copy(snapshot: Snapshot, old: Snapshot) -> Copy:
-    """Both are at one address, whatever each page calls its own."""
-    fields = asdict(snapshot.article) | {"url": old.article.url, "listed": snapshot.listed}
-    if snapshot.article.published_from == "updated":
+def _own_lines(snapshot: Snapshot, other: Snapshot, edits: Edits) -> list[Line]:
+    edited = {line.key for line in chain(edits.dropped, edits.added, *edits.reworded)}
+    return [line for line in snapshot.lines if line.key in edited or line.key in other.text]
+
+
+def _copy(snapshot: Snapshot, other: Snapshot, edits: Edits) -> Copy:
+    """The story without what rotates. Both are at one address, whatever each calls its own."""
+    fields = asdict(snapshot.article)
+    fields["url"] = min(snapshot.article.url or "", other.article.url or "")
+    fields["body"] = "\n\n".join(line.text for line in _own_lines(snapshot, other, edits))
+    fields["listed"] = snapshot.listed
+    if _own_time(snapshot) is None and fields["published_from"] not in ("feed", "url"):
         fields["published"] = None
     return Copy(fields)
 
@@ -107,15 +117,15 @@ def _size(lines: Sequence[Line]) -> int:
     return sum(len(line.key) for line in lines)
 
 
-def _kept(old: Snapshot, new: Snapshot) -> float:
-    """The share of the old body that the new pages still show."""
-    kept = [line for line in old.lines if line.key in new.text]
-    return _size(kept) / _size(old.lines) if _size(old.lines) else 1
+def _kept(old: Snapshot, new: Snapshot, edits: Edits) -> float:
+    """The share of the old text that the new pages still show, if in other words."""
+    size = _size(_own_lines(old, new, edits))
+    return 1 - _size(edits.dropped) / size if size else 0
 
 
 def _is_removed(old: Snapshot, new: Snapshot, pair: Pair) -> bool:
     notices = [text for text in new.removal_notices if text not in old.removal_notices]
-    kept = max(_kept(old, new), pair.shared_words / max(len(pair.first.words), 1))
+    kept = pair.shared_words / max(len(pair.first.words), 1)
     is_short = len(pair.second.words) <= _LONGEST_NOTICE or not new.article.is_article
     return bool(notices) and kept <= _GONE and is_short
 
@@ -123,6 +133,8 @@ def _is_removed(old: Snapshot, new: Snapshot, pair: Pair) -> bool:
 def _is_another_story(old: Snapshot, new: Snapshot, pair: Pair) -> bool:
     """A wall is unlike the story too, but has neither a time of its own nor much to say."""
     if not (old.article.is_article and new.article.is_article):
+        return False
+    if any(new.blog.holds(old.blog.entries)):
         return False
     is_whole = not new.article.paywalled and not is_teaser_of(pair.second, pair.first)
     is_own_text = len(pair.second.words) >= BRIEF and pair.second.is_about_its_title
@@ -136,7 +148,8 @@ def _is_another_story(old: Snapshot, new: Snapshot, pair: Pair) -> bool:
 def _is_less(old: Snapshot, new: Snapshot, edits: Edits, pair: Pair) -> bool:
     if not new.article.is_article:
         return True
-    lost = _size(edits.dropped) - _size(edits.added)
+    lost = sum(len(before.key) - len(after.key) for before, after in edits.reworded)
+    lost += _size(edits.dropped) - _size(edits.added)
     is_broken = (old.has_end_tags and not new.has_end_tags) or PageType.ERROR in new.kinds
     is_walled = new.article.paywalled and not old.article.paywalled
     lacks_parts = 0 < len(new.kinds) < len(old.kinds)
@@ -144,8 +157,8 @@ def _is_less(old: Snapshot, new: Snapshot, edits: Edits, pair: Pair) -> bool:
         return True
     if len(edits.dropped) > len(edits.added) and (is_walled or lacks_parts):
         return True
-    kept = 1 - lost / max(_size(old.lines), 1)
-    ends_early = bool(old.lines) and old.lines[-1].key not in new.text
+    kept, lines = _kept(old, new, edits), _own_lines(old, new, edits)
+    ends_early = bool(lines) and lines[-1].key not in new.text
     if lost > 0 and ends_early and _trails_off(new) and not _trails_off(old):
         return True
     if len(edits.dropped) <= _FEW_LINES and not ends_early and kept > _GONE:
@@ -155,7 +168,9 @@ def _is_less(old: Snapshot, new: Snapshot, edits: Edits, pair: Pair) -> bool:
     is_rewritten = sum(len(line.words) for line in edits.added) >= BRIEF and not is_walled
     if is_rewritten and pair.second.is_about_its_title:
         return False
-    return is_teaser_of(pair.second, pair.first) and (kept < CUT or _kept(old, new) < CUT)
+    return (
+        is_teaser_of(pair.second, pair.first) and min(kept, 1 - lost / max(_size(lines), 1)) < CUT
+    )
 
 
 def _trails_off(snapshot: Snapshot) -> bool:
@@ -171,11 +186,11 @@ def _is_retitled(old: Snapshot, new: Snapshot) -> bool:
 
 def _is_resigned(old: Snapshot, new: Snapshot) -> bool:
     """One theme shows a byline where another has none."""
-    before, after = set(old.article.authors), set(new.article.authors)
+    before, after = old.authors, new.authors
     if not (before and after) and (old.theme is None or old.theme != new.theme):
         return False
     if not old.kinds and old.article.extractor != new.article.extractor:
-        after &= before
+        after = after & before
     return any(
         plain(name).lower() not in f"{other.text}{other.stated}".lower()
         for names, other in ((before - after, new), (after - before, old))
@@ -184,7 +199,7 @@ def _is_resigned(old: Snapshot, new: Snapshot) -> bool:
 
 
 def _is_redated(old: Snapshot, new: Snapshot) -> bool:
-    before, after = _own_time(old.article), _own_time(new.article)
+    before, after = _own_time(old), _own_time(new)
     if not (before and after) or _agree(before, after):
         return False
     if old.article.published_from == new.article.published_from in _STATED:
@@ -192,11 +207,15 @@ def _is_redated(old: Snapshot, new: Snapshot) -> bool:
     return not (_has_time(new.dates, before) or _has_time(old.dates, after))
 
 
-def _own_time(article: Article) -> PartialTime | None:
-    """The time of publication, unless it is only that of the download."""
+def _own_time(snapshot: Snapshot) -> PartialTime | None:
+    """The time of publication, unless it is a teaser's, or only that of the download."""
+    article = snapshot.article
     if not article.published or article.published_from in _NOT_THE_PAGES_OWN:
         return None
     when = PartialTime.from_iso(article.published)
+    sources = [one for one in snapshot.dates if one.when.day == when.day]
+    if sources and all(one.features & _IN_TEASER for one in sources):
+        return None
     is_now = when.offset is not None and abs(when.earliest() - _fetched(article)) < _CLOCK_DRIFT
     return None if is_now else when
 

@@ -3,18 +3,21 @@
 from collections import Counter
 from difflib import SequenceMatcher
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
-from newscrawl.extraction.body.cues import has_cue
 from newscrawl.extraction.body.paywall import is_prompt
 from newscrawl.extraction.notices import is_counter, is_note, is_promotion
-from newscrawl.extraction.snapshot import Line, Snapshot
+from newscrawl.extraction.snapshot import Line, Snapshot, plain
 
 _DISTINCTIVE = 30  # characters: a shorter text may be part of another by chance
 _ALIKE = 0.6  # of two lines' words: one is the other, edited
 _MOST_COMPARED = 40  # lines on each side; so many changes leave no doubt
 _ON_TOPIC = 0.25  # of a line's terms that the rest of the story has too
-_SHORTEST_TERM = 5  # bytes
+_NEARLY_USUAL = 0.8  # of the share that the story's other lines have
+_SHORTEST_TERM = 5
+_FEWEST_TERMS = 5
+_MOST_ADVERTS = 2  # in a body whose markup is not known
 
 
 class Edits(NamedTuple):
@@ -22,11 +25,105 @@ class Edits(NamedTuple):
 
     dropped: list[Line]
     added: list[Line]
+    reworded: list[tuple[Line, Line]]
+
+
+class Text:
+    """One download's body beside the other download."""
+
+    def __init__(self, own: Snapshot, other: Snapshot) -> None:
+        self._own, self._other = own, other
+        self.missing = _missing(own, other)
+        keys = {line.key for line in self.missing}
+        self.lasting = [line for line in own.lines if line.key not in keys]
+        self.left_out = [Line(text) for text in own.outside if plain(text) not in other.blocks]
+        sizes = Counter[int | None]()
+        for line in own.lines:
+            sizes[line.home] += 0 if line.leads_away else len(line.key)
+        # One advert may chance to be on both pages, so a box of its own has to hold more.
+        homes = Counter(line.home for line in self.lasting if not line.leads_away)
+        self._homes = {one.home for one in self.lasting if homes[one.home] > one.is_boxed}
+        self._homes.update(home for home, _ in sizes.most_common(1))
+
+        story = (line for line in self.lasting if line.home in self._homes and not line.leads_away)
+        terms = list(map(_terms, [Line(own.article.title or ""), *story]))
+        self._topic = Counter(term for line in terms for term in line)
+        shares = [sum(self._topic[t] > 1 for t in line) / len(line) for line in terms if line]
+        self._least_share = max(_NEARLY_USUAL * median(shares or [0]), _ON_TOPIC)
+
+        times = {entry.time for entry in other.blog.entries}
+        entries = (entry for entry in own.blog.entries if entry.time not in times)
+        self._in_new_entries = {plain(text) for entry in entries for text in entry.paragraphs}
+
+    def is_on_topic(self, line: Line) -> bool:
+        terms = _terms(line)
+        return len(terms & self._topic.keys()) >= max(self._least_share * len(terms), 1)
+
+    def is_off_topic(self, line: Line) -> bool:
+        terms = _terms(line)
+        is_telling = len(terms) >= _FEWEST_TERMS and len(self.lasting) >= _FEWEST_TERMS
+        return is_telling and len(terms & self._topic.keys()) < self._least_share / 2 * len(terms)
+
+    def is_set_as_story(self, line: Line) -> bool:
+        if line.in_inset and self.is_off_topic(line):
+            return False
+        is_described = len(line.key) > _DISTINCTIVE and line.key[:_DISTINCTIVE] in self._own.stated
+        return is_described or (line.home in self._homes and not line.leads_away)
+
+    def is_own_edit(self, line: Line) -> bool:
+        """For a line that the other download has in nearly the same words, as with a new price."""
+        if is_promotion(line.text) or is_promotion(line.link_above):
+            return False
+        if is_note(line.text) or self.is_set_as_story(line) or self.is_on_topic(line):
+            return True
+        return not (line.is_boxed or line.leads_away or (line.in_inset and self.is_off_topic(line)))
+
+    def is_own(self, line: Line) -> bool:
+        """For a line that the other download has nothing like."""
+        if is_note(line.text):
+            return True
+        if is_promotion(line.text) or is_prompt(line.text):
+            return False
+        if line.key in self._in_new_entries:  # which look like insets, and may be on any topic
+            return True
+        if line.leads_away or (line.link_above and line.link_above not in self._other.text):
+            return False
+        if line.in_inset:
+            return self.is_set_as_story(line) and (not self.lasting or self.is_on_topic(line))
+        if line.home is None:
+            is_purged = self._other.kinds and not self._own.kinds
+            return not is_purged or len(self.missing) > _MOST_ADVERTS or self.is_on_topic(line)
+        return self.is_set_as_story(line) or (not line.is_boxed and self.is_on_topic(line))
 
 
 def edits_between(old: Snapshot, new: Snapshot) -> Edits:
-    dropped, added = _missing(old, new), _missing(new, old)
-    return Edits(_own(dropped, old, added, new), _own(added, new, dropped, old))
+    before, after = Text(old, new), Text(new, old)
+    pairs, dropped, added = _paired(before.missing, after.missing)
+    reworded = [
+        (line, rival)
+        for line, rival in pairs
+        if before.is_own_edit(line) and after.is_own_edit(rival)
+    ]
+    # The extractor may have left one of a line's two wordings out of the body.
+    pairs, dropped, _ = _paired(dropped, after.left_out)
+    reworded += (pair for pair in pairs if before.is_own_edit(pair[0]))
+    pairs, added, _ = _paired(added, before.left_out)
+    reworded += ((rival, line) for line, rival in pairs if after.is_own_edit(line))
+    return Edits(list(filter(before.is_own, dropped)), list(filter(after.is_own, added)), reworded)
+
+
+def _paired(
+    lines: list[Line], rivals: list[Line]
+) -> tuple[list[tuple[Line, Line]], list[Line], list[Line]]:
+    """The lines that have a rival in nearly the same words, and what is left of both."""
+    pairs, single, rivals = [], [], list(rivals)
+    for line in lines:
+        if rival := next((one for one in rivals[:_MOST_COMPARED] if _are_alike(line, one)), None):
+            rivals.remove(rival)
+            pairs.append((line, rival))
+        else:
+            single.append(line)
+    return pairs, single, rivals
 
 
 def _missing(one: Snapshot, other: Snapshot) -> list[Line]:
@@ -50,49 +147,15 @@ def _counts(line: Line) -> bool:
     return not line.is_cell and len(line.words) < 3
 
 
-def _own(lines: list[Line], one: Snapshot, rivals: list[Line], other: Snapshot) -> list[Line]:
-    """Those of the lines that are the story's. `rivals` are those that only the other has."""
-    keys = {line.key for line in lines}
-    lasting = [line for line in one.lines if line.key not in keys]
-    topic = _terms(Line(one.article.title or "")).union(*map(_terms, lasting))
-    settings = Counter[int | None]()
-    for line in lasting:
-        settings[line.setting] += len(line.key)
-
-    def is_on_topic(line: Line) -> bool:
-        terms = _terms(line)
-        return len(terms & topic) >= max(_ON_TOPIC * len(terms), 1)
-
-    def is_own(line: Line) -> bool:
-        if is_note(line.text) or _is_edited(line, rivals):
-            return True
-        if line.in_inset or is_promotion(line.text) or is_prompt(line.text):
-            return False
-        if line.link_above and (line.link_above not in other.text or not is_on_topic(line)):
-            return False
-        is_set_alike = line.setting is not None and (line.setting in settings or not lasting)
-        is_beside_link = line.link_below and line.link_below not in other.text
-        if line.has_link or is_beside_link or has_cue(line.text):
-            return (is_set_alike or line.setting is None) and is_on_topic(line)
-        return is_set_alike or is_on_topic(line)
-
-    return list(filter(is_own, lines))
+def _are_alike(one: Line, other: Line) -> bool:
+    if one.is_cell and other.is_cell and len(one.words) == len(other.words) < 3:
+        return True
+    matcher = SequenceMatcher(None, one.words, other.words)
+    return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
 
 
-def _is_edited(line: Line, rivals: list[Line]) -> bool:
-    """Whether the other download has this line in nearly the same words."""
-    for rival in rivals[:_MOST_COMPARED]:
-        if line.is_cell and rival.is_cell and not (line.in_inset or rival.in_inset):
-            return True
-        matcher = SequenceMatcher(None, line.words, rival.words)
-        if matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE:
-            return not (is_promotion(line.text) and is_promotion(rival.text))
-    return False
-
-
-def _terms(line: Line) -> set[bytes]:
+def _terms(line: Line) -> set[str]:
     """The stems of its longer words, and pairs of characters where there are no spaces."""
     words = [word.decode() for word in line.words]
     stems = {word[:6] for word in words if len(word) >= _SHORTEST_TERM}
-    pairs = {a + b for a, b in pairwise(words) if len(a) == len(b) == 1 and not a.isascii()}
-    return {term.encode() for term in stems | pairs}
+    return stems | {a + b for a, b in pairwise(words) if len(a + b) == 2 and not a.isascii()}

@@ -9,7 +9,7 @@ from newscrawl.text import any_of, width, word_lists
 
 _LONGEST_LABEL = 90
 _LONGEST_NOTICE = 1000
-_MOST_WORDS = 9  # of a counter or a time, with what it says
+_MOST_WORDS = 12  # of a counter or a time, with what it says
 _ANY_TIME = 1e9
 
 _WORDS = {name: "|".join(patterns) for name, patterns in word_lists(__file__).items()}

@@ -32,7 +32,7 @@ def paragraphs_of(blocks: Iterable[Block]) -> list[str]:
             text = _INVISIBLE.sub("", text).rstrip()
             if not text.strip("\u200c\u200d\u200e\u200f "):
                 continue
-        row = _data_row(block)
+        row = data_row(block)
         if row is not None and row is last_row:
             paragraphs[-1].append(text)
         else:
@@ -41,7 +41,7 @@ def paragraphs_of(blocks: Iterable[Block]) -> list[str]:
     return ["\t".join(cells) for cells in paragraphs]
 
 
-def _data_row(block: Block) -> Element | None:
+def data_row(block: Block) -> Element | None:
     """The table row in which this block is a whole, short cell."""
     cell = block.element
     if cell.tag not in ("td", "th") and cell.parent is not None:

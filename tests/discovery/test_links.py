@@ -340,3 +340,21 @@ def test_any_markup_can_be_read(pieces: list[str]) -> None:
 def test_the_canonical_link(head: str, path: str | None) -> None:
     found = canonical_on_own_domain(PageSource(head.encode()), "https://news.example/a/1")
     assert found == (path and f"https://news.example{path}")
+
+
+@pytest.mark.parametrize("label", ["Older entries", "Next", "Load older updates"])
+def test_a_live_blog_is_followed_by_its_cursor(label: str) -> None:
+    path = "/world/live/2024/may/03/storm-reaches-the-coast"
+    second, third = (f"{path}?page=with:block-{name}" for name in ("66a1", "65f0"))
+    assert place(path, anchors({second: label})) == (path, 1, [second], None)
+    found = find(anchors({path: "Previous", third: label}), second)
+    position = story_part(SITE + second, found, SCOPE, (SITE + path, 2))
+    assert position == (SITE + path, 2, {3: SITE + third}, None)
+
+
+def test_only_a_live_blog_has_older_entries() -> None:
+    path = "/world/storm-reaches-the-coast"
+    link = anchors({f"{path}?before=66a1": "Older posts"})
+    declared = '<script type="application/ld+json">{"@type": "LiveBlogPosting"}</script>'
+    assert not place(path, link).parts
+    assert place(path, declared + link).parts == [f"{path}?before=66a1"]

@@ -1,8 +1,7 @@
 """Chooses a story's text: the blocks that the model picks, or else what the page's data holds."""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -12,12 +11,13 @@ from newscrawl.extraction.body.cleanup import CLUE, is_plain, tidy
 from newscrawl.extraction.body.cues import MARK, Stated, has_cue, marks_of
 from newscrawl.extraction.body.embedded import Embedded, embedded_stories, paragraphs_in
 from newscrawl.extraction.body.features import BlockFeatures, Floats, Layout
+from newscrawl.extraction.body.live import shown_entries, timed_paragraphs, with_declared_entries
 from newscrawl.extraction.body.model import BodyModel, shipped_model
-from newscrawl.extraction.document import HEADINGS, Block, Document, Element
-from newscrawl.extraction.fields.context import CLOCK_ALONE, is_live_blog, is_prose
+from newscrawl.extraction.document import HEADINGS, Document, Element
+from newscrawl.extraction.fields.context import is_live_blog, is_prose
 from newscrawl.extraction.fields.metadata import Metadata
+from newscrawl.extraction.live_blogs import LiveBlog
 from newscrawl.extraction.regions import Region, Regions, entry_content
-from newscrawl.extraction.render import paragraphs_of
 from newscrawl.text import text_size
 
 THRESHOLD = 0.4
@@ -27,12 +27,6 @@ _SHORTEST_CAPTION = 25
 _SURE = 0.9
 _WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
-
-# Live blogs
-_FEWEST_ENTRIES = 4
-_DEEPEST_TIME = 5
-_LONGEST_TIME = 40
-_SHORTEST_HEADLINE = 25
 
 
 @dataclass(frozen=True)
@@ -52,9 +46,12 @@ def read_body(document: Document, metadata: Metadata, model: BodyModel | None = 
     embedded = _embedded_body(document, metadata, shown)
     if embedded is None and shown.size < _SHORTEST_CAPTION:
         embedded = _video_description(document, metadata)
-    if embedded is None:
-        return shown
-    return Body([text for text in embedded if text != metadata.title], [], 1)
+    body = shown
+    if embedded is not None and not LiveBlog.of(shown.paragraphs).entries:
+        body = Body([text for text in embedded if text != metadata.title], [], 1)
+    if is_live_blog(document):
+        return replace(body, paragraphs=with_declared_entries(body.paragraphs, metadata))
+    return body
 
 
 def features_of(document: Document, metadata: Metadata) -> BlockFeatures | None:
@@ -79,15 +76,16 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     chances[page.layout.candidates >= metadata.end] = 0
     regions = Regions(document, metadata.headline)
     likely, best = _likely(page.layout, chances, regions)
+    entries = []
     if metadata.headline is not None:
-        entries = _live_entries(document, range(metadata.headline + 1, metadata.end), regions)
-        likely = sorted({*likely, *entries})
+        entries = shown_entries(document, range(metadata.headline + 1, metadata.end), regions)
+        likely = sorted(set(likely).union(*(entry.text for entry in entries)))
     box = None
     if page.layout.size[likely].sum() < _BRIEF:
         box = entry_content(document, metadata.headline)
         likely = _within(box, likely, document) if box else likely
     chosen = tidy(likely, document, metadata)
-    return Body(paragraphs_of(document.blocks[index] for index in chosen), chosen, best, box)
+    return Body(timed_paragraphs(document.blocks, chosen, entries), chosen, best, box)
 
 
 def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int], float]:
@@ -174,56 +172,3 @@ def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> list[
     # Of one story in several forms, that which keeps its paragraphs is the best.
     best = max(own, key=lambda s: s.size * (1.3 if len(s.paragraphs) > 1 else 1), default=None)
     return best and best.paragraphs
-
-
-def _live_entries(document: Document, story: range, regions: Regions) -> list[int]:
-    """A live blog's text: a row of boxes that each have a time, and lead to no other story."""
-    blocks = document.blocks
-    is_declared = is_live_blog(document)
-    times = [
-        index
-        for index in story
-        if len(blocks[index].text) < _LONGEST_TIME
-        and (
-            CLOCK_ALONE.fullmatch(blocks[index].text)
-            or (is_declared and blocks[index].holder.tag == "time")
-        )
-    ]
-    if len(times) < _FEWEST_ENTRIES:
-        return []
-    rows: dict[tuple[Element, str], dict[Element, None]] = defaultdict(dict)
-    for index in times:
-        box = blocks[index].holder
-        for _ in range(_DEEPEST_TIME):
-            if (
-                box.parent is None
-                or box.start < story.start
-                or regions.of(index) is Region.COMMENTS
-            ):
-                break
-            rows[box.parent, box.tag][box] = None
-            box = box.parent
-    row = max(rows.values(), key=len, default={})
-    entries = [range(box.start, min(box.end, story.stop)) for box in row]
-    entries = [one for one in entries if not any(_is_teaser(blocks[index]) for index in one)]
-    if len(entries) < max(_FEWEST_ENTRIES, len(row) / 2):
-        return []
-    return [
-        index
-        for entry in entries
-        for index in entry
-        if _is_text(blocks[index]) and regions.of(index) is Region.CONTENT
-    ]
-
-
-def _is_teaser(block: Block) -> bool:
-    return block.link_share > 0.8 and block.linked > _SHORTEST_HEADLINE and block.element.tag != "p"
-
-
-def _is_text(block: Block) -> bool:
-    if block.link_share > 0.5 or block.holder.hidden or block.holder.tag == "time":
-        return False
-    if block.element.tag in HEADINGS:
-        return len(block.text) > _SHORTEST_HEADLINE
-    is_sentence = block.text.endswith((".", "!", "?", "。", '"', "”"))
-    return block.element.tag == "p" and is_sentence and not has_cue(block.text)

@@ -10,6 +10,7 @@ from newscrawl.extraction.fields.context import Context
 from newscrawl.extraction.fields.date_candidates import DateCandidate, DateReader
 from newscrawl.extraction.fields.image import lead_image
 from newscrawl.extraction.fields.language import declared_language, language_of
+from newscrawl.extraction.fields.modified import choose_modified
 from newscrawl.extraction.fields.outlets import SiteNames
 from newscrawl.extraction.fields.published import choose_published, date_candidates
 from newscrawl.extraction.fields.section import section_of
@@ -33,6 +34,7 @@ class Metadata:
     end: int  # of the story's blocks: another story may follow it
     published: str | None
     published_from: str | None
+    modified: str | None
     has_own_date: bool  # the page gives a time of publication, not only its address or a feed
     dates: list[DateCandidate]
     authors: list[str]
@@ -105,6 +107,7 @@ def read_metadata(
         end=len(page.context.blocks),
         published=published.iso,
         published_from=published.origin,
+        modified=choose_modified(dates, published.iso, zone_named(timezone)),
         has_own_date=published.origin != "updated"
         and any(
             one.origin not in ("url", "feed") and "updated" not in one.features for one in dates

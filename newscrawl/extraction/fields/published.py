@@ -40,7 +40,7 @@ def date_candidates(
     found += reader.candidate(hint, "feed", "feed")
     if url and (day := day_in_url(url)):
         found.append(DateCandidate(PartialTime(day), "url", {"url"}))
-    clocks: list[DateCandidate] = []  # these only tell the outlet's offset
+    clocks: list[DateCandidate] = []  # these only tell the outlet's offset, and of an update
     if not _are_unanimous(found) or reader.language == "zh":
         stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
         for area in context.areas():
@@ -50,8 +50,9 @@ def date_candidates(
                 break
         else:
             found += in_scripts(context, reader)
-    elif any(one.when.offset == 0 for one in found):
+    elif any(one.when.offset == 0 for one in found) or not any(map(_is_update, found)):
         clocks = _shown_in(next(context.areas()), context, reader)
+        found += filter(_is_update, clocks)
 
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
@@ -62,6 +63,10 @@ def date_candidates(
 
 def _shown_in(area: Area, context: Context, reader: DateReader) -> list[DateCandidate]:
     return [*in_elements(context, reader, area), *in_text(context, reader, area)]
+
+
+def _is_update(candidate: DateCandidate) -> bool:
+    return "updated" in candidate.features
 
 
 def _are_unanimous(found: list[DateCandidate]) -> bool:
@@ -100,7 +105,7 @@ def choose_published(candidates: list[DateCandidate], zone: tzinfo | None) -> Pu
         # The dateline picked the day; metadata of that day knows the second and the zone.
         exact = (one for one in first if {"stated", "clock"} <= one.features)
         best = next((one for one in exact if one.when.day == best.when.day), best)
-    when = _with_exact_time(_sharpen(best.when, first), first, zone)
+    when = _with_exact_time(sharpen(best.when, first), first, zone)
     return Published(when.placed_in(zone).iso(), best.origin)
 
 
@@ -213,7 +218,7 @@ def _compare(found: list[DateCandidate], url: str) -> None:
         )
 
 
-def _sharpen(when: PartialTime, others: list[DateCandidate]) -> PartialTime:
+def sharpen(when: PartialTime, others: list[DateCandidate]) -> PartialTime:
     """Take the hour and the offset from the candidates that agree and say more."""
     near = [one for one in others if one.features.isdisjoint(("zone:away", "after_link"))]
     timed = [one.when for one in near if "clock" in one.features and one.origin != "relative"]
