@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from operator import attrgetter
 
 from aiohttp import CookieJar
 from cachetools import LRUCache
@@ -22,21 +23,39 @@ _DOMAIN = re.compile(r";\s*domain\s*=[^;]*", re.I)
 _EPOCH = re.compile(r"(;\s*expires\s*=[^;]{0,30}70 00:00):00", re.I)
 
 
+class _Jar:
+    """aiohttp's jar, with its size. It returns each value exactly as the server wrote it."""
+
+    def __init__(self) -> None:
+        self._jar = CookieJar(unsafe=True, quote_cookie=False)  # "unsafe" admits IP addresses
+        self._as_written: dict[tuple[str, str], str] = {}  # aiohttp would remove quotes
+        self.size = _JAR_OVERHEAD
+
+    def matching(self, url: str) -> dict[str, str]:
+        cookies = self._jar.filter_cookies(URL(url, encoded=True))
+        return {name: self._as_written[name, cookie.value] for name, cookie in cookies.items()}
+
+    def update(self, url: str, set_cookies: list[str]) -> None:
+        self._jar.update_cookies_from_headers(set_cookies, URL(url, encoded=True))
+        self._as_written, self.size = {}, _JAR_OVERHEAD
+        for cookie in self._jar:
+            self._as_written[cookie.key, cookie.value] = cookie.coded_value
+            text = cookie.key + cookie.value + cookie["path"] + cookie["comment"]
+            self.size += _COOKIE_OVERHEAD + len(text)
+
+
 class Cookies:
     """One jar for each site and registered domain. The least recently used jar is dropped first."""
 
     def __init__(self, max_bytes: int = MAX_TOTAL_BYTES) -> None:
-        self._jars: LRUCache[tuple[str, str, bool], CookieJar] = LRUCache(max_bytes, _size)
+        self._jars: LRUCache[tuple[str, str, bool], _Jar] = LRUCache(max_bytes, attrgetter("size"))
 
     def for_request(self, url: str, site: Site) -> dict[str, str]:
         """The site file's cookies for the URL, and those that its server has set."""
         configured = site_cookies(url, site)
         if not (self._jars and (jar := self._jars.get(_jar_key(url, site)))):
             return configured
-        # aiohttp would add or remove quotes, and servers expect a value back as they wrote it.
-        as_written = {(cookie.key, cookie.value): cookie.coded_value for cookie in jar}
-        matching = jar.filter_cookies(URL(url, encoded=True))
-        cookies = {name: as_written[name, cookie.value] for name, cookie in matching.items()}
+        cookies = jar.matching(url)
         while sum(len(name) + len(value) + 3 for name, value in cookies.items()) > MAX_HEADER_BYTES:
             del cookies[next(iter(cookies))]
         return configured | cookies
@@ -49,9 +68,9 @@ class Cookies:
             return
         key = _jar_key(url, site)
         jar = self._jars.get(key)
-        if jar is None or _size(jar) > _MAX_JAR_BYTES:  # one site must not displace all others
-            jar = CookieJar(unsafe=True, quote_cookie=False)  # "unsafe" admits IP addresses
-        jar.update_cookies_from_headers(lines, URL(url, encoded=True))
+        if jar is None or jar.size > _MAX_JAR_BYTES:  # one site must not displace all others
+            jar = _Jar()
+        jar.update(url, lines)
         self._jars[key] = jar
 
 
@@ -63,8 +82,3 @@ def _jar_key(url: str, site: Site) -> tuple[str, str, bool]:
 def _normalised(line: str) -> str:
     """aiohttp matches a domain by its case, and takes an expiry at Unix time 0 for none."""
     return _EPOCH.sub(r"\1:01", _DOMAIN.sub(lambda found: found[0].lower(), line))
-
-
-def _size(jar: CookieJar) -> int:
-    texts = (cookie.key + cookie.value + cookie["path"] + cookie["comment"] for cookie in jar)
-    return _JAR_OVERHEAD + sum(_COOKIE_OVERHEAD + len(text) for text in texts)
