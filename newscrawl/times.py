@@ -24,6 +24,13 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
+def parse_interval(text: str) -> float:
+    """A bare number could mean minutes as well as seconds."""
+    if (seconds := _duration(text)) is None or seconds < 1:
+        raise UsageError(f"{text!r} is not an interval such as 15m or 1h, of at least a second")
+    return seconds
+
+
 def parse_ages(texts: Iterable[str]) -> tuple[float, ...]:
     return tuple(sorted(map(parse_duration, texts)))
 

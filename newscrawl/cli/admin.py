@@ -45,21 +45,23 @@ def requeue_command(
     dry_run: bool,
 ) -> None:
     """Queue failed URLs, or others, for the next harvest."""
-    from newscrawl.engine.admin import Choice, requeue
-    from newscrawl.store.records import Selection
+    from newscrawl.engine.admin import Requeue, requeue
 
     known = [reason.value for reason in Reason]
     for reason in reasons:
         if reason not in known:
             raise UsageError(f"there is no reason {reason!r}; {nearest(reason, known)}")
     now = time.time()
-    selection = Selection(
+    command = Requeue(
+        urls=urls,
         sites=sites,
         since=None if since is None else parse_since(since, now),
         until=None if until is None else parse_until(until, now),
+        reasons=frozenset(map(Reason, reasons)),
+        stored=stored,
+        dry_run=dry_run,
     )
-    choice = Choice(selection, urls, frozenset(map(Reason, reasons)), stored)
-    total = counted(run(requeue(settings, choice, dry_run=dry_run)), "URL")
+    total = counted(run(requeue(settings, command)), "URL")
     click.echo(f"Would requeue {total}." if dry_run else f"Requeued {total} for the next harvest.")
 
 

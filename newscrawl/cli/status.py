@@ -93,7 +93,7 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
         raise UsageError(
             f"there is no URL pool in {settings.folder}: check --data, or give --sites"
         )
-    answers = [ask(settings, spelling, known) for spelling in urls]
+    answers = [run(ask(settings, spelling, known)) for spelling in urls]
     answer = next((answer for answer in answers if answer.state != "unseen"), answers[-1])
     if answer.reason == "stored":
         run(add_extraction_result(settings, answer))

@@ -1,13 +1,16 @@
-"""Opens the pool of a store; outside a harvest, rebuilds, requeues, copies and erases."""
+"""Opens the pool of a store, and rebuilds, requeues, copies and erases."""
 
+import asyncio
 import contextlib
 import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from msgspec import Struct
+
+from newscrawl.engine.control import submit
 from newscrawl.engine.folder import hold, hold_pool
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.pool import admin
@@ -25,14 +28,18 @@ from newscrawl.store.store import Store
 from newscrawl.urls.clean import spellings, story_id
 
 _WAIT_FOR_WHY = 120
+_WAIT_FOR_HARVEST = 0.2  # to let go of the pool, before it is asked to run the command itself
+_URLS_PER_PAUSE = 200
 
 
 @contextlib.asynccontextmanager
-async def open_pool(folder: Path, store: Store) -> AsyncIterator[Frontier]:
+async def open_pool(
+    folder: Path, store: Store, wait: float = _WAIT_FOR_WHY
+) -> AsyncIterator[Frontier]:
     """The store's own pool. One that is lost, foreign or ahead of the store is refused."""
     path = folder / "pool"
     latest = next((harvest.number for harvest in await store.harvests(1)), 0)
-    with _opened(folder, store.identity) as frontier:
+    with _opened(folder, store.identity, wait) as frontier:
         if latest and not frontier.meta.harvest:
             raise NewscrawlError(
                 f"the store has been harvested into, but its pool is missing from {path}. "
@@ -75,14 +82,6 @@ async def rebuild_pool(settings: Settings) -> int:
     return pages
 
 
-async def erase_from_pool(
-    settings: Settings, sites: Collection[str], urls: Collection[str]
-) -> None:
-    if (settings.folder / "pool").is_dir():
-        with _opened(settings.folder, None) as frontier:
-            admin.erase(frontier, sites, urls, time.time())
-
-
 def pool_identity(folder: Path) -> str | None:
     """The identity of the store that the folder's pool belongs to, if it has a usable pool."""
     if not (folder / "pool").is_dir():
@@ -95,9 +94,9 @@ def pool_identity(folder: Path) -> str | None:
 
 
 @contextlib.contextmanager
-def _opened(folder: Path, identity: str | None) -> Iterator[Frontier]:
+def _opened(folder: Path, identity: str | None, wait: float = _WAIT_FOR_WHY) -> Iterator[Frontier]:
     with (
-        hold_pool(folder, _WAIT_FOR_WHY),
+        hold_pool(folder, wait),
         contextlib.closing(Frontier(folder / "pool", identity)) as frontier,
     ):
         yield frontier
@@ -120,50 +119,67 @@ def _is_queued_or_done(frontier: Frontier, url: str) -> bool:
     return seen is not None and seen.state in (State.QUEUED, State.DONE)
 
 
-class Choice(NamedTuple):
-    selection: Selection
-    urls: Sequence[str]
+class Requeue(Struct, tag=True, kw_only=True):
+    urls: tuple[str, ...]
+    sites: tuple[str, ...]
+    since: float | None
+    until: float | None
     reasons: frozenset[Reason]  # none: whatever failed
     stored: bool
+    dry_run: bool
 
     def includes(self, entry: Entry, seen: Seen) -> bool:
         if seen.reason not in self.reasons if self.reasons else seen.state is not State.FAILED:
             return False
-        since, until = self.selection.since, self.selection.until
+        since, until = self.since, self.until
         moment = entry.date if entry.date and seen.reason is Reason.TOO_OLD else seen.at
         return (since is None or moment >= int(since)) and (until is None or moment <= until)
 
 
-async def requeue(settings: Settings, choice: Choice, *, dry_run: bool) -> int:
+class EraseUrls(Struct, tag=True):
+    store: str  # its identity
+    urls: list[str]
+
+
+async def requeue(settings: Settings, command: Requeue) -> int:
     """Returns how many URLs were put back."""
-    total, now = 0, time.time()
-    async with contextlib.AsyncExitStack() as stack:
+
+    async def alone() -> AsyncIterator[int]:
         store = await open_store(settings)
-        stack.push_async_callback(store.close)
-        stack.enter_context(hold(settings.folder))
-        frontier = await stack.enter_async_context(open_pool(settings.folder, store))
-        for name in choice.selection.sites:
-            if name not in frontier.sites_by_name:
-                raise UsageError(
-                    f"there is no site {name!r}; {nearest(name, frontier.sites_by_name)}"
-                )
-        async for entry in _chosen(frontier, store, choice):
-            total += dry_run or admin.requeue(frontier, entry, now)
-        if not dry_run:
-            frontier.commit(sync=True)
+        try:
+            async with open_pool(settings.folder, store, wait=_WAIT_FOR_HARVEST) as frontier:
+                yield await requeue_in(frontier, store, command)
+        finally:
+            await store.close()
+
+    return sum([count async for count in submit(settings.folder, command, int, alone)])
+
+
+async def requeue_in(frontier: Frontier, store: Store, command: Requeue) -> int:
+    for name in command.sites:
+        if name not in frontier.sites_by_name:
+            raise UsageError(f"there is no site {name!r}; {nearest(name, frontier.sites_by_name)}")
+    total, now = 0, time.time()
+    async for entry in _chosen(frontier, store, command):
+        total += command.dry_run or admin.requeue(frontier, entry, now)
+    if not command.dry_run:
+        frontier.commit(sync=True)
     return total
 
 
-async def _chosen(frontier: Frontier, store: Store, choice: Choice) -> AsyncIterator[Entry]:
-    if choice.urls:
-        for entry in [_named(frontier, url) for url in choice.urls]:
+async def _chosen(frontier: Frontier, store: Store, command: Requeue) -> AsyncIterator[Entry]:
+    if command.urls:
+        for entry in [_named(frontier, url) for url in command.urls]:
             yield entry
         return
-    for entry, seen in admin.deferred_urls(frontier, choice.selection.sites):
-        if choice.includes(entry, seen):
+    for number, (entry, seen) in enumerate(admin.deferred_urls(frontier, command.sites), 1):
+        if command.includes(entry, seen):
             yield entry
-    if choice.stored or Reason.STORED in choice.reasons:
-        async for page in store.page_entries(choice.selection):
+        if number % _URLS_PER_PAUSE == 0:
+            await asyncio.sleep(0)  # a harvest may be running
+    if command.stored or Reason.STORED in command.reasons:
+        selection = Selection(sites=command.sites, since=command.since, until=command.until)
+        async for page in store.page_entries(selection):
             yield Entry(page.final_url, frontier.site(page.site).id, Kind.ARTICLE, Tier.FRESH)
 
 
@@ -238,12 +254,22 @@ async def stored_spelling(store: Store, typed: str) -> str:
 async def erase_data(
     store: Store, settings: Settings, sites: Sequence[str], urls: Sequence[str], *, dry_run: bool
 ) -> Erasure:
-    """Erase sites and stories from the store and from its pool."""
-    needs_lock = settings.folder.is_dir() and not dry_run
-    with hold(settings.folder) if needs_lock else contextlib.nullcontext():
+    """Erase sites and stories from the store and from its pool. Only a site needs the lock."""
+    folder = settings.folder
+    with hold(folder) if sites and folder.is_dir() and not dry_run else contextlib.nullcontext():
         erasure = await plan_erasure(store, sites, urls)
-        if not dry_run:
-            await erase(store, erasure)
-            if pool_identity(settings.folder) == store.identity:
-                await erase_from_pool(settings, erasure.sites, erasure.urls)
+        if dry_run:
+            return erasure
+        await erase(store, erasure)
+
+        async def alone() -> AsyncIterator[None]:
+            with _opened(folder, None, _WAIT_FOR_HARVEST) as frontier:
+                if frontier.meta.identity == store.identity:
+                    admin.erase(frontier, erasure.sites, erasure.urls, time.time())
+            yield None
+
+        if (folder / "pool").is_dir():
+            command = EraseUrls(store.identity, list(erasure.urls))
+            async for _ in submit(folder, command, type(None), alone):
+                pass
     return erasure

@@ -84,6 +84,7 @@ class ExtractionJob:
         self.backlog = 0  # unextracted stories, as far as `follow` knows
         self._store = store
         self._outage = settings.store.outage
+        self._first: list[str] = []
         self._in_progress: set[str] = set()
         self._unreadable: set[str] = set()  # the store cannot record these, so it offers them again
 
@@ -93,6 +94,11 @@ class ExtractionJob:
         while await self.commit(self._unextracted(drain), refresh=False):
             pass
         self.backlog = 0
+
+    def put_first(self, story: str) -> None:
+        """Have a story that was just stored go before any backlog."""
+        if self.backlog > len(self._in_progress):
+            self._first.append(story)
 
     async def commit(self, batches: Batches, *, refresh: bool = True) -> int:
         """Extract the stories and store the results. Returns how many there were.
@@ -179,8 +185,10 @@ class ExtractionJob:
             most = _BATCH * max(await self.extractors.capacity(), 1)
             without = self._in_progress | self._unreadable
             ids = await self._retry(partial(self._store.unextracted, most, without))
-            self._in_progress.update(ids)
             caught_up = len(ids) < most
+            first, self._first = self._first, []
+            ids = list(dict.fromkeys([*(key for key in first if key not in without), *ids]))
+            self._in_progress.update(ids)
             if caught_up:
                 self.backlog = len(self._in_progress)
             elif time.monotonic() - recounted >= _RECOUNT_SECONDS:

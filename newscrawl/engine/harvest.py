@@ -6,20 +6,21 @@ import math
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from newscrawl.delivery.runner import Pipelines
-from newscrawl.engine.admin import open_pool
+from newscrawl.engine.admin import EraseUrls, Requeue, open_pool, requeue_in
+from newscrawl.engine.control import serving
 from newscrawl.engine.downloader_group import DownloaderGroup
 from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.engine.stats import Stats
-from newscrawl.engine.why import answering
+from newscrawl.engine.why import Why
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.connections import fit_open_files
-from newscrawl.pool.admin import Explanation, explain
+from newscrawl.pool.admin import explain
 from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
@@ -43,6 +44,8 @@ DRAINED = 500  # and below which it may move back
 # Another process costs a second of CPU and starts with empty caches: a brief rush won't repay it.
 LONG_QUEUE, LONG_RUN = 5000, 15  # URLs, seconds
 _SATURATED, _IDLE = 0.85, 0.4  # shares of a core
+
+Command = Why | Requeue | EraseUrls  # what other processes may ask of a running harvest
 
 
 @dataclass(frozen=True)
@@ -94,18 +97,25 @@ async def harvest(
             seconds=plan.seconds or math.inf,
         )
 
-        def why(url: str) -> Explanation:
-            answer = explain(frontier, url, (), settings.scope.strictness)
-            answer.state = "fetching" if pool.is_fetching(url) else answer.state
-            return answer
+        async def run_command(command: Command) -> AsyncIterator[object]:
+            match command:
+                case Why(url):
+                    answer = explain(frontier, url, (), settings.scope.strictness)
+                    answer.state = "fetching" if pool.is_fetching(url) else answer.state
+                    yield answer
+                case Requeue():
+                    yield await requeue_in(frontier, store, command)
+                case EraseUrls(store.identity, urls):
+                    pool.erase(urls, time.time())
 
         extraction = None
         if plan.extract:
             remember = partial(store.profiles, sites, remember=True)
             profiles = await retry_outage(remember, settings.store.outage)
             extraction = ExtractionJob(store, settings, profiles, runtime)
+            pool.on_urgent = extraction.put_first
         stats = Stats(store, settings, frontier, pool, now, notes, on_progress)
-        async with answering(settings.folder, why):
+        async with serving(settings.folder, Command, run_command):
             await stats.open()
             run = _Run(settings, store, runtime, plan, frontier, pool, extraction, stats, stop)
             return await run.complete()
@@ -193,6 +203,7 @@ class _Run:
                 return "page_limit"
             if now >= deadline:
                 return "time_limit"
+            pool.poll(now)
             if self._short_of_disk_since is None:
                 self._downloaders.fill(now, self._concurrency, pages_left - len(pool.leased))
             due = pool.next_due()

@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import math
 import signal
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,9 +17,11 @@ from newscrawl.engine.extraction_job import extraction_failure
 from newscrawl.engine.harvest import Plan, Result, harvest
 from newscrawl.errors import UsageError
 from newscrawl.fetch.downloaders import check_downloaders
+from newscrawl.pool.seeding import poll_interval
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.settings import Settings
 from newscrawl.sites.load import Loaded
+from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.store import Store
@@ -72,22 +75,57 @@ async def harvests(
         longest_wait = min(settings.harvest.patience, max(shortest, settings.fetch.retry_delay))
         limits = structs.replace(settings.harvest, patience=longest_wait)
         per_round = structs.replace(settings, harvest=limits)
+        schedule = _Schedule()
         while not stop.is_set() and (left := deadline - time.time()) > 0:
-            round = replace(plan, seconds=min(left, max(_ROUNDS_PER_BACKFILL * interval, 60)))
+            seconds = min(left, max(_ROUNDS_PER_BACKFILL * interval, 60))
+            round = replace(plan, sites=schedule.take(plan.sites), seconds=seconds)
             result = await run(per_round, round)
             yield result
             if plan.max_pages:
                 if result.harvest.stored >= plan.max_pages:
                     return
                 plan = replace(plan, max_pages=plan.max_pages - result.harvest.stored)
-            pause = shortest if result.harvest.stored else min(pause + shortest, interval)
-            with contextlib.suppress(TimeoutError):
-                wait = 0 if result.harvest.ended == "time_limit" else pause
-                await asyncio.wait_for(stop.wait(), min(wait, deadline - time.time()))
-            try:
-                plan = _with_sites(plan, load, settings)
-            except UsageError as error:
-                log.warning("Keeping the sites as they were: %s", error)
+            if any(not site.every for site in round.sites):
+                pause = shortest if result.harvest.stored else min(pause + shortest, interval)
+                schedule.rest(0 if result.harvest.ended == "time_limit" else pause)
+            while not stop.is_set() and time.time() < deadline:
+                wait = min(schedule.next_due(plan.sites), deadline) - time.time()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), min(wait, interval))
+                try:
+                    plan = _with_sites(plan, load, settings)
+                except UsageError as error:
+                    log.warning("Keeping the sites as they were: %s", error)
+                if schedule.next_due(plan.sites) <= time.time():
+                    break
+
+
+class _Schedule:
+    """When each site is due under `--forever`: by its `every`, or else with all the others."""
+
+    def __init__(self) -> None:
+        self._others = 0.0
+        self._started: dict[str, float] = {}
+
+    def take(self, sites: Sequence[Site]) -> list[Site]:
+        """The sites of a round. One with `every` joins the others' round, which may last long."""
+        now = time.time()
+        due = [site for site in sites if self._due(site) <= now]
+        if any(not site.every for site in due):
+            due = list(sites)
+        self._started.update((site.name, now) for site in due)
+        return due
+
+    def rest(self, seconds: float) -> None:
+        self._others = time.time() + seconds
+
+    def next_due(self, sites: Sequence[Site]) -> float:
+        return min(map(self._due, sites), default=math.inf)
+
+    def _due(self, site: Site) -> float:
+        if site.every:
+            return self._started.get(site.name, 0) + poll_interval(site.every)
+        return self._others
 
 
 async def _check_extraction(result: Result, store: Store, outage: float) -> None:

@@ -36,7 +36,7 @@ class Checks:
         self._retries = retries
         self._feed_dates = FeedDates(frontier)
         self._fetching = fetching
-        self._banned = banned
+        self.banned = set(banned)  # story ids
 
     def sets_aside(self, run: SiteRun, entry: Entry, now: float) -> bool:
         """Move the entry out of the way if it is not to be fetched now, and say so."""
@@ -77,7 +77,7 @@ class Checks:
         return True
 
     def is_banned(self, url: str) -> bool:
-        return bool(self._banned) and story_id(url) in self._banned
+        return bool(self.banned) and story_id(url) in self.banned
 
     def follow(self, run: SiteRun, entry: Entry, location: str, status: int, now: float) -> None:
         """Move the entry to the front of its next hop's queue. It stays open until the end."""

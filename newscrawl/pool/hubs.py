@@ -43,7 +43,7 @@ class Hubs:
         hub = self._exploration.hub(run, entry.url) or Hub(entry.url, kind, 1, page=entry.page)
         if outcome.reason is Reason.NOT_MODIFIED:
             self._exploration.waste(run, entry)
-            hub.level += 1
+            hub.level += not entry.is_poll
             hub.unchanged += 1
             if hub.kind is Kind.FEED:
                 run.coverage.note_unchanged_feed()
@@ -65,12 +65,12 @@ class Hubs:
             trusted = entry.start or (entry.page == 1 if is_feed else hub.level == 0 and hub.proven)
             trust = Trust.FULL if trusted and kind is not Kind.SITEMAP else Trust.DATED
             page_links = self._admit(run, entry, outcome, Trust.NONE if mistaken else trust)
-            if not mistaken:
-                self._rate(run, entry, hub, page_links)
-            elif page_links.to_sample:
-                hub.level = LAST_LEVEL  # until one of its links proves fresh
-            else:
+            if mistaken and not page_links.to_sample:
                 return
+            if mistaken:
+                hub.level = LAST_LEVEL  # until one of its links proves fresh
+            elif page_links.queued or not entry.is_poll:
+                self._rate(run, entry, hub, page_links)
         hub.level = min(hub.level, LAST_LEVEL)
         hub.proven &= hub.menu or hub.level < _UNPROVEN_LEVEL
         hub.visited, hub.visited_at = self._frontier.meta.harvest, now
@@ -114,7 +114,10 @@ class Hubs:
             else:
                 page_links.add(link, owner)
         page_links.add_sitemaps(sitemaps)
-        if next_page:
+        if next_page and entry.is_poll:
+            if 2 * page_links.queued > page_links.articles:
+                page_links.add_next_page(next_page, True)
+        elif next_page:
             follow = self._promises_more(run, entry, page_links, outcome.links, next_page)
             page_links.add_next_page(next_page, follow and trust is not Trust.NONE)
         if entry.start and entry.kind is Kind.HUB and not run.has_feed:
@@ -122,6 +125,9 @@ class Hubs:
                 if run.scope.refusal(link.url, link.kind) is None:
                     page_links.add_source(link, run, pinned=False)
         page_links.close()
+        if entry.is_poll:
+            run.coverage.note_polled(page_links.recent)
+            return page_links
         self._note_reach(run, entry, page_links, outcome.links, next_page)
         run.downloads.article_links += page_links.articles
         if entry.kind in LISTINGS:

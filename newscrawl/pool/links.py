@@ -439,7 +439,8 @@ class PageLinks:
             return True
         if seen.state is State.QUEUED:
             return self._is_queued_behind(seen, tier)
-        return seen.state is not State.RETRYING and seen.ended < self._frontier.meta.harvest
+        is_stale = self._source.is_poll and seen.at < int(self._run.polled)
+        return seen.state is not State.RETRYING and (is_stale or seen.ended < self._run.harvest)
 
     def _is_queued_behind(self, seen: Seen, tier: Tier) -> bool:
         if seen.state is not State.QUEUED or seen.place in self._frontier.leased:
@@ -459,6 +460,7 @@ class PageLinks:
         self._id = self._id or self._frontier.number(2)  # the second is for a sitemap's other end
         entry = Entry(link.url, run.id, link.kind, tier, self._id, link.date, link.published)
         entry.guess, entry.headline = link.guess, link.headline if link.published else 0
+        entry.is_poll = self._source.is_poll and link.kind is not Kind.ARTICLE
         if link.kind is Kind.SITEMAP:
             entry.depth = self._source.depth + 1
         return entry

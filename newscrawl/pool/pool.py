@@ -1,11 +1,12 @@
 """The UrlPool of one harvest: add, take, finish."""
 
+import heapq
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from newscrawl.pool import pace, retry_rules
+from newscrawl.pool import admin, pace, retry_rules
 from newscrawl.pool.checks import Checks
 from newscrawl.pool.exploration import Exploration
 from newscrawl.pool.frontier import Frontier, key_of
@@ -22,7 +23,7 @@ from newscrawl.pool.robots import RobotsCache, is_blocked_for_good, other_scheme
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.scheduler import Host, Scheduler, Turns
 from newscrawl.pool.schema import Entry, HostRecord, Tier
-from newscrawl.pool.seeding import open_site
+from newscrawl.pool.seeding import open_site, poll_interval, poll_site
 from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import (
     HOST_ERRORS,
@@ -39,7 +40,7 @@ from newscrawl.records import (
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.times import parse_ages
-from newscrawl.urls.clean import domain_of, host_of
+from newscrawl.urls.clean import domain_of, host_of, story_id
 
 _SKIPS_PER_TAKE = 200  # of one host, so that a long run of blocked_attempts holds up no other
 _SLOW_DOWNLOADER_ALLOWANCE = 3600  # a browser or a program has a queue of its own
@@ -87,6 +88,8 @@ class UrlPool:
         self._numbers = itertools.count(1)
         self._leases: dict[int, Lease] = {}
         self._fetching: dict[bytes, int] = {}
+        self._polls: list[tuple[float, int, float]] = []  # a heap of due time, site and interval
+        self.on_urgent: Callable[[str], None] = lambda story: None  # for the sites with `every`
         self.stored = 0
         self.hosts: dict[str, Host] = {}
         self.runs: dict[int, SiteRun] = {}
@@ -98,6 +101,9 @@ class UrlPool:
                 settings.harvest.revisit if site.revisit is None else site.revisit
             )
             self.runs[run.id] = run
+            if site.every:
+                wait = poll_interval(site.every)
+                heapq.heappush(self._polls, (now + wait, run.id, wait))
 
         self._scheduler = Scheduler(settings.fetch, now, seconds)
         self._turns = Turns(frontier, self._scheduler.offer)
@@ -145,6 +151,19 @@ class UrlPool:
                 page_links.add(link, run)
         page_links.close()
         self._frontier.commit()
+
+    def poll(self, now: float) -> None:
+        """Read the sources of the sites whose `every` has passed once more."""
+        while self._polls and self._polls[0][0] <= now:
+            _, site, wait = heapq.heappop(self._polls)
+            heapq.heappush(self._polls, (now + wait, site, wait))
+            self.runs[site].polled = now
+            poll_site(self._frontier, self.runs[site])
+
+    def erase(self, urls: Collection[str], now: float) -> None:
+        """The store has erased these stories. It refuses the page of one that is on its way."""
+        self._checks.banned.update(map(story_id, urls))
+        admin.erase(self._frontier, (), [url for url in urls if not self.is_fetching(url)], now)
 
     def take(self, limit: int, now: float, downloader: str = "") -> list[Request]:
         """Lease up to `limit` requests for one downloader's hosts, the most urgent first."""
@@ -201,6 +220,8 @@ class UrlPool:
         elif reason in SUCCESSES:
             self.stored += reason is Reason.STORED
             self._results.record(run, entry, outcome, now)
+            if run.site.every and outcome.story_url and entry.tier is Tier.FRESH:
+                self.on_urgent(story_id(outcome.story_url))
         elif reason is Reason.REDIRECT and outcome.location:
             self._checks.follow(run, entry, outcome.location, outcome.status, now)
             if entry.start and host and entry.target == outcome.location:

@@ -99,6 +99,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     resampled: bool = False  # sampling had given it up
     headline: int = 0  # a checksum of its title in a feed
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
+    is_poll: bool = False  # a listing that is read once more in one harvest, for what is new
     revisit: Cause | None = None  # such an entry is never stored
 
     @property

@@ -13,9 +13,11 @@ from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.schema import Entry, Hub, Rank, State, Tier, Until
 from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Link, Reason
+from newscrawl.times import parse_duration
 from newscrawl.urls.clean import path_of
 from newscrawl.urls.patterns import is_endless
 
+_POLL_SHARE = 0.75
 _REREAD_PAGES = 5  # later pages of a listing are reached only through the page before
 
 
@@ -55,6 +57,27 @@ def open_site(
     without_secrets = replace(site, headers={}, cookies={}, proxy=None, templates=())
     frontier.definitions.put(run.id.to_bytes(4), without_secrets)
     frontier.commit_if_large()
+
+
+def poll_interval(every: str) -> float:
+    """A story that just misses one reading must still be exported within `every`."""
+    return parse_duration(every) * _POLL_SHARE
+
+
+def poll_site(frontier: Frontier, run: SiteRun) -> None:
+    """Queue the listings that bring its new stories, and its fresh stories that have failed."""
+    frontier.commit()  # a scan sees only what is committed
+    hubs = (hub for _, hub in frontier.hubs.scan(run.id.to_bytes(4)))
+    entries = [_entry_of(run, hub) for hub in hubs if hub.pinned or (hub.level, hub.page) == (0, 1)]
+    starts = [Entry(url, run.id, Kind.HUB, Tier.SOURCES, start=True) for url in run.site.start]
+    for entry in starts + entries:
+        seen = frontier.seen(entry.url)
+        if seen and seen.state in (State.DONE, State.FAILED):
+            entry.is_poll = True
+            frontier.queue(entry, 0)
+    for entry in frontier.deferred(Until.NEXT_TRY, run.id):
+        if entry.tier is Tier.FRESH:
+            _put_back(frontier, run, entry, run.polled)
 
 
 def wake_hubs(frontier: Frontier, run: SiteRun) -> None:
@@ -98,16 +121,20 @@ def fetch_again(frontier: Frontier, run: SiteRun, urls: Iterable[str]) -> None:
 
 def put_back(frontier: Frontier, run: SiteRun, until: Until) -> None:
     for entry in frontier.deferred(until, run.id):
-        seen = frontier.seen(entry.url)
-        if seen and retry_rules.is_resting(entry, seen.at, run.started):
-            continue
-        entry.tries, entry.blocked_attempts, entry.paid = 0, 0, False
-        entry.start = False  # start URLs are queued afresh, so a former one is no longer special
-        rank = (
-            Rank.SAMPLE if entry.tier is Tier.EXPLORE else newest_first(entry.date or run.started)
-        )
-        frontier.queue(entry, rank)
-        frontier.commit_if_large()
+        _put_back(frontier, run, entry, run.started)
+
+
+def _put_back(frontier: Frontier, run: SiteRun, entry: Entry, now: float) -> None:
+    seen = frontier.seen(entry.url)
+    if seen and retry_rules.is_resting(entry, seen.at, now):
+        return
+    if seen and seen.state is State.RETRYING and run.polled:
+        return  # this harvest has it in hand
+    entry.tries, entry.blocked_attempts, entry.paid = 0, 0, False
+    entry.start = entry.is_poll = False  # start URLs are queued afresh
+    rank = Rank.SAMPLE if entry.tier is Tier.EXPLORE else newest_first(entry.date or now)
+    frontier.queue(entry, rank)
+    frontier.commit_if_large()
 
 
 def _release_old(frontier: Frontier, sampler: Sampler, run: SiteRun) -> None:

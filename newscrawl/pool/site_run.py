@@ -45,6 +45,7 @@ class SiteRun:
     signals: Counter[str] = field(default_factory=Counter)  # of change, by hint
     # By the hashes of tracked stories that are listed: whether the listings call them unchanged.
     still_listed: dict[int, bool | None] = field(default_factory=dict)
+    polled: float = 0  # when its sources were last queued once more, for its `every`
     has_feed: bool = False
     spare_feeds: list[Link] = field(default_factory=list)
     coverage: Coverage = field(default_factory=Coverage)

@@ -42,3 +42,4 @@ class Site(Struct, frozen=True):
     templates: tuple[Template, ...] = ()
     bare: tuple[str, ...] = ()  # start URLs given without a scheme: HTTPS first, then HTTP
     revisit: tuple[str, ...] | None = None
+    every: str | None = None

@@ -26,7 +26,7 @@ from newscrawl.sites.values import (
     read_address,
     read_domain,
 )
-from newscrawl.times import parse_ages, parse_since
+from newscrawl.times import parse_ages, parse_interval, parse_since
 
 _LISTS = ("start", "domains", "channels", "exclude", "middleware")
 _TEMPLATE_KEYS = ("channel", "title", "published", "source", "authors", "body")
@@ -49,6 +49,7 @@ class _SiteFile(Struct, kw_only=True):
     exclude: list[str] = []
     priority: Priority = 5
     since: str | None = None
+    every: str | None = None
     revisit: list[str] | None = None
     downloader: str = "http"
     parser: str | None = None
@@ -73,6 +74,7 @@ def read_site_file(path: Path) -> Site:
 
     starts = each("start", _required(read_address, "a web address"), *file.start)
     each("since", lambda text: parse_since(text, 0), file.since)
+    each("every", parse_interval, file.every)
     each("revisit", parse_ages, file.revisit)
     if file.proxy is not None:
         check_proxy(file.proxy, f"{path}: proxy")
@@ -88,6 +90,7 @@ def read_site_file(path: Path) -> Site:
         exclude=tuple(file.exclude),
         priority=file.priority,
         since=file.since,
+        every=file.every,
         revisit=None if file.revisit is None else tuple(file.revisit),
         downloader=file.downloader,
         parser=file.parser,

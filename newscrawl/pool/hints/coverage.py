@@ -59,6 +59,9 @@ class Coverage:
         if next_page and not is_last:
             self._earlier_pages[next_page] = so_far
 
+    def note_polled(self, stories: Collection[int]) -> None:
+        self._on_start_pages.update(stories)
+
     def note_fresh(self, url: str) -> None:
         story = hash(url)
         is_listed = story in self._in_feeds or story in self._on_start_pages
