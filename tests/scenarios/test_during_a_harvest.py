@@ -1,9 +1,12 @@
 """What goes on while a long harvest runs: sites with `every`, `requeue`, erasures, a new list."""
 
 import asyncio
+import contextlib
 import signal
 
+import newscrawl
 from newscrawl.demo.server import Reply, Server
+from newscrawl.errors import NewscrawlError
 from tests.support.command import Crawler
 from tests.support.scripted import headline, hub, rss, scripted_site, story
 
@@ -12,18 +15,23 @@ FEED = '<link rel="alternate" type="application/rss+xml" href="/rss">'
 
 def publish(site, count, *, feed=True):
     paths = [f"/news/{60146000 + n}.html" for n in range(count)][::-1]
-    site.pages |= {path: story(path) for path in paths}
+    site.pages |= {path: lambda _, path=path: story(path) for path in paths}
     site.pages |= {"/": hub([], head=FEED), "/rss": rss(paths)} if feed else {"/": hub(paths)}
     return paths
 
 
 async def exported(crawler, site, path):
-    for _ in range(80):
-        result = await crawler.run("export", "--site", site, codes=(0, 1, 2))
-        if headline(path) in result.stdout:
-            return
-        await asyncio.sleep(0.3)
-    raise AssertionError(f"{path} is not exported")
+    def titles():
+        with (
+            contextlib.suppress(NewscrawlError),
+            newscrawl.open(crawler.folder / "data") as archive,
+        ):
+            return [article.title for article in archive.articles(site=site)]
+        return []
+
+    async with asyncio.timeout(90):
+        while headline(path) not in await asyncio.to_thread(titles):
+            await asyncio.sleep(0.2)
 
 
 async def test_a_backfill_holds_up_nothing(tmp_path):
