@@ -13,6 +13,7 @@ from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.extraction.article import Reading, extract_story, extractor_version
 from newscrawl.extraction.changes import Change, compare, compare_articles
+from newscrawl.extraction.live_blogs import with_earlier_entries
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
@@ -59,6 +60,8 @@ class StoryExtractor:
         site, info = self._sites.get(story.site), self.info(story)
         try:
             change, (article, hits, misses) = await self._compare(story, site)
+            if story.article and change is not Change.OTHER:
+                article = with_earlier_entries(article, story.article)
             first = story.pages[0]
             head = head_of(first.content, first.headers.get("content-type", ""))
             result = Extracted(

@@ -36,6 +36,7 @@ class Story(Struct, frozen=True):
     more: bool = False  # further downloads wait, behind whatever `pages` holds
     # Where `pages` holds a further download: the story's own pages, or if purged its article.
     earlier: list[Page] | Article | None = None
+    article: Article | None = None  # as it is stored: a live blog may hold more than its pages
 
 
 class Extracted(Struct, frozen=True):

@@ -159,17 +159,18 @@ class Store:
             for row in parts
         }
         pages = {row.id: page for row, page in await self.page_store.load(list(rows.values()))}
-        purged = await self.results(list(compared.keys() - earlier.keys()))
+        results = await self.results([s.story.id for s in stored if s.story.digest])
 
         def loaded(parts: list[PageRow]) -> list[Page]:
             return [pages[row.id] for row in parts if row.id in pages]
 
         def story_of(stored: StoryPages) -> Story:
             story, key = stored.story, stored.story.id
-            before = purged[key].article if key in purged else loaded(earlier.get(key, [])) or None
-            return Story(
-                key, story.site, story.generation, loaded(stored.parts), stored.has_more, before
-            )
+            article = results[key].article if key in results else None
+            is_purged = key in compared and key not in earlier
+            before = article if is_purged else loaded(earlier.get(key, [])) or None
+            parts = loaded(stored.parts)
+            return Story(key, story.site, story.generation, parts, stored.has_more, before, article)
 
         return [story for story in map(story_of, stored) if story.pages]
 

@@ -1,5 +1,6 @@
 """What further downloads do to a story: from HTML through the real extractor, on both back ends."""
 
+import json
 import re
 from collections import Counter
 from dataclasses import asdict, replace
@@ -278,3 +279,23 @@ async def follow_random_run(settings, seed, steps):
 async def test_a_follower_equals_the_export_in_every_key(store_settings):
     seen = await follow_random_run(store_settings, seed=1, steps=100)
     assert seen.keys() >= {"deleted", "revision", "withdrawn", "url", "duplicate_of", "modified"}
+
+
+async def test_a_live_blog_keeps_the_entries_that_scrolled_out_of_sight(store):
+    def showing(*minutes):
+        updates = [
+            {"datePublished": f"2024-05-03T09:{n}:00Z", "articleBody": f"Boat {n} has left."}
+            for n in minutes
+        ]
+        data = json.dumps({"@type": "LiveBlogPosting", "liveBlogUpdate": updates})
+        head = f'<script type="application/ld+json">{data}</script>'
+        return download(OLD, night=minutes[0], head=head)
+
+    for page in showing(12, 11), showing(14, 13, 12), showing(16, 15, 14):
+        (article,) = await harvest(store, page)
+    assert re.findall(r"Boat (\d+)", article.body) == ["16", "15", "14", "13", "12", "11"]
+    assert article.revision == 3
+    await extract_again(store)
+    assert await listed(store.articles(ALL)) == [article]
+    bodies = [revision.body for revision in await store.revisions(OLD)]
+    assert [body.count("has left") for body in bodies] == [2, 4, 6]
