@@ -24,6 +24,7 @@ COMMANDS = {
     "parse": "extract",
     "status": "status",
     "why": "status",
+    "urls": "status",
     "report": "status",
     "sites": "sites",
     "import": "export",

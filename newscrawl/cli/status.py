@@ -1,4 +1,4 @@
-"""`status`, `report` and `why`: how the harvests went."""
+"""`status`, `report`, `why` and `urls`: how the harvests went."""
 
 from __future__ import annotations
 
@@ -16,12 +16,14 @@ from newscrawl.cli.common import opened_store, run, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
 from newscrawl.text import printable
+from newscrawl.times import parse_since
 
 if TYPE_CHECKING:
     from newscrawl.health.report.data import ReportData
     from newscrawl.health.status import Status
 
 log = logging.getLogger(__name__)
+_STATES = ("queued", "fetching", "retrying", "done", "failed", "skipped")
 _LABELS = {"url": "URL", "found_on": "found on"}
 
 
@@ -104,3 +106,34 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
     for key, value in msgspec.structs.asdict(answer).items():
         if value not in (None, ""):
             click.echo(f"{_LABELS.get(key, key):<9} {printable(str(value))}")
+
+
+@click.command("urls")
+@click.option("--site", "sites", metavar="NAME", multiple=True, help="Only this site's URLs.")
+@click.option("--state", "states", type=click.Choice(_STATES), multiple=True, help="Only these.")
+@click.option("--since", metavar="2d|DATE", help="Last tried since then, or never.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, one URL on each line.")
+@with_settings
+def urls_command(
+    settings: Settings,
+    sites: tuple[str, ...],
+    states: tuple[str, ...],
+    since: str | None,
+    as_json: bool,
+) -> None:
+    """List the URLs that were met, and what became of each."""
+    from newscrawl.engine.why import ListUrls, list_urls
+
+    command = ListUrls(sites, states, None if since is None else parse_since(since, time.time()))
+    if not (settings.folder / "pool").is_dir():
+        raise UsageError(f"there is no URL pool in {settings.folder}: check --data")
+
+    async def show() -> None:
+        async for url in list_urls(settings, command):
+            if as_json:
+                click.echo(msgspec.json.encode(url))
+            else:
+                cells = (url.site, url.state, url.reason, url.time, url.url, url.detail)
+                click.echo("\t".join(printable(cell or "-") for cell in cells))
+
+    run(show())

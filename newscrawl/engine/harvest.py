@@ -17,10 +17,10 @@ from newscrawl.engine.control import serving
 from newscrawl.engine.downloader_group import DownloaderGroup
 from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.engine.stats import Stats
-from newscrawl.engine.why import Why
+from newscrawl.engine.why import ListUrls, Why, urls_in
 from newscrawl.errors import NewscrawlError
 from newscrawl.fetch.connections import fit_open_files
-from newscrawl.pool.admin import explain
+from newscrawl.pool.admin import Explanation, explain
 from newscrawl.pool.feed_dates import FeedDates
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
@@ -45,7 +45,7 @@ DRAINED = 500  # and below which it may move back
 LONG_QUEUE, LONG_RUN = 5000, 15  # URLs, seconds
 _SATURATED, _IDLE = 0.85, 0.4  # shares of a core
 
-Command = Why | Requeue | EraseUrls  # what other processes may ask of a running harvest
+Command = Why | ListUrls | Requeue | EraseUrls  # what others may ask of a running harvest
 
 
 @dataclass(frozen=True)
@@ -97,12 +97,18 @@ async def harvest(
             seconds=plan.seconds or math.inf,
         )
 
+        def why(url: str) -> Explanation:
+            answer = explain(frontier, url, (), settings.scope.strictness)
+            answer.state = "fetching" if pool.is_fetching(url) else answer.state
+            return answer
+
         async def run_command(command: Command) -> AsyncIterator[object]:
             match command:
                 case Why(url):
-                    answer = explain(frontier, url, (), settings.scope.strictness)
-                    answer.state = "fetching" if pool.is_fetching(url) else answer.state
-                    yield answer
+                    yield why(url)
+                case ListUrls():
+                    async for answer in urls_in(frontier, store, command, why):
+                        yield answer
                 case Requeue():
                     yield await requeue_in(frontier, store, command)
                 case EraseUrls(store.identity, urls):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.fetch.robots import Robots
 from newscrawl.pool.frontier import Frontier, newest_first, site_key
+from newscrawl.pool.queues import QUEUE
 from newscrawl.pool.revisits import due_key
 from newscrawl.pool.schema import Entry, Seen, State, Tier, Until
 from newscrawl.records import Kind, Reason
@@ -71,6 +72,20 @@ def explain(
     else:
         detail = "no rule drops it, but no page, feed or sitemap that was read links to it"
     return Explanation(url=url, site=scope.site.name, reason=reason and reason.value, detail=detail)
+
+
+def named_urls(frontier: Frontier, sites: Collection[str], *, done: bool) -> Iterator[str]:
+    """The URLs that the pool has in full. Of a stored page it keeps only a hash."""
+    records = [record for record in frontier.sites.values() if not sites or record.name in sites]
+    ids = {record.id for record in records}
+    for queue in list(frontier.queues.values()):
+        if queue.record.site in ids:
+            prefix = QUEUE + queue.record.id.to_bytes(4)
+            yield from (entry.url for _, entry in frontier.entries.scan(prefix))
+    yield from (entry.url for entry, _ in deferred_urls(frontier, sites))
+    for id in ids if done else ():
+        yield from (hub.url for _, hub in frontier.hubs.scan(id.to_bytes(4)))
+        yield from (url for _, url in frontier.aliases.scan(id.to_bytes(4)))
 
 
 def _explain_seen(frontier: Frontier, url: str, seen: Seen) -> Explanation:

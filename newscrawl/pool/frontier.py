@@ -84,6 +84,7 @@ class Frontier:
         self.headlines = Table(db, b"a", tuple[int, ...])  # under which listings have shown a URL
         self.hints = Table(db, b"t", Hint)
         self.listed = Table(db, b"l", Listed)
+        self.aliases = Table(db, b"A", str)  # URLs that are done, and that no stored page names
         self.tracked = Table(db, b"w", Tracked)
         self.revisits = Table(db, b"v", str)  # URLs by site and due time
         self.awaited = Table(db, b"x", str)  # URLs whose revisit the store has yet to judge
@@ -92,7 +93,7 @@ class Frontier:
         self.definitions = Table(db, b"D", Site)
         self.tables_by_site: tuple[Table[Any], ...] = (
             self.hubs, self.patterns, self.hints, self.listed, self.definitions,
-            self.tracked, self.revisits, self.awaited,
+            self.tracked, self.revisits, self.awaited, self.aliases,
         )  # fmt: skip
         self._seen = Table(db, b"s", Seen)
         self._meta = Table(db, b"M", Meta)
@@ -216,6 +217,8 @@ class Frontier:
         seen = self._leave(entry, State.DONE)
         seen.reason, seen.detail, seen.at, seen.ended = reason, detail, int(at), self.meta.harvest
         seen.story, seen.stale, seen.redirect = story, stale, redirect
+        if reason is Reason.ALIAS:
+            self.aliases.put(site_key(entry.site, entry.url), entry.url)
         self._arrive(entry, seen)
 
     def note_revisit(self, url: str, now: float) -> None:

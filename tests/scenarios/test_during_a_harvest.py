@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import signal
 
 import newscrawl
@@ -34,6 +35,13 @@ async def exported(crawler, site, path):
             await asyncio.sleep(0.2)
 
 
+async def urls_of(crawler, *options):
+    lines = (await crawler.run("urls", "--json", *options)).stdout.splitlines()
+    urls = {row["url"]: row["reason"] for row in map(json.loads, lines)}
+    assert len(urls) == len(lines)
+    return urls
+
+
 async def test_a_backfill_holds_up_nothing(tmp_path):
     crawler = Crawler(tmp_path, settings={"fetch.delay": 0.2})
     async with Server() as server:
@@ -53,6 +61,9 @@ async def test_a_backfill_holds_up_nothing(tmp_path):
             await exported(crawler, "other", erased)
             await crawler.run("purge", "--erase-url", other.origin + erased)
             assert (await crawler.why(other.origin + erased))["reason"] == "purged"
+            assert await urls_of(crawler, "--site", "other", "--state", "failed") == {
+                other.origin + refused: "forbidden"
+            }
             other.pages[refused] = story(refused)
             assert "no site" in (await crawler.run("requeue", "--site", "x", codes=[2])).stderr
             assert "1 URL" in (await crawler.run("requeue", "--site", "other")).stdout
@@ -61,6 +72,9 @@ async def test_a_backfill_holds_up_nothing(tmp_path):
             run.signal(signal.SIGTERM)
             await run.wait(0)
     assert other.targets.count("/") == 1
+    counts = {site["name"]: site["urls"] for site in (await crawler.status())["sites"]}
+    assert len(await urls_of(crawler)) == sum(sum(site.values()) for site in counts.values())
+    assert await urls_of(crawler, "--state", "done", "--since", "2999-01-01") == {}
     assert [row["title"] for row in await crawler.articles("--site", "other")] == [
         headline(refused)
     ]
