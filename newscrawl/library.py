@@ -12,7 +12,7 @@ from weakref import WeakSet
 from msgspec.structs import asdict
 
 from newscrawl.delivery.history import read_history
-from newscrawl.delivery.rows import rows
+from newscrawl.delivery.rows import pages, rows
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
@@ -36,6 +36,7 @@ class Archive:
     Filters: `site` and `language` take one name or several. `since` and `until` take an age
     ("2d"), a date or a time, and go by publication, else by the fetch time. `words` takes a
     query on the title and the body, such as `ferry OR "fare rise"`. `after` takes a `seq`.
+    `unreserved` leaves out what publishers reserve against mining or training.
     """
 
     def __init__(self, place: str | os.PathLike[str]) -> None:
@@ -57,12 +58,15 @@ class Archive:
         words: Names = None,
         after: int | None = None,
         revisions: bool = False,
+        unreserved: bool = False,
     ) -> Iterator[Article]:
         """The articles, by rising `seq`; with `revisions`, each after its earlier versions.
 
         With `after` there are deletions too, where all but `id`, `seq` and `deleted` is None.
         """
-        selection = selection_of(site, since, until, language, words, after, time.time())
+        selection = selection_of(
+            site, since, until, language, words, after, time.time(), unreserved
+        )
         return self._iterate(lambda store: rows(store, selection, revisions=revisions))
 
     def history(self, url: str) -> list[Article]:
@@ -83,10 +87,13 @@ class Archive:
         language: Names = None,
         words: Names = None,
         after: int | None = None,
+        unreserved: bool = False,
     ) -> Iterator[Page]:
         """The pages as they were downloaded, news or not, with a story's parts together."""
-        selection = selection_of(site, since, until, language, words, after, time.time())
-        return self._iterate(lambda store: store.pages(selection))
+        selection = selection_of(
+            site, since, until, language, words, after, time.time(), unreserved
+        )
+        return self._iterate(lambda store: pages(store, selection))
 
     def sites(self) -> list[dict[str, Any]]:
         """Each site's name and counters."""

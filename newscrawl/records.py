@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from msgspec import Struct, msgpack, structs
 
@@ -148,6 +148,7 @@ class Request(Struct, frozen=True):
     headline: int = 0  # as its feed gave it, while a page without it may be a placeholder
     part_of: tuple[str, int] | None = None  # as the link to it said
     refuses_cut: bool = False  # its site's pages have end tags, so one without was cut short
+    site_rights: tuple[str, ...] = ()  # as in Page
 
 
 class Response(Struct, frozen=True):
@@ -223,6 +224,20 @@ class Page:
     story_url: str  # the story's own address: the trusted canonical, or its first part
     part: int = 1
     published_hint: str | None = None  # what a feed or sitemap said
+    site_rights: tuple[str, ...] = ()  # what robots.txt and tdmrep.json reserved for its address
+
+
+Extra = str | list[str] | None  # the value of a user's own field
+
+
+class Hyperlink(TypedDict):
+    url: str
+    text: str
+
+
+class Image(TypedDict):
+    url: str
+    caption: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -248,11 +263,16 @@ class Article:
     duplicate_of: str | None = None
     is_article: bool = True
     paywalled: bool = False
-    extra: dict[str, str | None] = field(default_factory=dict)
+    extra: dict[str, Extra] = field(default_factory=dict)
     modified: str | None = None
     revision: int | None = 1
     withdrawn: str | None = None
     deleted: bool = False
+    markdown: str = ""
+    links: list[Hyperlink] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    rights: list[str] | None = None  # None where the extractor did not yet read them
 
 
 Verdict = Literal[

@@ -100,6 +100,16 @@ class Program(Section, frozen=True):
     timeout: Timeout = 60
 
 
+class Rule(Struct, frozen=True, omit_defaults=True):
+    """Where one field is on a page. Exactly one of the first three is set."""
+
+    xpath: str | None = None
+    css: str | None = None
+    regex: str | None = None
+    all: bool = False  # take every match, not only the first
+    optional: bool = False  # a page without it is no sign of a new layout
+
+
 class Settings(Section, frozen=True):
     data: str = "data"
     fetch: FetchSettings = FetchSettings()
@@ -110,6 +120,7 @@ class Settings(Section, frozen=True):
     browser: BrowserSettings = BrowserSettings()
     metrics: MetricsSettings = MetricsSettings()
     log: LogSettings = LogSettings()
+    template: dict[str, Rule] = {}  # by field, for every site
     downloaders: dict[str, Program] = {}
     parsers: dict[str, Program] = {}
     pipelines: dict[str, Program] = {}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import click
 from msgspec.structs import replace
 
-from newscrawl.errors import redact
+from newscrawl.errors import UsageError, redact
 from newscrawl.settings import LogSettings, Settings, load_settings, site_hint
 from newscrawl.store import open_store
 from newscrawl.text import printable
@@ -51,10 +51,21 @@ def with_settings(command: Callable[..., T]) -> Callable[..., T]:
             settings = replace(settings, data=data)
         if store:
             settings = replace(settings, store=replace(settings.store, url=store))
+        _check_template(settings)
         configure_logs(settings.log)
         return command(settings=settings, **options)
 
     return wrapper
+
+
+def _check_template(settings: Settings) -> None:
+    for field, rule in settings.template.items():
+        from newscrawl.sites.values import check_rule
+
+        try:
+            check_rule(field, rule)
+        except UsageError as error:
+            raise UsageError(f"template.{field}: {error}") from None
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:

@@ -56,6 +56,7 @@ WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
     "--after", type=click.IntRange(0), metavar="SEQ", help="New, changed or deleted after `seq`."
 )
 @click.option("--revisions", is_flag=True, help="Also each story's earlier versions.")
+@click.option("--unreserved", is_flag=True, help="Not what is reserved against mining or training.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Add .gz or .zst to compress.")
 @with_settings
 def export_command(
@@ -68,6 +69,7 @@ def export_command(
     words: tuple[str, ...],
     after: int | None,
     revisions: bool,
+    unreserved: bool,
     output: Path | None,
 ) -> None:
     """Write articles as JSON Lines, CSV or Parquet, or pages as WARC.
@@ -76,7 +78,7 @@ def export_command(
     """
     from newscrawl.store.queries import selection_of
 
-    selection = selection_of(site, since, until, language, words, after, time.time())
+    selection = selection_of(site, since, until, language, words, after, time.time(), unreserved)
     path = None if output == Path("-") else output
     format = format_of(path, format)
     if revisions and format == "warc":
@@ -87,7 +89,7 @@ def export_command(
 async def _export(
     settings: Settings, selection: Selection, path: Path | None, format: str, revisions: bool
 ) -> None:
-    from newscrawl.delivery.rows import rows
+    from newscrawl.delivery.rows import pages, rows
 
     last_seq, deletions = None, 0
 
@@ -101,7 +103,7 @@ async def _export(
     async with opened_store(settings) as store:
         await warn_of_unknown_sites(store, selection.sites)
         if format == "warc":
-            written = counted(await write_pages(store.pages(selection), path), "page")
+            written = counted(await write_pages(pages(store, selection), path), "page")
         else:
             zones = time_zones(await store.profiles())
             count = await write_articles(articles(), path, format, zones)

@@ -127,7 +127,9 @@ async def _extract(
             store, selection.sites or [s.name for s in sites if s.templates]
         )
         job = ExtractionJob(store, settings, profiles, runtime)
-        batches = partial(stored_stories, store, profiles, selection, everything=options.everything)
+        batches = partial(
+            stored_stories, store, settings, profiles, selection, everything=options.everything
+        )
         if total := sum([len(ids) async for ids in batches()]):
             log.info("Extracting %s", _stories(total))
         elif not options.everything:

@@ -76,8 +76,10 @@ def _is_empty(value: object) -> bool:
 
 def _lines(changes: Changes) -> Iterator[str]:
     for name, (old, new) in changes.items():
-        if name == "body":
-            yield f"  body: {len(old):,} -> {len(new):,} characters"
+        if name == "markdown" and "body" in changes:
+            continue  # it would say the same again
+        if name in ("body", "markdown"):
+            yield f"  {name}: {len(old):,} -> {len(new):,} characters"
             yield from _paragraphs_only_in(old, new, "-")
             yield from _paragraphs_only_in(new, old, "+")
         else:

@@ -29,6 +29,7 @@ PARQUET_GROUP_ROWS = 10_000
 PARQUET_GROUP_CHARACTERS = 8 << 20
 
 KEYS = tuple(field.name for field in fields(Article))
+_LISTS_OF_NAMES = ("authors", "tags", "rights")
 # Excel breaks a row at a cell of over 32,767 UTF-16 units, and reads the rest as new cells.
 CELL_UNITS = 32_760
 # Valid in JSON as they are, but some readers split lines at them, and terminals obey them.
@@ -133,9 +134,9 @@ async def _write_csv(articles: AsyncIterable[Article], file: IO[bytes], zones: Z
 def _csv_cells(article: Article) -> dict[str, str]:
     record = record_of(article)
     extra = record["extra"] or {}
-    record["authors"] = "; ".join(record["authors"] or ())
-    record["extra"] = msgspec.json.encode(extra).decode() if extra else None
-    record |= {f"extra.{_CONTROLS.sub('', name)}": value for name, value in extra.items()}
+    record |= {key: "; ".join(record[key] or ()) for key in _LISTS_OF_NAMES}
+    record |= {key: _as_text(record[key] or None) for key in ("extra", "links", "images")}
+    record |= {f"extra.{_CONTROLS.sub('', name)}": _as_text(value) for name, value in extra.items()}
     cells = {}
     for column, value in record.items():
         text = "" if value is None else _CONTROLS.sub(" ", str(value))
@@ -143,6 +144,10 @@ def _csv_cells(article: Article) -> dict[str, str]:
             name = column if number == 1 else f"{column} ({number})"
             cells[name] = f"'{piece}" if _FORMULA.match(piece) else piece
     return cells
+
+
+def _as_text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def _cell_sized(text: str) -> list[str]:
@@ -167,7 +172,9 @@ async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zone
 
     types = {
         "seq": pa.int64(),
-        "authors": pa.list_(pa.string()),
+        **dict.fromkeys(_LISTS_OF_NAMES, pa.list_(pa.string())),
+        "links": pa.list_(pa.struct([("url", pa.string()), ("text", pa.string())])),
+        "images": pa.list_(pa.struct([("url", pa.string()), ("caption", pa.string())])),
         "fetched": pa.timestamp("ms", tz="UTC"),
         "is_article": pa.bool_(),
         "paywalled": pa.bool_(),
@@ -187,7 +194,7 @@ async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zone
         async for article in articles:
             group.append(_parquet_row(article, zones.get(article.site or "")))
             count += 1
-            characters += len(article.body or "")
+            characters += len(article.body or "") + len(article.markdown or "")
             if len(group) >= PARQUET_GROUP_ROWS or characters >= PARQUET_GROUP_CHARACTERS:
                 writer.write_table(pa.Table.from_pylist(group, schema))
                 group, characters = [], 0
@@ -205,7 +212,7 @@ def _parquet_row(article: Article, zone: tzinfo | None) -> dict[str, Any]:
         "fetched": _milliseconds(article.fetched, UTC),
         "published_utc": _milliseconds(article.published, zone),
         "modified_utc": _milliseconds(article.modified, zone),
-        "extra": [(k, None if v is None else str(v)) for k, v in record["extra"].items()],
+        "extra": [(name, _as_text(value)) for name, value in record["extra"].items()],
     }
 
 

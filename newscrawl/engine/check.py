@@ -30,7 +30,7 @@ from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import SUCCESSES, Article, Kind, Link, Outcome, Page, Reason, Request
 from newscrawl.settings import Settings
-from newscrawl.sites.site import Site
+from newscrawl.sites.site import Site, with_shared_rules
 from newscrawl.sites.toml_file import site_as_toml
 from newscrawl.times import DAY
 from newscrawl.urls.clean import host_of
@@ -117,6 +117,7 @@ class _DryRun:
         self.requests = 0
         self.answers = 0
         self._settings = replace(settings, fetch=replace(settings.fetch, retries=0))
+        self.shared_rules = settings.template
         self._frontier = frontier
         self._now = time.time()
         self._pool = UrlPool(frontier, self._settings, [(site, None)], self._now)
@@ -272,7 +273,8 @@ class _SiteChecker:
         self._crawl.finish(replace(outcome, links=to_follow))
 
         if request.kind is Kind.ROBOTS:
-            self._robots[host_of(request.origin)] = request.origin, outcome
+            if not candidate.is_guess:  # which is tdmrep.json
+                self._robots[host_of(request.origin)] = request.origin, outcome
             return
         if is_story:
             self._samples[request.origin] = self._sample(request, page)
@@ -324,7 +326,7 @@ class _SiteChecker:
     def _sample(self, request: Request, page: Page | None) -> Sample:
         if page is None:
             return Sample(request.origin)
-        reading = extract_story([page], self._site)
+        reading = extract_story([page], with_shared_rules(self._site, self._crawl.shared_rules))
         return Sample(request.url, reading.article, None, reading.template_misses)
 
     def _robots_result(self, url: str, outcome: Outcome) -> RobotsResult:

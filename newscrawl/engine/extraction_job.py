@@ -26,7 +26,7 @@ from cachetools import FIFOCache
 from newscrawl.engine.extractor_group import ExtractorGroup, StoryResult
 from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
-from newscrawl.sites.site import Site
+from newscrawl.sites.site import Site, with_shared_rules
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.records import Effect, Selection
 from newscrawl.store.store import Store
@@ -54,13 +54,19 @@ _ODD_SHARE = 0.05  # and so may this share of a larger harvest
 
 
 async def stored_stories(
-    store: Store, sites: Sequence[Site], selection: Selection, *, everything: bool
+    store: Store,
+    settings: Settings,
+    sites: Sequence[Site],
+    selection: Selection,
+    *,
+    everything: bool,
 ) -> Batches:
     """The selected stories: all of them, or those whose result is out of date."""
     from newscrawl.extraction.article import extractor_version  # a harvest is spared this import
 
-    versions = {site.name: extractor_version(site) for site in sites}
-    versions[""] = extractor_version(None)  # for all other sites
+    shared = settings.template
+    versions = {site.name: extractor_version(with_shared_rules(site, shared)) for site in sites}
+    versions[""] = extractor_version(with_shared_rules(None, shared))  # for all other sites
     ids: list[str] = []
     async for key in store.story_ids(selection, None if everything else versions):
         ids.append(key)

@@ -16,7 +16,7 @@ from newscrawl.extraction.changes import Change, compare, compare_articles
 from newscrawl.extraction.live_blogs import with_earlier_entries
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings
-from newscrawl.sites.site import Site
+from newscrawl.sites.site import Site, with_shared_rules
 from newscrawl.store import open_store
 from newscrawl.store.duplicates.reprints import minhash
 from newscrawl.store.records import Difference, Extracted, Story
@@ -42,11 +42,12 @@ class StoryExtractor:
 
     def __init__(self, settings: Settings, sites: Sequence[Site]) -> None:
         self._sites = {site.name: site for site in sites}
+        self._shared_rules = settings.template
         self._parsers = {name: ProgramParser(name, p) for name, p in settings.parsers.items()}
         self._one_at_a_time = asyncio.Lock()
 
     def info(self, story: Story) -> StoryInfo:
-        site = self._sites.get(story.site)
+        site = self._site_of(story)
         return StoryInfo(
             story.id,
             story.site,
@@ -57,7 +58,7 @@ class StoryExtractor:
         )
 
     async def extract(self, story: Story) -> StoryResult:
-        site, info = self._sites.get(story.site), self.info(story)
+        site, info = self._site_of(story), self.info(story)
         try:
             change, (article, hits, misses) = await self._compare(story, site)
             if story.article and change is not Change.OTHER:
@@ -139,6 +140,9 @@ class StoryExtractor:
         async with self._one_at_a_time:
             await asyncio.sleep(0)  # a turn for the heartbeat between any two pages
             yield
+
+    def _site_of(self, story: Story) -> Site | None:
+        return with_shared_rules(self._sites.get(story.site), self._shared_rules)
 
 
 async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> None:

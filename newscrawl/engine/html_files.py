@@ -13,12 +13,12 @@ from typing import Any
 from newscrawl.delivery.export import record_of
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import UsageError
-from newscrawl.extraction.article import extract, extract_story
+from newscrawl.extraction.article import extract_page, extract_story
 from newscrawl.records import Article, Kind, Page
 from newscrawl.settings import Settings
 from newscrawl.sites.load import load_sites
 from newscrawl.sites.scope import Scope
-from newscrawl.sites.site import Site
+from newscrawl.sites.site import Site, Template, with_shared_rules
 from newscrawl.store.values import storable
 from newscrawl.times import iso
 from newscrawl.urls.clean import host_of
@@ -62,6 +62,8 @@ async def parse_files(
     """Write each file's article. Returns the number of files that could not be parsed."""
     name = site.parser if site else None
     parser = ProgramParser(name, settings.parsers[name]) if name else None
+    site = site and with_shared_rules(site, settings.template)
+    shared = Template(rules=settings.template) if settings.template else None
     failed = 0
     try:
         for file in files:
@@ -69,7 +71,7 @@ async def parse_files(
                 if site and (site.templates or site.timezone or parser):
                     article = await _read_for_site(file, url, site, parser)
                 else:
-                    article = extract(_content(file), url)
+                    article = extract_page(_content(file), url, shared)
                     article = replace(article, site=site.name) if site else article
             except Exception as error:
                 log.error("%s: %s", file, getattr(error, "strerror", None) or error)

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from newscrawl.extraction.article import with_body
+from newscrawl.extraction.fields.tags import split_tags
 from newscrawl.records import Article, Page
 from newscrawl.settings import Program
 from newscrawl.text import decode
@@ -27,6 +29,7 @@ class _Fields(Struct):
     description: str | None = None
     image: str | None = None
     section: str | None = None
+    tags: list[str] | str | None = None
     is_article: bool | None = None
     paywalled: bool | None = None
     extra: dict[str, Any] = {}
@@ -46,6 +49,7 @@ class ProgramParser:
         fields["extra"] = article.extra | fields.get("extra", {})
         if "body" in fields:
             fields["body"] = "\n\n".join(part["body"] for part in parts if "body" in part)
+            article = with_body(article, fields["body"], pages)
             fields.setdefault("is_article", True)
         if "published" in fields:
             fields["published_from"] = "parser"
@@ -83,6 +87,8 @@ def _read(item: Record) -> Record:
         raise ValueError(f"value: {error}") from None
     own = {name: v for name, v in value.items() if name not in known and name not in _OURS}
     known["extra"] = {name: _as_text(v) for name, v in (own | known["extra"]).items()}
+    if isinstance(known["tags"], str):
+        known["tags"] = split_tags([known["tags"]])
     if known["published"]:
         known["published"] = _iso(known["published"])
     return {name: v for name, v in known.items() if v not in (None, "", {})}

@@ -187,6 +187,7 @@ class ResponseReader:
             story_url=story_url,
             part=position.part,
             published_hint=request.published,
+            site_rights=request.site_rights,
         )
         if result.type is PageType.EMPTY and position.part == 1:
             return outcome(Reason.EMPTY_PAGE, detail="the page has no text of its own"), page

@@ -13,14 +13,18 @@ from newscrawl.extraction.body.selection import Body, read_body
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.metadata import Metadata, read_metadata
 from newscrawl.extraction.live_blogs import LiveBlog, join_pages
+from newscrawl.extraction.markdown.addresses import Addresses
+from newscrawl.extraction.markdown.passages import Passage, passages_for, passages_in, passages_of
+from newscrawl.extraction.markdown.writer import markup_of
 from newscrawl.extraction.page_type import page_type
 from newscrawl.extraction.render import Part, join_parts
-from newscrawl.records import Article, Page, PageType
+from newscrawl.extraction.rights import read_rights
+from newscrawl.records import Article, Extra, Page, PageType
 from newscrawl.sites.site import Site, Template
 from newscrawl.urls.clean import clean_url, story_id
 
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
-VERSION = "3"
+VERSION = "4"
 
 _INHERITED = (
     "title",
@@ -31,6 +35,7 @@ _INHERITED = (
     "description",
     "image",
     "section",
+    "tags",
 )
 
 
@@ -62,7 +67,18 @@ class _PageInfo(NamedTuple):
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
     """Give the best reading of any page. `is_article` says whether it is a story at all."""
-    return _read(Document(html), _PageInfo(clean_url(url) if url else None)).reading.article
+    return extract_page(html, url, None)
+
+
+def extract_page(html: bytes | str, url: str | None, template: Template | None) -> Article:
+    """Read a page that belongs to no site."""
+    read = _read(Document(html), _PageInfo(clean_url(url) if url else None, template=template))
+    article = read.reading.article
+    return replace(
+        article,
+        rights=read_rights(read.document.metas, {}, ()),
+        **markup_of(article.body, _passages(read, article.url)),
+    )
 
 
 def examine(
@@ -88,6 +104,8 @@ def extract_story(
     """
     pages = sorted(pages, key=lambda page: page.part)
     readings, parts = [], []
+    passages: list[Passage] = []
+    rights: set[str] = set()
     for page in pages:
         document = Document(page.content, page.headers.get("content-type", ""))
         read = _read(document, _page_info(page, site))
@@ -97,22 +115,36 @@ def extract_story(
         if read.kind is PageType.ERROR and len(pages) > 1:
             reading = reading._replace(article=Article())
         readings.append(reading)
+        passages += _passages(read, page.final_url)
+        rights.update(read_rights(document.metas, page.headers, page.site_rights))
         if len(pages) > 1:
             texts = frozenset(block.text for block in document.blocks)
             parts.append(Part(readings[-1].article.body.split("\n\n"), texts))
         del document, read
 
     first = pages[0]
+    article = _merged([reading.article for reading in readings], parts)
     article = replace(
-        _merged([reading.article for reading in readings], parts),
+        article,
         id=story_id(first.story_url),
         url=first.story_url,
         site=first.site,
         fetched=first.fetched,
         extractor=extractor_version(site),
+        rights=sorted(rights),
+        **markup_of(article.body, passages),
     )
     hits = list(dict.fromkeys(name for reading in readings for name in reading.template_hits))
     return Reading(article, hits, [n for n in readings[0].template_misses if n not in hits])
+
+
+def with_body(article: Article, body: str, pages: Sequence[Page]) -> Article:
+    """Give an article a body from elsewhere. Lines that stand on its pages keep their markup."""
+    passages = []
+    for page in pages:
+        document = Document(page.content, page.headers.get("content-type", ""))
+        passages += passages_for(body, document, Addresses(document, page.final_url))
+    return replace(article, body=body, **markup_of(body, passages))
 
 
 def extractor_version(site: Site | None) -> str:
@@ -159,6 +191,7 @@ def _read(document: Document, known: _PageInfo) -> PageReading:
         description=metadata.description,
         image=metadata.image,
         section=metadata.section,
+        tags=metadata.tags,
         is_article=kind is PageType.STORY,
         paywalled=is_cut_short(document, metadata, body),
     )
@@ -166,13 +199,23 @@ def _read(document: Document, known: _PageInfo) -> PageReading:
         return PageReading(Reading(article, [], []), kind, document, metadata, body)
     from newscrawl.extraction.templates import apply_template
 
-    article, hits, misses = apply_template(
+    article, hits, misses, html = apply_template(
         known.template, document, article, known.fetched, known.timezone
     )
+    if "body" in hits:
+        body = replace(body, html=html)
     if kind is PageType.ERROR:  # a rule for the body also matches a message in the body's place
         article = replace(article, is_article=False)
     kind = PageType.STORY if article.is_article else kind
     return PageReading(Reading(article, hits, misses), kind, document, metadata, body)
+
+
+def _passages(read: PageReading, url: str | None) -> list[Passage]:
+    addresses, headline = Addresses(read.document, url), read.metadata.headline
+    if read.body.html:
+        return passages_in(read.body.html, read.reading.article.body, addresses)
+    start = None if headline is None else headline + 1
+    return passages_of(read.document, read.body.blocks, addresses, start)
 
 
 def _merged(articles: list[Article], parts: list[Part]) -> Article:
@@ -186,8 +229,8 @@ def _merged(articles: list[Article], parts: list[Part]) -> Article:
         }
         if story.published is None:
             lacking |= {"published": later.published, "published_from": later.published_from}
-        extra = {name: value or later.extra.get(name) for name, value in story.extra.items()}
-        story = replace(story, extra=extra, **lacking)
+        extra = {name: _joined(story.extra.get(name), value) for name, value in later.extra.items()}
+        story = replace(story, extra=story.extra | extra, **lacking)
     blogs = [LiveBlog.of(part.paragraphs) for part in parts]
     paragraphs = join_pages(blogs) if blogs[0].entries else join_parts(parts)
     return replace(
@@ -196,3 +239,10 @@ def _merged(articles: list[Article], parts: list[Part]) -> Article:
         is_article=any(article.is_article for article in articles),
         paywalled=any(article.paywalled for article in articles),
     )
+
+
+def _joined(first: Extra, later: Extra) -> Extra:
+    """A field that takes all matches takes those of every part."""
+    if isinstance(first, list) and isinstance(later, list):
+        return first + [value for value in later if value not in first]
+    return first or later

@@ -107,6 +107,7 @@ class Block(Struct, eq=False, gc=False):
     holder: Element  # the innermost element around its longest piece
     linked: int  # characters inside links and buttons
     images: int  # pictures and players since the previous block
+    parents: list[Element] = []  # of each piece; none for a menu
 
     @property
     def link_share(self) -> float:
@@ -163,6 +164,8 @@ class Document:
         )
         self.blocks: list[Block] = []
         self.elements: list[Element] = []  # those that the walk met, <html> first
+        # Each with the element around it, and the number of blocks before it.
+        self.pictures: list[tuple[LexborNode, Element, int]] = []
         self.metas: list[Attributes] = [node.attributes for node in tree.tags("meta")]
         self.scripts = [node for node in tree.tags("script") if node.first_child is not None]
         self.json_ld = [node.text() for node in self.scripts if is_json_ld(node)]  # unparsed
@@ -188,6 +191,7 @@ class Document:
         blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
         stack: list[tuple[Element, Element, int]] = []
         pieces: list[str] = []
+        parents: list[Element] = []
         linked = images = longest = open_links = 0
         current = container = holder = self._add_element(root, None)
         node = root.first_child
@@ -207,8 +211,10 @@ class Document:
                 if piece.isspace():
                     if pieces:
                         pieces.append(piece)
+                        parents.append(current)
                 elif not current.hidden or container.hidden or len(piece) > _LONGEST_HINT:
                     pieces.append(piece)
+                    parents.append(current)
                     if open_links:
                         linked += len(piece.strip())
                     if len(piece) > longest:
@@ -221,6 +227,7 @@ class Document:
                 elif role >= _IMAGE:
                     if role == _IMAGE:
                         images += 1
+                        self.pictures.append((node, current, len(blocks)))
                     elif tag == "template" and node.id:  # a streamed page fills it from its end
                         ending.cancel()
                     node = node.next
@@ -231,10 +238,10 @@ class Document:
                 if "  " in text or not text.isprintable():
                     text = " ".join(text.replace(_SOFT_HYPHEN, "").split())
                 if text:
-                    blocks.append(Block(text, pieces, container, holder, linked, images))
+                    blocks.append(Block(text, pieces, container, holder, linked, images, parents))
                     if 0 < ending.due <= len(blocks) and ending.is_reached():
                         break
-                pieces = []
+                pieces, parents = [], []
                 linked = images = longest = 0
 
             if node is None:  # leave an element

@@ -7,13 +7,19 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from newscrawl.dates.partial import period
+from newscrawl.extraction.markdown.inline import as_link
+from newscrawl.extraction.markdown.writer import markup_of
 from newscrawl.extraction.words import words_of
-from newscrawl.records import Article
+from newscrawl.records import Article, Hyperlink, Image
 
-_TIME_LINE = re.compile(r"\[(\d{4}-\d\d-\d\dT[-+:\d]+|\d\d?[:.h]\d\d[\w .]{0,10})\]")
+Listed = TypeVar("Listed", Hyperlink, Image)
+
+_TIME = r"\d{4}-\d\d-\d\dT[-+:\d]+|\d\d?[:.h]\d\d[\w .]{0,10}"
+_TIME_LINE = re.compile(rf"\[({_TIME})\]")
+_TIME_IN_MARKDOWN = re.compile(rf"^(?=\\\[(?:{_TIME})\\\]$)", re.MULTILINE)
 _MOST_DELETED = 2  # entries in a row; more have scrolled out of sight below a pinned one
 
 
@@ -110,4 +116,30 @@ def with_earlier_entries(article: Article, earlier: Article) -> Article:
     # A page may begin to tell its times in another way.
     texts = {tuple(entry.paragraphs) for entry in blog.entries}
     lost = [entry for entry in lost if tuple(entry.paragraphs) not in texts]
-    return replace(article, body="\n\n".join(blog.with_older(lost[::step]).paragraphs))
+    if not lost:
+        return article
+    whole = blog.with_older(lost[::step])
+    introduction, written = _markdown_of(article, blog)
+    written |= _markdown_of(earlier, before)[1]
+    entries = (written.get(id(entry)) for entry in whole.entries)
+    markdown = "\n\n".join(filter(None, (introduction, *entries)))
+    return replace(
+        article,
+        body="\n\n".join(whole.paragraphs),
+        markdown=markdown,
+        links=article.links + _also_in(markdown, earlier.links, article.links),
+        images=article.images + _also_in(markdown, earlier.images, article.images),
+    )
+
+
+def _markdown_of(article: Article, blog: LiveBlog) -> tuple[str, dict[int, str]]:
+    """That of the introduction, and of each entry by its `id`."""
+    parts = _TIME_IN_MARKDOWN.split(article.markdown)
+    if len(parts) != len(blog.entries) + 1:  # stored without it, or a time is set in some style
+        parts = _TIME_IN_MARKDOWN.split(markup_of(article.body, [])["markdown"])
+    introduction, *entries = (part.strip("\n") for part in parts)
+    return introduction, dict(zip(map(id, blog.entries), entries, strict=False))
+
+
+def _also_in(markdown: str, earlier: list[Listed], known: list[Listed]) -> list[Listed]:
+    return [one for one in earlier if one not in known and as_link("", one["url"])[1:] in markdown]

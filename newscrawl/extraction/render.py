@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from newscrawl.extraction.document import Block, Element
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff]")
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff]")
 _LONGEST_DATA_CELL = 200
 _PAGER_WORDS = re.compile(
     r"\b(?:next|prev(?:ious)?|first|last|pages?|part|of|continued?|on|from|view|all|single"
@@ -24,21 +24,26 @@ class Part(NamedTuple):
 
 def paragraphs_of(blocks: Iterable[Block]) -> list[str]:
     """Give each block's text. A row of a data table is one paragraph, with tabs between cells."""
-    paragraphs: list[list[str]] = []
+    return ["\t".join([text for _, text in cells]) for cells in grouped(blocks)]
+
+
+def grouped(blocks: Iterable[Block]) -> list[list[tuple[Block, str]]]:
+    """The blocks of each paragraph, with their texts."""
+    paragraphs: list[list[tuple[Block, str]]] = []
     last_row = None
     for block in blocks:
         text = "".join(block.pieces).strip("\r\n") if block.element.tag == "pre" else block.text
         if not text.isprintable():
-            text = _INVISIBLE.sub("", text).rstrip()
+            text = INVISIBLE.sub("", text).rstrip()
             if not text.strip("\u200c\u200d\u200e\u200f "):
                 continue
         row = data_row(block)
         if row is not None and row is last_row:
-            paragraphs[-1].append(text)
+            paragraphs[-1].append((block, text))
         else:
-            paragraphs.append([text])
+            paragraphs.append([(block, text)])
         last_row = row
-    return ["\t".join(cells) for cells in paragraphs]
+    return paragraphs
 
 
 def data_row(block: Block) -> Element | None:

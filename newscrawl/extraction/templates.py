@@ -5,26 +5,35 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
 
 from newscrawl.dates.parse import parse_published
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.authors import clean_names
+from newscrawl.extraction.fields.tags import split_tags
 from newscrawl.extraction.render import paragraphs_of
-from newscrawl.records import Article
+from newscrawl.records import Article, Extra
+from newscrawl.settings import Rule
 from newscrawl.sites.scope import in_channel
-from newscrawl.sites.site import Rule, Template
+from newscrawl.sites.site import Template
 from newscrawl.sites.values import compile_selector
 from newscrawl.urls.clean import clean_url
 
 _MOST_MATCHES = 10_000
 _MOST_DATES = 20
 _ONE_LINE_FIELDS = frozenset({"title", "source", "language", "description", "section"})
-_FIELDS = _ONE_LINE_FIELDS | {"body", "published", "authors", "image"}
+_FIELDS = _ONE_LINE_FIELDS | {"body", "published", "authors", "image", "tags"}
 # Elements whose value is an attribute and not their text.
 _VALUE_ATTRIBUTES = {"meta": "content", "img": "src", "link": "href", "input": "value"}
+
+
+class Applied(NamedTuple):
+    article: Article
+    hits: list[str]  # fields whose rule found something
+    misses: list[str]  # less the optional ones
+    html: list[str]  # of the body's matches
 
 
 def template_for(url: str, templates: Sequence[Template]) -> Template | None:
@@ -44,8 +53,8 @@ def apply_template(
     article: Article,
     fetched: float | None,
     timezone: str | None,
-) -> tuple[Article, list[str], list[str]]:
-    """Overrule the generic reading. Also name the fields whose rule hit, and those that missed."""
+) -> Applied:
+    """Overrule the generic reading."""
     matcher = _Matcher(document)
     found: dict[str, Any] = {}
     for name, rule in template.rules.items():
@@ -56,28 +65,34 @@ def apply_template(
             )
             found[name] = next(filter(None, dates), None)
         else:
-            found[name] = _value(name, matcher.values(rule), article.url)
+            found[name] = _value(name, rule, matcher.values(rule), article.url)
 
     fields = {name: value for name, value in found.items() if value and name in _FIELDS}
     if "published" in fields:
         fields["published_from"] = "template"
+    html = []
     if "body" in fields:
+        html = matcher.html(template.rules["body"])
         title = fields.get("title", article.title)
         fields |= {"body": fields["body"].removeprefix(f"{title}\n\n"), "is_article": True}
     extra = {name: value for name, value in found.items() if name not in _FIELDS}
     hits = [name for name, value in found.items() if value]
-    misses = [name for name, value in found.items() if not value]
-    return replace(article, extra=extra, **fields), hits, misses
+    misses = [name for name, value in found.items() if not (value or template.rules[name].optional)]
+    return Applied(replace(article, extra=extra, **fields), hits, misses, html)
 
 
-def _value(name: str, texts: Iterator[str], url: str | None) -> str | list[str] | None:
-    """A body and its authors take every match; any other field takes the first."""
+def _value(name: str, rule: Rule, texts: Iterator[str], url: str | None) -> Extra:
+    """The body, authors and tags take every match. Any other field takes the first, or `all`."""
     if name == "body":
         return "\n\n".join(texts)
     if name == "authors":
         lines = (line for text in texts for line in text.split("\n\n"))
         return list(dict.fromkeys(name for line in lines for name in clean_names(line) or [line]))
-    text = next(texts, None)
+    if name == "tags":
+        return split_tags(line for text in texts for line in text.split("\n\n"))
+    if rule.all and name not in _FIELDS:
+        return list(texts)
+    text = " ".join(texts) if rule.all else next(texts, None)
     if text and name == "image":
         return clean_url(text, url) or text
     return " ".join(text.split()) if text and name in _ONE_LINE_FIELDS else text
@@ -101,20 +116,31 @@ class _Matcher:
             texts = self._select(rule, prefer)
         return islice(filter(None, texts), _MOST_MATCHES)
 
+    def html(self, rule: Rule) -> list[str]:
+        if rule.regex is not None:
+            return list(islice(self._search(rule.regex), _MOST_MATCHES))
+        found = islice(self._outermost(rule), _MOST_MATCHES)
+        return [_markup_of(item) for item in found if isinstance(item, etree._Element)]
+
     def _search(self, pattern: str) -> Iterator[str]:
         for match in re.finditer(pattern, self._document.html):
             yield next(filter(None, match.groups()), "") if match.re.groups else match[0]
 
     def _select(self, rule: Rule, prefer: str | None) -> Iterator[str]:
-        found = _evaluate(rule, self._as_written) or _evaluate(rule, self._as_in_a_browser)
-        elements = {item for item in found if isinstance(item, etree._Element)}
-        for item in found:
+        for item in self._outermost(rule):
             if not isinstance(item, etree._Element):
                 yield " ".join(_spell(item).split())
-            elif elements.isdisjoint(item.iterancestors()):
+            else:
                 if prefer:
                     yield (item.get(prefer) or "").strip()
                 yield _text_of_element(item)
+
+    def _outermost(self, rule: Rule) -> Iterator[object]:
+        found = _evaluate(rule, self._as_written) or _evaluate(rule, self._as_in_a_browser)
+        elements = {item for item in found if isinstance(item, etree._Element)}
+        for item in found:
+            if not isinstance(item, etree._Element) or elements.isdisjoint(item.iterancestors()):
+                yield item
 
     @cached_property
     def _as_written(self) -> etree._Element | None:
@@ -156,9 +182,13 @@ def _text_of_element(element: etree._Element) -> str:
         return (element.get(_VALUE_ATTRIBUTES[str(element.tag)]) or "").strip()
     if len(element) == 0 and element.tag != "pre":
         return " ".join((element.text or "").split())
+    return _text_of_markup(_markup_of(element))
+
+
+def _markup_of(element: etree._Element) -> str:
     markup = etree.tostring(element, encoding="unicode", method="html", with_tail=False)
     in_table = element.tag in ("tbody", "thead", "tr", "td", "th")
-    return _text_of_markup(f"<table>{markup}" if in_table else markup)
+    return f"<table>{markup}</table>" if in_table else markup
 
 
 def _text_of_markup(markup: str) -> str:

@@ -5,8 +5,8 @@ from functools import lru_cache
 from importlib.metadata import version
 from urllib.parse import quote
 
-from newscrawl.fetch.robots import PRODUCT_TOKEN
 from newscrawl.records import Request
+from newscrawl.rights import PRODUCT_TOKEN
 from newscrawl.sites.site import Site
 from newscrawl.sites.values import PUBLIC_HEADERS
 from newscrawl.urls.clean import domain_of, host_of, hostname_of, identity

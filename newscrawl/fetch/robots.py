@@ -1,16 +1,17 @@
-"""robots.txt by RFC 9309, with Crawl-delay and Sitemap lines.
+"""robots.txt by RFC 9309, with Crawl-delay, Sitemap, Content-Signal and Content-Usage lines.
 
 Only the rules that apply to newscrawl are kept, so thousands of files fit in a cache.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from w3lib.encoding import html_encoding
 
-PRODUCT_TOKEN = "newscrawl"
+from newscrawl.rights import PRODUCT_TOKEN, refused_uses
+
 MAX_ROBOTS_BYTES = 1 << 20
 
 _LINE = re.compile(r"\s*(user[ _-]?agent|crawl[ _-]?delay|site-?maps?|[a-z-]+)(?:\s*:|\s)", re.I)
@@ -18,6 +19,8 @@ _FIELDS = {
     "useragent": "agent",
     "allow": "allow",
     "crawldelay": "delay",
+    "contentsignal": "signal",
+    "contentusage": "usage",
     "sitemap": "sitemap",
     "sitemaps": "sitemap",
     **dict.fromkeys(("disallow", "dissallow", "dissalow", "disalow", "disallaw"), "disallow"),
@@ -48,12 +51,13 @@ def cut_robots(content: bytes) -> bytes:
 class Robots:
     """What one robots.txt asks of newscrawl. The longest match decides, and Allow wins a tie."""
 
-    __slots__ = ("_allowed", "_disallowed", "_prefixes", "_wildcards", "delay", "sitemaps")
+    __slots__ = ("_allowed", "_disallowed", "_prefixes", "_uses", "_wildcards", "delay", "sitemaps")
 
     def __init__(self, text: str) -> None:
         group, sitemaps = _parse(text)
         self.delay: float | None = max(group.delays, default=None)
         self.sitemaps: list[str] = sitemaps
+        self._uses = tuple(group.uses.values())
         self._allowed = tuple(group.allowed)
         self._disallowed = tuple(group.disallowed)
         self._prefixes = tuple(rule for rule in self._disallowed if _is_prefix(rule))
@@ -79,6 +83,13 @@ class Robots:
         allowed, rule = self._decide(_path_of(url))
         return f"{'Allow' if allowed else 'Disallow'}: {rule}" if rule else ""
 
+    def refused_uses(self, url: str) -> set[str]:
+        """What the most specific Content-Signal and Content-Usage lines for this URL refuse."""
+        refused: set[str] = set()
+        for rules in self._uses:
+            refused.update(rules.get(_longest(rules, _path_of(url)), ()))
+        return refused
+
     def _decide(self, path: str) -> tuple[bool, str]:
         if path == "/robots.txt":
             return True, ""
@@ -93,22 +104,24 @@ class _Group:
     allowed: dict[str, None] = field(default_factory=dict)
     disallowed: dict[str, None] = field(default_factory=dict)
     delays: list[float] = field(default_factory=list)
+    uses: dict[str, dict[str, set[str]]] = field(default_factory=dict)  # by line and path
 
 
 def _parse(text: str) -> tuple[_Group, list[str]]:
     groups: dict[str, _Group] = {}
+    for_all = _Group()  # lines above the first agent
     sitemaps: dict[str, None] = {}
     agents: set[str] = set()
-    # By the RFC only a rule ends a list of agents. A delay is meant for those just above it.
+    # By the RFC only a rule ends a list of agents. Other lines are meant for those just above.
     delayed_agents: set[str] = set()
-    after_rule = after_delay = False
+    has_agents = after_rule = after_delay = False
     for name, value in _directives(text):
         if name == "agent":
             if after_rule:
                 agents = set()
             if after_rule or after_delay:
                 delayed_agents = set()
-            after_rule = after_delay = False
+            has_agents, after_rule, after_delay = True, False, False
             for agent in _agents_of(value):
                 groups.setdefault(agent, _Group())
                 agents.add(agent)
@@ -121,12 +134,22 @@ def _parse(text: str) -> tuple[_Group, list[str]]:
             if seconds := _SECONDS.fullmatch(value):
                 for agent in delayed_agents:
                     groups[agent].delays.append(float(seconds[1].replace(",", ".")))
+        elif name in ("signal", "usage"):
+            after_delay = True
+            after_rule |= name == "usage"  # its draft makes it a rule
+            path = value.split()[0] if value.startswith(("/", "*")) else ""
+            for group in [groups[agent] for agent in delayed_agents] if has_agents else [for_all]:
+                refused = group.uses.setdefault(name, {}).setdefault(_pattern_of(path), set())
+                refused.update(refused_uses(value.removeprefix(path)))
         else:
             after_rule = True
             for agent in agents if value else ():
                 rules = groups[agent].allowed if name == "allow" else groups[agent].disallowed
                 rules[_pattern_of(value)] = None
-    return groups.get(PRODUCT_TOKEN) or groups.get("*") or _Group(), list(sitemaps)
+    anyone = groups.get("*") or _Group()
+    ours = groups.get(PRODUCT_TOKEN) or anyone
+    ours.uses = for_all.uses | anyone.uses | ours.uses  # rules of our own lift no reservation
+    return ours, list(sitemaps)
 
 
 def _directives(text: str) -> Iterator[tuple[str, str]]:
@@ -164,11 +187,16 @@ def _pattern_of(value: str) -> str:
     return pattern + "$" if value.endswith("$") else pattern
 
 
+def covers(pattern: str, url: str) -> bool:
+    """Whether a path, which may have `*` and `$` as in robots.txt, matches the URL."""
+    return _matches(_pattern_of(pattern), _path_of(url))
+
+
 def _is_prefix(rule: str) -> bool:
     return "*" not in rule and not rule.endswith("$")
 
 
-def _longest(rules: tuple[str, ...], path: str) -> str:
+def _longest(rules: Iterable[str], path: str) -> str:
     return max((rule for rule in rules if _matches(rule, path)), key=len, default="")
 
 

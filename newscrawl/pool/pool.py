@@ -19,7 +19,7 @@ from newscrawl.pool.queues import Queue
 from newscrawl.pool.results import Results
 from newscrawl.pool.retries import Retries
 from newscrawl.pool.revisits import Revisits
-from newscrawl.pool.robots import RobotsCache, is_blocked_for_good, other_scheme
+from newscrawl.pool.robots import RobotsCache, is_blocked_for_good, other_scheme, site_rights
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.scheduler import Host, Scheduler, Turns
 from newscrawl.pool.schema import Entry, HostRecord, Tier
@@ -411,6 +411,7 @@ class UrlPool:
             if entry.failed_harvests < retry_rules.HARVESTS_IF_PLACEHOLDER
             else 0,
             part_of=entry.part_of,
+            site_rights=site_rights(host, url),
             refuses_cut=is_first_try and run.hints.is_believed(END_TAGS),
         )
 

@@ -1,10 +1,13 @@
-"""Reads each host's robots.txt once a harvest, before anything else of that host."""
+"""Reads each host's robots.txt once a harvest, and its tdmrep.json when that is due.
+
+Nothing else of the host is fetched before them.
+"""
 
 from collections.abc import Callable, Iterable
 
 from newscrawl.dates.in_url import date_of_sitemap
 from newscrawl.fetch.robots import Robots
-from newscrawl.pool import retry_rules
+from newscrawl.pool import retry_rules, tdmrep
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.links import LinkPolicy, Trust
 from newscrawl.pool.retries import Retries
@@ -13,6 +16,7 @@ from newscrawl.pool.schema import Entry, Tier, Until
 from newscrawl.pool.seeding import put_back, usual_addresses
 from newscrawl.pool.site_run import SiteRun
 from newscrawl.records import Kind, Link, Outcome, Reason
+from newscrawl.rights import TDM_RESERVATION
 from newscrawl.settings import FetchSettings
 from newscrawl.urls.clean import clean_url, host_of
 
@@ -56,7 +60,9 @@ class RobotsCache:
 
     def finish(self, request: Entry, outcome: Outcome, now: float) -> None:
         owner, reason = self._host_named(host_of(request.url)), outcome.reason
-        if (
+        if request.guess:
+            self._finish_tdmrep(owner, request, outcome, now)
+        elif (
             reason is Reason.REDIRECT
             and outcome.location
             and request.hops < retry_rules.MAX_REDIRECTS
@@ -74,6 +80,7 @@ class RobotsCache:
             owner.scheme = request.url.partition(":")[0]
             self._open(owner, outcome.robots)
             self._explore_sitemaps(self._runs[request.site], owner, request.url)
+            self._ask_tdmrep(owner, request.site, now)
         else:
             self._retry(owner, request, outcome, now)
         self._offer(owner)
@@ -95,6 +102,29 @@ class RobotsCache:
         for link in _in_scope(run, usual):
             page_links.add_source(link, run, pinned=False)
         page_links.close()
+
+    def _ask_tdmrep(self, host: Host, site: int, now: float) -> None:
+        """It is fetched as robots.txt is. Being a guess, its absence is no fault and no block."""
+        url = f"{host.scheme}://{host.name}{tdmrep.PATH}"
+        if now >= host.record.tdm_due and host.robots and host.robots.allows(url):
+            host.awaits_tdmrep = True
+            host.robots_requests.append(Entry(url, site, Kind.ROBOTS, Tier.SOURCES, guess=True))
+
+    def _finish_tdmrep(self, host: Host, request: Entry, outcome: Outcome, now: float) -> None:
+        reason, target = outcome.reason, outcome.location or ""
+        if target.endswith(tdmrep.PATH) and request.hops < retry_rules.MAX_REDIRECTS:
+            request.target, request.hops = target, request.hops + 1
+            self.send(request)
+            return
+        if reason is Reason.NETWORK_DOWN:
+            self._restart(host, request)
+            return
+        host.awaits_tdmrep = False
+        if reason in (Reason.READ, Reason.REDIRECT) or reason in _UNAVAILABLE:
+            tdmrep.note_answer(host.record, outcome, now)
+        else:
+            tdmrep.note_failure(host.record, now)
+        self._frontier.hosts.put(host.name.encode(), host.record)
 
     def _explore_sitemaps(self, run: SiteRun, host: Host, robots_url: str) -> None:
         """Those of the site's other hosts draw on its budget."""
@@ -151,6 +181,14 @@ class RobotsCache:
             while queue.waiting[Tier.SOURCES]:
                 _, entry = self._frontier.head(queue, Tier.SOURCES)
                 self._retries.give_up(run, entry, reason, host.record.trouble, now)
+
+
+def site_rights(host: Host, url: str) -> tuple[str, ...]:
+    """What the host's robots.txt and tdmrep.json reserve for this address."""
+    rights = host.robots.refused_uses(url) if host.robots else set()
+    if host.record.tdm_rules and tdmrep.reserves(host.record, url):
+        rights.add(TDM_RESERVATION)
+    return tuple(sorted(rights))
 
 
 def other_scheme(url: str) -> str:

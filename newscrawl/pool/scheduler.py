@@ -43,6 +43,7 @@ class Host:
     robots: Robots | None = None  # None until it is read in this harvest
     robots_asked: bool = False
     robots_blocked: bool = False  # it could not be read for a wall, so it counts as absent
+    awaits_tdmrep: bool = False  # its pages wait for the answer
     serves_start: bool = False  # it serves a start page
     scheme: str = ""  # with which its robots.txt was read
     has_one_scheme: bool = False  # the other one failed
@@ -177,9 +178,8 @@ def _urgency(host: Host) -> tuple[Tier, int] | None:
         return best or (Tier.ARCHIVE if host.revisits else Tier.SOURCES, 10)
     if host.revisits and best is None:
         best = (Tier.ARCHIVE, _USUAL_PRIORITY)
-    if best is None or host.closed or (host.robots is None and host.robots_asked):
-        return None
-    return best
+    is_waiting = host.awaits_tdmrep or (host.robots is None and host.robots_asked)
+    return None if host.closed or is_waiting else best
 
 
 # A site's hosts share one budget, so they take turns to explore.

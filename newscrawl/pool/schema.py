@@ -256,6 +256,9 @@ class HostRecord(Struct, array_like=True):
     blocks: int = 0  # in a row
     trouble: str = ""  # why it was last paused or given up
     wall: Wall | None = None  # the kind of the latest block
+    tdm_rules: list[tuple[str, bool]] = []  # from tdmrep.json: a path, and whether it is reserved
+    tdm_due: float = 0  # when to ask for that file again
+    tdm_failures: int = 0  # in a row
 
 
 class QueueRecord(Struct, array_like=True):

@@ -2,17 +2,11 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
+
+from newscrawl.settings import Rule
 
 Priority = Annotated[int, Meta(ge=1, le=10)]
-
-
-class Rule(Struct, frozen=True, omit_defaults=True):
-    """Where one field is on a page. Exactly one of the three is set."""
-
-    xpath: str | None = None
-    css: str | None = None
-    regex: str | None = None
 
 
 class Template(Struct, frozen=True):
@@ -43,3 +37,14 @@ class Site(Struct, frozen=True):
     bare: tuple[str, ...] = ()  # start URLs given without a scheme: HTTPS first, then HTTP
     revisit: tuple[str, ...] | None = None
     every: str | None = None
+
+
+def with_shared_rules(site: Site | None, shared: dict[str, Rule]) -> Site | None:
+    """Add the rules for every site. Its own rule for a field goes first."""
+    if not shared:
+        return site
+    site = site or Site("", ())
+    own = (*site.templates, Template())  # the last serves pages outside the others' channels
+    return structs.replace(
+        site, templates=tuple(Template(t.channel, shared | t.rules) for t in own)
+    )

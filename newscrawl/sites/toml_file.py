@@ -11,8 +11,8 @@ import tomli_w
 from msgspec import Struct
 
 from newscrawl.errors import UsageError, redact
-from newscrawl.settings import convert, nearest, read_toml
-from newscrawl.sites.site import Priority, Rule, Site, Template
+from newscrawl.settings import Rule, convert, nearest, read_toml
+from newscrawl.sites.site import Priority, Site, Template
 from newscrawl.sites.values import (
     PUBLIC_HEADERS,
     basic_authorization,
@@ -166,7 +166,7 @@ def _template(table: dict[str, Any], where: str) -> Template:
             if key == "channel":
                 channel = check_channel(str(value)) if value else ""
             elif key in rules:
-                check_rule(rules[key])
+                check_rule(key, rules[key])
             else:
                 raise UsageError(_not_a_rule(key))
         except UsageError as error:

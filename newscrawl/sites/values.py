@@ -14,8 +14,7 @@ from zoneinfo import available_timezones
 from yarl import URL
 
 from newscrawl.errors import UsageError
-from newscrawl.settings import nearest
-from newscrawl.sites.site import Rule
+from newscrawl.settings import Rule, nearest
 from newscrawl.urls.clean import clean_url, has_public_suffix, host_of, hostname_of, is_address
 
 if TYPE_CHECKING:
@@ -165,13 +164,15 @@ def check_regex(pattern: str) -> None:
         raise UsageError(f"{pattern!r} is not a regular expression: {error}") from None
 
 
-def check_rule(rule: Rule) -> None:
+def check_rule(field: str, rule: Rule) -> None:
     from cssselect import SelectorError
     from lxml import etree
 
     selectors = [text for text in (rule.xpath, rule.css, rule.regex) if text is not None]
     if len(selectors) != 1:
         raise UsageError("give exactly one of xpath, css and regex")
+    if rule.all and field in ("published", "image", "language"):
+        raise UsageError("an article has only one; give `all` to a field with a name of your own")
     if rule.regex is not None:
         check_regex(rule.regex)
         return

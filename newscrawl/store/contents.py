@@ -9,18 +9,23 @@ from newscrawl.store.backends.base import Reader, get
 from newscrawl.store.schema import ContentRow, DictionaryRow, PageRow
 
 PIECE_BYTES = 8 << 20  # MongoDB refuses a document over 16 MB
+_SITE_RIGHTS = ":rights"  # kept among the headers, none of which can have this name
 
 
 def payload_of(page: Page) -> bytes:
     """The headers lead the content, as they too repeat from page to page."""
-    headers = json.dumps(_without_cookies(page.headers), separators=(",", ":"))
+    rights = {_SITE_RIGHTS: page.site_rights} if page.site_rights else {}
+    headers = json.dumps({**_without_cookies(page.headers), **rights}, separators=(",", ":"))
     return b"\n".join((headers.encode(), page.content))
 
 
-def split_payload(payload: bytes) -> tuple[dict[str, str], bytes]:
-    headers, _, content = payload.partition(b"\n")
+def split_payload(payload: bytes) -> tuple[dict[str, str], tuple[str, ...], bytes]:
+    """The headers, `Page.site_rights` and the content."""
+    head, _, content = payload.partition(b"\n")
+    headers = json.loads(head)
+    rights = tuple(headers.pop(_SITE_RIGHTS, ()))
     # Pages that version 0.1.0 imported were stored with their cookies.
-    return _without_cookies(json.loads(headers)), content
+    return _without_cookies(headers), rights, content
 
 
 def _without_cookies(headers: dict[str, str]) -> dict[str, str]:

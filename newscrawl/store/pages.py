@@ -273,7 +273,7 @@ def _unpack_all(
     return [(row, payload(row)) for row in rows]
 
 
-def _page(row: PageRow, headers: dict[str, str], content: bytes) -> Page:
+def _page(row: PageRow, headers: dict[str, str], rights: tuple[str, ...], content: bytes) -> Page:
     return Page(
         url=row.url,
         final_url=row.final_url,
@@ -285,4 +285,5 @@ def _page(row: PageRow, headers: dict[str, str], content: bytes) -> Page:
         story_url=row.story_url,
         part=row.part,
         published_hint=row.published_hint,
+        site_rights=rights,
     )

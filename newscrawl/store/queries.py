@@ -44,6 +44,7 @@ def selection_of(
     words: Names,
     after: int | None,
     now: float,
+    unreserved: bool = False,
 ) -> Selection:
     queries = _names(words)
     compile_queries(queries)  # a bad one should fail here, not at the first article
@@ -54,6 +55,7 @@ def selection_of(
         languages=tuple(tag for name in _names(language) for tag in name.replace(",", " ").split()),
         words=queries,
         after=None if after is None else int(after),  # a DataFrame gives NumPy's integers
+        unreserved=unreserved,
     )
 
 

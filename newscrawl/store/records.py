@@ -24,6 +24,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     languages: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     after: int | None = None
+    unreserved: bool = False  # the store then makes sure of `rights`, and `delivery.rows` filters
 
 
 class Story(Struct, frozen=True):

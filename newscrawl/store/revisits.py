@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from newscrawl.rights import forbids_mining
 from newscrawl.store.backends.base import Reader, get, having
 from newscrawl.store.records import Extracted
 from newscrawl.store.revisions import current_revisions
@@ -128,7 +129,12 @@ def _action(
     if change == "other":
         return Action.SET_ASIDE if is_older else Action.SUCCEED
     if change == "same" or all(getattr(new, name) == old.fields[name] for name in REVISED_FIELDS):
-        return Action.DROP if is_older else _unchanged(stored, now)
+        if is_older:
+            return Action.DROP
+        is_reserved = forbids_mining(new.rights or ())
+        if is_reserved and not forbids_mining(old.fields.get("rights") or ()):
+            return Action.REPLACE  # no revision, but exports must learn of it
+        return _unchanged(stored, now)
     if is_older and now.number > 1 and not old.fields["paywalled"]:
         return Action.DROP
     is_rest = _completes(stored, now, fetched)

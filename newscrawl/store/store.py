@@ -47,6 +47,7 @@ from newscrawl.store.records import (
 from newscrawl.store.revisions import withdraw
 from newscrawl.store.schema import (
     COUNTERS,
+    ArticleRow,
     BanRow,
     DeletionRow,
     MetaRow,
@@ -347,13 +348,26 @@ class Store:
 
     async def _articles(self, selection: Selection) -> AsyncIterator[list[Article]]:
         async for stories in select_stories(self.backend, selection, "seq"):
-            yield await self._news(stories, selection.words)
+            yield await self._news(stories, selection.words, selection.unreserved)
 
-    async def _news(self, stories: Sequence[StoryRow], words: Sequence[str] = ()) -> list[Article]:
+    async def _news(
+        self, stories: Sequence[StoryRow], words: Sequence[str] = (), read_rights: bool = False
+    ) -> list[Article]:
         found = await with_articles(self.backend, stories, words)
         # A story may have been extracted again between the two reads.
         news = [(story, row) for story, row in found if row.fields["is_article"]]
+        for story, row in news if read_rights else ():
+            if story.pending or row.fields.get("rights") is None:
+                await self._read_rights(row)
         return await self.backend.read(partial(articles_of, found=news))
+
+    async def _read_rights(self, row: ArticleRow) -> None:
+        """Add what the story's pages say, where no extractor has yet read their rights."""
+        from newscrawl.extraction.rights import rights_of  # other readers are spared the parser
+
+        for story in await self.stories([row.id]):
+            stated = (right for page in story.pages for right in rights_of(page))
+            row.fields["rights"] = sorted({*stated, *(row.fields.get("rights") or ())})
 
     async def _deletions(self, span: Span, sites: Collection[str]) -> AsyncIterator[Deletion]:
         async for rows in scan(self.backend, DeletionRow, {"seq": span}, order="seq"):

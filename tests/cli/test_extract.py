@@ -128,3 +128,25 @@ async def test_without_a_store_nothing_is_made(tmp_path):
     result = await Crawler(tmp_path).run("extract", codes=(1,))
     assert "there is no store" in result.stderr
     assert not (tmp_path / "data").exists()
+
+
+async def test_a_rule_can_take_all_matches_be_optional_and_serve_every_site(store, tmp_path):
+    (tmp_path / "newscrawl.toml").write_text(
+        '[template]\nnames = { css = "h1, b", all = true }\ndesk = { css = "h1" }\n'
+        'kicker = { css = ".kicker", optional = true }'
+    )
+    crawler = Crawler(tmp_path)
+    summary = (await crawler.run("extract", "--json", *write_template(tmp_path))).json()
+    assert [site["template_misses"] for site in summary["sites"]] == [{"source": 2}, {}]
+    extras = {article.url: article.extra for article in await listed(store.articles(ALL))}
+    title = "Ferry fares rise again, part 3"
+    without_file = {"names": [title, "Desk 3"], "desk": title, "kicker": None}
+    assert extras[story_page(3, "herald").url] == without_file
+    assert extras[story_page(1).url]["desk"] == "1"
+    assert (await crawler.run("extract", "--json")).json()["stories"] == 0
+
+    (tmp_path / "a.html").write_bytes(story_page(3).content)
+    parsed = (await crawler.run("parse", "a.html")).json()
+    assert (parsed["extra"], parsed["site"], parsed["url"]) == (without_file, None, None)
+    bad = await crawler.run("extract", "--set", "template.desk.css=b:", codes=(2,))
+    assert "template.desk: 'b:' is not a valid CSS selector" in bad.stderr

@@ -50,7 +50,7 @@ async def test_check_finds_everything_politely() -> None:
     assert first.article and first.article.title == "Ferry fares rise"
     assert second.article and second.article.published == "2024-05-03"
     assert barred.problem == "robots: robots.txt says Disallow: /private/"
-    assert sorted(server.targets) == sorted(routes())
+    assert sorted(server.targets) == sorted([*routes(), "/.well-known/tdmrep.json"])
     assert all(later.time - earlier.time >= 0.045 for earlier, later in pairwise(server.heard))
     assert tomllib.loads(check.toml)["start"] == [f"{server.url}/", f"{server.url}/feed"]
 

@@ -23,6 +23,10 @@ ARTICLE = Article(
     body="The vote was close.\n\nIt took\u2028all\x85night.",
     fetched="2024-05-10T02:00:00+00:00",
     extra={"desk": "City"},
+    links=[{"url": "https://harbour.example/vote", "text": "vote"}],
+    images=[{"url": "https://harbour.example/quay.jpg", "caption": None}],
+    tags=["Ferry", "Fares"],
+    rights=["noai"],
 )
 
 
@@ -112,3 +116,17 @@ async def test_a_bad_name_is_refused(tmp_path, name):
     with pytest.raises(UsageError):
         await write_articles(stream(ARTICLE), tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+async def test_nested_values_in_csv_and_parquet(tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    article = replace(ARTICLE, extra={"desks": ["City", "Sport"]})
+    [row] = await csv_rows(tmp_path, article)
+    assert (row["tags"], row["rights"]) == ("Ferry; Fares", "noai")
+    assert json.loads(row["links"]) == article.links
+    assert json.loads(row["extra.desks"]) == ["City", "Sport"]
+
+    await write_articles(stream(article, Article()), tmp_path / "out.parquet")
+    full, empty = parquet.read_table(tmp_path / "out.parquet").to_pylist()
+    for key in ("links", "images", "tags", "rights"):
+        assert (full[key], empty[key]) == (getattr(article, key), getattr(Article(), key))

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.engine.extractor_group import Started
-from newscrawl.settings import ExtractSettings, Program
-from newscrawl.sites.site import Rule, Site, Template
+from newscrawl.settings import ExtractSettings, Program, Rule
+from newscrawl.sites.site import Site, Template
 from newscrawl.store import open_store
 from newscrawl.store.schema import PageRow
 from newscrawl.urls.clean import story_id

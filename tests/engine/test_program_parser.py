@@ -51,6 +51,7 @@ async def test_parts_are_joined_and_the_first_speaks_for_the_story():
         GENERIC,
         title="One",
         body="a\n\nb",
+        markdown="a\n\nb",
         published="2024-05-03T08:00:00+00:00",
         published_from="parser",
         is_article=True,

@@ -10,7 +10,8 @@ from newscrawl.extraction.article import VERSION, Reading, extract, extract_stor
 from newscrawl.extraction.render import is_pager
 from newscrawl.extraction.templates import template_for
 from newscrawl.records import Page
-from newscrawl.sites.site import Rule, Site, Template
+from newscrawl.settings import Rule
+from newscrawl.sites.site import Site, Template
 from newscrawl.urls.clean import story_id
 from tests.support.story_text import HEAD, HEADLINE, MENU, STORY, TEXT, in_paragraphs
 

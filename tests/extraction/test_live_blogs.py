@@ -98,6 +98,7 @@ def test_entries_that_scrolled_out_of_sight_stay(before, after, kept):
     story = with_earlier_entries(reading.article, article(page(before)))
     assert change is Change.REVISED
     assert lines(story) == [INTRO, *entries(kept)]
+    assert story.markdown.replace("\\", "") == story.body
     assert with_earlier_entries(reading.article, story) == story  # as when it is extracted again
     assert compare(story, [page(after)], None).change is Change.SAME
 

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.errors import UsageError
+from newscrawl.settings import Rule
 from newscrawl.sites.load import Loaded, load_sites
-from newscrawl.sites.site import Rule, Site, Template
+from newscrawl.sites.site import Site, Template
 from newscrawl.sites.toml_file import site_as_toml
 
 SHIPPED = Path(__file__).parents[2] / "sites"

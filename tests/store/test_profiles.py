@@ -1,4 +1,5 @@
-from newscrawl.sites.site import Rule, Site, Template
+from newscrawl.settings import Rule
+from newscrawl.sites.site import Site, Template
 from newscrawl.store.backends.base import fetch
 from newscrawl.store.schema import ProfileRow
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from newscrawl.pool import tdmrep
 from newscrawl.pool.admin import explain
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
@@ -48,6 +49,7 @@ class Rig:
         self.now = START
         self.web = {}
         self.log = []
+        self.tdmrep_log = []  # over all harvests
         self.frontier = None
 
     def open(self, sites=(A,), since=7, **options):
@@ -69,7 +71,9 @@ class Rig:
             fields = fields.pop(0) if len(fields) > 1 else fields[0]
         if request.keep_from and (fields.get("published") or 0) < request.keep_from:
             fields = fields | {"reason": Reason.READ} if "found" in fields else fields
-        self.log.append((self.now, request))
+        (self.tdmrep_log if request.url.endswith(tdmrep.PATH) else self.log).append(
+            (self.now, request)
+        )
         self.pool.finish(Outcome(request.lease, **fields), self.now)
 
     def run(self):

@@ -83,6 +83,7 @@ class PageBuilder:
             story_url=story_url,
             part=part,
             published_hint=hint if period(hint) else None,
+            site_rights=tuple(own_header(writer.SITE_RIGHTS).split()),
         )
 
     def _scope(self, url: str) -> Scope:

@@ -22,6 +22,7 @@ REQUESTED_URL = "Newscrawl-Requested-URI"
 STORY_URL = "Newscrawl-Story-URI"
 PART = "Newscrawl-Part"
 PUBLISHED_HINT = "Newscrawl-Published-Hint"
+SITE_RIGHTS = "Newscrawl-Site-Rights"
 
 # These describe the bytes on the wire, not the decoded ones that are kept, so they are renamed.
 WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
@@ -68,6 +69,7 @@ def _warc_headers(page: Page) -> dict[str, str]:
         STORY_URL: page.story_url,
         PART: str(page.part),
         PUBLISHED_HINT: page.published_hint,
+        SITE_RIGHTS: " ".join(page.site_rights),
     }
     return {name: _one_line(value) for name, value in headers.items() if value}
 

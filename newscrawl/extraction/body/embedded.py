@@ -51,6 +51,7 @@ class Embedded(NamedTuple):
     paragraphs: list[str]
     size: int
     titled: bool  # its record bears the page's headline, or calls it the article's body
+    value: object  # what the paragraphs were read from
 
 
 def embedded_stories(document: Document, title: str, clue: str = "") -> Iterator[Embedded]:
@@ -71,13 +72,22 @@ def embedded_stories(document: Document, title: str, clue: str = "") -> Iterator
         paragraphs = paragraphs_in(value)
         text = " ".join(paragraphs)
         if _SENTENCE_END.search(text) and text.count("{") + text.count("=") < len(text) / 100 + 1:
-            yield Embedded(paragraphs, text_size(text), titled)
+            yield Embedded(paragraphs, text_size(text), titled, value)
 
 
 def paragraphs_in(value: object) -> list[str]:
     """Read a body that is plain text, HTML, or a tree of blocks."""
-    texts = (_SURROGATE.sub("", text) for text in _texts(value, 0))
-    return [paragraph for text in texts for paragraph in _split(text)]
+    return [paragraph for text in _clean_texts(value) for paragraph in _split(text)]
+
+
+def html_in(value: object) -> list[str]:
+    """The stretches of such a body that are HTML."""
+    return [text for text in _clean_texts(value) if _MARKUP.search(text) or "<img" in text]
+
+
+def _clean_texts(value: object) -> Iterator[str]:
+    for text in _texts(value, 0):
+        yield _SURROGATE.sub("", unescape(text) if "&lt;" in text and "<" not in text else text)
 
 
 def _in(script: str, title: str) -> Iterator[tuple[object, bool]]:
@@ -175,8 +185,6 @@ def _unquote(literal: str) -> str:
 
 
 def _split(text: str) -> list[str]:
-    if "&lt;" in text and "<" not in text:
-        text = unescape(text)
     if _MARKUP.search(text):
         blocks = Document(f"<body>{text}").blocks
         return paragraphs_of(block for block in blocks if not _is_clutter(block))

@@ -1,6 +1,7 @@
 """Chooses a story's text: the blocks that the model picks, or else what the page's data holds."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -9,7 +10,7 @@ import numpy as np
 
 from newscrawl.extraction.body.cleanup import CLUE, is_plain, tidy
 from newscrawl.extraction.body.cues import MARK, Stated, has_cue, marks_of
-from newscrawl.extraction.body.embedded import Embedded, embedded_stories, paragraphs_in
+from newscrawl.extraction.body.embedded import Embedded, embedded_stories, html_in, paragraphs_in
 from newscrawl.extraction.body.features import BlockFeatures, Floats, Layout
 from newscrawl.extraction.body.live import shown_entries, timed_paragraphs, with_declared_entries
 from newscrawl.extraction.body.model import BodyModel, shipped_model
@@ -35,6 +36,7 @@ class Body:
     blocks: list[int]  # their places in the document; none where they came from a script
     confidence: float  # the chance of the likeliest block
     box: Element | None = None  # of a brief, where the markup names one
+    html: Sequence[str] = ()  # that a script held it in
 
     @cached_property
     def size(self) -> int:
@@ -48,7 +50,8 @@ def read_body(document: Document, metadata: Metadata, model: BodyModel | None = 
         embedded = _video_description(document, metadata)
     body = shown
     if embedded is not None and not LiveBlog.of(shown.paragraphs).entries:
-        body = Body([text for text in embedded if text != metadata.title], [], 1)
+        paragraphs = [text for text in embedded.paragraphs if text != metadata.title]
+        body = Body(paragraphs, [], 1, html=html_in(embedded.value))
     if is_live_blog(document):
         return replace(body, paragraphs=with_declared_entries(body.paragraphs, metadata))
     return body
@@ -134,15 +137,16 @@ def _declared_body(metadata: Metadata) -> str:
     return next((body for body in bodies if body and isinstance(body, str)), "")
 
 
-def _video_description(document: Document, metadata: Metadata) -> list[str] | None:
+def _video_description(document: Document, metadata: Metadata) -> Embedded | None:
     """The page of a video may have no other text."""
     kinds = [str(item.get("@type")) for item in metadata.objects]
     is_video = "VideoObject" in kinds or document.meta("og:type").startswith("video")
     is_video = is_video or "/video/" in document.meta("og:url")
-    return [metadata.description] if is_video and metadata.description else None
+    text = metadata.description
+    return Embedded([text], text_size(text), True, None) if is_video and text else None
 
 
-def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> list[str] | None:
+def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> Embedded | None:
     """The story from the page's data, if the page shows only its opening, or none of it."""
     size = shown.size
     sure_of_page = shown.confidence > 0.8 and size > 100
@@ -152,7 +156,7 @@ def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> list[
         stories = list(embedded_stories(document, metadata.title or "", clue))
     elif len(declared := _declared_body(metadata)) > 3 * size:
         paragraphs = paragraphs_in(declared)
-        stories = [Embedded(paragraphs, sum(map(text_size, paragraphs)), True)]
+        stories = [Embedded(paragraphs, sum(map(text_size, paragraphs)), True, declared)]
     else:
         return None
 
@@ -170,5 +174,4 @@ def _embedded_body(document: Document, metadata: Metadata, shown: Body) -> list[
     if not own and (size < 30 or (size < 100 and shown.confidence < 0.9)):
         own = [story for story in stories if story.size > _BRIEF / 2]
     # Of one story in several forms, that which keeps its paragraphs is the best.
-    best = max(own, key=lambda s: s.size * (1.3 if len(s.paragraphs) > 1 else 1), default=None)
-    return best and best.paragraphs
+    return max(own, key=lambda s: s.size * (1.3 if len(s.paragraphs) > 1 else 1), default=None)

@@ -20,6 +20,7 @@ from newscrawl.extraction.fields.source import (
     credited_outlet,
     publisher_candidates,
 )
+from newscrawl.extraction.fields.tags import read_tags
 from newscrawl.extraction.fields.title import choose_title, title_candidates
 from newscrawl.extraction.structured_data import Json, StructuredData
 
@@ -43,6 +44,7 @@ class Metadata:
     description: str | None
     image: str | None
     section: str | None
+    tags: list[str]
     objects: list[Json]  # the page's JSON-LD
 
 
@@ -120,5 +122,6 @@ def read_metadata(
         or data.story_value("description"),
         image=lead_image(data, page.site, title.text, url),
         section=section_of(data, page.site, title.text),
+        tags=read_tags(document, data, title.text, title.blocks.start if title.blocks else None),
         objects=data.objects,
     )
