@@ -38,6 +38,7 @@ from newscrawl.store.schema import (
     COPYING,
     BanRow,
     ContentRow,
+    DeletionRow,
     DictionaryRow,
     HarvestRow,
     HistoryRow,
@@ -52,7 +53,14 @@ from newscrawl.store.store import Store
 from newscrawl.store.stories import by_story, replace_page, update_stories
 from newscrawl.store.transaction import Transaction
 from newscrawl.store.values import instant
-from newscrawl.store.versions import WAITING, address_id, earlier_versions, is_revision, is_waiting
+from newscrawl.store.versions import (
+    EARLIER,
+    WAITING,
+    address_id,
+    earlier_versions,
+    is_revision,
+    is_waiting,
+)
 from newscrawl.urls.clean import identity, story_id
 
 PIECES_PER_READ = 5000
@@ -262,7 +270,10 @@ async def _stories_at(reader: Reader, urls: Sequence[str]) -> tuple[list[StoryRo
     while found:
         stories |= {story.id: story for story in found}
         duplicates = await having(reader, StoryRow, "group", (s.group for s in found if s.group))
-        numbered = await having(reader, RevisionRow, "article", (s.exported_id for s in found))
+        # A story that was merged into another has left its revisions under its own id.
+        merged = await get(reader, DeletionRow, (story.id for story in found))
+        articles = {story.exported_id for story in found}.union(merged)
+        numbered = await having(reader, RevisionRow, "article", articles)
         ids = {story.id for story in duplicates} | {row.story for row in numbered}
         found = list((await get(reader, StoryRow, ids - stories.keys())).values())
     ids = {key + suffix for key in stories for suffix in ("", WAITING)}
@@ -304,6 +315,11 @@ async def _delete_pages(transaction: Transaction, ids: list[str]) -> None:
     transaction.writes.delete(
         ContentRow, [p for p, frame in pieces.items() if frame not in dictionaries]
     )
+    for address in {address_id(page.id) for page in pages}:
+        versions = await transaction.reader.ids(
+            ContentRow, {"id": prefixed(address + EARLIER)}, PIECES_PER_READ
+        )
+        transaction.writes.delete(ContentRow, await orphans_among(transaction.reader, versions))
 
 
 async def _retire_banned_dictionaries(store: Store) -> None:

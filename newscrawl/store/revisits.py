@@ -84,7 +84,11 @@ async def current_stories(reader: Reader, results: Sequence[Extracted]) -> dict[
     """A result for an older generation is dropped: its story still waits for the right one."""
     stories = await get(reader, StoryRow, (result.story for result in results))
     current = [s for r in results if (s := stories.get(r.story)) and s.generation == r.generation]
-    return await with_pages(reader, current)
+    found = await with_pages(reader, current)
+    for result in results:
+        if (stored := found.get(result.story)) and _is_of_dropped_pages(result, stored):
+            del found[result.story]
+    return found
 
 
 async def decide(
@@ -111,6 +115,15 @@ async def decide(
             action = Action.REVISE
         revisits[key] = Revisit(action, stored, fetched, revision.number % LONGEST_CHAIN == 0)
     return revisits
+
+
+def _is_of_dropped_pages(result: Extracted, stored: StoryPages) -> bool:
+    """On MongoDB, a reader can see a new generation before the last download has gone."""
+    fetched = result.article and result.article.fetched
+    was_compared = result.generation == stored.story.generation and (
+        stored.download or result.change != "revised"
+    )
+    return bool(was_compared and fetched and fetched != stored.parts[0].fetched)
 
 
 def _action(

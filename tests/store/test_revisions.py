@@ -35,7 +35,7 @@ from tests.support.downloads import (
     read,
     text_of,
 )
-from tests.support.stores import ALL, copy, listed, opened, prose, rows_of, settings_for
+from tests.support.stores import ALL, copy, extract, listed, opened, prose, rows_of, settings_for
 
 NOTICE = {"title": "Content removed", "text": ["This article has been removed."]}
 ACTIONS = "same edit edit edit move both less notice gone reuse reprint erase extract purge"
@@ -168,6 +168,33 @@ async def test_erasure_takes_every_revision_and_what_waits(store):
     await erase(store, await plan_erasure(store, [], [NEW]))
     tables = PageRow, ContentRow, DictionaryRow, StoryRow, ArticleRow, RevisionRow
     assert (await rows_of(store, *tables), await store.totals()) == ([], {})
+
+
+async def test_a_result_counts_only_for_the_download_that_it_was_made_from(store):
+    before = await harvest(store, download(OLD))
+    await store.put_pages([download(OLD, night=11, **TEASER)])
+    [result] = await read(store)
+    await store.put_extracted([result])
+    [story] = await store.stories([result.story])
+    await store.put_extracted([structs.replace(result, generation=story.generation)])
+    assert await listed(store.articles(ALL)) == before
+
+
+async def test_erasure_takes_the_revisions_of_a_story_that_was_merged_into_it(store):
+    await harvest(store, download(OLD), edited(0, NEW, "bus", day=5), edited(1, NEW, "bus", day=5))
+    [first, _] = await listed(store.articles(ALL))
+    for is_article in (False, True):
+        await extract(
+            store,
+            NEW,
+            is_article=is_article,
+            title=first.title,
+            body=first.body,
+            published=first.published,
+        )
+    assert len(await listed(store.articles(ALL))) == 1
+    await erase(store, await plan_erasure(store, [], [OLD]))
+    assert await rows_of(store, PageRow, ArticleRow, RevisionRow) == []
 
 
 async def test_a_download_that_fails_waits_and_holds_up_no_other(store):
