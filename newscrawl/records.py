@@ -347,6 +347,7 @@ class Extractions(Struct, kw_only=True):
     articles: int = 0  # stories that proved to be news
     failed: int = 0
     paywalled: int = 0
+    kept: int = 0  # stored stories whose further download made no revision
     revised: int = 0  # stored stories that had changed
     withdrawn: int = 0  # stored stories that had given way to a removal notice
     fields: dict[str, int] = {}  # articles that have title, published, source, authors, body

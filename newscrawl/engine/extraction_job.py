@@ -109,7 +109,8 @@ class ExtractionJob:
     async def commit(self, batches: Batches, *, refresh: bool = True) -> int:
         """Extract the stories and store the results. Returns how many there were.
 
-        Without `refresh`, a story keeps its article where a further download changed nothing.
+        With `refresh`, a story is extracted once more after its downloads have been compared, as
+        one that changed nothing leaves the article of an earlier extractor.
         """
         work = partial(self._commit_batch, refresh=refresh)
         async with aclosing(self._map(work, batches, in_order=False)) as sizes:
@@ -178,8 +179,8 @@ class ExtractionJob:
             effects = await self._retry(partial(self._store.put_extracted, extracted))
             self.stats.add(results, effects)
             self._unreadable |= set(rest) - {r.story.id for r in results if r.story.generation >= 0}
-            kept = {key for key, effect in effects.items() if refresh and effect != "revised"}
-            rest = [r.story.id for r in results if r.story.more or r.story.id in kept]
+            again = effects if refresh else ()
+            rest = [r.story.id for r in results if r.story.more or r.story.id in again]
         self._in_progress.difference_update(ids)
         self.backlog = max(0, self.backlog - len(ids))
         return len(ids)
@@ -232,6 +233,7 @@ class ExtractionStats:
             story, article = result.story.id, result.extracted.article
             counts = self.sites.setdefault(result.story.site, Extractions())
             if story in effects or (article and is_revision(story)):
+                counts.kept += effects.get(story) == "kept"
                 counts.revised += effects.get(story) == "revised"
                 counts.withdrawn += effects.get(story) == "withdrawn"
                 continue
@@ -273,7 +275,7 @@ def extraction_failure(
     sites: Mapping[str, Extractions], *, unextracted: int, out_of_time: bool
 ) -> str | None:
     """What went wrong, if it was the extraction as such and not the odd page."""
-    tried = sum(counts.stories for counts in sites.values())
+    tried = sum(map(_tried, sites.values()))
     failed = sum(counts.failed for counts in sites.values())
     # A time limit explains a backlog, as long as the extractors were getting on.
     left = 0 if out_of_time and tried else unextracted
@@ -282,10 +284,14 @@ def extraction_failure(
         pages = counted(tried + left, "page")
         return f"Extraction failed for {failed + left:,} of {pages}. {advice}"
     for name, counts in sites.items():
-        if counts.failed > max(_ODD_PAGES, counts.stories / 2):
-            pages = f"{counts.stories:,} pages of {printable(name)}"
+        if counts.failed > max(_ODD_PAGES, _tried(counts) / 2):
+            pages = f"{_tried(counts):,} pages of {printable(name)}"
             return f"Extraction failed for {counts.failed:,} of {pages}. {advice}"
     return None
+
+
+def _tried(counts: Extractions) -> int:
+    return counts.stories + counts.kept + counts.revised + counts.withdrawn
 
 
 def _in_place_of(old: Article, new: Article) -> Article:

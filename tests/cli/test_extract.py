@@ -119,8 +119,8 @@ async def test_an_edited_story_is_accounted_for_from_import_to_export(store, tmp
         "The store holds 4 pages, with 1 further capture kept for `extract` to compare.",
     ]
     extracted = await crawler.run("extract")
-    assert "Extracted 4 stories" in extracted.stdout
-    assert "Dropped 1 earlier page that a later download replaced" in extracted.stderr
+    assert "Extracted 3 stories" in extracted.stdout
+    assert "Dropped" not in extracted.stderr
     assert "holds 3 stories, and `export` gives 3 articles." in extracted.stdout
 
 
