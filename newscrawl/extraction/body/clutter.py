@@ -16,7 +16,7 @@ from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.text import width, word_lists
 from newscrawl.urls.classify import classify
-from newscrawl.urls.clean import clean_url, domain_of, host_of
+from newscrawl.urls.clean import clean_url, host_of
 
 _LONGEST_LABEL = 60
 _LONGEST_INSERT = 350
@@ -139,9 +139,13 @@ def _is_teaser_link(document: Document, index: int, url: str) -> bool:
         return False
     href = link.attrs.get("href") or "#"
     target = None if "#" in href else clean_url(href, url)
-    if target is None or domain_of(host_of(target)) != domain_of(host_of(url)):
+    if target is None or _site_of(target) != _site_of(url):
         return False
     return classify(target, headline) == "article"
+
+
+def _site_of(url: str) -> str:
+    return host_of(url).removeprefix("www.")
 
 
 def _below_headings(chosen: list[int], prose: list[int], blocks: list[Block]) -> list[int]:

@@ -64,6 +64,8 @@ def _eastern_language(text: str, code: str | None) -> str | None:
 
 
 def _by_model(text: str, code: str | None) -> str | None:
+    if code and _model().classify(text[-_SAMPLE // 4 :])[0] == code:  # a little text confirms it
+        return code
     ranked = _model().rank(text)
     best, score = ranked[0]
     best = _RENAMED.get(best, best)
