@@ -45,6 +45,7 @@ _YEAR_LAST = re.compile(
 )
 _DAY_THEN_NAME = re.compile(
     rf"(?P<day>\d\d?){_ORDINAL}[\s/-]{{0,2}}(?:(?:de|of|DE)\s|d['’])?(?P<name>{_WORD})\.?"
+    r"(?:\s?/\s?[\u0621-\u064a]{3,9})?"  # Arabic may give the month's name in both its forms
     r"(?:[\s,/'’،-]{0,3}(?:(?:del?|DE|พ\.ศ\.)\s)?(?P<year>\d{4}|\d\d(?=,?\s\d\d?:\d\d|\s?\)|$)|(?<=[-.'’])\d\d)(?![\d:]))?"
 )
 _NAME_BEFORE = re.compile(rf"(?<![^\W\d_])({_WORD})\.?[\s/-]?$")

@@ -88,3 +88,19 @@ def test_the_authors_biography_is_left_out():
     biography = "Ann Reed is a reporter who has covered the harbour and its ferries for ten years."
     page = f'<meta name="author" content="Ann Reed"><h1>{HEADLINE}</h1>'
     assert extract(page + in_paragraphs([*STORY, biography])).body.split("\n\n") == STORY
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "<p>Tags: ferry, harbour, fares</p>",
+        "<p>Sources:</p>",
+        "<p>- - -</p>",
+        "<p>By Ann Reed</p>",
+        "<p>Reading time: 3 minutes</p>",
+        f"<p>About the author</p><p>{OPINION.format(3)}</p>",
+    ],
+)
+def test_what_follows_the_last_paragraph_is_left_out(ending):
+    page = f'<meta name="author" content="Ann Reed"><h1>{HEADLINE}</h1>{in_paragraphs(STORY)}'
+    assert extract(page + ending).body.split("\n\n") == STORY

@@ -187,3 +187,12 @@ def test_a_byline_outranks_the_account_that_posted_the_story(account):
     line = f'<a rel="author" href="/author/1">{account}</a><p>By Russell Reed</p>'
     found = metadata(story(line, head=head + json_ld(author=account)))
     assert found.authors == ["Russell Reed"]
+
+
+@pytest.mark.parametrize("name", ["admin", "Developed by Grey Gull", "CC BY 4.0", "分享到"])
+def test_an_account_a_licence_or_a_button_is_no_author(name):
+    assert metadata(story(head=meta("author", name))).authors == []
+
+
+def test_a_date_with_both_arabic_names_of_its_month():
+    assert metadata(story("<p>3 أيار / مايو 2024</p>", language="ar")).published == "2024-05-03"

@@ -27,6 +27,7 @@ _LONGEST_HEADLINE = 200
 _FARTHEST_NOTE = 6  # blocks below the story
 _SHORTEST_NOTE = 15
 _NUMBER = re.compile(r"\d+")
+_RULE = re.compile(r"[-–—_*=~#•·.<> ]+")
 _POST = re.compile(r"tweet|twitter|instagram|tiktok|bluesky|mastodon|text-post|fb-xfbml")
 _CREDIT = re.compile(r"^[—–]|\(@[\w.]+\)|^.{0,30}Instagram.{0,12}$")
 _STOPS = tuple('.!?。！？"”»“’」।؟')
@@ -48,7 +49,7 @@ def tidy(chosen: list[int], document: Document, metadata: Metadata) -> list[int]
     start, end = 0, len(chosen)
     while end > start and _is_dateline(blocks[chosen[start]], metadata):
         start += 1
-    while end - start > 1 and _is_trailer(blocks[chosen[end - 1]]):
+    while end - start > 1 and _is_trailer(blocks[chosen[end - 1]], metadata):
         end -= 1
     return _with_notes(chosen[start:end], blocks, metadata)
 
@@ -224,7 +225,7 @@ def _belongs_to_head(block: Block, document: Document, metadata: Metadata) -> bo
     text = block.text
     if len(text) > _LONGEST_HEADLINE or text.endswith((".", "。")):
         return False
-    if any(name in text for name in metadata.authors) and _is_dateline(block, metadata):
+    if _is_byline(block, metadata):
         return True
     own = letters(text)
     for title in map(letters, (metadata.title or "", document.meta("og:title"))):
@@ -256,14 +257,20 @@ def _is_dateline(block: Block, metadata: Metadata) -> bool:
     return is_short and (rest != text or block.holder.tag == "time")
 
 
+def _is_byline(block: Block, metadata: Metadata) -> bool:
+    return any(name in block.text for name in metadata.authors) and _is_dateline(block, metadata)
+
+
 def _may_be_byline(block: Block, metadata: Metadata) -> bool:
     return any(name in block.text for name in metadata.authors) or any(find_dates(block.text))
 
 
-def _is_trailer(block: Block) -> bool:
-    """A heading over nothing, an editor's name, a pager or a request to subscribe."""
+def _is_trailer(block: Block, metadata: Metadata) -> bool:
+    """A heading over nothing, a rule, a byline, an editor's name, a pager or a request to pay."""
     text = block.text
     if len(text) > _LONGEST_LINE:
         return False
-    heading = block.element.tag in HEADINGS
+    if _RULE.fullmatch(text) or _is_byline(block, metadata):
+        return True
+    heading = block.element.tag in HEADINGS or (text.endswith(":") and text.count(" ") < 3)
     return heading or bool(_TRAILER.fullmatch(text)) or is_pager(text) or is_prompt(text)

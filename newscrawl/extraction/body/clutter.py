@@ -22,6 +22,7 @@ _LONGEST_LABEL = 60
 _LONGEST_INSERT = 350
 _LONGEST_PREAMBLE = 90  # before an appeal. More is a paragraph of the story that ends in one.
 _SHORTEST_HEADLINE = 25
+_LAST_LINES = 4
 _FEWEST_MONTHS = 3
 _MOST_LINKS = 40
 _NO_HOST = "https://host.invalid/"
@@ -29,8 +30,9 @@ _NO_HOST = "https://host.invalid/"
 _WORDS = {name: "|".join(patterns) for name, patterns in word_lists(__file__).items()}
 _POINTER = re.compile(rf"\W*(?:{_WORDS['pointers']})(?:(\W*$)|(\s?[:：|»>】\]])|\b)")
 _LABEL = re.compile(rf"\W*(?:{_WORDS['labels']})\W*")
-_APPEAL = re.compile(rf"[^\w\"“„«‘'「]*(?:please |dann )?(?:{_WORDS['appeals']})")
+_APPEAL = re.compile(rf"[^\w\"“„«‘'「]*(?:please |then |dann )?(?:{_WORDS['appeals']})")
 _COMMENTS = re.compile(rf"(?:{_WORDS['comments']})\W*")
+_ENDING = re.compile(_WORDS["endings"])
 _REPLY = re.compile(rf"\W*(?:{_WORDS['replies']})\W*")
 _CREDIT = re.compile(_WORDS["credits"])
 _SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[.!?]) |(?<![.!?]))")
@@ -48,6 +50,7 @@ def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -
     clutter.update(_archive(chosen, blocks), _teaser_links(chosen, document, metadata.url))
     if prose:
         clutter.update(_below_headings(chosen, prose, blocks), _thread(chosen, prose[0], blocks))
+        clutter.update(_ending([n for n in chosen[-_LAST_LINES:] if n > prose[0]], blocks))
         clutter.update(n for n in prose[1:][-2:] if _is_biography(blocks[n], metadata.authors))
     # A notice may be all that a page has to say.
     return [index for index in chosen if index not in clutter] or chosen
@@ -85,6 +88,19 @@ def _is_appeal(text: str) -> bool:
 
 def _is_quoted(element: Element) -> bool:
     return "blockquote" in (element.tag, element.parent and element.parent.tag)
+
+
+def _ending(last: list[int], blocks: list[Block]) -> list[int]:
+    """A line of tags, or the heading of a biography and what stands below it."""
+    for place, index in enumerate(last):
+        text = blocks[index].text
+        if (
+            len(text) < _LONGEST_INSERT
+            and not text.endswith(".")
+            and _ENDING.fullmatch(text.lower())
+        ):
+            return [index] if text.replace("：", ":").partition(":")[2] else last[place:]
+    return []
 
 
 def _is_biography(block: Block, authors: list[str]) -> bool:

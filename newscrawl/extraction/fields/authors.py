@@ -62,10 +62,10 @@ _VERBS = (
     r"|submitted|eingestellt|gespeichert|geschrieben|veröffentlicht|verfasst|erstellt|gepostet"
     r"|(?:ein |blog[ -]?)?(?:artikel|beitrag|kommentar"
     r"|gastbeitrag|bericht|interview)|eine? (?:analyse|kolumne|reportage|glosse)"
-    r"|écrit|publié|rédigé"
+    r"|(?:propos )?recueillis?|écrit|publié|rédigé"
     r"|posté|escrito|publicado|postado|scritto|geschreven|skrevet|skriven|ditulis"
 )
-_BY = r"by|von|par|por|door|av|af|di|oleh|przez"
+_BY = r"by|von|durch|par|por|door|av|af|di|oleh|przez"
 _LABELS = (
     r"autorin/autor|authors?|author\(s\)|autor(?:in|en|a|es|e|ka)?|auteure?s?|auteur\(s\)|te[xk]st|texto?|words"
     r"|writer|reporter|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
@@ -113,7 +113,10 @@ _NOT_A_NAME = re.compile(
     r"|minutes?|ago|vor|uhr|print|contact|kontakt|website|home|getty|images"
     r"|shutterstock|log ?in|sign"
     r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|the author|name|(?:mon|tues|wednes"
-    r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详)$",
+    r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详"
+    r"|auteur|cortesía|uppdaterad|인턴|co\. kg)$"
+    r"|^(?:copyright|cc by|(?:developed|designed|powered) by)\b|分享|复制|转载|关注|粉丝"
+    r"|声明|[\u3400-\u9fff]{13}",
     re.IGNORECASE,
 )
 # What stands for the whole staff, or for whoever put the story on the site.
@@ -122,6 +125,7 @@ _DESK = re.compile(
     r"|reda[ck]+[tzcs]i|redação|редакци|編集部|编辑部",
     re.IGNORECASE,
 )
+_ACCOUNT = re.compile(r"(?:wp|wordpress|site|super)?[-_]?admin(?:istrator)?\d*|webmaster", re.I)
 _PARTICLES = frozenset(
     "von van de der den del della di da dos das do du la le el al bin ben ter ten zu y af".split()  # noqa: SIM905
 )
@@ -139,15 +143,20 @@ def choose_authors(candidates: list[Byline]) -> list[str]:
     if not order:
         return []
     best = order[0]
-    if best.features & {"desk", "site"}:  # an account that posts what others wrote and signed
+    if best.features & {
+        "desk",
+        "site",
+        "no_person",
+    }:  # an account that posts what others wrote and signed
         best = next((one for one in order if _is_signature(one.features)), best)
-    return [visible(name) for name in best.names]
+    return [visible(name) for name in best.names if not _ACCOUNT.fullmatch(name)]
 
 
 def _is_signature(features: set[str]) -> bool:
-    is_person = "people" in features and features.isdisjoint(("desk", "site"))
+    if features & {"desk", "site", "in:side", "in:footer", "in:teaser", "zone:away"}:
+        return False
     is_confirmed = "in_head" in features and not features.isdisjoint(("from:meta", "rel"))
-    return is_person and (is_confirmed or "cued" in features)
+    return "people" in features and (is_confirmed or "cued" in features)
 
 
 def author_candidates(
