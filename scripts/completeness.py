@@ -25,6 +25,7 @@ from tests.publishers.scenarios import edited_nights, missed_nights, shifted_bac
 from tests.publishers.sites import BACKFILL, CHANGES, MISSED_NIGHTS, NIGHTS, SYSTEMS
 from tests.scenarios.crashes import killed_harvests, killed_workers, store_outage
 from tests.scenarios.faults import bad_night
+from tests.scenarios.followers import followed_archive
 from tests.scenarios.giant import giant_nights
 from tests.scenarios.nights import two_nights
 from tests.scenarios.scorecard import Scorecard
@@ -89,7 +90,14 @@ async def outage(folder: Path, options: Options) -> Cards:
         yield "mongod killed for 10 seconds", card
 
 
-REAL, SIMULATED = (publishers, gaps, changes), (nights, giant, faults, kills, outage)
+async def followers(folder: Path, options: Options) -> Cards:
+    with Mongod(folder / "mongod") as mongod:
+        for name, url in (("SQLite", None), ("MongoDB", mongod.url)):
+            card = await followed_archive(folder / name, url, rounds=4, seed=options.seed)
+            yield f"Followers of an archive on {name}", card
+
+
+REAL, SIMULATED = (publishers, gaps, changes), (nights, giant, faults, kills, outage, followers)
 SCENARIOS: dict[str, Callable[[Path, Options], Cards]] = {
     scenario.__name__: scenario for scenario in (*REAL, *SIMULATED)
 }

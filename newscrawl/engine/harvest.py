@@ -183,6 +183,8 @@ class _Run:
                 self._downloaders.check()
                 if ending != "signal":
                     await self._dates.deliver(self._store)
+                    for run in self._pool.runs.values():  # in time for the pipelines
+                        await self._pool.revisits.report_gone(run, self._withdraw)
                 ending = await self._finish_processing(processing, ending)
                 for task in background:
                     task.cancel()
@@ -221,6 +223,10 @@ class _Run:
             await self._changed.wait()
             alarm.cancel()
         return "signal"
+
+    async def _withdraw(self, urls: Sequence[str]) -> int:
+        withdraw = partial(self._store.withdraw, urls, time.time())
+        return await retry_outage(withdraw, self._settings.store.outage)
 
     def _start_processing(self, group: asyncio.TaskGroup) -> list[asyncio.Task[None]]:
         """Extract pages and feed the pipelines, alongside the downloads."""

@@ -90,11 +90,8 @@ class Stats:
         async def look_up(urls: Collection[str]) -> dict[str, Held]:
             return await retry_outage(partial(self._store.look_up, urls), outage)
 
-        async def withdraw(urls: Collection[str]) -> None:
-            await retry_outage(partial(self._store.withdraw, urls, time.time()), outage)
-
         for run in pool.runs.values() if ending != "signal" else ():
-            await pool.revisits.conclude(run, look_up, withdraw)
+            await pool.revisits.conclude(run, look_up)
             await Reconciliation(self._frontier, run, look_up, extracted=bool(extraction)).run()
         complete = close_harvest(
             self._frontier, pool, self._delay, time.time(), finished=ending == "finished"

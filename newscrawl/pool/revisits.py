@@ -5,7 +5,7 @@ looked at, so the requests themselves wait in memory. Only the store can tell wh
 changed, once its page is extracted, so each look is concluded at the end of a harvest.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -22,7 +22,7 @@ from newscrawl.store.records import Held
 from newscrawl.times import DAY
 from newscrawl.urls.clean import identity
 
-Withdraw = Callable[[Collection[str]], Awaitable[None]]
+Withdraw = Callable[[Sequence[str]], Awaitable[int]]  # returns how many were exported from there
 
 _AT_ONCE = 32  # of one site's due stories, in memory
 _BATCH = 400
@@ -155,12 +155,14 @@ class Revisits:
             self._record(run, story, entry, outcome, now)
         self.end(run)
 
-    async def conclude(self, run: SiteRun, look_up: LookUp, withdraw: Withdraw) -> None:
-        """Learn from the store which stories have changed, and tell it which are gone."""
-        if withdrawn := list(self._believed_gone(run)):
-            await withdraw(withdrawn)
-            run.downloads.withdrawn = len(withdrawn)
+    async def report_gone(self, run: SiteRun, withdraw: Withdraw) -> None:
+        """Tell the store which stories are gone, once the downloads have ended."""
+        if gone := list(self._believed_gone(run)):
+            run.downloads.withdrawn = await withdraw(gone)
         self._frontier.commit()
+
+    async def conclude(self, run: SiteRun, look_up: LookUp) -> None:
+        """Learn from the store which stories have changed."""
         urls = (url for _, url in self._frontier.awaited.scan(run.id.to_bytes(4)))
         while batch := list(islice(urls, _BATCH)):
             held = await look_up(batch)

@@ -37,7 +37,8 @@ class Site:
         self.rig.now += after
         requested = self.rig.harvest([self.site], since=30)
         [run] = self.rig.pool.runs.values()
-        asyncio.run(self.rig.pool.revisits.conclude(run, self._look_up, self._withdraw))
+        asyncio.run(self.rig.pool.revisits.report_gone(run, self._withdraw))
+        asyncio.run(self.rig.pool.revisits.conclude(run, self._look_up))
         self.rig.frontier.commit()
         return sorted(self.urls.index(url) for url in requested if url in self.urls)
 
@@ -69,6 +70,7 @@ class Site:
 
     async def _withdraw(self, urls):
         self.held |= {url: replace(self.held[url], withdrawn=True) for url in urls}
+        return len(urls)
 
 
 def test_a_story_is_asked_for_conditionally_at_each_age_and_stays_done(rig):
