@@ -27,7 +27,7 @@ from newscrawl.delivery.export import (
     write_articles,
     write_pages,
 )
-from newscrawl.errors import NewscrawlError, UsageError
+from newscrawl.errors import NewscrawlError
 from newscrawl.records import Article
 from newscrawl.settings import Settings
 from newscrawl.text import counted, itemised, printable
@@ -80,10 +80,7 @@ def export_command(
 
     selection = selection_of(site, since, until, language, words, after, time.time(), unreserved)
     path = None if output == Path("-") else output
-    format = format_of(path, format)
-    if revisions and format == "warc":
-        raise UsageError("--revisions gives articles, not pages: choose jsonl, csv or parquet")
-    run(_export(settings, selection, path, format, revisions))
+    run(_export(settings, selection, path, format_of(path, format), revisions))
 
 
 async def _export(

@@ -226,16 +226,25 @@ def _stories(count: int) -> str:
 
 
 def _summary_json(stats: ExtractionStats) -> dict[str, Any]:
-    keys = ("stories", "articles", "failed", "fields", "template_hits", "template_misses")
+    keys = ("stories", "articles", "failed", "revised", "withdrawn")
+    details = ("fields", "template_hits", "template_misses")
     return {
         "stories": stats.stories,
         "articles": sum(site.articles for site in stats.sites.values()),
         "failed": stats.failed,
+        **_changes(stats),
         "template_misses": sum(sum(s.template_misses.values()) for s in stats.sites.values()),
         "sites": [
-            {"name": name} | {key: getattr(site, key) for key in keys}
+            {"name": name} | {key: getattr(site, key) for key in (*keys, *details)}
             for name, site in sorted(stats.sites.items())
         ],
+    }
+
+
+def _changes(stats: ExtractionStats) -> dict[str, int]:
+    return {
+        "revised": sum(site.revised for site in stats.sites.values()),
+        "withdrawn": sum(site.withdrawn for site in stats.sites.values()),
     }
 
 
@@ -261,6 +270,8 @@ def _summary_lines(stats: ExtractionStats) -> Iterator[str]:
         f"Extracted {_stories(stats.stories)}: {news:,} news, "
         f"{stats.stories - news - stats.failed:,} not news, {stats.failed:,} failed."
     )
+    if changes := itemised(_changes(stats)):
+        yield f"Stories that were downloaded again: {changes}."
     misses = [
         (count, name, field, site.template_hits.get(field, 0))
         for name, site in stats.sites.items()

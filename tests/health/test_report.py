@@ -22,6 +22,7 @@ from tests.support.site_history import (
     start_failed,
     with_missing,
 )
+from tests.support.stores import prose, publish, revise
 
 HOSTILE = "</script></title>\"'><img src=pixel.png onerror=document.title='taken'><!--"
 MANY = 5000
@@ -74,6 +75,22 @@ async def test_missing_stories_and_gaps_are_shown(store, tmp_path):
     assert " 6 10 4 " in found["Sites, worst first"]
     assert found["Missing stories by reason"] == "forbidden 4"
     assert "--since left a gap" in found["Notes"]
+
+
+async def test_changed_headlines_and_the_largest_edits_stand_side_by_side(store, tmp_path):
+    small, large = "https://a.example/1", "https://b.example/2"
+    for url in (small, large):
+        await publish(store, url, iso(EPOCH - DAY), body=f"{prose(url)} 12")
+    await revise(store, large, iso(EPOCH - 60), body=f"{prose(large)} a dozen")
+    await revise(store, small, iso(EPOCH), title=f"Ferry fares {HOSTILE}", body=f"{prose(small)} 7")
+    page = html.fromstring(render(await read_report_data(store, tmp_path, EPOCH)))
+
+    def marked(heading):
+        rows = page.xpath(f"//section[h2='{heading}']//tbody/tr")
+        return [row.xpath("th/a/@href | td[1]/del/text() | td[2]/ins/text()") for row in rows]
+
+    assert marked("Changed headlines") == [[small, "rise", HOSTILE]]
+    assert marked("Largest edits") == [[large, "12", "a dozen"], [small, "12", "7"]]
 
 
 async def test_a_store_without_harvests_still_has_a_report(store, tmp_path):

@@ -74,6 +74,12 @@ async def publish(store: Store, url: str, fetched: str = FETCHED, **fields: Any)
     await extract(store, url, **fields)
 
 
+async def revise(store: Store, url: str, fetched: str, **fields: Any) -> None:
+    """Store a further download of a story, and the article that it gives."""
+    await store.put_pages([page(url, str(fields), fetched=fetched)])
+    await extract(store, url, **fields)
+
+
 async def listed(items: AsyncIterable[T]) -> list[T]:
     return [item async for item in items]
 
