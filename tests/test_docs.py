@@ -7,9 +7,11 @@ import asyncio
 import json
 import os
 import re
+import sqlite3
 import sys
 import time
-from dataclasses import dataclass, fields
+from contextlib import closing
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import click
@@ -173,9 +175,27 @@ async def test_run_from_cron(reader):
 
 async def test_export_articles(reader):
     await reader.follow("how-to/export-articles.md")
-    assert len(reader.lines("new.jsonl")) == len(reader.lines("articles.jsonl")) == 5
-    await reader.run(*blocks_of(DOCS / "how-to/export-articles.md")[-1])
-    assert reader.lines("new.jsonl") == []
+    assert len(reader.lines("articles.jsonl")) == 5
+
+
+async def test_follow_corrections(reader):
+    old = reader.story.title
+    reader.outlet.pages[reader.story.target] = replace(reader.story, title=f"{old} again"), 1
+    await reader.run("sh", 'sleep 1; newscrawl requeue --stored "$STORY"; newscrawl harvest')
+    output = await reader.follow("how-to/follow-corrections.md")
+    assert f"{old}{{+ again+}}" in output
+    assert f"revised: {old} -> {old} again" in output
+    assert len(reader.lines("versions.jsonl")) == 6
+
+
+async def test_keep_a_warehouse_in_step(reader):
+    await reader.follow("how-to/keep-a-warehouse-in-step.md")
+    assert len(reader.lines("changes.jsonl")) == 5
+    await reader.run("sh", 'newscrawl purge --erase-url "$STORY"')
+    await reader.follow("how-to/keep-a-warehouse-in-step.md")
+    assert [json.loads(line)["deleted"] for line in reader.lines("changes.jsonl")] == [True]
+    with closing(sqlite3.connect(reader.folder / "warehouse.sqlite")) as db:
+        assert sorted(title for [title] in db.execute("SELECT title FROM news")) == reader.titles()
 
 
 async def test_import_warc_files(reader):
