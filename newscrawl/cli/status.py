@@ -103,7 +103,7 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
     if as_json:
         click.echo(msgspec.json.encode(answer))
         return
-    for key, value in msgspec.structs.asdict(answer).items():
+    for key, value in msgspec.to_builtins(answer).items():
         if value not in (None, ""):
             click.echo(f"{_LABELS.get(key, key):<9} {printable(str(value))}")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.fetch.robots import Robots
@@ -36,8 +36,9 @@ class Explanation(Struct, kw_only=True):
     tries: int = 0
     found_on: str | None = None
     time: str | None = None  # of the last outcome, or of the next try
-    revision: int | None = None  # this and the next come from the store
-    withdrawn: str | None = None
+    # `why` adds these from the store, for an exported story.
+    revision: int | UnsetType | None = UNSET
+    withdrawn: str | UnsetType | None = UNSET
 
 
 def explain(

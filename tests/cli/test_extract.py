@@ -120,6 +120,7 @@ async def test_an_edited_story_is_accounted_for_from_import_to_export(store, tmp
     ]
     extracted = await crawler.run("extract")
     assert "Extracted 3 stories" in extracted.stdout
+    assert "downloaded again: 1 revised" in extracted.stdout
     assert "Dropped" not in extracted.stderr
     assert "holds 3 stories, and `export` gives 3 articles." in extracted.stdout
 
