@@ -70,11 +70,9 @@ class Text:
         is_described = len(line.key) > _DISTINCTIVE and line.key[:_DISTINCTIVE] in self._own.stated
         return is_described or (line.home in self._homes and not line.leads_away)
 
-    def is_own_edit(self, line: Line) -> bool:
+    def may_be_own(self, line: Line) -> bool:
         """For a line that the other download has in nearly the same words, as with a new price."""
-        if is_promotion(line.text) or is_promotion(line.link_above):
-            return False
-        if is_note(line.text) or self.is_set_as_story(line) or self.is_on_topic(line):
+        if is_note(line.text) or self.is_on_topic(line):
             return True
         return not (line.is_boxed or line.leads_away or (line.in_inset and self.is_off_topic(line)))
 
@@ -99,16 +97,19 @@ class Text:
 def edits_between(old: Snapshot, new: Snapshot) -> Edits:
     before, after = Text(old, new), Text(new, old)
     pairs, dropped, added = _paired(before.missing, after.missing)
-    reworded = [
-        (line, rival)
-        for line, rival in pairs
-        if before.is_own_edit(line) and after.is_own_edit(rival)
-    ]
     # The extractor may have left one of a line's two wordings out of the body.
-    pairs, dropped, _ = _paired(dropped, after.left_out)
-    reworded += (pair for pair in pairs if before.is_own_edit(pair[0]))
-    pairs, added, _ = _paired(added, before.left_out)
-    reworded += ((rival, line) for line, rival in pairs if after.is_own_edit(line))
+    later, dropped, _ = _paired(dropped, after.left_out)
+    earlier, added, _ = _paired(added, before.left_out)
+
+    def is_edit(line: Line, rival: Line) -> bool:
+        labels = (line.text, line.link_above, rival.text, rival.link_above)
+        if any(map(is_promotion, labels)):
+            return False
+        if before.is_set_as_story(line) or after.is_set_as_story(rival):
+            return True
+        return before.may_be_own(line) and after.may_be_own(rival)
+
+    reworded = [pair for pair in (*pairs, *later, *((b, a) for a, b in earlier)) if is_edit(*pair)]
     return Edits(list(filter(before.is_own, dropped)), list(filter(after.is_own, added)), reworded)
 
 

@@ -108,3 +108,11 @@ def test_a_corrected_entry_replaces_itself():
     new = replace(old, content=old.content.replace(b"21 homes", b"31 homes"))
     assert compare([old], [new], None).change is Change.REVISED
     assert with_earlier_entries(article(new), article(old)) == article(new)
+
+
+def test_a_timetable_is_no_live_blog():
+    rows = "".join(f"<tr><td>09:1{n}</td><td><p>{text(n)}</p></td></tr>" for n in range(5))
+    html = f"<title>{TITLE}</title><h1>{TITLE}</h1><p>{INTRO}</p><table>{rows}</table>"
+    body = article(replace(page(), content=html.encode())).body
+    assert text(4) in body
+    assert "[" not in body

@@ -15,7 +15,7 @@ from newscrawl.extraction.fields.context import CLOCK_ALONE, is_live_blog, is_pr
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.live_blogs import Entry, LiveBlog
 from newscrawl.extraction.regions import Region, Regions
-from newscrawl.extraction.render import paragraphs_of
+from newscrawl.extraction.render import data_row, paragraphs_of
 from newscrawl.extraction.structured_data import Json, tidy
 
 _FEWEST_ENTRIES = 4
@@ -45,6 +45,7 @@ def shown_entries(document: Document, story: range, regions: Regions) -> list[Sh
         if len(blocks[index].text) < _LONGEST_TIME
         and (CLOCK_ALONE.fullmatch(blocks[index].text) or (is_declared and _is_time(blocks[index])))
     ]
+    times = [index for index in times if is_declared or not data_row(blocks[index])]  # a timetable
     # A single time above all the text is the story's own.
     if len(times) < fewest or not (times[1:] or any(map(is_prose, blocks[story.start : times[0]]))):
         return []
