@@ -65,7 +65,7 @@ class Text:
         return is_telling and len(terms & self._topic.keys()) < self._least_share / 2 * len(terms)
 
     def is_set_as_story(self, line: Line) -> bool:
-        if line.in_inset and self.is_off_topic(line):
+        if line.in_inset and line.is_boxed and self.is_off_topic(line):
             return False
         is_described = len(line.key) > _DISTINCTIVE and line.key[:_DISTINCTIVE] in self._own.stated
         return is_described or (line.home in self._homes and not line.leads_away)
@@ -102,8 +102,7 @@ def edits_between(old: Snapshot, new: Snapshot) -> Edits:
     earlier, added, _ = _paired(added, before.left_out)
 
     def is_edit(line: Line, rival: Line) -> bool:
-        labels = (line.text, line.link_above, rival.text, rival.link_above)
-        if any(map(is_promotion, labels)):
+        if _is_labelled(line) or _is_labelled(rival):
             return False
         if before.is_set_as_story(line) or after.is_set_as_story(rival):
             return True
@@ -111,6 +110,12 @@ def edits_between(old: Snapshot, new: Snapshot) -> Edits:
 
     reworded = [pair for pair in (*pairs, *later, *((b, a) for a, b in earlier)) if is_edit(*pair)]
     return Edits(list(filter(before.is_own, dropped)), list(filter(after.is_own, added)), reworded)
+
+
+def _is_labelled(line: Line) -> bool:
+    """The label of an advert's empty slot may stand above any paragraph of the story."""
+    is_below_label = line.is_boxed and line.in_inset and is_promotion(line.link_above)
+    return is_below_label or is_promotion(line.text)
 
 
 def _paired(

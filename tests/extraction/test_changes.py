@@ -208,3 +208,8 @@ def test_an_article_stands_in_for_purged_pages(new, expected):
 def test_what_an_earlier_extractor_left_out_is_no_revision():
     old = replace(extract_story([page(TEXT[:-1])], None).article, extractor="1")
     assert compare(old, [page()], None).change is Change.SAME
+
+
+def test_an_edit_below_an_empty_advert_is_a_revision():
+    slot = "<div class='slot'><span>Advertisement</span></div>"
+    assert change(page(inset=slot), page(edited("half", "all"), inset=slot)) is Change.REVISED
