@@ -1,7 +1,8 @@
 """What a publisher reserves for a page: in its meta tags, its headers and its site's files."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
 from newscrawl.extraction.document import Attributes, Document
 from newscrawl.records import Page
@@ -9,6 +10,7 @@ from newscrawl.rights import AGAINST_MINING, PRODUCT_TOKEN, TDM_RESERVATION, ref
 
 _PLAIN = ("noai", "noml", "noimageai", "noarchive", "nocache", "nosnippet", "noindex")
 _DIRECTIVES = {name: name for name in _PLAIN} | {"none": "noindex", "max-snippet:0": "nosnippet"}
+_LONGEST_VALUE = 4096
 _FOR_US = ("robots", "*", PRODUCT_TOKEN)
 _CRAWLER = re.compile(r"\s*(?!max-|unavailable_after)([a-z*][\w.-]*)\s*:")
 _DIRECTIVE = re.compile(r"max-[\w-]+: ?\S+|[\w-]+")
@@ -21,9 +23,9 @@ def read_rights(
     rights.update(_in_header(headers.get("x-robots-tag", "")))
     stated = []
     for attrs in metas:
-        name = (attrs.get("name") or attrs.get("property") or attrs.get("http-equiv") or "").lower()
-        if (name := name.strip()) in _FOR_US or name == "x-robots-tag":
-            rights.update(_in_header(attrs.get("content") or ""))
+        name = attrs.get("name") or attrs.get("property") or attrs.get("http-equiv") or ""
+        if (name := name.strip().lower()) in _FOR_US or name == "x-robots-tag":
+            rights.update(_in_header((attrs.get("content") or "")[:_LONGEST_VALUE]))
         elif name == TDM_RESERVATION:
             stated.append((attrs.get("content") or "").strip())
     # TDMRep: the header overrules the site's file, and a meta tag overrules both.
@@ -41,12 +43,14 @@ def rights_of(page: Page) -> list[str]:
     return read_rights(metas, page.headers, page.site_rights)
 
 
-def _in_header(value: str) -> Iterator[str]:
+@lru_cache(1024)  # a site says the same on all its pages
+def _in_header(value: str) -> frozenset[str]:
     """A crawler's name holds for all that follows it.
 
     But several headers arrive joined by commas, so what follows a comma may have been meant for
     everyone. In that doubt a reservation against mining counts.
     """
+    rights = set()
     is_ours = True
     for item in re.split("[,;]", value.lower()):
         if named := _CRAWLER.match(item):
@@ -54,4 +58,5 @@ def _in_header(value: str) -> Iterator[str]:
         for directive in _DIRECTIVE.findall(item):
             right = _DIRECTIVES.get(directive.replace(" ", ""))
             if right and (is_ours or (not named and right in AGAINST_MINING)):
-                yield right
+                rights.add(right)
+    return frozenset(rights)

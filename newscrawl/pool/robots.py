@@ -15,7 +15,7 @@ from newscrawl.pool.scheduler import Host
 from newscrawl.pool.schema import Entry, Tier, Until
 from newscrawl.pool.seeding import put_back, usual_addresses
 from newscrawl.pool.site_run import SiteRun
-from newscrawl.records import Kind, Link, Outcome, Reason
+from newscrawl.records import HOST_ERRORS, Kind, Link, Outcome, Reason
 from newscrawl.rights import TDM_RESERVATION
 from newscrawl.settings import FetchSettings
 from newscrawl.urls.clean import clean_url, host_of
@@ -116,7 +116,10 @@ class RobotsCache:
             request.target, request.hops = target, request.hops + 1
             self.send(request)
             return
-        if reason is Reason.NETWORK_DOWN:
+        # With no earlier answer to go by, one failure would hide a reservation for a day.
+        is_first_try = not (host.record.tdm_due or request.tries)
+        if reason is Reason.NETWORK_DOWN or (reason in HOST_ERRORS and is_first_try):
+            request.tries += 1
             self._restart(host, request)
             return
         host.awaits_tdmrep = False

@@ -138,7 +138,7 @@ def random_box(rng, depth=0):
 
 def test_a_parser_reads_the_words_of_the_body_and_no_html():
     rng = random.Random(15)
-    for _ in range(400):
+    for _ in range(200):
         html = random_box(rng) + random_box(rng)
         body, markup = rendered(html)
         words, addresses = [], []

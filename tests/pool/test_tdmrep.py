@@ -28,7 +28,7 @@ def rights(rig):
         (text("<html>Not here"), [0, 30]),
         (redirect(A.start[0]), [0, 30]),
         (text(json.dumps(RULES)), [0, 7, 14, 21, 28]),
-        ({"reason": Reason.SERVER_ERROR}, [0, 1, 3, 6, 12, 24]),
+        ({"reason": Reason.SERVER_ERROR}, [0, 0, 1, 3, 6, 12, 24]),
         ({"reason": Reason.BLOCKED}, [0, 1, 3, 6, 12, 24]),
     ],
 )

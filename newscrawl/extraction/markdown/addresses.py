@@ -1,5 +1,6 @@
 """The addresses in a page, made absolute."""
 
+import re
 from functools import cached_property
 
 from ada_url import join_url, normalize_url
@@ -8,6 +9,8 @@ from newscrawl.extraction.document import Document
 from newscrawl.urls.clean import MAX_URL_LENGTH
 
 _WEB = ("https://", "http://")
+# Most addresses need no parser, which is slow to call.
+_PLAIN = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z]+/[\w./%=&?,+~-]*", re.ASCII)
 
 
 class Addresses:
@@ -20,6 +23,8 @@ class Addresses:
         address = (address or "").strip()
         if not address or address[0] == "#" or len(address) > MAX_URL_LENGTH:
             return None
+        if _PLAIN.fullmatch(address) and "/." not in address:
+            return address
         return _joined(None if address.startswith(_WEB) else self._base, address)
 
     @cached_property

@@ -58,9 +58,9 @@ def story_images(
             continue  # a copy of the image before it
         url = None if _is_decoration(attrs) else _address(attrs, addresses)
         if url and not _is_teaser(boxes, blocks):
-            previous = parent, place
-            caption = _caption(boxes, blocks, place) or _description(attrs)
-            yield Placed({"url": url, "caption": caption}, parent, place)
+            previous, caption = (parent, place), _caption(boxes, blocks, place)
+            if caption or not url.endswith(".svg"):  # a chart has a caption, and an icon has none
+                yield Placed({"url": url, "caption": caption or _description(attrs)}, parent, place)
 
 
 def _own_boxes(element: Element, chosen: Sequence[int]) -> list[Element] | None:
@@ -80,9 +80,9 @@ def _own_boxes(element: Element, chosen: Sequence[int]) -> list[Element] | None:
 def _attributes(node: LexborNode) -> Attributes:
     if node.tag != "picture":
         return node.attributes if node.tag in ("img", "amp-img") else {}
-    image, source = node.css_first("img"), node.css_first("source")
+    image = node.css_first("img")
     attrs = image.attributes if image else {}
-    if source and not attrs.get("srcset"):
+    if not attrs.get("srcset") and (source := node.css_first("source")):
         attrs["srcset"] = source.attrs.get("data-srcset") or source.attrs.get("srcset")
     return attrs
 

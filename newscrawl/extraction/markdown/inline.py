@@ -1,10 +1,10 @@
 """One line of Markdown. Whatever the page's text holds, a parser reads it back as text."""
 
 import re
-from collections.abc import Sequence
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Iterable
 from unicodedata import category
+
+from msgspec import Struct
 
 from newscrawl.extraction.render import INVISIBLE
 from newscrawl.records import Hyperlink
@@ -16,7 +16,7 @@ _SPECIAL_IN_ADDRESS = re.compile(r"[\\()|&](?<!&(?!#?\w*+;))")
 _BACKTICKS = re.compile("`+")
 
 
-class Style(NamedTuple):
+class Style(Struct, frozen=True, gc=False):
     link: str | None = None
     stars: int = 0  # 1 for italics, 2 for bold, 3 for both
     code: bool = False
@@ -27,7 +27,11 @@ Run = tuple[str, Style]
 
 
 def escaped(text: str) -> str:
-    return _SPECIAL.sub(_with_backslash, text)
+    # These searches together are several times as fast as the pattern, and most text has none.
+    has_markup = "*" in text or "[" in text or "]" in text or "_" in text or "`" in text
+    if has_markup or "&" in text or "<" in text or "|" in text or "~" in text or "\\" in text:
+        return _SPECIAL.sub(_with_backslash, text)
+    return text
 
 
 def as_paragraph(line: str) -> str:
@@ -48,12 +52,13 @@ def fence_for(code: str, shortest: int) -> str:
     return "`" * max(shortest, max(map(len, _BACKTICKS.findall(code)), default=0) + 1)
 
 
-def line_of(pieces: Sequence[Run], links: list[Hyperlink], *, in_table: bool) -> str:
+def line_of(pieces: Iterable[Run], links: list[Hyperlink], *, in_table: bool) -> str:
     """Join a block's pieces, and add its links to `links`."""
     line = ""
-    for url, group in groupby(_runs(pieces, in_table), lambda run: run[1].link):
-        runs = list(group)
-        label = _emphasised(runs)
+    for url, runs in _by_link(pieces, in_table):
+        text, style = runs[0]
+        is_plain = len(runs) == 1 and not (style.stars or style.code)
+        label = escaped(text) if is_plain else _emphasised(runs)
         if url and (text := "".join([text for text, _ in runs]).strip()):
             links.append({"url": url, "text": text})
             if label.startswith(" "):
@@ -69,28 +74,27 @@ def _with_backslash(found: re.Match[str]) -> str:
     return f"\\{found[0]}"
 
 
-def _runs(pieces: Sequence[Run], in_table: bool) -> list[Run]:
+def _by_link(pieces: Iterable[Run], in_table: bool) -> list[tuple[str | None, list[Run]]]:
     """Stretches of one style each, with space collapsed within and between them."""
-    runs: list[Run] = []
+    groups: list[tuple[str | None, list[Run]]] = []
     after_space = True
     for text, style in pieces:
-        if not text.isprintable():
-            text = INVISIBLE.sub("", text)
-        words = " ".join(text.split())
-        if not after_space and text[:1].isspace():
-            words = f" {words}"
-        if text[-1:].isspace() and words[-1:] not in ("", " "):
-            words += " "
+        if "  " in text or not text.isprintable():
+            text = " ".join(f".{INVISIBLE.sub('', text)}.".split())[1:-1]
+        words = text.removeprefix(" ") if after_space else text
         if not words:
             continue
         after_space = words.endswith(" ")
         if style.code:  # nothing can be escaped in it
             is_safe = not ((in_table and "|" in words) or (style.link and "]" in words))
             style = Style(style.link, 0, is_safe)
-        if runs and runs[-1][1] == style:
-            words = runs.pop()[0] + words
-        runs.append((words, style))
-    return runs
+        if not groups or groups[-1][0] != style.link:
+            groups.append((style.link, [(words, style)]))
+        elif (runs := groups[-1][1])[-1][1] == style:
+            runs[-1] = runs[-1][0] + words, style
+        else:
+            runs.append((words, style))
+    return groups
 
 
 def _emphasised(runs: list[Run]) -> str:

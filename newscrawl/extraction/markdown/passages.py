@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -23,6 +24,7 @@ from newscrawl.records import Hyperlink, Image
 
 _DEEPEST = 6  # lists and quotations within each other; parsers have limits of their own
 _WIDEST_CELL = 20  # columns
+_MOST_IMAGES = 1000  # of one page
 _STARS = {"i": 1, "em": 1, "b": 2, "strong": 2}
 _CODE = frozenset({"code", "kbd", "samp", "tt"})
 _STYLING = frozenset({"a", "blockquote", "li", *_STARS, *_CODE})
@@ -36,12 +38,16 @@ class Box(Struct, eq=False):
     series: object = None  # shared by the items of one list
 
 
+Setting = tuple[tuple[Box, ...], Style]
+_BARE: Setting = (), PLAIN
+
+
 class Figure(NamedTuple):
     image: Image
     boxes: tuple[Box, ...]
 
 
-class Passage(Struct):
+class Passage(Struct, gc=False):
     """One paragraph of the body. It holds nothing of the page's tree."""
 
     text: str
@@ -49,8 +55,8 @@ class Passage(Struct):
     boxes: tuple[Box, ...] = ()  # around it, outermost first
     table: object = None  # shared by the rows of one table
     links: list[Hyperlink] = []
-    above: list[Figure] = []
-    below: list[Figure] = []
+    above: tuple[Figure, ...] = ()
+    below: tuple[Figure, ...] = ()
 
 
 def passages_of(
@@ -62,13 +68,17 @@ def passages_of(
         return []
     reader = _Reader(chosen, addresses)
     passages = [reader.passage(cells) for cells in paragraphs]
-    place_of = {id(document.blocks[index]): index for index in chosen}
     number = 0
-    for image, parent, place in story_images(document, chosen, start, addresses):
-        while number < len(passages) and place_of[id(paragraphs[number][-1][0])] < place:
+    images = list(islice(story_images(document, chosen, start, addresses), _MOST_IMAGES))
+    places = {id(document.blocks[index]): index for index in chosen} if images else {}
+    for image, parent, place in images:
+        figure = Figure(image, reader.setting(parent)[0])
+        while number < len(passages) and places[id(paragraphs[number][-1][0])] < place:
             number += 1
-        figures = passages[number].above if number < len(passages) else passages[-1].below
-        figures.append(Figure(image, reader.setting(parent)[0]))
+        if number < len(passages):
+            passages[number].above += (figure,)
+        else:
+            passages[-1].below += (figure,)
     return passages
 
 
@@ -108,17 +118,20 @@ class _Reader:
     def __init__(self, chosen: Sequence[int], addresses: Addresses) -> None:
         self._first, self._last = chosen[0], chosen[-1]
         self._addresses = addresses
-        self._settings: dict[Element, tuple[tuple[Box, ...], Style]] = {}
+        self._settings: dict[Element, Setting] = {}
         self._items: dict[Element, list[Box]] = {}  # by list
         self._tables: dict[Element, _Table] = {}  # by <thead>, <tbody> or <tfoot>
         self._begun: dict[Element | None, object] = {}  # by <table>
 
     def passage(self, cells: list[tuple[Block, str]]) -> Passage:
         block, text = cells[0]
-        tag, row = block.element.tag, data_row(block)
+        element, tag = block.element, block.element.tag
+        if tag == "p" and len(block.pieces) == 1 and self._is_plain(block):
+            return Passage(text, [as_paragraph(escaped(text.strip()))])
+        row = data_row(block) if len(cells) > 1 or self._begun else None
         if row and (section := row.parent) and (len(cells) > 1 or section.parent in self._begun):
             return self._row(cells, row, section)
-        passage = Passage(text, [], self.setting(block.element)[0])
+        passage = Passage(text, [], self.setting(element)[0])
         if tag == "pre":
             fence = fence_for(text, 3)
             passage.lines = [fence, *_LINE_BREAK.split(text), fence]
@@ -129,13 +142,13 @@ class _Reader:
             ]
         return passage
 
-    def setting(self, element: Element) -> tuple[tuple[Box, ...], Style]:
+    def setting(self, element: Element) -> Setting:
         """The boxes around an element, and its style. What holds the whole story is layout."""
         known, unread = self._settings, []
         while element not in known:
             holds_all = element.start <= self._first and self._last < element.end
             if element.parent is None or (holds_all and element.tag in BLOCK_TAGS):
-                known[element] = (), PLAIN
+                known[element] = _BARE
             else:
                 unread.append(element)
                 element = element.parent
@@ -146,15 +159,20 @@ class _Reader:
             known[inner] = setting
         return setting
 
-    def _within(
-        self, element: Element, boxes: tuple[Box, ...], style: Style
-    ) -> tuple[tuple[Box, ...], Style]:
-        tag, (link, stars, code) = element.tag, style
+    def _is_plain(self, block: Block) -> bool:
+        """A quick test that most paragraphs pass: bare text, directly in a bare box."""
+        parent = block.element.parent
+        if block.holder is not block.element or parent is None or parent.tag in ("td", "th"):
+            return False
+        return self._settings.get(parent) is _BARE
+
+    def _within(self, element: Element, boxes: tuple[Box, ...], style: Style) -> Setting:
+        tag, link = element.tag, style.link
         if tag == "a":
             link = self._addresses.absolute(element.attrs.get("href"))
         elif tag in ("li", "blockquote") and len(boxes) < _DEEPEST:
             boxes += (self._item(element.parent or element) if tag == "li" else Box("> "),)
-        return boxes, Style(link, stars | _STARS.get(tag, 0), code or tag in _CODE)
+        return boxes, Style(link, style.stars | _STARS.get(tag, 0), style.code or tag in _CODE)
 
     def _item(self, series: Element) -> Box:
         items = self._items.setdefault(series, [])
@@ -178,10 +196,11 @@ class _Reader:
     def _line(
         self, block: Block, text: str, links: list[Hyperlink], *, in_table: bool = False
     ) -> str:
-        styles = [self.setting(parent)[1] for parent in block.parents]
+        known = self._settings.get
+        styles = [(known(parent) or self.setting(parent))[1] for parent in block.parents]
         if styles.count(PLAIN) == len(styles):
             return escaped(" ".join(text.split()) if in_table else text.strip())
-        return line_of(list(zip(block.pieces, styles, strict=True)), links, in_table=in_table)
+        return line_of(zip(block.pieces, styles, strict=True), links, in_table=in_table)
 
 
 def _number(text: str | None) -> int:

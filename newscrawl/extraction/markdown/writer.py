@@ -4,6 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import TypedDict
 
 from newscrawl.extraction.markdown.inline import as_link, as_paragraph, escaped
@@ -23,16 +24,18 @@ def markup_of(body: str, passages: Sequence[Passage]) -> Markup:
     """The body decides what is said. A line that is none of the passages is a plain paragraph."""
     writer = _Writer()
     said = list(_said(body, passages))
-    for (table, boxes), group in groupby(said, lambda passage: (passage.table, passage.boxes)):
+    for (table, boxes), group in groupby(said, attrgetter("table", "boxes")):
         if table:
             rows = list(group)
             writer.add(_table([row.lines for row in rows]), boxes)
             writer.add_figures([figure for row in rows for figure in (*row.above, *row.below)])
             continue
         for passage in group:
-            writer.add_figures(passage.above)
+            if passage.above:
+                writer.add_figures(passage.above)
             writer.add(passage.lines, boxes)
-            writer.add_figures(passage.below)
+            if passage.below:
+                writer.add_figures(passage.below)
     links = {(link["url"], link["text"]): link for passage in said for link in passage.links}
     return {
         "markdown": "\n".join(writer.lines),
