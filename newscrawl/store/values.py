@@ -11,6 +11,7 @@ EVIDENCE = ("canonical", "shortlink", "requested", "listed")
 # Exported, but no reason for a new `seq`.
 PROVENANCE = ("extractor", "fetched", "published_from")
 NOT_CONTENT = (*PROVENANCE, *EVIDENCE)
+_SINCE_0_1_0 = ("modified", "markdown", "links", "images", "tags", "rights")
 
 
 def instant(text: str) -> float:
@@ -37,6 +38,7 @@ def digest_of(value: object) -> str:
 
 def content_digest(article: dict[str, Any]) -> str:
     content = {name: value for name, value in article.items() if name not in NOT_CONTENT}
-    if content.get("modified") is None:  # as in the digests of version 0.1.0
-        content.pop("modified", None)
+    for name in _SINCE_0_1_0:
+        if not content.get(name):  # as in that version's digests
+            content.pop(name, None)
     return digest_of(content | {"body": digest_of(article["body"])})
