@@ -94,6 +94,7 @@ def test_structure(html, markdown):
         ("<p><img data-src=a.jpg><noscript><img src=a2.jpg></noscript>", [("a.jpg", None)]),
         ("<img src=t.gif width=1 height=1><img src=a.png width=16><img class=emoji src=b.png>", []),
         ("<img src=/icons/mail.png><img src='javascript:x()'><img src='file:///a.jpg'>", []),
+        ("<img src=pixel.gif><img src=new-pixel.jpg>", [("new-pixel.jpg", None)]),
         ("<div class=related><img src=a.jpg></div>", []),
     ],
 )

@@ -16,12 +16,13 @@ from newscrawl.text import word_lists
 
 _LISTS = word_lists(__file__)
 _SOURCES = _LISTS["sources"].split()
-_DECORATION = frozenset(_LISTS["decoration"].split())
+_SURE_DECORATION = frozenset(_LISTS["decoration"].split())
+_DECORATION = _SURE_DECORATION.union(_LISTS["doubtful"].split())
 _OTHER_BOXES = sum(MARK[name] for name in _LISTS["boxes"].split())
 
 _SMALLEST = 100  # pixels, of the longer side
 _THINNEST = 20
-_LONGEST_FILE_NAME = 3  # words; a longer one describes a photograph, perhaps of an icon
+_LONGEST_FILE_NAME = 3  # words; a longer one describes what the image shows
 _SHORTEST_TEASER = 20
 _MOST_CAPTION_BLOCKS = 4
 _LONGEST_HEAD = 20  # blocks between a lead image and the story
@@ -116,7 +117,8 @@ def _largest(srcset: str) -> str:
 def _names_decoration(url: str) -> bool:
     *_, folder, name = url.partition("?")[0].lower().split("/")
     words = _WORD.findall(name.rpartition(".")[0] or name)
-    is_named = len(words) <= _LONGEST_FILE_NAME and not _DECORATION.isdisjoint(words)
+    telling = _SURE_DECORATION if name.endswith((".jpg", ".jpeg", ".webp")) else _DECORATION
+    is_named = len(words) <= _LONGEST_FILE_NAME and not telling.isdisjoint(words)
     return is_named or folder in _DECORATION
 
 
