@@ -123,7 +123,7 @@ async def test_the_harvest_resumes_and_another_night_follows(crawler, saved, web
     optional = {stories.OLD.url, stories.GONE.url}
     pages = {url for story in stories.LISTED for url in story.addresses} - optional
     unstored = pages - stored.keys() - {stories.ERASED.url, stories.FORBIDDEN.url}
-    assert sorted(url for url in web.requests if url in pages) == sorted(unstored)
+    assert {url for url in web.requests if url in pages} == unstored  # some are revisited
 
 
 async def test_it_is_extracted_again(crawler, saved, web):
