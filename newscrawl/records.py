@@ -107,6 +107,20 @@ class PageType(StrEnum):
     EMPTY = "empty"  # the site's frame with nothing in it
 
 
+class Labels(Struct, frozen=True, array_like=True, gc=False):
+    """What a story's entry in a feed or a news sitemap says of it, as plain text."""
+
+    title: str = ""
+    author: str = ""
+
+
+class Hint(Struct, frozen=True, array_like=True, gc=False):
+    """A feed's entry that came after its story's request."""
+
+    published: str
+    labels: Labels | None = None
+
+
 class Link(Struct, frozen=True, array_like=True, gc=False):
     """A cleaned address that a page, feed or sitemap names."""
 
@@ -122,6 +136,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     spare: bool = False  # a feed in a second format, for when the first one fails
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
     protected: bool | None = None  # by a password; None where its listing does not say
+    labels: Labels | None = None
 
 
 class Request(Struct, frozen=True):
@@ -149,6 +164,7 @@ class Request(Struct, frozen=True):
     part_of: tuple[str, int] | None = None  # as the link to it said
     refuses_cut: bool = False  # its site's pages have end tags, so one without was cut short
     site_rights: tuple[str, ...] = ()  # as in Page
+    labels: Labels | None = None
 
 
 class Response(Struct, frozen=True):
@@ -225,6 +241,7 @@ class Page:
     part: int = 1
     published_hint: str | None = None  # what a feed or sitemap said
     site_rights: tuple[str, ...] = ()  # what robots.txt and tdmrep.json reserved for its address
+    labels: Labels | None = None
 
 
 Extra = str | list[str] | None  # the value of a user's own field

@@ -77,9 +77,9 @@ def extract_command(
 ) -> None:
     """Extract articles from stored pages, without downloading.
 
-    Takes the pages that are new, or whose extractor or templates changed, and resumes after an
-    interruption. A site whose file is not given keeps the templates
-    that it was last extracted with.
+    Takes the pages that are new, or whose extractor, templates or profile changed, and resumes
+    after an interruption. A site whose file is not given keeps the templates that it was last
+    extracted with.
     """
     from newscrawl.delivery.export import format_of
     from newscrawl.sites.load import load_sites
@@ -127,6 +127,9 @@ async def _extract(
             store, selection.sites or [s.name for s in sites if s.templates]
         )
         job = ExtractionJob(store, settings, profiles, runtime)
+        stack.push_async_callback(job.extractors.stop, grace=0)
+        names = selection.sites or sorted(await store.totals())
+        profiles = await job.learn(names, save=options.commits)
         batches = partial(
             stored_stories, store, settings, profiles, selection, everything=options.everything
         )

@@ -18,6 +18,7 @@ from newscrawl.text import counted, printable
 
 if TYPE_CHECKING:
     from newscrawl.engine.check import Sample, SiteCheck, Source
+    from newscrawl.sites.profile import Profile
 
 MAX_SHOWN = 8
 LINK_CLASSES = {"article": "to articles", "hub": "to sections and lists", "other": "to other pages"}
@@ -110,10 +111,33 @@ def _report(check: SiteCheck) -> Iterator[str]:
     yield from ("", "Articles" if check.articles else "Articles: none found")
     for sample in check.articles:
         yield from _sample_lines(sample)
+    yield from ("", *_profile_lines(check.profile))
     if check.notes:
         yield from ("", *check.notes)
     yield from ("", "# A site file to start from; save it as sites/NAME.toml")
     yield from check.toml.splitlines()
+
+
+def _profile_lines(profile: Profile | None) -> Iterator[str]:
+    if profile is None:
+        yield "Profile: none yet; a harvest learns it from the stories that it stores"
+        return
+    yield f"Profile, version {profile.version}, learned from the stored pages"
+    for number, layout in enumerate(profile.layouts, 1):
+        yield f"  layout {number}"
+        places = [(name, getattr(layout, name)) for name in ("headline", "byline", "time")]
+        places += [("body", layout.body or "no named element")]
+        places += [("left out", place) for place in layout.clutter]
+        yield from (f"      {name:<10} {place}" for name, place in places if place)
+    others = f", or one of {len(profile.zones) - 1} with that offset" * (len(profile.zones) > 1)
+    facts = {
+        "repeated texts left out": len(profile.texts),
+        "default images left out": len(profile.images),
+        "title suffix": ", ".join(f'"{suffix}"' for suffix in profile.title_suffixes),
+        "time zone": profile.zones and f"{profile.zones[0]}{others}",
+        "dates": {True: "month first", False: "day first", None: ""}[profile.month_first],
+    }
+    yield from (f"  {name}: {value}" for name, value in facts.items() if value)
 
 
 def _source_line(source: Source) -> str:

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.dates.parse import FeedDate, parse_feed_date
-from newscrawl.records import Kind, Link, Reason
+from newscrawl.records import Kind, Labels, Link, Reason
 from newscrawl.urls.clean import clean_url, query_of, urls_kept_apart
 
 MAX_ENTRIES = 500_000
+_LONGEST_LABEL = 300
 _DAY_IN_ANY_ZONE = 50 * 3600  # from its start in the first zone to its end in the last
 
+_TAG = re.compile(r"</?[a-z][^<>]*+>")
 _NOT_OF_WORDS = re.compile(r"</?[a-z][^<>]*+>|[\W_]")
 
 
@@ -61,6 +63,7 @@ class LinkListBuilder:
         updated: str = "",
         base: str | None = None,
         protected: bool | None = None,
+        author: str = "",
     ) -> None:
         """What a feed or a news sitemap lists is a story, whatever its address looks like."""
         if url := self.admit(address, base):
@@ -69,6 +72,8 @@ class LinkListBuilder:
             known = first or changed
             date, iso = known.latest if known else date_in_url(url), first.iso if first else None
             link = Link(url, Kind.ARTICLE, date, iso, headline=checksum(title), protected=protected)
+            if title or author:
+                link = replace(link, labels=Labels(_as_label(title), _as_label(author)))
             self.add(with_modified(link, changed), address)
 
     def add_next_page(self, address: str, *, guess: bool = False) -> None:
@@ -112,6 +117,11 @@ def with_modified(link: Link, changed: FeedDate | None) -> Link:
     return replace(
         link, modified=changed.latest if is_instant else changed.latest - _DAY_IN_ANY_ZONE
     )
+
+
+def _as_label(markup: str) -> str:
+    text = " ".join(unescape(_TAG.sub("", markup)).split())
+    return text if len(text) <= _LONGEST_LABEL else ""
 
 
 def checksum(title: str) -> int:

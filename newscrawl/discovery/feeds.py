@@ -23,6 +23,10 @@ _GUID = re.compile(r"guid|(?:atom:)?id")
 _TITLE = re.compile(r"(?!media:|itunes:)(?:\w+:)?title")
 _PUBLISHED = re.compile(r"pubdate|(?:\w+:)?(?:published|issued)|dc:date")
 _UPDATED = re.compile(r"(?:\w+:)?(?:updated|modified)")
+_AUTHOR = re.compile(r"(?:atom:)?author|dc:creator")
+_NAME = re.compile(r"(?:atom:)?name")
+_MAILBOX = re.compile(r"^\S+@\S+(?: \((.*)\))?$")
+_LONGEST_AUTHOR = 400
 _FIRST_INDEX = re.compile(r"opensearch:startindex")
 _TOTAL = re.compile(r"opensearch:totalresults")
 _REGISTERED_RELATION = "http://www.iana.org/assignments/relation/"
@@ -89,11 +93,17 @@ def read_json_feed(text: str, url: str) -> LinkList | None:
         permalink = _field(item, "id") if _field(item, "id").startswith("http") else ""
         address = _field(item, "url") or permalink or _field(item, "external_url")
         published, updated = _field(item, "date_published"), _field(item, "date_modified")
-        feed.add_story(address, _field(item, "title"), published, updated)
+        feed.add_story(address, _field(item, "title"), published, updated, author=_names_in(item))
     if not feed.has_links and "jsonfeed.org" not in text:
         return None
     feed.add_next_page(_field(document, "next_url"))
     return feed.finish()
+
+
+def _names_in(item: Any) -> str:
+    people = item.get("authors") or [item.get("author")] if isinstance(item, dict) else None
+    names = (_field(person, "name") for person in people) if isinstance(people, list) else ()
+    return ", ".join(filter(None, names))
 
 
 def posts_listing(api_root: str) -> str:
@@ -142,7 +152,17 @@ def _add_item(feed: LinkListBuilder, item: Element, xml: str, base: str) -> None
     else:
         names = (_TITLE, _PUBLISHED, _UPDATED)
         title, published, updated = (_text(item.children, name, xml) for name in names)
-        feed.add_story(address, title, published, updated, base)
+        feed.add_story(address, title, published, updated, base, author=_authors_of(item, xml))
+
+
+def _authors_of(item: Element, xml: str) -> str:
+    """Atom has a name within <author>, and RSS has "address (name)"."""
+    texts = (
+        _text(child.children, _NAME, xml) or child.text(xml)
+        for child in item.children
+        if _AUTHOR.fullmatch(child.name)
+    )
+    return ", ".join(filter(None, (_MAILBOX.sub(r"\1", text[:_LONGEST_AUTHOR]) for text in texts)))
 
 
 def _address_of(item: Element, xml: str, base: str) -> str:

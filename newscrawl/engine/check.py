@@ -5,6 +5,7 @@
 """
 
 import asyncio
+import logging
 import re
 import tempfile
 import time
@@ -20,6 +21,7 @@ from msgspec.structs import replace
 
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.engine.response import ResponseReader
+from newscrawl.errors import NewscrawlError
 from newscrawl.extraction.article import extract_story
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders, check_downloaders
@@ -30,11 +32,16 @@ from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import SUCCESSES, Article, Kind, Link, Outcome, Page, Reason, Request
 from newscrawl.settings import Settings
+from newscrawl.sites.profile import Profile
 from newscrawl.sites.site import Site, with_shared_rules
 from newscrawl.sites.toml_file import site_as_toml
+from newscrawl.store import open_store
+from newscrawl.store.opening import NoStoreError
 from newscrawl.times import DAY
 from newscrawl.urls.clean import host_of
 from newscrawl.urls.patterns import pattern_of
+
+log = logging.getLogger(__name__)
 
 MAX_REQUESTS = 40
 MAX_WAITING = 120  # seconds in all; someone is sitting at the terminal
@@ -83,16 +90,32 @@ class SiteCheck(Struct):
     articles: list[Sample] = []
     notes: list[str] = []
     toml: str = ""
+    profile: Profile | None = None  # as learned from its stored pages
 
 
 async def check_site(settings: Settings, site: Site) -> SiteCheck:
     check_downloaders(settings, [site])
+    site = replace(site, profile=await _stored_profile(settings, site.name))
     with (
         tempfile.TemporaryDirectory(prefix="newscrawl-") as folder,
         closing(Frontier(Path(folder) / "pool", "dry run")) as frontier,
     ):
         async with aclosing(_DryRun(settings, site, frontier)) as crawl:
             return await _SiteChecker(crawl).run()
+
+
+async def _stored_profile(settings: Settings, name: str) -> Profile | None:
+    try:
+        store = await open_store(settings, upgrade=False)
+    except NewscrawlError as error:
+        if not isinstance(error, NoStoreError):
+            log.warning("The site is checked without its profile: %s", error)
+        return None
+    try:
+        learned = await store.learned([name])
+    finally:
+        await store.close()
+    return learned[name].profile if learned else None
 
 
 class _Candidate(NamedTuple):
@@ -213,7 +236,7 @@ class _SiteChecker:
     def __init__(self, crawl: _DryRun) -> None:
         self._crawl = crawl
         self._site = site = crawl.run.site
-        self._check = SiteCheck(site.name)
+        self._check = SiteCheck(site.name, profile=site.profile)
         self._starts = {url: Source(url) for url in site.start}
         self._listings: dict[Kind, dict[str, Source]] = {Kind.FEED: {}, Kind.SITEMAP: {}}
         self._robots: dict[str, tuple[str, Outcome]] = {}  # by host

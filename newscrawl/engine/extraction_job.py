@@ -22,11 +22,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cachetools import FIFOCache
+from msgspec import structs
 
 from newscrawl.engine.extractor_group import ExtractorGroup, StoryResult
+from newscrawl.engine.learning import Learning
 from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site, with_shared_rules
+from newscrawl.store.backends.base import batches as batches_of
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.records import Effect, Selection
 from newscrawl.store.store import Store
@@ -44,6 +47,7 @@ Batches = AsyncGenerator[list[str], None]
 _BATCH = 32
 _POLL_SECONDS = 0.3  # a trickle of pages waits this long, to share one read and one commit
 _RECOUNT_SECONDS = 2
+_SETTLE_SECONDS = 0.02
 
 _FIELDS = ("title", "published", "source", "authors", "body")
 _DELAYS_KEPT = 50
@@ -91,7 +95,9 @@ class ExtractionJob:
         self._store = store
         self._outage = settings.store.outage
         self._first: list[str] = []
+        self._learning = Learning(store, settings, self.extractors)
         self._in_progress: set[str] = set()
+        self._again: set[str] = set()  # those of them that are only read with a new profile
         self._unreadable: set[str] = set()  # the store cannot record these, so it offers them again
 
     async def follow(self, drain: asyncio.Event) -> None:
@@ -105,6 +111,16 @@ class ExtractionJob:
         """Have a story that was just stored go before any backlog."""
         if self.backlog > len(self._in_progress):
             self._first.append(story)
+
+    async def learn(self, names: Sequence[str], *, save: bool) -> list[Site]:
+        """Bring these sites' profiles up to date. Returns the job's sites with their profiles."""
+        sites = {site.name: site for site in self.extractors.sites}
+        for name, profile in (await self._learning.catch_up(names, save=save)).items():
+            sites[name] = structs.replace(sites.get(name, Site(name, ())), profile=profile)
+        if not save:  # the extractors cannot read them from the store
+            await self.extractors.stop()
+            self.extractors.sites = list(sites.values())
+        return list(sites.values())
 
     async def commit(self, batches: Batches, *, refresh: bool = True) -> int:
         """Extract the stories and store the results. Returns how many there were.
@@ -172,15 +188,19 @@ class ExtractionJob:
             await batches.aclose()
 
     async def _commit_batch(self, ids: list[str], refresh: bool) -> int:
-        rest = ids
+        rest, redone = ids, self._again.intersection(ids)
         while rest:  # a story's downloads are compared with it one after the other
             results = await self.extractors.extract(rest)
             extracted = [result.extracted for result in results]
             effects = await self._retry(partial(self._store.put_extracted, extracted))
-            self.stats.add(results, effects)
+            self.stats.add(
+                (r for r in results if r.story.id not in redone - effects.keys()), effects
+            )
+            self._learning.note(r for r in results if r.story.id not in redone | effects.keys())
             self._unreadable |= set(rest) - {r.story.id for r in results if r.story.generation >= 0}
             again = effects if refresh else ()
             rest = [r.story.id for r in results if r.story.more or r.story.id in again]
+        self._again -= redone
         self._in_progress.difference_update(ids)
         self.backlog = max(0, self.backlog - len(ids))
         return len(ids)
@@ -204,7 +224,18 @@ class ExtractionJob:
                 recounted = time.monotonic()
             for start in range(0, len(ids) or 1, _BATCH):
                 yield ids[start : start + _BATCH]
-            if caught_up and draining:
+            is_last = caught_up and draining
+            while is_last and self._in_progress:
+                await asyncio.sleep(_SETTLE_SECONDS)
+                yield []
+            outdated = await self._learning.outdated(last=is_last)
+            for ids in batches_of(
+                (key for key in outdated if key not in self._in_progress), _BATCH
+            ):
+                self._in_progress.update(ids)
+                self._again.update(ids)
+                yield ids
+            if is_last:
                 return
             if caught_up:
                 with contextlib.suppress(TimeoutError):

@@ -3,22 +3,26 @@
 import asyncio
 import logging
 import traceback
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from msgspec import structs
+
 from newscrawl.discovery.canonical import canonical_on_own_domain, head_of, shortlink_of
-from newscrawl.engine.extractor_group import NO_VERSION, Started, StoryInfo, StoryResult
+from newscrawl.engine.extractor_group import NO_VERSION, Started, StoryInfo, StoryResult, Study
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.extraction.article import Reading, extract_story, extractor_version
 from newscrawl.extraction.changes import Change, compare, compare_articles
 from newscrawl.extraction.live_blogs import with_earlier_entries
+from newscrawl.extraction.profile.update import updated
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site, with_shared_rules
 from newscrawl.store import open_store
 from newscrawl.store.duplicates.reprints import minhash
+from newscrawl.store.profiles import Learned
 from newscrawl.store.records import Difference, Extracted, Story
 from newscrawl.store.store import Store
 from newscrawl.store.values import instant
@@ -28,6 +32,7 @@ from newscrawl.workers.program import RecordFailed, Unavailable, excerpt
 
 log = logging.getLogger(__name__)
 
+_LARGEST_STUDIED = 2 << 20
 _DIFFERENCES: dict[Change, Difference] = {
     Change.SAME: "same",
     Change.REVISED: "revised",
@@ -46,6 +51,13 @@ class StoryExtractor:
         self._parsers = {name: ProgramParser(name, p) for name, p in settings.parsers.items()}
         self._one_at_a_time = asyncio.Lock()
 
+    def use(self, learned: Mapping[str, Learned]) -> None:
+        """A site may have come with a later profile, which `extract --diff` has not stored."""
+        for name, stored in learned.items():
+            site = self._sites.get(name, Site(name, ()))
+            if stored.version > (site.profile.version if site.profile else 0):
+                self._sites[name] = structs.replace(site, profile=stored.profile)
+
     def info(self, story: Story) -> StoryInfo:
         site = self._site_of(story)
         return StoryInfo(
@@ -60,7 +72,7 @@ class StoryExtractor:
     async def extract(self, story: Story) -> StoryResult:
         site, info = self._site_of(story), self.info(story)
         try:
-            change, (article, hits, misses) = await self._compare(story, site)
+            change, (article, hits, misses, fits) = await self._compare(story, site)
             if story.article and change is not Change.OTHER:
                 article = with_earlier_entries(article, story.article)
             first = story.pages[0]
@@ -83,7 +95,7 @@ class StoryExtractor:
         except Exception as error:
             log.debug("%s", traceback.format_exc())
             return info.failure(excerpt(f"{type(error).__name__}: {error}"))
-        return StoryResult(info, result, hits, misses)
+        return StoryResult(info, result, hits, misses, fits)
 
     async def close(self) -> None:
         await asyncio.gather(*(parser.close() for parser in self._parsers.values()))
@@ -146,17 +158,24 @@ class StoryExtractor:
 
 
 async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> None:
-    """Answer each list of ids with Started and then a list of results, or with an error."""
+    """Answer each list of ids with Started and then a list of results, or with an error.
+
+    A Study is answered with a Study.
+    """
     extractor, store = StoryExtractor(settings, sites), None
     channel.send(None)  # ready
     try:
-        while (ids := await channel.receive()) is not None:
+        while (request := await channel.receive()) is not None:
             heartbeats = asyncio.create_task(
                 _send_heartbeats(channel, min(settings.extract.timeout / 4, 1))
             )
             try:
                 store = store or await open_store(settings)
-                stories, unreadable = await _load(store, ids)
+                if isinstance(request, Study):
+                    channel.send(await _study(store, request))
+                    continue
+                stories, unreadable = await _load(store, request)
+                extractor.use(await store.learned({story.site for story in stories}))
                 channel.send(Started([extractor.info(story) for story in stories]))
                 channel.send([*unreadable, *await asyncio.gather(*map(extractor.extract, stories))])
             except NewscrawlError as error:
@@ -168,6 +187,16 @@ async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> 
         await extractor.close()
         if store:
             await store.close()
+
+
+async def _study(store: Store, study: Study) -> Study:
+    stories, _ = await _load(store, study.ids)
+    pages = [story.pages[0] for story in stories if len(story.pages[0].content) < _LARGEST_STUDIED]
+    try:
+        return structs.replace(study, profile=updated(pages, study.profile))
+    except Exception:  # the story that is to blame fails by itself, and is reported then
+        log.debug("%s", traceback.format_exc())
+        return study
 
 
 async def _send_heartbeats(channel: Channel, interval: float) -> None:

@@ -12,11 +12,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from msgspec import Struct
 
 from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
+from newscrawl.sites.profile import Profile
 from newscrawl.sites.site import Site
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.records import Extracted
@@ -64,18 +66,27 @@ class StoryResult(Struct, frozen=True):
     extracted: Extracted
     template_hits: Sequence[str] = ()
     template_misses: Sequence[str] = ()
+    fits: bool = False  # it has a layout that its site's profile knows
+
+
+class Study(Struct, frozen=True):
+    """Asks an extractor to learn from stories. It answers with the same, but for the profile."""
+
+    site: str
+    ids: list[str]
+    profile: Profile | None
 
 
 @dataclass
 class _Batch:
-    ids: list[str]
+    request: list[str] | Study
     stories: list[StoryInfo] = field(default_factory=list)  # once any extractor has loaded them
 
 
 @dataclass
 class _Attempt:
     batch: _Batch
-    results: "asyncio.Future[list[StoryResult]]"
+    results: "asyncio.Future[Any]"
     started: bool = False
 
 
@@ -94,7 +105,7 @@ class ExtractorGroup(WorkerGroup[_Worker]):
     def __init__(self, settings: Settings, sites: Sequence[Site], runtime: Runtime) -> None:
         super().__init__("extractor", _Worker)
         self._settings = settings
-        self._sites = list(sites)
+        self.sites = list(sites)  # an extractor gets them when it starts
         self._runtime = runtime
         self._limit: int | None = None
         self._cores: dict[str, int] = {}
@@ -121,32 +132,38 @@ class ExtractorGroup(WorkerGroup[_Worker]):
     async def extract(self, ids: Sequence[str]) -> list[StoryResult]:
         """A story that crashes or hangs every extractor fails, and no other story does."""
         with contextlib.suppress(WorkerFault):
-            return await self._run(_Batch(list(ids)))
+            return list(await self._run(_Batch(list(ids))))
         return [result for key in ids for result in await self._extract_alone(key)]
+
+    async def learn(self, study: Study) -> Profile | None:
+        """Where a page crashes or hangs the extractor, the profile stays as it is."""
+        with contextlib.suppress(WorkerFault):
+            study = await self._run(_Batch(study))
+        return study.profile
 
     async def _extract_alone(self, key: str) -> list[StoryResult]:
         batch = _Batch([key])
         try:
-            return await try_alone(partial(self._run, batch), _FATAL_CRASHES)
+            return list(await try_alone(partial(self._run, batch), _FATAL_CRASHES))
         except WorkerFault as fault:
             story = batch.stories[0] if batch.stories else StoryInfo.unknown(key)
             # The machine may be to blame, so the next `extract` takes the story again.
             return [replace(story, version=NO_VERSION).failure(str(fault))]
 
-    async def _run(self, batch: _Batch) -> list[StoryResult]:
+    async def _run(self, batch: _Batch) -> Any:
         self._demand += 1
         try:
             return await retry_outage(partial(self._send, batch), self._settings.store.outage)
         finally:
             self._demand -= 1
 
-    async def _send(self, batch: _Batch) -> list[StoryResult]:
+    async def _send(self, batch: _Batch) -> Any:
         attempt = _Attempt(batch, asyncio.get_running_loop().create_future())
         self._changed.set()  # the first in the queue starts extractors for those behind it
         async with self._queue:
             worker = await self._idle_worker()
             worker.attempt = attempt
-        worker.send(batch.ids)
+        worker.send(batch.request)
         worker.expect_message(within=self._settings.extract.timeout + _LOADING_SECONDS)
         return await attempt.results
 
@@ -185,10 +202,10 @@ class ExtractorGroup(WorkerGroup[_Worker]):
         return allowed if self._limit is None else min(allowed, self._limit)
 
     async def _connect(self, worker: _Worker) -> Connection:
-        return await self._runtime.start(worker.slot.machine, _TARGET, self._settings, self._sites)
+        return await self._runtime.start(worker.slot.machine, _TARGET, self._settings, self.sites)
 
     def _on_message(
-        self, worker: _Worker, message: Started | list[StoryResult] | NewscrawlError | None
+        self, worker: _Worker, message: Started | list[StoryResult] | Study | NewscrawlError | None
     ) -> None:
         if not (attempt := worker.attempt) or message is None:
             return
@@ -201,7 +218,7 @@ class ExtractorGroup(WorkerGroup[_Worker]):
     def _on_lost(self, worker: _Worker) -> None:
         if not (attempt := worker.attempt):
             return
-        if len(attempt.batch.ids) > 1:
+        if isinstance(attempt.batch.request, list) and len(attempt.batch.request) > 1:
             what = "hung" if worker.hung else "died"
             log.warning("An extractor %s; its stories are tried one by one", what)
         if worker.hung and attempt.started:
@@ -215,7 +232,7 @@ class ExtractorGroup(WorkerGroup[_Worker]):
         self._changed.set()
 
     def _end_attempt(
-        self, worker: _Worker, attempt: _Attempt, answer: list[StoryResult] | Exception
+        self, worker: _Worker, attempt: _Attempt, answer: list[StoryResult] | Study | Exception
     ) -> None:
         worker.attempt = None
         worker.expect_message(within=math.inf)

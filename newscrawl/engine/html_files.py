@@ -99,7 +99,7 @@ async def _read_for_site(
         content=_content(file),
         fetched=iso(time.time() if file == STDIN else file.stat().st_mtime),
     )
-    article, _, misses = extract_story([page], site)
+    article, _, misses, _ = extract_story([page], site)
     if misses:
         log.warning("%s: the template found nothing for %s", file, ", ".join(misses))
     if parser:

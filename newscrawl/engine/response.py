@@ -188,6 +188,7 @@ class ResponseReader:
             part=position.part,
             published_hint=request.published,
             site_rights=request.site_rights,
+            labels=request.labels,
         )
         if result.type is PageType.EMPTY and position.part == 1:
             return outcome(Reason.EMPTY_PAGE, detail="the page has no text of its own"), page

@@ -17,9 +17,11 @@ from newscrawl.extraction.markdown.addresses import Addresses
 from newscrawl.extraction.markdown.passages import Passage, passages_for, passages_in, passages_of
 from newscrawl.extraction.markdown.writer import markup_of
 from newscrawl.extraction.page_type import page_type
+from newscrawl.extraction.profile.apply import correct
 from newscrawl.extraction.render import Part, join_parts
 from newscrawl.extraction.rights import read_rights
-from newscrawl.records import Article, Extra, Page, PageType
+from newscrawl.records import Article, Extra, Labels, Page, PageType
+from newscrawl.sites.profile import Profile
 from newscrawl.sites.site import Site, Template
 from newscrawl.urls.clean import clean_url, story_id
 
@@ -43,6 +45,7 @@ class Reading(NamedTuple):
     article: Article
     template_hits: list[str]  # fields whose rule found something
     template_misses: list[str]
+    fits: bool = False  # its page has a layout that the site's profile knows
 
 
 class PageReading(NamedTuple):
@@ -63,6 +66,8 @@ class _PageInfo(NamedTuple):
     timezone: str | None = None
     hint: str | None = None
     template: Template | None = None
+    profile: Profile = Profile()
+    labels: Labels = Labels()
 
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
@@ -135,7 +140,8 @@ def extract_story(
         **markup_of(article.body, passages),
     )
     hits = list(dict.fromkeys(name for reading in readings for name in reading.template_hits))
-    return Reading(article, hits, [n for n in readings[0].template_misses if n not in hits])
+    misses = [name for name in readings[0].template_misses if name not in hits]
+    return Reading(article, hits, misses, readings[0].fits)
 
 
 def with_body(article: Article, body: str, pages: Sequence[Page]) -> Article:
@@ -149,10 +155,11 @@ def with_body(article: Article, body: str, pages: Sequence[Page]) -> Article:
 
 def extractor_version(site: Site | None) -> str:
     """Name everything besides the pages that decides a site's articles."""
+    version = f"{VERSION}+p{site.profile.version}" if site and site.profile else VERSION
     if site is None or not (site.templates or site.timezone or site.parser):
-        return VERSION
+        return version
     settings = msgspec.json.encode((site.templates, site.timezone, site.parser), order="sorted")
-    return f"{VERSION}+{hashlib.blake2b(settings, digest_size=6).hexdigest()}"
+    return f"{version}+{hashlib.blake2b(settings, digest_size=6).hexdigest()}"
 
 
 def _page_info(page: Page, site: Site | None) -> _PageInfo:
@@ -167,15 +174,33 @@ def _page_info(page: Page, site: Site | None) -> _PageInfo:
         timezone=site.timezone if site else None,
         hint=page.published_hint,
         template=template,
+        profile=(site and site.profile) or Profile(),
+        labels=page.labels or Labels(),
     )
 
 
 def _read(document: Document, known: _PageInfo) -> PageReading:
     metadata = read_metadata(
-        document, url=known.url, fetched=known.fetched, timezone=known.timezone, hint=known.hint
+        document,
+        url=known.url,
+        fetched=known.fetched,
+        timezone=known.timezone,
+        hint=known.hint,
+        month_first=known.profile.month_first,
     )
     body = read_body(document, metadata)
     kind = page_type(document, metadata, body, known.url, listed=known.hint is not None)
+    # Both are settled first: a paywall's prompt is text that repeats, and a profile drops it.
+    paywalled = is_cut_short(document, metadata, body)
+    metadata, body, fits = correct(
+        document,
+        metadata,
+        body,
+        known.profile,
+        known.labels,
+        timezone=known.timezone,
+        is_dated_by_feed=known.hint is not None,
+    )
     article = Article(
         id=known.url and story_id(known.url),
         url=known.url,
@@ -193,10 +218,10 @@ def _read(document: Document, known: _PageInfo) -> PageReading:
         section=metadata.section,
         tags=metadata.tags,
         is_article=kind is PageType.STORY,
-        paywalled=is_cut_short(document, metadata, body),
+        paywalled=paywalled,
     )
     if known.template is None:
-        return PageReading(Reading(article, [], []), kind, document, metadata, body)
+        return PageReading(Reading(article, [], [], fits), kind, document, metadata, body)
     from newscrawl.extraction.templates import apply_template
 
     article, hits, misses, html = apply_template(
@@ -207,7 +232,7 @@ def _read(document: Document, known: _PageInfo) -> PageReading:
     if kind is PageType.ERROR:  # a rule for the body also matches a message in the body's place
         article = replace(article, is_article=False)
     kind = PageType.STORY if article.is_article else kind
-    return PageReading(Reading(article, hits, misses), kind, document, metadata, body)
+    return PageReading(Reading(article, hits, misses, fits), kind, document, metadata, body)
 
 
 def _passages(read: PageReading, url: str | None) -> list[Passage]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import UnionType
 from typing import Generic, TypeVar
 
 import msgspec
@@ -106,10 +107,10 @@ class Database:
 class Table(Generic[T]):
     """Records of one type. Their keys start with `prefix`, which callers leave out."""
 
-    def __init__(self, disk: Database, prefix: bytes, kind: type[T]) -> None:
+    def __init__(self, disk: Database, prefix: bytes, kind: type[T] | UnionType) -> None:
         self._database = disk
         self._prefix = prefix
-        self._decoder = msgspec.msgpack.Decoder(kind)
+        self._decoder: msgspec.msgpack.Decoder[T] = msgspec.msgpack.Decoder(kind)
 
     def get(self, key: bytes) -> T | None:
         value = self._database.get(self._prefix + key)

@@ -1,4 +1,4 @@
-"""Feeds' dates that came too late to travel with their story's request.
+"""Feeds' dates, with their titles and authors, that came too late for their story's request.
 
 Whether a feed or a page names a story first is chance, and must not decide the article's time.
 """
@@ -12,6 +12,7 @@ from newscrawl.pool.db import Table
 from newscrawl.pool.frontier import Frontier, key_of
 from newscrawl.pool.schema import Dating, Entry, Seen, State
 from newscrawl.pool.site_run import SiteRun
+from newscrawl.records import Hint, Link
 from newscrawl.store.store import Store
 from newscrawl.urls.clean import story_id
 
@@ -19,44 +20,49 @@ _DELIVER_EVERY = 1
 _PER_COMMIT = 200
 
 
+def hint_in(source: Link | Entry) -> Hint | None:
+    return Hint(source.published, source.labels) if source.published else None
+
+
 class FeedDates:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
-        self._held = Table(frontier.db, b"d", str)  # by the key of a URL that is not done yet
-        self._due = Table(frontier.db, b"u", str)  # by story id, until the store has them
+        # By the key of a URL that is not done yet, and by story id until the store has them.
+        self._held: Table[Hint | str] = Table(frontier.db, b"d", Hint | str)
+        self._due: Table[Hint | str] = Table(frontier.db, b"u", Hint | str)
 
-    def offer(self, run: SiteRun, url: str, seen: Seen, published: str | None) -> None:
+    def offer(self, run: SiteRun, url: str, seen: Seen, hint: Hint | None) -> None:
         """A story from an earlier night is left alone: it would be exported a second time."""
-        if published is None or seen.dating is Dating.PUBLISHED:
+        if hint is None or seen.dating is Dating.PUBLISHED:
             return
         if seen.state is State.DONE:
             if seen.story and seen.ended > run.record.completed:
-                self._due.put(story_id(seen.redirect or url).encode(), published)
+                self._due.put(story_id(seen.redirect or url).encode(), hint)
         elif seen.state is not State.SKIPPED:
-            self._held.put(key_of(url), published)
+            self._held.put(key_of(url), hint)
 
-    def claim(self, entry: Entry) -> str | None:
+    def claim(self, entry: Entry) -> Hint | None:
         """The date of an entry that is about to be done: its own, or one held for it."""
         if held := self._held.get(key := key_of(entry.url)):
             self._held.delete(key)
-        return entry.published or held
+        return hint_in(entry) or (_as_hint(held) if held else None)
 
     def share(self, run: SiteRun, entry: Entry, story_url: str) -> None:
         """The entry's page was stored. A date for any of its story's addresses holds for all."""
-        published = self.claim(entry)
+        hint = self.claim(entry)
         for url in {entry.address, story_url} - {entry.url}:
             if (seen := self._frontier.seen(url)) is None:
                 continue
             if seen.state is State.DONE or seen.place in self._frontier.leased:
-                self.offer(run, url, seen, published)
+                self.offer(run, url, seen, hint)
             elif waiting := self._frontier.entries.get(seen.place):
-                published = self.claim(waiting) or published
-        if published and not entry.published:
-            self._due.put(story_id(entry.address).encode(), published)
+                hint = self.claim(waiting) or hint
+        if hint and not entry.published:
+            self._due.put(story_id(entry.address).encode(), hint)
 
-    def due(self, limit: int) -> dict[str, str]:
+    def due(self, limit: int) -> dict[str, Hint]:
         """Dates for the store, by story id."""
-        return {key.decode(): published for key, published in islice(self._due.scan(), limit)}
+        return {key.decode(): _as_hint(hint) for key, hint in islice(self._due.scan(), limit)}
 
     async def deliver(self, store: Store) -> None:
         """What an outage holds up stays in the pool."""
@@ -70,3 +76,8 @@ class FeedDates:
         while True:
             await asyncio.sleep(_DELIVER_EVERY)
             await self.deliver(store)
+
+
+def _as_hint(stored: Hint | str) -> Hint:
+    """A pool of format 1 holds the date alone."""
+    return Hint(stored) if isinstance(stored, str) else stored

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from enum import Enum, auto
 
 from newscrawl.pool.exploration import Exploration
-from newscrawl.pool.feed_dates import FeedDates
+from newscrawl.pool.feed_dates import FeedDates, hint_in
 from newscrawl.pool.frontier import Frontier, key_of, newest_first
 from newscrawl.pool.hints.dates import DateChecks, believed
 from newscrawl.pool.queues import tier_of
@@ -279,7 +279,7 @@ class PageLinks:
             is_renamed = before.headline not in (0, link.headline)
             if seen and seen.state is State.DONE and (is_renamed or not all_move):
                 entry = Entry(link.url, seen.site, link.kind, Tier.FRESH, seen.referrer, link.date)
-                entry.published, entry.declared = link.published, True
+                entry.published, entry.labels, entry.declared = link.published, link.labels, True
                 self._frontier.queue(entry, newest_first(link.date or 0))
 
     def _add_article(self, link: Link, run: SiteRun, seen: Seen | None) -> None:
@@ -293,7 +293,7 @@ class PageLinks:
         else:
             self._note_known_article(link, seen)
             if seen.state is State.DONE or not self._tells_more(link, run, seen):
-                self._feed_dates.offer(run, link.url, seen, link.published)
+                self._feed_dates.offer(run, link.url, seen, hint_in(link))
                 return
         entry = self._entry(link, run, run.tier_for(link.date, self._tier))
         entry.kind = Kind.ARTICLE
@@ -461,6 +461,7 @@ class PageLinks:
         entry = Entry(link.url, run.id, link.kind, tier, self._id, link.date, link.published)
         entry.guess, entry.headline = link.guess, link.headline if link.published else 0
         entry.is_poll = self._source.is_poll and link.kind is not Kind.ARTICLE
+        entry.labels = link.labels
         if link.kind is Kind.SITEMAP:
             entry.depth = self._source.depth + 1
         return entry

@@ -397,6 +397,7 @@ class UrlPool:
             etag=known.etag if known else None,
             last_modified=known.last_modified if known else None,
             published=None if is_spot_check else entry.published,
+            labels=entry.labels,
             tries=entry.tries,
             lists_stories=lists_stories,
             any_age=run.cutoff is None or bool(entry.revisit),

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from newscrawl.records import Kind, Reason, Wall
+from newscrawl.records import Kind, Labels, Reason, Wall
 
 
 class State(IntEnum):
@@ -101,6 +101,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
     is_poll: bool = False  # a listing that is read once more in one harvest, for what is new
     revisit: Cause | None = None  # such an entry is never stored
+    labels: Labels | None = None
 
     @property
     def tests_date(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, structs
 
 from newscrawl.settings import Rule
+from newscrawl.sites.profile import Profile
 
 Priority = Annotated[int, Meta(ge=1, le=10)]
 
@@ -37,6 +38,7 @@ class Site(Struct, frozen=True):
     bare: tuple[str, ...] = ()  # start URLs given without a scheme: HTTPS first, then HTTP
     revisit: tuple[str, ...] | None = None
     every: str | None = None
+    profile: Profile | None = None  # learned from its stored pages, and no key of site files
 
 
 def with_shared_rules(site: Site | None, shared: dict[str, Rule]) -> Site | None:

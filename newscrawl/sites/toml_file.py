@@ -109,6 +109,7 @@ def read_site_file(path: Path) -> Site:
 def site_as_dict(site: Site) -> dict[str, Any]:
     """The site as its user is shown it, without its secrets."""
     shown: dict[str, Any] = msgspec.to_builtins(site)
+    del shown["profile"]
     shown["headers"] = {
         name: value if name.lower() in PUBLIC_HEADERS else _HIDDEN
         for name, value in site.headers.items()

@@ -1,8 +1,8 @@
 """Upgrades a store that an earlier version wrote.
 
-The back end first adds the missing tables, which is harmless to repeat. Each migration is then one
-transaction that also raises the format number. So a process may be killed at any point, and
-several may upgrade at once. No migration reads or rewrites pages or stories.
+The back end first adds the missing tables and columns, which is harmless to repeat. Each migration
+is then one transaction that also raises the format number. So a process may be killed at any point,
+and several may upgrade at once. No migration reads or rewrites pages or stories.
 """
 
 import json

@@ -10,7 +10,7 @@ from isal.isal_zlib import crc32
 from msgspec.structs import replace
 
 from newscrawl.compression import DamagedError, as_dictionary, compress, decompress
-from newscrawl.records import Page
+from newscrawl.records import Labels, Page
 from newscrawl.store.backends.base import Backend, Reader, Writes, batches_by_weight, fetch, get
 from newscrawl.store.contents import (
     new_content_id,
@@ -256,6 +256,8 @@ def _describe(key: str, page: Page) -> PageRow:
         published_hint=storable(page.published_hint),
         checksum=crc32(page.content),
         raw_bytes=len(page.content),
+        title_hint=storable(page.labels.title) if page.labels else None,
+        author_hint=storable(page.labels.author) if page.labels else None,
     )
 
 
@@ -274,6 +276,7 @@ def _unpack_all(
 
 
 def _page(row: PageRow, headers: dict[str, str], rights: tuple[str, ...], content: bytes) -> Page:
+    labels = Labels(row.title_hint or "", row.author_hint or "")
     return Page(
         url=row.url,
         final_url=row.final_url,
@@ -286,4 +289,5 @@ def _page(row: PageRow, headers: dict[str, str], rights: tuple[str, ...], conten
         part=row.part,
         published_hint=row.published_hint,
         site_rights=rights,
+        labels=labels if labels != Labels() else None,
     )

@@ -88,6 +88,9 @@ class PageRow(Row):
     content: str | None = None
     raw_bytes: int = 0
     stored_bytes: int = 0
+    # From its feed. Format 1 lacks these columns.
+    title_hint: str | None = None
+    author_hint: str | None = None
 
 
 class ArticleRow(Row):
@@ -183,8 +186,8 @@ class ProfileRow(Row):
     since_format = 2
 
     settings: str = "{}"  # JSON: what the site's file said
-    learned: bytes | None = None  # what its pages showed
-    version: int = 0  # rises whenever `learned` changes
+    learned: bytes | None = None  # MessagePack: what its pages showed
+    version: int = 0  # rises whenever the profile in `learned` changes
 
 
 class IndexRow(Row):

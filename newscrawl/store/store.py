@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapp
 from functools import partial
 from typing import TypeVar
 
-from newscrawl.records import Article, Harvest, Page, SiteHarvest
+from newscrawl.records import Article, Harvest, Hint, Page, SiteHarvest
 from newscrawl.sites.site import Site
 from newscrawl.store.articles import MOST_ARTICLE_BYTES, prepare, record_batch
 from newscrawl.store.backends.base import (
@@ -22,7 +22,16 @@ from newscrawl.store.backends.base import (
 )
 from newscrawl.store.history import harvest_rows, latest_harvests, site_history
 from newscrawl.store.pages import PageStore
-from newscrawl.store.profiles import profile_of, read_profiles, write_profiles
+from newscrawl.store.profiles import (
+    Learned,
+    Sampled,
+    profile_of,
+    read_learned,
+    read_profiles,
+    sample_stories,
+    write_learned,
+    write_profiles,
+)
 from newscrawl.store.queries import select_stories, with_articles
 from newscrawl.store.reading import (
     articles_of,
@@ -97,8 +106,8 @@ class Store:
         """
         return await self.page_store.put(pages)
 
-    async def put_hints(self, hints: Mapping[str, str]) -> None:
-        """Give a feed's date to the pages that lack one, by their own or their story's id."""
+    async def put_hints(self, hints: Mapping[str, Hint]) -> None:
+        """Give a feed's entry to the pages that lack one, by their own or their story's id."""
         await self.transact(partial(add_hints, hints=hints))
 
     async def pages(self, selection: Selection) -> AsyncIterator[Page]:
@@ -322,6 +331,19 @@ class Store:
                 await self.transact(partial(write_profiles, sites=batch))
         profiles |= {site.name: profile_of(site) for site in changed}
         return [profile for name in sorted(profiles) if (profile := profiles[name])]
+
+    async def learned(self, sites: Collection[str]) -> dict[str, Learned]:
+        return await self.backend.read(partial(read_learned, sites=sites))
+
+    async def put_learned(self, site: str, old: Learned, new: Learned) -> Learned:
+        """Replace `old`, unless another process has. Returns what the store then holds."""
+        return await self.transact(partial(write_learned, site=site, old=old, new=new))
+
+    async def sample(self, site: str, *, after: int, fewest: int) -> Sampled | None:
+        """Runs of stories to learn from, if `fewest` have come after that number."""
+        return await self.backend.read(
+            partial(sample_stories, site=site, after=after, fewest=fewest)
+        )
 
     async def note(self, key: str) -> str | None:
         """A small named value, such as a pipeline's cursor."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 
+from newscrawl.records import Hint
 from newscrawl.store.backends.base import Writes, get, having
 from newscrawl.store.contents import piece_ids
 from newscrawl.store.duplicates.merge import Duplicates
@@ -66,13 +67,16 @@ async def drop_versions(transaction: Transaction, hidden: Collection[StoryRow]) 
         transaction.remove(story)
 
 
-async def add_hints(transaction: Transaction, hints: Mapping[str, str]) -> None:
+async def add_hints(transaction: Transaction, hints: Mapping[str, Hint]) -> None:
     named = await get(transaction.reader, PageRow, hints)
     by_story_id = {named[key].story if key in named else key: hint for key, hint in hints.items()}
     pages = await having(transaction.reader, PageRow, "story", by_story_id)
     lacking = [page for page in pages if page.codec and page.published_hint is None]
     for page in lacking:
-        page.published_hint = storable(by_story_id[page.story])
+        hint = by_story_id[page.story]
+        page.published_hint = storable(hint.published)
+        if hint.labels:
+            page.title_hint, page.author_hint = storable((hint.labels.title, hint.labels.author))
         transaction.writes.put(page)
     await update_stories(transaction, dict.fromkeys(page.story for page in lacking))
 

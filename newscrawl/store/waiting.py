@@ -107,6 +107,8 @@ async def _beside(
 ) -> PageRow | None:
     # A page that is fetched again no longer comes by way of its feed.
     page = replace(page, published_hint=page.published_hint or old.published_hint)
+    if not (page.title_hint or page.author_hint):
+        page = replace(page, title_hint=old.title_hint, author_hint=old.author_hint)
     is_older = instant(page.fetched) < instant(old.fetched)
     if (page.fetched, page.checksum) == (old.fetched, old.checksum):
         return page if old.codec is None or _facts(page) != _facts(old) else None

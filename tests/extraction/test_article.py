@@ -107,12 +107,12 @@ def test_pagers_are_told_from_short_lines() -> None:
     ],
 )
 def test_a_rule_overrules_the_generic_reading(field: str, rule: Rule, expected: object) -> None:
-    article, hits, misses = read_with(**{field: rule})
+    article, hits, misses, _ = read_with(**{field: rule})
     assert (getattr(article, field), hits, misses) == (expected, [field], [])
 
 
 def test_fields_of_ones_own_go_under_extra() -> None:
-    article, _, misses = read_with(
+    article, _, misses, _ = read_with(
         fare=Rule(css="#facts > tbody > tr > td:last-child"),
         rows=Rule(xpath="count(//table/tr)"),
         url=Rule(regex=r"<td>(\d\.\d0)"),
@@ -123,7 +123,7 @@ def test_fields_of_ones_own_go_under_extra() -> None:
 
 
 def test_a_rule_that_finds_nothing_usable_falls_back_and_is_counted() -> None:
-    article, hits, misses = read_with(body=Rule(css=".gone"), published=Rule(css="h5"))
+    article, hits, misses, _ = read_with(body=Rule(css=".gone"), published=Rule(css="h5"))
     assert (hits, misses) == ([], ["body", "published"])
     assert replace(article, extractor="") == replace(read_with().article, extractor="")
 

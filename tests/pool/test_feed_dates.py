@@ -21,7 +21,7 @@ def on_page(rig, url):
 
 
 def due(rig):
-    return FeedDates(rig.frontier).due(10)
+    return {key: hint.published for key, hint in FeedDates(rig.frontier).due(10).items()}
 
 
 def work_off(rig):

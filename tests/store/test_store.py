@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from newscrawl.records import Downloads, Harvest, SiteHarvest
+from newscrawl.records import Downloads, Harvest, Hint, SiteHarvest
 from newscrawl.store import open_store
 from newscrawl.store.records import Extracted, Held, Selection
 from newscrawl.store.values import instant
@@ -65,7 +65,7 @@ async def test_a_feeds_date_may_follow_its_page(store):
     await store.put_pages([page(A), page(B, story_url=C), page(A + "?x", published_hint="2024")])
     for url in (A, C, A + "?x"):
         await extract(store, url)
-    await store.put_hints({story_id(url): "2024-05-03" for url in (A, C, A + "?x", A + "?y")})
+    await store.put_hints({story_id(url): Hint("2024-05-03") for url in (A, C, A + "?x", A + "?y")})
     hints = {p.final_url: p.published_hint for p in await listed(store.pages(ALL))}
     assert hints == {A: "2024-05-03", B: "2024-05-03", A + "?x": "2024"}
     assert set(await store.unextracted(9)) == {story_id(A), story_id(C)}

@@ -16,7 +16,7 @@ from newscrawl.delivery.warc.reader import BrokenWarcError, Capture, read_warc
 from newscrawl.discovery.links import LinkFinder
 from newscrawl.discovery.story_parts import story_part
 from newscrawl.extraction.page_source import PageSource
-from newscrawl.records import Kind, Page
+from newscrawl.records import Kind, Labels, Page
 from newscrawl.sites.scope import Scope, in_channel
 from newscrawl.sites.site import Site
 from newscrawl.store.backends.base import batches_by_weight, fetch
@@ -72,6 +72,7 @@ class PageBuilder:
             place = story_part(capture.url, self._finder.find(source, capture.url, scope), scope)
             site, story_url, part = scope.site.name, place.story_url, place.part
         hint = own_header(writer.PUBLISHED_HINT)
+        title, author = map(unquote, map(own_header, (writer.TITLE_HINT, writer.AUTHOR_HINT)))
         return Page(
             url=clean_url(own_header(writer.REQUESTED_URL)) or capture.url,
             final_url=capture.url,
@@ -84,6 +85,7 @@ class PageBuilder:
             part=part,
             published_hint=hint if period(hint) else None,
             site_rights=tuple(own_header(writer.SITE_RIGHTS).split()),
+            labels=Labels(title, author) if title or author else None,
         )
 
     def _scope(self, url: str) -> Scope:

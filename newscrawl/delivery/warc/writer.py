@@ -23,6 +23,8 @@ STORY_URL = "Newscrawl-Story-URI"
 PART = "Newscrawl-Part"
 PUBLISHED_HINT = "Newscrawl-Published-Hint"
 SITE_RIGHTS = "Newscrawl-Site-Rights"
+TITLE_HINT = "Newscrawl-Title-Hint"
+AUTHOR_HINT = "Newscrawl-Author-Hint"
 
 # These describe the bytes on the wire, not the decoded ones that are kept, so they are renamed.
 WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
@@ -70,6 +72,8 @@ def _warc_headers(page: Page) -> dict[str, str]:
         PART: str(page.part),
         PUBLISHED_HINT: page.published_hint,
         SITE_RIGHTS: " ".join(page.site_rights),
+        TITLE_HINT: page.labels and quote(page.labels.title, safe=" "),
+        AUTHOR_HINT: page.labels and quote(page.labels.author, safe=" "),
     }
     return {name: _one_line(value) for name, value in headers.items() if value}
 

@@ -64,11 +64,15 @@ class Candidates:
         self.language = language_of(" ".join(sample), self.declared)
 
     def dates(
-        self, fetched: float | None = None, timezone: str | None = None, hint: str | None = None
+        self,
+        fetched: float | None = None,
+        timezone: str | None = None,
+        hint: str | None = None,
+        month_first: bool | None = None,
     ) -> list[DateCandidate]:
-        reader = DateReader(
-            self.language, self._month_first(timezone), fetched, zone_named(timezone)
-        )
+        if month_first is None:
+            month_first = self._month_first(timezone)
+        reader = DateReader(self.language, month_first, fetched, zone_named(timezone))
         return date_candidates(self.context, self.data, reader, self.url, hint)
 
     def bylines(self) -> list[Byline]:
@@ -94,11 +98,12 @@ def read_metadata(
     fetched: float | None = None,
     timezone: str | None = None,
     hint: str | None = None,
+    month_first: bool | None = None,
 ) -> Metadata:
     """`fetched` is a Unix time, `timezone` the site's, and `hint` a feed's or sitemap's date."""
     page = Candidates(document, url)
     data, title = page.data, page.title
-    dates = page.dates(fetched, timezone, hint)
+    dates = page.dates(fetched, timezone, hint, month_first)
     published = choose_published(dates, zone_named(timezone))
     authors = choose_authors(page.bylines())
     source = credited_outlet(page.context, data, page.language)

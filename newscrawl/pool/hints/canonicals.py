@@ -68,6 +68,7 @@ class Canonicals:
         check = waiting or Entry(url, run.id, Kind.ARTICLE, Tier.FRESH, entry.referrer)
         check.kind, check.tier, check.declared = Kind.ARTICLE, Tier.FRESH, True
         check.date, check.published = None, check.published or entry.published
+        check.labels = check.labels or entry.labels
         check.check, check.expected = hint, fingerprint
         self._frontier.queue(check, 0)
 

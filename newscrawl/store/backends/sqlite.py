@@ -123,9 +123,8 @@ class SqliteReader:
         )
         if limit is not None:
             tail += f" LIMIT {limit:d}"
-        columns = ", ".join(table.__struct_encode_fields__)
-        decode = _decoder(table)
-        return [decode(*values) for values in self._select(columns, table, where, index, tail)]
+        decode = _decoder(table)  # the columns that an earlier format lacks take their defaults
+        return [decode(*values) for values in self._select("*", table, where, index, tail)]
 
     async def count(self, table: type[Row], where: Where) -> int:
         return int(self._select("count(*)", table, where)[0][0])
@@ -269,6 +268,9 @@ def _create_tables(connection: sqlite3.Connection) -> None:
         for table in TABLES:
             for statement in _definitions(table):
                 connection.execute(statement)
+            present = connection.execute(f"PRAGMA table_info({table.table})").fetchall()
+            for column in _columns(table)[len(present) :]:
+                connection.execute(f"ALTER TABLE {table.table} ADD COLUMN {column}")
 
 
 def _release_some_space(connection: sqlite3.Connection) -> bool:
@@ -316,10 +318,12 @@ def _explained(error: sqlite3.Error, path: Path) -> NewscrawlError:
     return NewscrawlError(f"cannot use the store {path}: {error}")
 
 
+def _columns(table: type[Row]) -> list[str]:
+    return [f"{field.encode_name} {_column_type(field.type)}" for field in fields(table)]
+
+
 def _definitions(table: type[Row]) -> Iterator[str]:
-    columns = ", ".join(
-        f"{field.encode_name} {_column_type(field.type)}" for field in fields(table)
-    )
+    columns = ", ".join(_columns(table))
     # Rows that are large, or that indexes point to, are cheaper under an integer key.
     layout = "" if table.bulky or table.indexes else "WITHOUT ROWID"
     yield f"CREATE TABLE IF NOT EXISTS {table.table} ({columns}, PRIMARY KEY (id)) {layout}"

@@ -1,0 +1,128 @@
+"""Measure what a site's profile does for the body, on sites made of real pages.
+
+    python scripts/profiles.py CORPUS [--every N]
+
+Each page of CORPUS with a labelled body becomes a site, as profile_sites.py tells. A profile is
+learned from its first stories, one of them twice, and later ones are scored by the corpus's
+score.py, with and without it.
+"""
+
+import argparse
+import random
+import runpy
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+
+from corpus import Label, labelled_pages
+from profile_sites import Made, Story, frame_of, terms_in
+
+from newscrawl.extraction.article import extract, extract_story
+from newscrawl.extraction.profile.update import updated
+from newscrawl.records import Page
+from newscrawl.sites.site import Site
+from newscrawl.store.profiles import SAMPLE
+
+SCORED = 8
+_FEWEST_DONORS = 40
+_RARE = 10  # stories that have a word
+
+
+def stories_by_language(corpus: Path) -> dict[str, dict[str, Story]]:
+    stories: dict[str, dict[str, Story]] = defaultdict(dict)
+    for label, html in labelled_pages(corpus, "body"):
+        lines = (" ".join(line.split()) for line in label["body"].splitlines())
+        paragraphs = [line for line in dict.fromkeys(lines) if 80 <= len(line.encode()) <= 2000]
+        article = extract(html)
+        if article.title and article.language and len(paragraphs) >= 2:
+            stories[article.language][label["url"]] = Story(article.title, paragraphs)
+    return stories
+
+
+def sites(corpus: Path, every: int) -> Iterator[tuple[Label, list[Made]]]:
+    by_language = stories_by_language(corpus)
+    every_story = (story for found in by_language.values() for story in found.values())
+    counts = Counter(term for one in every_story for term in terms_in(" ".join(one.paragraphs)))
+    common = {term for term, count in counts.items() if count > _RARE}
+    for number, (label, html) in enumerate(labelled_pages(corpus, "body")):
+        stories = next((found for found in by_language.values() if label["url"] in found), {})
+        if (
+            number % every
+            or len(stories) < _FEWEST_DONORS
+            or not (frame := frame_of(label, html, common))
+        ):
+            continue
+        others = [story for url, story in stories.items() if url != label["url"]]
+        random.Random(label["id"]).shuffle(others)
+        filler = [text for story in others[SAMPLE + SCORED :] for text in story.paragraphs]
+        made = list(frame.pages(others[: SAMPLE + SCORED], filler, label["id"]))
+        yield label, [made[1], *made]
+
+
+def stored(made: Made, number: int) -> Page:
+    url = f"https://news.example/story/{number}"
+    return Page(
+        url=url,
+        final_url=url,
+        story_url=url,
+        site="news.example",
+        status=200,
+        headers={"content-type": "text/html; charset=utf-8"},
+        fetched="2030-01-01T00:00:00+00:00",
+        content=made.html.encode(),
+    )
+
+
+def bodies(site: list[Made]) -> Iterator[tuple[Made, str, str]]:
+    """Each later story, and its body without and with the profile."""
+    pages = [stored(made, number) for number, made in enumerate(site)]
+    learned = Site("news.example", (), profile=updated(pages[:SAMPLE], None))
+    for made, page in zip(site[SAMPLE:], pages[SAMPLE:], strict=True):
+        alone, helped = (extract_story([page], one).article.body for one in (None, learned))
+        yield made, alone, helped
+
+
+def summary(scores: list[dict[str, float]]) -> tuple[float, float, float]:
+    precision, recall = (
+        mean(one[name] for one in scores if name in one)
+        for name in ("body_precision", "body_recall")
+    )
+    return precision, recall, 1 - 2 * precision * recall / (precision + recall)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Score the body with and without a profile.")
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth page")
+    arguments = parser.parse_args()
+    if not (scorer := arguments.corpus / "score.py").is_file():
+        parser.error(f"{arguments.corpus} has no score.py")
+    body_scores = runpy.run_path(str(scorer))["body_scores"]
+
+    scores = defaultdict(list)
+    paragraphs = lost = 0
+    for label, site in sites(arguments.corpus, arguments.every):
+        for made, alone, helped in bodies(site):
+            for name, body in (("without", alone), ("with", helped)):
+                truth = "\n".join([*made.optional, *made.paragraphs])
+                scores[name].append(body_scores(truth, made.optional, body))
+            paragraphs += len(made.paragraphs)
+            for text in made.paragraphs:
+                if text in alone.split("\n\n") and text not in helped:
+                    lost += 1
+                    print(f"Lost in {label['id']}: {text[:80]}")
+    print(f"{len(scores['with']) // SCORED} sites, {len(scores['with'])} stories")
+    for name, found in scores.items():
+        print(
+            "{} a profile: precision {:.4f}, recall {:.4f}, 1 - F1 {:.4f}".format(
+                name, *summary(found)
+            )
+        )
+    ratio = summary(scores["with"])[2] / summary(scores["without"])[2]
+    print(f"The errors are {ratio:.2f} of those without a profile.")
+    print(f"{lost} of {paragraphs:,} paragraphs were lost to it.")
+
+
+if __name__ == "__main__":
+    main()
