@@ -40,7 +40,8 @@ class Bed:
         self.audits = {site: Audit(site.states_offset) for site in sites}
         self.expected: dict[Site, list[Story]] = {site: [] for site in sites}
         self.verdicts: dict[Site, list[str]] = {site: [] for site in sites}
-        self.requests: Counter[Site] = Counter()
+        self.requests: Counter[Site] = Counter()  # other than revisits
+        self.revisits: Counter[Site] = Counter()
         self.night = 0
 
     def write(self, site: Site, count: int, days: float, until: float = 0) -> list[Story]:
@@ -69,7 +70,8 @@ class Bed:
         summaries = {summary["name"]: summary for summary in result.json()["sites"]}
         for site, audit in self.audits.items():
             name = site.plan.name
-            self.requests[site] += site.requests()
+            self.revisits[site] += summaries[name]["revisits"]
+            self.requests[site] += site.requests() - summaries[name]["revisits"]
             with site.log.open("a") as log:
                 log.write(f"-- end of night {self.night}\n")
             self._keep(f"{name}/truth.json", list(map(asdict, site.newsroom.stories)))

@@ -43,6 +43,9 @@ async def changed_stories(folder: Path, plan: Plan, options: Options) -> Scoreca
         await nights.next("republished", returned=[removed])
         await nights.next("a new theme and comments, at the second age", days=6)
 
+        status = await bed.crawler.status()
+        card.note("revisits per story", bed.revisits[site] / STORIES)
+        card.note("kB of a page", status["raw_bytes"] / status["pages"] / 1000)
         [audit] = bed.audits.values()
         faults = [t for kind, f in audit.faults.items() if kind != "verdict" for t in f.values()]
         card.lines += faults

@@ -53,6 +53,7 @@ def score(card: Scorecard, bed: Bed, system: str, sites: list[Site], limit: floa
         card.at_most(f"{system}: requests per story", cost(bed, steady), limit)
     elif steady:
         card.note(f"{system}: requests per story", cost(bed, steady))
+    card.note(f"{system}: revisits per story", sum(map(bed.revisits.get, sites)) / expected)
     # Each story in the window is downloaded once more, to see that it is the same.
     if moved:
         card.note(f"{system}: requests per story where all addresses change", cost(bed, moved))
