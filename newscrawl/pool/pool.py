@@ -42,6 +42,7 @@ from newscrawl.sites.site import Site
 from newscrawl.times import parse_ages
 from newscrawl.urls.clean import domain_of, host_of, story_id
 
+_ERRORS_THAT_END_REVISITS = 3  # in a row, on one host
 _SKIPS_PER_TAKE = 200  # of one host, so that a long run of blocked_attempts holds up no other
 _SLOW_DOWNLOADER_ALLOWANCE = 3600  # a browser or a program has a queue of its own
 
@@ -460,6 +461,8 @@ class UrlPool:
             pace.cut_off(host, now, settings)
         elif reason in HOST_ERRORS:
             pace.erred(host, outcome, now, settings)
+            if entry.revisit and host.errors >= _ERRORS_THAT_END_REVISITS:
+                host.refuses_revisits = reason
         else:
             pace.answered(host, outcome.elapsed, now, settings)
             if reason in SUCCESSES and entry.kind is not Kind.ROBOTS:

@@ -34,9 +34,7 @@ class Host:
     domain: str
     record: HostRecord
     queues: list[tuple[int, Queue]] = field(default_factory=list)  # with their sites' priorities
-    robots_requests: deque[Entry] = field(
-        default_factory=deque
-    )  # robots.txt requests; they go first
+    robots_requests: deque[Entry] = field(default_factory=deque)  # they go first
     revisits: deque[Entry] = field(default_factory=deque)  # they go before its archive
     refused_revisits: int = 0  # in a row
     refuses_revisits: Reason | None = None  # for the rest of this harvest

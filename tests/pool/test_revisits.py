@@ -170,3 +170,11 @@ def test_a_look_that_a_crash_cut_off_is_made_again(rig):
     rig.open(since=30)
     rig.run_until(site.urls[0])
     assert 0 in site.harvest()
+
+
+def test_a_host_that_errs_is_spared_the_rest_until_the_next_harvest(rig):
+    site = Site(rig, 50)
+    site.answers = {url: {"reason": Reason.SERVER_ERROR} for url in site.urls}
+    assert len(site.harvest(DAY)) == 3
+    site.answers.clear()
+    assert len(site.harvest()) == 50
