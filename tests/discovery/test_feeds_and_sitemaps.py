@@ -9,7 +9,7 @@ from newscrawl.dates.parse import parse_feed_date
 from newscrawl.discovery import entries, formats
 from newscrawl.discovery.entries import LinkList
 from newscrawl.discovery.formats import read_feed_or_sitemap
-from newscrawl.records import Kind, Reason
+from newscrawl.records import Kind, Labels, Reason
 from newscrawl.times import iso
 from newscrawl.urls.clean import clean_url
 
@@ -301,3 +301,17 @@ def test_any_bytes_can_be_read(text: str, at: int, cut: int, noise: bytes, packe
     content = gzip.compress(text.encode(), mtime=0) if packed else text.encode()
     listing = read_feed_or_sitemap(content[:at] + noise + content[at + cut :], f"{SITE}/f")
     assert listing is None or all(clean_url(link.url) == link.url for link in listing.links)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "<dc:creator><![CDATA[Mara Holm]]></dc:creator>",
+        "<author>mara@news.example (Mara Holm)</author><author>desk@news.example</author>",
+        "<author><name>Mara Holm</name><uri>/mara</uri></author>",
+    ],
+)
+def test_an_entry_gives_its_title_and_author_as_plain_text(entry: str) -> None:
+    title = "<title>Q &amp; A: &lt;b&gt;fares&lt;/b&gt;</title>"
+    [link] = read(f"<rss><item>{title}<link>{SITE}/a/1</link>{entry}</item></rss>").links
+    assert link.labels == Labels("Q & A: fares", "Mara Holm")

@@ -10,6 +10,7 @@ from newscrawl.store.backends.base import fetch
 from newscrawl.store.schema import ProfileRow
 from newscrawl.workers.runtime import LocalRuntime
 from tests.support.command import Crawler
+from tests.support.raw_servers import serve
 from tests.support.stores import ALL, listed, settings_for
 from tests.support.templated_site import DISCLAIMER, SITE, site_page
 
@@ -63,3 +64,8 @@ async def test_extract_learns_from_an_archive_and_a_diff_stores_nothing(store, t
     assert (await crawler.run("extract", "--json")).json()["stories"] == 10
     assert not any(DISCLAIMER in article.body for article in await listed(store.articles(ALL)))
     assert (await crawler.run("extract", "--json")).json()["stories"] == 0
+
+    async with serve({}) as server:
+        (tmp_path / f"{SITE}.toml").write_text(f'start = ["{server.url}/"]')
+        check = await crawler.run("sites", "check", SITE, "--sites", f"{SITE}.toml")
+    assert "Profile, version 1" in check.stdout and "div.story-text" in check.stdout

@@ -83,6 +83,27 @@ def test_the_feed_shows_where_the_byline_stands_and_fills_in_for_it():
     assert read(make(50, False)).authors == []
     assert read(make(50, False), learned(make)).authors == [WRITERS[2]]
     assert read(site_page(1, labels=Labels("", "Mara Holm"))).authors == ["Mara Holm"]
+    assert read(site_page(1, labels=Labels("", "admin"))).authors == []
+
+
+def test_the_feed_shows_which_line_is_the_headline():
+    def make(n, in_feed=True):
+        labels = Labels(title_of(n)) if in_feed else None
+        line = f'<div class="k">{title_of(n)}</div>'
+        return site_page(n, title=f"Island diary, sheet number {n}", line=line, labels=labels)
+
+    assert read(make(50, False)).title != read(make(50, False), learned(make)).title == title_of(50)
+
+
+def test_the_feed_shows_which_date_is_the_storys():
+    def make(n, in_feed=True):
+        day = f"2024-03-{n + 1:02}"
+        built = '<meta property="article:published_time" content="2024-12-30T04:00:00Z">'
+        line = f'<div class="k">{day}</div>'
+        return site_page(n, head=built, line=line, listed=day if in_feed else None)
+
+    assert read(make(20, False)).published.startswith("2024-12-30")
+    assert read(make(20, False), learned(make)).published == "2024-03-21"
 
 
 def test_the_feed_shows_the_zone_and_the_order_of_day_and_month():

@@ -3,7 +3,7 @@
 import pytest
 
 from newscrawl.pool.feed_dates import FeedDates
-from newscrawl.records import Kind, Link, Reason
+from newscrawl.records import Hint, Kind, Labels, Link, Reason
 from newscrawl.urls.clean import story_id
 from tests.support.pools import DAY, START, redirect, stored, story
 
@@ -12,8 +12,11 @@ STORY = story(1).url
 OTHER = "https://a.example/go/1"
 
 
+LABELS = Labels("Ferry fares rise", "Mara Holm")
+
+
 def in_feed(rig, url):
-    rig.pool.add("a", [Link(url, Kind.ARTICLE, START - DAY, WHEN)])
+    rig.pool.add("a", [Link(url, Kind.ARTICLE, START - DAY, WHEN, labels=LABELS)])
 
 
 def on_page(rig, url):
@@ -102,3 +105,15 @@ def test_an_earlier_nights_story_is_left_alone(rig):
     rig.open()
     in_feed(rig, STORY)
     assert due(rig) == {}
+
+
+def test_title_and_author_go_with_the_request_or_follow_it(rig):
+    rig.open()
+    in_feed(rig, OTHER)
+    request = rig.run_until(OTHER)
+    assert request.labels == LABELS
+    rig.answer(request)
+    on_page(rig, STORY)
+    work_off(rig)
+    in_feed(rig, STORY)
+    assert FeedDates(rig.frontier).due(10) == {story_id(STORY): Hint(WHEN, LABELS)}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from newscrawl.records import Downloads, Harvest, Hint, SiteHarvest
+from newscrawl.records import Downloads, Harvest, Hint, Labels, SiteHarvest
 from newscrawl.store import open_store
 from newscrawl.store.records import Extracted, Held, Selection
 from newscrawl.store.values import instant
@@ -69,6 +69,13 @@ async def test_a_feeds_date_may_follow_its_page(store):
     hints = {p.final_url: p.published_hint for p in await listed(store.pages(ALL))}
     assert hints == {A: "2024-05-03", B: "2024-05-03", A + "?x": "2024"}
     assert set(await store.unextracted(9)) == {story_id(A), story_id(C)}
+
+
+async def test_a_feeds_title_and_author_stay_with_the_page(store):
+    labels = Labels("Ferry fares rise", "Mara Holm")
+    await store.put_pages([page(A, labels=labels), page(B)])
+    await store.put_hints({story_id(B): Hint("2024-05-03", labels)})
+    assert [one.labels for one in await listed(store.pages(ALL))] == [labels, labels]
 
 
 async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(store):

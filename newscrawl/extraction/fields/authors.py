@@ -375,6 +375,11 @@ def _beside_date(block: Block, site: SiteNames) -> list[str]:
     return [name for name in names if not _NO_SURNAME.search(name) and not site.resembles(name)]
 
 
+def people_in(text: str, language: str | None) -> list[str]:
+    """Only people and agencies, for a text that may be no byline at all."""
+    return [name for name in clean_names(text, language) if _is_person(name) or is_agency(name)]
+
+
 def clean_names(text: str, language: str | None = None) -> list[str]:
     """The people in a byline; else the agencies, desks or user names in it."""
     return list(_clean_names(text[:_LONGEST_BYLINE], language))

@@ -7,12 +7,13 @@ from newscrawl.dates.partial import PartialTime, zone_named
 from newscrawl.extraction.body.cues import has_cue
 from newscrawl.extraction.body.selection import Body
 from newscrawl.extraction.document import HEADINGS, Block, Document
-from newscrawl.extraction.fields.authors import clean_names
+from newscrawl.extraction.fields.authors import people_in
 from newscrawl.extraction.fields.context import is_live_blog, spaced
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.fields.outlets import letters
 from newscrawl.extraction.live_blogs import LiveBlog
 from newscrawl.extraction.notices import is_note, is_promotion
+from newscrawl.extraction.profile.clutter import LONGEST_TEASER
 from newscrawl.extraction.profile.places import Places
 from newscrawl.extraction.profile.samples import head_of
 from newscrawl.extraction.profile.times import is_same_time, placed, time_in
@@ -58,6 +59,10 @@ def correct(
     return Corrected(metadata, page.body(), page.layout is not None)
 
 
+def _is_teaser(block: Block) -> bool:
+    return block.link_share > 0.5 and len(block.text) <= LONGEST_TEASER
+
+
 def _is_label(block: Block) -> bool:
     return block.element.tag in HEADINGS and len(block.text) < _LONGEST_LABEL
 
@@ -77,8 +82,9 @@ class _Page:
         for suffix in self._profile.title_suffixes:
             title = title.removesuffix(suffix)
         shown = self._line(self.layout.headline if self.layout else None)
-        # The line may hold a badge or a kicker besides the title.
-        is_right = letters(title) == letters(in_feed) or letters(title) in letters(shown)
+        own, there, listed = letters(title), letters(shown), letters(in_feed)
+        # The line may hold a badge besides the title, or only its first half.
+        is_right = own == listed or (there != listed and (own in there or there in own))
         if shown and not (title and is_right):
             return visible(shown)
         return title or in_feed or None
@@ -88,7 +94,8 @@ class _Page:
         if authors and checksum(", ".join(authors)) not in self._profile.authors:
             return authors
         shown = self._line(self.layout.byline if self.layout else None)
-        return clean_names(shown, language) or clean_names(in_feed, language) or authors
+        names = people_in(shown, language) or people_in(in_feed, language)
+        return [name for name in names if name != self._metadata.source] or authors
 
     def better_time(self, found: PartialTime | None) -> PartialTime | None:
         if self.layout is None:
@@ -143,7 +150,7 @@ class _Page:
             index
             for index in chosen
             if self._places.of(blocks[index].element) in self.layout.clutter
-            and (index >= end or blocks[index].link_share > 0.5)
+            and (index >= end or _is_teaser(blocks[index]))
         ]
 
     def _fits(self, layout: Layout) -> bool:

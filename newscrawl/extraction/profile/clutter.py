@@ -12,6 +12,7 @@ from newscrawl.extraction.notices import is_note
 from newscrawl.extraction.profile.background import is_background
 from newscrawl.extraction.profile.samples import Line, Sample
 
+LONGEST_TEASER = 160
 _LEAST_OWN_TEXT = 80
 _BODY_SHARE = 0.3
 _FEWEST_REPEATS = 3
@@ -126,7 +127,10 @@ class Clutter:
         lines = [line for box in boxes for line in box.lines]
         if all(line.is_heading for line in lines):
             return False
-        if self._share(lines, [line for line in lines if line.is_link]) >= _NEARLY_ALL:
+        # A story's own list of sources is all links too, but no other story has them.
+        teasers = [line for line in lines if line.is_link and line.size <= LONGEST_TEASER]
+        is_shared = 4 * sum(self._repeats[line.text] > 1 for line in teasers) >= len(teasers)
+        if is_shared and self._share(lines, teasers) >= _NEARLY_ALL:
             return True
         after = [box for box in boxes if box.follows_story]
         if len(after) < _NEARLY_ALL * len(boxes):
