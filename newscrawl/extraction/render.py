@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from newscrawl.extraction.document import Block, Element
 
-INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff]")
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060-\u2064\ufeff]")
 _LONGEST_DATA_CELL = 200
 _PAGER_WORDS = re.compile(
     r"\b(?:next|prev(?:ious)?|first|last|pages?|part|of|continued?|on|from|view|all|single"

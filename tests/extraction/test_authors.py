@@ -94,3 +94,19 @@ def test_bylines_in_other_languages(language: str, line: str, names: list[str]) 
 )
 def test_others_are_not_authors(html: str) -> None:
     assert metadata(html).authors == []
+
+
+def test_whoever_the_sites_motto_quotes_is_not_the_author():
+    motto = '<blockquote><p>“News is a harbour.”</p><p class="author">Ida Stone</p></blockquote>'
+    assert metadata(story(above=motto)).authors == []
+
+
+@pytest.mark.parametrize(
+    ("line", "language", "names"),
+    [
+        ("作者 林海 王舟", "zh", ["林海", "王舟"]),
+        ("Autoren Jana Roth und Tim Berg", "de", ["Jana Roth", "Tim Berg"]),
+    ],
+)
+def test_a_label_without_a_colon_names_the_authors(line, language, names):
+    assert metadata(story(below=f"<p>{line}</p>", language=language)).authors == names

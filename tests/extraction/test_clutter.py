@@ -1,3 +1,6 @@
+from random import Random
+from string import ascii_lowercase
+
 import pytest
 
 from newscrawl.extraction.article import extract
@@ -104,3 +107,43 @@ def test_the_authors_biography_is_left_out():
 def test_what_follows_the_last_paragraph_is_left_out(ending):
     page = f'<meta name="author" content="Ann Reed"><h1>{HEADLINE}</h1>{in_paragraphs(STORY)}'
     assert extract(page + ending).body.split("\n\n") == STORY
+
+
+@pytest.mark.parametrize(
+    "insert",
+    [
+        "<p>Photo credit: Grey Gull Pictures</p>",
+        "<p>港务局供图</p>",
+        "<p>海港日报专稿，未经书面授权请勿转载。</p>",
+        "<p>\u2063</p>",
+        f"<ul><li>What now? {OTHER}</li></ul>",
+    ],
+)
+def test_credits_notices_and_blank_lines_are_left_out(insert):
+    assert body_of(between=insert) == STORY
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "<p>Transport</p><h2>Ferry fares rise again for the first time</h2>",
+        "<ul><li>Harbour news</li><li>3 May 2024</li></ul>",
+    ],
+)
+def test_a_kicker_goes_with_the_headline_or_date_below_it(head):
+    assert body_of(above=head) == STORY
+
+
+def test_blurred_text_is_left_out_only_if_it_is_scrambled():
+    random = Random(0)
+
+    def sentence():
+        return " ".join("".join(random.choices(ascii_lowercase, k=6)) for _ in range(40)) + "."
+
+    def read(texts):
+        box = f'<div class="blur-sm">{in_paragraphs(texts)}</div>'
+        return extract(f"<h1>{HEADLINE}</h1>{in_paragraphs(STORY[:2])}{box}").body.split("\n\n")
+
+    assert read([sentence() for _ in range(4)]) == STORY[:2]
+    real = [OPINION.format(years) for years in range(4)]
+    assert read(real) == STORY[:2] + real

@@ -23,10 +23,12 @@ _LONGEST_GAP = 400
 _SHORTEST_COPY = 60
 _MANY_LINES = 50
 _HEAD_LINES = 3
+_LONGEST_KICKER = 40
 _LONGEST_HEADLINE = 200
 _FARTHEST_NOTE = 6  # blocks below the story
 _SHORTEST_NOTE = 15
 _NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"\w+")
 _RULE = re.compile(r"[-–—_*=~#•·.<> ]+")
 _POST = re.compile(r"tweet|twitter|instagram|tiktok|bluesky|mastodon|text-post|fb-xfbml")
 _CREDIT = re.compile(r"^[—–]|\(@[\w.]+\)|^.{0,30}Instagram.{0,12}$")
@@ -45,6 +47,8 @@ def tidy(chosen: list[int], document: Document, metadata: Metadata) -> list[int]
     chosen = _without_copies(_with_quoted_posts(chosen, blocks), blocks)
     chosen = without_clutter(_without_comments(chosen, blocks), document, metadata)
     head = [n for n in chosen[:_HEAD_LINES] if _belongs_to_head(blocks[n], document, metadata)]
+    if head:  # what little stands above it is a kicker or a category
+        head += [n for n in chosen[:_HEAD_LINES] if n < head[-1] and _is_kicker(blocks[n])]
     chosen = [index for index in chosen if index not in head] or chosen
     start, end = 0, len(chosen)
     while end > start and _is_dateline(blocks[chosen[start]], metadata):
@@ -221,11 +225,13 @@ def _repeats_headline(block: Block, blocks: list[Block], metadata: Metadata) -> 
 
 
 def _belongs_to_head(block: Block, document: Document, metadata: Metadata) -> bool:
-    """Whether an opening line is the byline, or the headline with a kicker more or less."""
+    """Whether an opening line is the byline, the date, or the headline in another form."""
     text = block.text
     if len(text) > _LONGEST_HEADLINE or text.endswith((".", "。")):
         return False
     if _is_byline(block, metadata):
+        return True
+    if _is_own_date(block, metadata) or _rewords_headline(block, metadata.title or ""):
         return True
     own = letters(text)
     for title in map(letters, (metadata.title or "", document.meta("og:title"))):
@@ -234,6 +240,25 @@ def _belongs_to_head(block: Block, document: Document, metadata: Metadata) -> bo
         if is_part and len(shorter) > 0.6 * len(longer):
             return True
     return False
+
+
+def _is_own_date(block: Block, metadata: Metadata) -> bool:
+    dates = find_dates(block.text, metadata.language) if len(block.text) < _LONGEST_KICKER else ()
+    is_own = any((metadata.published or "").startswith(str(one.when.day)) for one in dates)
+    return is_own and block.element.tag not in HEADINGS and _is_dateline(block, metadata)
+
+
+def _rewords_headline(block: Block, title: str) -> bool:
+    """Pages write one headline for search engines and show another."""
+    element = block.element
+    if not {"h1", "h2"} & {element.tag, element.parent and element.parent.tag}:
+        return False
+    own, known = (set(_WORD.findall(text.lower())) for text in (block.text, title))
+    return len(own & known) >= max(4, 0.7 * len(own), 0.4 * len(known))
+
+
+def _is_kicker(block: Block) -> bool:
+    return len(block.text) < _LONGEST_KICKER and not block.text.endswith((".", "。"))
 
 
 def _is_stray_warning(block: Block) -> bool:

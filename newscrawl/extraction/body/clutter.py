@@ -19,12 +19,14 @@ from newscrawl.urls.classify import classify
 from newscrawl.urls.clean import clean_url, host_of
 
 _LONGEST_LABEL = 60
+_LONGEST_NOTICE = 100
 _LONGEST_INSERT = 350
 _LONGEST_PREAMBLE = 90  # before an appeal. More is a paragraph of the story that ends in one.
 _SHORTEST_HEADLINE = 25
 _LAST_LINES = 4
 _FEWEST_MONTHS = 3
 _MOST_LINKS = 40
+_FEWEST_WORDS = 100  # in which any language repeats some
 _NO_HOST = "https://host.invalid/"
 
 _WORDS = {name: "|".join(patterns) for name, patterns in word_lists(__file__).items()}
@@ -33,11 +35,13 @@ _LABEL = re.compile(rf"\W*(?:{_WORDS['labels']})\W*")
 _APPEAL = re.compile(rf"[^\w\"“„«‘'「]*(?:please |then |dann )?(?:{_WORDS['appeals']})")
 _COMMENTS = re.compile(rf"(?:{_WORDS['comments']})\W*")
 _ENDING = re.compile(_WORDS["endings"])
+_NOTICE = re.compile(rf"\W*(?:{_WORDS['notices']})\W*")
 _REPLY = re.compile(rf"\W*(?:{_WORDS['replies']})\W*")
 _CREDIT = re.compile(_WORDS["credits"])
 _SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[.!?]) |(?<![.!?]))")
 _QUOTATION_MARK = re.compile('["“”„«»「]')
-_BEFORE_LINK = re.compile(r"[^:：|]{0,40}[:：|]|\W*")
+_BEFORE_LINK = re.compile(r"[^:：|]{0,40}[:：|?]|\W*")
+_BLURRED = re.compile("blur|obfuscat|scrambl")
 _COUNTED = re.compile(r".{3,20}\(\d{1,3}\)|\d{4}年\d+月")
 _WORD_AND_YEAR = re.compile(r"[^\W\d]+ \d{4}")
 _IS_A = re.compile(r" (?:is (?:an?|the)|ist|est|es|é|è|är|er) ")
@@ -48,6 +52,7 @@ def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -
     prose = [index for index in chosen if is_prose(blocks[index])]
     clutter = {index for index in chosen if _is_insert(blocks[index])}
     clutter.update(_archive(chosen, blocks), _teaser_links(chosen, document, metadata.url))
+    clutter.update(_captions(chosen, blocks), _scrambled(chosen, blocks))
     if prose:
         clutter.update(_below_headings(chosen, prose, blocks), _thread(chosen, prose[0], blocks))
         clutter.update(_ending([n for n in chosen[-_LAST_LINES:] if n > prose[0]], blocks))
@@ -70,6 +75,8 @@ def _is_insert(block: Block) -> bool:
         if has_colon and " " in pointer[0] and not text.endswith("."):
             return True
     if len(text) < _LONGEST_LABEL and block.element.tag != "li" and _LABEL.fullmatch(text):
+        return True
+    if len(text) < _LONGEST_NOTICE and _NOTICE.fullmatch(text):
         return True
     if block.images and block.element.tag not in HEADINGS and _CREDIT.search(text):
         return True
@@ -108,6 +115,26 @@ def _is_biography(block: Block, authors: list[str]) -> bool:
     return any(text.startswith(name) and _IS_A.match(text, len(name)) for name in authors)
 
 
+def _captions(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Marked captions, unless they tell much of the story, as a gallery's do."""
+    captions = [index for index in chosen if blocks[index].element.tag == "figcaption"]
+    return captions if _is_small_part(captions, chosen, blocks) else []
+
+
+def _is_small_part(part: list[int], chosen: list[int], blocks: list[Block]) -> bool:
+    size = sum(len(blocks[index].text) for index in part)
+    return size > 0 and 3 * size < sum(len(blocks[index].text) for index in chosen)
+
+
+def _scrambled(chosen: list[int], blocks: list[Block]) -> list[int]:
+    """Random letters that a paywall shows blurred in place of the text: no word comes twice."""
+    boxes = {box for index in chosen if (box := blocks[index].element.parent)}
+    boxes = {box for box in boxes if _BLURRED.search(box.attrs.get("class") or "")}
+    blurred = [index for index in chosen if blocks[index].element.parent in boxes]
+    words = [word for index in blurred for word in blocks[index].text.split()]
+    return blurred if len(words) >= _FEWEST_WORDS and len(set(words)) > 0.97 * len(words) else []
+
+
 def _archive(chosen: list[int], blocks: list[Block]) -> list[int]:
     """Links to a site's months or categories, each a line or all folded into one."""
     months = {
@@ -132,9 +159,8 @@ def _teaser_links(chosen: list[int], document: Document, url: str | None) -> lis
     blocks = document.blocks
     links = [index for index in chosen if blocks[index].link_share > 0.5]
     links = [n for n in links[:_MOST_LINKS] if _is_teaser_link(document, n, url or _NO_HOST)]
-    size = sum(len(blocks[index].text) for index in links)
     # A review of the week is made of such links.
-    return links if size and 3 * size < sum(len(blocks[index].text) for index in chosen) else []
+    return links if _is_small_part(links, chosen, blocks) else []
 
 
 def _is_teaser_link(document: Document, index: int, url: str) -> bool:

@@ -71,7 +71,7 @@ _LABELS = (
     r"|writer|reporter|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
 )
 _BYLINE_CUE = re.compile(
-    rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|מאת|автор)\s"
+    rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|מאת|автор|作者|autor(?:en|innen))\s"
     r"|(?:本文)?(?:作者|撰文|撰稿|执筆|執筆|著者|筆者|文|글)\s?[:：/／|｜丨=]\s?"
     rf"|[{_HAN}]{{0,8}}?[记記]者\s?[:：]?\s?",
     re.IGNORECASE,
@@ -224,6 +224,8 @@ def _is_confirmed(one: Byline, stated: list[Byline]) -> bool:
 def _may_be_byline(one: Byline) -> bool:
     features = one.features
     if "in:comment" in features and "below<=1" not in features:
+        return False
+    if {"in:quote", "zone:above"} <= features:  # whoever the site's motto quotes
         return False
     if "in:caption" in features and "from:text" in features:
         return False
