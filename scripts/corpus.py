@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from newscrawl.text import decode
+from newscrawl.urls.clean import domain_of
 
 Label = dict[str, Any]
 
@@ -17,6 +19,12 @@ def labelled_pages(corpus: Path, *fields: str) -> Iterator[tuple[Label, str]]:
         for label in map(json.loads, path.read_bytes().splitlines()):
             if any(map(label.get, fields)):
                 yield label, _as_served(gzip.decompress((path.parent / label["file"]).read_bytes()))
+
+
+def site_number(label: Label) -> int:
+    """A number that a site's pages share, across sets, subdomains and country domains."""
+    name = domain_of(label["url"].split("/")[2].lower()).partition(".")[0]
+    return zlib.crc32(name.encode())
 
 
 def _as_served(content: bytes) -> str:

@@ -9,7 +9,6 @@ will meet them in use. Cross-validation keeps a fold's sites out of both passes 
 
 import argparse
 import json
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -22,7 +21,7 @@ import msgspec
 import numpy as np
 from body_examples import plain_page, shortened
 from body_labels import label_blocks
-from corpus import Label, labelled_pages
+from corpus import Label, labelled_pages, site_number
 
 import newscrawl.extraction.body
 from newscrawl.extraction.body.features import BlockFeatures
@@ -38,7 +37,6 @@ from newscrawl.extraction.body.model import (
 from newscrawl.extraction.body.selection import features_of, read_body
 from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.metadata import read_metadata
-from newscrawl.urls.clean import domain_of
 
 FOLDS = 5
 FIRST_TREES, SECOND_TREES = 64, 256
@@ -71,9 +69,7 @@ class Example:
 
 
 def fold_of(label: Label) -> int:
-    """A site's pages share a fold, across sets, subdomains and country domains."""
-    name = domain_of(label["url"].split("/")[2].lower()).partition(".")[0]
-    return zlib.crc32(name.encode()) % FOLDS
+    return site_number(label) % FOLDS
 
 
 def examples_from(corpus: Path) -> Iterator[Example]:
