@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := dev,parquet,browser,cluster
+EXTRAS := dev,parquet,browser,cluster,postgresql,opensearch,delta,alerts
 
 # The tests start hundreds of processes, which must not each compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-wordpress lint format mongod mongo mongo-stop bench bench-pool completeness clean
+.PHONY: help demo test test-wordpress test-targets lint format mongod postgres mongo mongo-stop bench bench-pool bench-targets completeness clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
@@ -15,12 +15,16 @@ demo: .venv/.core ## Set up, and harvest a simulated news web into ./demo-data
 	@PATH="$(CURDIR)/$(BIN):$$PATH" newscrawl demo --data demo-data
 	@echo "(Run '. $(BIN)/activate' first, to have newscrawl on your PATH.)"
 
-test: mongod .venv/.dev ## Set up, and run the tests
+test: mongod postgres .venv/.dev ## Set up, and run the tests
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-wordpress: .venv/.dev ## Install WordPress (on Debian), and test two nights on it
 	scripts/publishers.sh wordpress
 	$(BIN)/pytest -q tests/publishers/test_wordpress.py
+
+test-targets: postgres .venv/.dev ## Install OpenSearch and an S3 server, and test every target
+	scripts/targets.sh others
+	NEWSCRAWL_TEST_TARGETS=postgresql,delta,opensearch,s3 $(BIN)/pytest -q tests/delivery/test_targets.py
 
 lint: .venv/.dev ## Check the code with ruff, strict mypy and import-linter
 	$(BIN)/ruff check .
@@ -35,6 +39,9 @@ format: .venv/.dev ## Format the code
 mongod:
 	@scripts/mongo.sh install
 
+postgres:
+	@scripts/targets.sh postgresql
+
 mongo: ## Install a local mongod, and start it on loopback
 	scripts/mongo.sh start
 
@@ -44,6 +51,10 @@ mongo-stop: ## Stop it
 bench: .venv/.bench ## Measure a harvest beside Scrapy; needs CORPUS=folder of saved pages
 	@test -n "$(CORPUS)" || { echo "Give a folder of saved pages: make bench CORPUS=DIR"; exit 2; }
 	$(BIN)/python -m scripts.bench "$(CORPUS)"
+
+bench-targets: postgres .venv/.dev ## Measure each target beside its client's own bulk load
+	scripts/targets.sh others
+	$(BIN)/python -m scripts.bench_targets
 
 bench-pool: .venv/.core ## Measure a pool of 30 million URLs (an hour, 4 GB of disk)
 	$(BIN)/python -m scripts.bench_pool

@@ -20,6 +20,7 @@ Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Timeout = Annotated[float, Meta(gt=0, le=1e9)]
+Names = str | tuple[str, ...]
 Strictness = Literal["strict", "normal", "loose"]
 
 
@@ -86,6 +87,10 @@ class MetricsSettings(Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 0
 
 
+class AlertSettings(Section, frozen=True):
+    to: Names = ()
+
+
 class LogSettings(Section, frozen=True):
     format: Literal["text", "json"] = "text"
     level: Literal["debug", "info", "warning", "error"] = "info"
@@ -110,6 +115,18 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     optional: bool = False  # a page without it is no sign of a new layout
 
 
+class Pipeline(Program, frozen=True):
+    """A program, or a target with the filters of `export`."""
+
+    to: str = ""
+    site: Names = ()
+    since: str | None = None
+    until: str | None = None
+    language: Names = ()
+    words: Names = ()
+    unreserved: bool = False
+
+
 class Settings(Section, frozen=True):
     data: str = "data"
     fetch: FetchSettings = FetchSettings()
@@ -119,11 +136,12 @@ class Settings(Section, frozen=True):
     store: StoreSettings = StoreSettings()
     browser: BrowserSettings = BrowserSettings()
     metrics: MetricsSettings = MetricsSettings()
+    alerts: AlertSettings = AlertSettings()
     log: LogSettings = LogSettings()
     template: dict[str, Rule] = {}  # by field, for every site
     downloaders: dict[str, Program] = {}
     parsers: dict[str, Program] = {}
-    pipelines: dict[str, Program] = {}
+    pipelines: dict[str, Pipeline] = {}
 
     @property
     def folder(self) -> Path:

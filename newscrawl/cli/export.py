@@ -27,9 +27,9 @@ from newscrawl.delivery.export import (
     write_articles,
     write_pages,
 )
-from newscrawl.errors import NewscrawlError
+from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.records import Article
-from newscrawl.settings import Settings
+from newscrawl.settings import Pipeline, Settings
 from newscrawl.text import counted, itemised, printable
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
 @click.option("--revisions", is_flag=True, help="Also each story's earlier versions.")
 @click.option("--unreserved", is_flag=True, help="Not what is reserved against mining or training.")
+@click.option("--to", metavar="TARGET", help="Update PostgreSQL, OpenSearch or a Delta table.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Add .gz or .zst to compress.")
 @with_settings
 def export_command(
@@ -70,15 +71,24 @@ def export_command(
     after: int | None,
     revisions: bool,
     unreserved: bool,
+    to: str | None,
     output: Path | None,
 ) -> None:
     """Write articles as JSON Lines, CSV or Parquet, or pages as WARC.
 
     Without -o, JSON Lines go to stdout. A file appears only once it is complete.
+
+    With --to, a target gets what is new, changed or deleted since the last time:
+    postgresql://HOST/DB, opensearch+https://HOST:PORT/INDEX, delta:FOLDER or delta:s3://BUCKET/PATH.
     """
     from newscrawl.store.queries import selection_of
 
     selection = selection_of(site, since, until, language, words, after, time.time(), unreserved)
+    if to is not None:
+        if format or output or revisions or after is not None:
+            raise UsageError("--to cannot be combined with -o, --format, --after or --revisions")
+        run(_deliver(settings, to, selection, since, until))
+        return
     path = None if output == Path("-") else output
     run(_export(settings, selection, path, format_of(path, format), revisions))
 
@@ -109,6 +119,26 @@ async def _export(
                 written += f" and {counted(deletions, 'deletion')}"
     if path:
         log.info("Wrote %s to %s%s", written, path, f", up to seq {last_seq}" if last_seq else "")
+
+
+async def _deliver(
+    settings: Settings, to: str, selection: Selection, since: str | None, until: str | None
+) -> None:
+    from newscrawl.delivery.runner import check_until, target_runner
+    from newscrawl.delivery.sinks import TargetSink
+
+    check_until(until)
+    sink = TargetSink(to, Pipeline().timeout)
+    async with opened_store(settings) as store:
+        await warn_of_unknown_sites(store, selection.sites)
+        runner = target_runner(store, settings, sink, selection, since)
+        await runner.run()
+    if runner.paused_by:
+        raise NewscrawlError(". ".join(runner.notes))
+    for note in runner.notes:
+        log.warning("%s", note)
+    deletions = f" and {counted(runner.deleted, 'deletion')}" if runner.deleted else ""
+    log.info("Sent %s%s to %s", counted(runner.delivered, "article"), deletions, sink.address)
 
 
 @click.command("history")

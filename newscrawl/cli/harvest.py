@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import json
 import os
@@ -79,13 +80,15 @@ async def harvest_and_report(
     """Returns the exit code."""
     from newscrawl.cli.progress import Progress
     from newscrawl.engine.session import harvests
+    from newscrawl.health.alerts import Alerts, findings_of
     from newscrawl.health.metrics import Metrics
     from newscrawl.health.summary import summary_json, summary_text
     from newscrawl.health.verdicts import alarmed
     from newscrawl.records import Harvest
 
-    code = 0
+    code, alerts = 0, Alerts(settings)
     with (
+        alerts.on_failure(),
         contextlib.closing(Metrics(settings.metrics, serve=plan.forever)) as metrics,
         Progress(settings.log) as progress,
     ):
@@ -101,9 +104,12 @@ async def harvest_and_report(
                 click.echo(json.dumps(summary_json(result.harvest, result.sites)))
             else:
                 click.echo(summary_text(result.harvest, result.sites))
+            findings = findings_of(result.harvest, result.sites, result.targets)
+            await asyncio.to_thread(alerts.send, findings)
+            alarm = alarmed(result.sites, settings.harvest.alarm_share)
             if result.harvest.ended == "failed":
                 code = FAILED
-            elif alarmed(result.sites, settings.harvest.alarm_share) and not plan.forever:
+            elif (alarm or any(result.targets.values())) and not plan.forever:
                 code = NEEDS_ATTENTION
     return code
 
@@ -123,6 +129,7 @@ async def _demonstrate(settings: Settings) -> int:
 
     # The simulated sites are our own, so they need no pause between requests.
     settings = replace(settings, fetch=replace(settings.fetch, delay=0, proxy=""))
+    settings = replace(settings, alerts=Settings().alerts)
     os.environ["no_proxy"] = "*"  # a proxy cannot reach this machine's loopback
     async with demo_web() as web:
         code = await harvest_and_report(settings, lambda: Loaded(web.sites, []), Plan(()))

@@ -217,13 +217,18 @@ def _parquet_row(article: Article, zone: tzinfo | None) -> dict[str, Any]:
 
 
 def _milliseconds(time: str | None, zone: tzinfo | None) -> int | None:
+    instant = instant_of(time, zone)
+    return round(instant.timestamp() * 1000) if instant else None
+
+
+def instant_of(time: str | None, zone: tzinfo | None) -> datetime | None:
     """A time without an offset is in `zone`, and without that it is no known instant."""
     try:
         parsed = datetime.fromisoformat(time or "")
     except ValueError:
         return None
     zone = parsed.tzinfo or zone
-    return round(parsed.replace(tzinfo=zone).timestamp() * 1000) if zone else None
+    return parsed.replace(tzinfo=zone) if zone else None
 
 
 FORMATS = {

@@ -63,6 +63,7 @@ class Plan:
 class Result:
     harvest: Harvest
     sites: list[SiteHarvest]
+    targets: dict[str, str | None]  # by address: why it is failing, or None
 
 
 async def harvest(
@@ -196,7 +197,7 @@ class _Run:
         for note in self._pipelines.notes:
             self._stats.note(note)
         sites = await self._stats.close(ending, self._extraction, forever=self._plan.forever)
-        return Result(self._stats.harvest, sites)
+        return Result(self._stats.harvest, sites, self._pipelines.targets)
 
     async def _download(self) -> Ending:
         plan, pool = self._plan, self._pool

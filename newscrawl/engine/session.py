@@ -12,6 +12,7 @@ from functools import partial
 
 from msgspec import structs
 
+from newscrawl.delivery.runner import check_pipelines
 from newscrawl.engine import folder
 from newscrawl.engine.extraction_job import extraction_failure
 from newscrawl.engine.harvest import Plan, Result, harvest
@@ -146,6 +147,7 @@ async def _check_extraction(result: Result, store: Store, outage: float) -> None
 def _with_sites(plan: Plan, load: Callable[[], Loaded], settings: Settings) -> Plan:
     sites, problems = load()
     check_programs(settings, sites)
+    check_pipelines(settings)
     check_downloaders(settings, sites)
     return replace(plan, sites=sites, notes=problems)
 

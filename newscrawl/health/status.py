@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from newscrawl.health.summary import (
     site_json,
     verdict_lines,
 )
+from newscrawl.health.targets import TargetStatus, read_targets, target_json, target_lines
 from newscrawl.health.verdicts import count_verdicts, has_problem, worst_first
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.store.records import Totals
@@ -39,6 +41,7 @@ class Status:
     running: bool
     sites: list[SiteHarvest]  # each site's latest record, worst first
     totals: dict[str, Totals]
+    targets: Sequence[TargetStatus] = ()
 
     @property
     def total(self) -> Totals:
@@ -88,7 +91,9 @@ async def read_status(store: Store, folder: Path, now: float) -> Status:
     )
     history = await store.site_history(1)
     sites = worst_first(records[0] for records in history.values() if records)
-    return Status(now, harvest, running, sites, await store.totals())
+    return Status(
+        now, harvest, running, sites, await store.totals(), await read_targets(store, now)
+    )
 
 
 def status_json(status: Status) -> dict[str, Any]:
@@ -111,6 +116,7 @@ def status_json(status: Status) -> dict[str, Any]:
         },
         **completeness_json(status.sites),
         **count_changes(status.sites),
+        "targets": [target_json(target) for target in status.targets],
         "verdicts": count_verdicts(status.sites),
         "sites": [
             site | {"totals": asdict(status.totals.get(str(site["name"]), Totals()))}
@@ -139,6 +145,7 @@ def status_text(status: Status) -> str:
     lines.append(f"Store: {', '.join(filter(None, stored))}.")
     if harvest:
         lines.append(f"URLs: {', '.join(f'{n:,} {state}' for state, n in status.urls.items())}.")
+    lines += [line for target in status.targets for line in target_lines(target, status.now)]
     lines += verdict_lines(status.sites, SITES_SHOWN)
     lines += _other_sites(status)
     return plain([*lines, *completeness_lines(status.sites), *change_lines(status.sites)])

@@ -226,19 +226,19 @@ def change_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
 def gap_lines(sites: Sequence[SiteHarvest]) -> Iterator[str]:
     """One line for each cause, however many sites there are."""
     if with_gaps := [site.site for site in sites if listing_gaps(site.downloads)]:
-        yield f"Stories may have left a feed or list before it was read: {_some(with_gaps)}."
+        yield f"Stories may have left a feed or list before it was read: {some(with_gaps)}."
     skipped = [(s.site, gap) for s in sites for gap in s.downloads.gaps if gap.listing is None]
     if skipped:
         span = period(min(gap.start for _, gap in skipped), max(gap.end for _, gap in skipped))
         yield (
-            f"--since left a gap {span}: {_some([*dict(skipped)])}."
+            f"--since left a gap {span}: {some([*dict(skipped)])}."
             " A harvest without --since reaches back and closes it."
         )
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - NAMES_SHOWN
-    return ", ".join(names[:NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
+def some(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def note_lines(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
@@ -268,7 +268,7 @@ def note_lines(harvest: Harvest, sites: Sequence[SiteHarvest]) -> Iterator[str]:
             f"{name} ({counts.failed:,})" for name, counts in extracted if counts.failed
         ],
     }
-    yield from (f"{topic}: {_some(names)}." for topic, names in topics.items() if names)
+    yield from (f"{topic}: {some(names)}." for topic, names in topics.items() if names)
     yield from harvest.notes[:NOTES_SHOWN]
     if (rest := len(harvest.notes) - NOTES_SHOWN) > 0:
         yield f"And {counted(rest, 'more note')}: see `newscrawl status --json`."

@@ -68,7 +68,8 @@ async def select_stories(
         where["site"] = list(selection.sites)
     span = Span(1)
     if selection.after is not None:
-        order, span = "seq", Span(min(selection.after, LARGEST_SEQ) + 1)
+        end = None if selection.up_to is None else selection.up_to + 1
+        order, span = "seq", Span(min(selection.after, LARGEST_SEQ) + 1, end)
     since = selection.since
     # A date is compared with dates as they are written. Any other time may fall within what
     # a date, or a time without an offset, can mean, and the index has those as if in UTC.

@@ -23,6 +23,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     until: float | None = None
     languages: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
+    up_to: int | None = None  # with `after`: the last `seq`
     after: int | None = None
     unreserved: bool = False  # the store then makes sure of `rights`, and `delivery.rows` filters
 

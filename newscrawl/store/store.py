@@ -232,7 +232,7 @@ class Store:
         Of the other filters only `sites` applies to deletions, as no more is kept of them.
         """
         # On MongoDB a commit appears table by table. Up to this number, all of it is there.
-        last = await self.last_seq()
+        last = await self.last_seq() if selection.up_to is None else selection.up_to
         span = Span(min(selection.after or 0, last) + 1, last + 1)
         deletions = self._deletions(span, selection.sites)
         deletion = await anext(deletions, None)

@@ -30,21 +30,15 @@ def check_programs(settings: "Settings", sites: Iterable["Site"]) -> None:
     """Refuse a program that could never run, before a harvest of these sites depends on it."""
     sites = list(sites)
     for name in {site.downloader for site in sites} & settings.downloaders.keys():
-        _check_program(f"downloaders.{name}", settings.downloaders[name])
+        check_program(f"downloaders.{name}", settings.downloaders[name])
     check_parsers(settings, sites)
-    check_pipelines(settings)
 
 
 def check_parsers(settings: "Settings", sites: Iterable["Site"]) -> None:
     for name, site in {site.parser: site for site in sites if site.parser}.items():
         if name not in settings.parsers:
             raise UsageError(f"site {site.name}: {no_such_parser(name)}")
-        _check_program(f"parsers.{name}", settings.parsers[name])
-
-
-def check_pipelines(settings: "Settings") -> None:
-    for name, program in settings.pipelines.items():
-        _check_program(f"pipelines.{name}", program)
+        check_program(f"parsers.{name}", settings.parsers[name])
 
 
 def no_such_parser(name: str) -> str:
@@ -64,7 +58,7 @@ def load_object(import_path: str) -> Any:
         ) from None
 
 
-def _check_program(key: str, program: "Program") -> None:
+def check_program(key: str, program: "Program") -> None:
     if bool(program.command) == bool(program.python):
         raise UsageError(
             f'{key}: give either command = ["program", "argument"] or python = "module:function"'

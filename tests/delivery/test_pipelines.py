@@ -5,12 +5,13 @@ import sys
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from newscrawl.delivery import runner
+from newscrawl.delivery.positions import Position
 from newscrawl.delivery.runner import Pipelines
 from newscrawl.delivery.sinks import Failure
-from newscrawl.settings import Program
+from newscrawl.settings import Pipeline, Program
 from newscrawl.store import open_store
 from newscrawl.store.purge import erase, plan_erasure
 from newscrawl.urls.clean import story_id
@@ -34,7 +35,7 @@ class Desk:
         await erase(self.store, plan)
 
     def pipelines(self, program=None):
-        programs = {"mine": program or misbehaving(self.journal)}
+        programs = {"mine": Pipeline(**asdict(program or misbehaving(self.journal)))}
         return Pipelines(self.store, replace(self.settings, pipelines=programs))
 
     async def deliver(self, program=None):
@@ -123,9 +124,8 @@ async def test_any_sink_resumes_from_a_cursor_as_it_is_stored(desk):
     await desk.publish(*"abc")
     letter = {"story": story_id(url), "seq": 1, "url": url, "reason": "no", "strikes": 1}
     await desk.store.put_note("pipeline:mine", json.dumps({"seq": 2, "aside": [letter]}))
-    drain = asyncio.Event()
-    drain.set()
-    await runner.Runner(desk.store, "mine", Refusing(), outage=0).run(drain)
+    position = Position(desk.store, "pipeline:mine")
+    await runner.Runner(desk.store, "mine", Refusing(), position, outage=0).run()
     assert sent == [3, 1]
     stored = json.loads(await desk.store.note("pipeline:mine"))
     assert stored == {"seq": 3, "aside": [letter | {"strikes": 2}]}
