@@ -30,7 +30,7 @@ from newscrawl.delivery.targets.columns import typed_row
 from newscrawl.store.schema import ArticleRow, MetaRow, StoryRow
 from newscrawl.urls.clean import story_id
 from tests.support.stores import ALL, opened, prose, publish, rows_of, settings_for
-from tests.support.targets import SERVERS
+from tests.support.targets import SERVERS, Postgres
 
 WORDS = 300  # in `body`, and again in `markdown`
 
@@ -53,7 +53,11 @@ async def fill_store(data: Path, count: int) -> list[Row]:
             if len(rows) == 10_000 or seq == count:
                 await store.put_rows(rows)
                 rows = []
-        await store.put_rows([MetaRow("seq", str(count))])
+
+        async def set_last_seq(_, writes) -> None:
+            writes.put(MetaRow("seq", str(count)))
+
+        await store.backend.write(set_last_seq)
         return [typed_row(article, None) async for article in store.articles(ALL)]
 
 
@@ -114,6 +118,7 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=100_000)
     parser.add_argument("kinds", nargs="*", default=list(LOADERS))
     options = parser.parse_args()
+    Postgres.fsync = "on"
     with tempfile.TemporaryDirectory() as folder:
         rows = asyncio.run(fill_store(data := Path(folder) / "data", options.articles))
         for kind in options.kinds:

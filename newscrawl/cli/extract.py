@@ -154,6 +154,8 @@ async def _extract(
             await pipelines.run()
             for note in pipelines.notes:
                 log.warning("%s", note)
+            if down := [address for address, problem in pipelines.targets.items() if problem]:
+                raise NewscrawlError(f"could not deliver to {', '.join(down)}")
 
 
 async def _run_job(

@@ -117,7 +117,7 @@ class TargetSink:
         # Python would wait at its exit for an executor's thread, even for one that hangs.
         threading.Thread(target=work, daemon=True).start()
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(future), self.timeout)
+            return await asyncio.wait_for(asyncio.wrap_future(future), self._target.timeout)
         except TimeoutError:
             raise silence from None
 

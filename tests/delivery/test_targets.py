@@ -107,6 +107,7 @@ async def desk(tmp_path, server, monkeypatch):
 
 async def test_a_later_run_sends_only_new_articles_revisions_and_deletions(desk):
     odd = {"title": 'O\'Hara \\N\t"中文" 🚢', "authors": ["A, {B}", "NULL"]}
+    odd |= {"images": [{"url": "https://courier.example/a.jpg", "caption": None}]}
     await desk.publish("a", published="2024-05-09", extra={"a.b": "1", "a": None}, **odd)
     await desk.publish("b", "c", "d", published="2024-05-09T10:00:00+08:00", language="zh-TW")
     assert await desk.deliver() == 4

@@ -100,6 +100,7 @@ class Server:
 
 class Postgres(Server):
     stop_signal = signal.SIGQUIT  # as a crash, but its children end too
+    fsync = "off"
 
     def __init__(self):
         super().__init__()
@@ -109,17 +110,8 @@ class Postgres(Server):
         (self.folder / "password").write_text(PASSWORD)
         options = "-D db -U news --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync"
         assert self.spawn(initdb, *options.split()).wait() == 0, (self.folder / "log").read_text()
-        self.command = (
-            initdb.with_name("postgres"),
-            "-D",
-            "db",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            port,
-            "-k",
-            "",
-        )
+        options = f"-D db -h 127.0.0.1 -p {port} --unix_socket_directories= --fsync={self.fsync}"
+        self.command = initdb.with_name("postgres"), *options.split()
 
     def sql(self, url, statement):
         import psycopg

@@ -32,6 +32,7 @@ class Target(Protocol):
     address: str  # without secrets
     batch: int  # the most rows in one write
     interval: float  # the seconds between two writes, once it has caught up
+    timeout: float | None  # for a whole call; None where sound work may take any time
 
     def prepare(self) -> str:
         """Connect, and create what is missing. Returns the table's identity, or "" if empty."""

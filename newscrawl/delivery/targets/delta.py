@@ -67,6 +67,7 @@ def _id_in(ids: Iterable[str]) -> str:
 class Table:
     batch = 10_000
     interval = 30  # each write makes a file and a commit
+    timeout = None  # revisions may rewrite many files, so only each request is limited
 
     def __init__(self, url: str, timeout: float) -> None:
         place = url.removeprefix("delta:")

@@ -71,6 +71,7 @@ class Table:
         if not (host and self._index) or options.keys() - {"ca_file"}:
             raise UsageError("write this target as opensearch+https://HOST:PORT/INDEX[?ca_file=…]")
         self.address = f"opensearch+{parts.scheme}://{host}{prefix}/{self._index}"
+        self.timeout = timeout
         login = unquote(parts.username or ""), unquote(parts.password or "")
         self._options: dict[str, Any] = {
             "hosts": f"{parts.scheme}://{host}{prefix}",

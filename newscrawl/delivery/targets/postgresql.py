@@ -65,6 +65,7 @@ class Table:
             {k: v for k, v in given.items() if k in ("hostaddr", "service", "options")}
         )
         self.address = f"postgresql://{user}{host}/{given.get('dbname', '')}{more and '?'}{more}"
+        self.timeout = timeout
         limits = {"connect_timeout": 5, "tcp_user_timeout": math.ceil(timeout * 1000)}
         self._options: dict[str, Any] = limits | {"keepalives_idle": 30} | given
         self._options["client_encoding"] = "utf8"
