@@ -24,7 +24,7 @@ test-wordpress: .venv/.dev ## Install WordPress (on Debian), and test two nights
 
 test-targets: postgres .venv/.dev ## Install OpenSearch and an S3 server, and test every target
 	scripts/targets.sh others
-	NEWSCRAWL_TEST_TARGETS=postgresql,delta,opensearch,s3 $(BIN)/pytest -q tests/delivery/test_targets.py
+	NEWSCRAWL_TEST_TARGETS=postgresql,delta,opensearch,s3 $(BIN)/pytest -q --timeout 900 tests/delivery/test_targets.py
 
 lint: .venv/.dev ## Check the code with ruff, strict mypy and import-linter
 	$(BIN)/ruff check .

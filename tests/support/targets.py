@@ -16,7 +16,7 @@ import pytest
 
 INSTALLED = Path(__file__).parents[2] / ".servers"
 PASSWORD = "s3cret-word"
-START_WAIT = 180
+START_WAIT = 600
 
 
 def program(name, install):
