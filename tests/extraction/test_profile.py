@@ -64,6 +64,17 @@ def test_a_box_of_other_text_on_each_page_goes():
     assert body(make(50), learned(make)) == paragraphs_of(50)
 
 
+def test_a_list_that_follows_the_introduction_stays():
+    def make(n):
+        items = "".join(
+            f'<div class="k">Our pick</div><h2>Walk number {n}.{k}</h2><p class="says">{text}</p>'
+            for k, text in enumerate(paragraphs_of(100 + n))
+        )
+        return site_page(n, ending=(), below=f'<div class="x">{items}</div>')
+
+    assert set(body(make(50), learned(make))) >= {*paragraphs_of(50), *paragraphs_of(150)}
+
+
 def test_the_default_image_and_the_title_suffix_go():
     def make(n):
         image = f'<meta property="og:image" content="https://a.example/{n % 2 * n}.jpg">'

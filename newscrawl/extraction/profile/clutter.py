@@ -139,8 +139,17 @@ class Clutter:
         if self._share(lines, repeated) >= 0.5:
             shared = (line for line in repeated if self._is_rightly_shared(line.text))
             return self._share(repeated, list(shared)) < 0.5
+        if 4 * sum(map(self._has_own_headings, after)) >= len(after):
+            return False
         is_mostly_left_out = self._share(lines, [line for line in lines if line.is_chosen]) < 0.5
         return is_mostly_left_out or 2 * sum(map(self._is_list_of_items, after)) >= len(after)
+
+    def _has_own_headings(self, box: _Box) -> bool:
+        """As have the entries of a list that follows a story's introduction."""
+        return any(
+            line.is_heading and not line.is_link and self._repeats[line.text] == 1
+            for line in box.sample.lines[box.story.stop : box.at[-1]]
+        )
 
     def _is_list_of_items(self, box: _Box) -> bool:
         """Comments and teasers each come with a name, a button or a link, under a fixed label."""
