@@ -18,6 +18,7 @@ from newscrawl.settings import Settings, StoreSettings
 from newscrawl.store import open_store
 from newscrawl.store.backends.base import public_url
 from newscrawl.store.queries import Names, Time, selection_of
+from newscrawl.store.records import Selection
 from newscrawl.store.store import Store
 
 T = TypeVar("T")
@@ -36,6 +37,7 @@ class Archive:
     Filters: `site` and `language` take one name or several. `since` and `until` take an age
     ("2d"), a date or a time, and go by publication, else by the fetch time. `words` takes a
     query on the title and the body, such as `ferry OR "fare rise"`. `after` takes a `seq`.
+    `label` takes "client=Acme", or several of those.
     `unreserved` leaves out what publishers reserve against mining or training.
     """
 
@@ -52,6 +54,7 @@ class Archive:
         self,
         *,
         site: Names = None,
+        label: Names = None,
         since: Time = None,
         until: Time = None,
         language: Names = None,
@@ -65,9 +68,9 @@ class Archive:
         With `after` there are deletions too, where all but `id`, `seq` and `deleted` is None.
         """
         selection = selection_of(
-            site, since, until, language, words, after, time.time(), unreserved
+            site, since, until, language, words, after, time.time(), unreserved, label
         )
-        return self._iterate(lambda store: rows(store, selection, revisions=revisions))
+        return self._iterate(lambda store: rows(store, selection, revisions=revisions), selection)
 
     def history(self, url: str) -> list[Article]:
         """The revisions of the story at this address, oldest first. It is an error if none is."""
@@ -82,6 +85,7 @@ class Archive:
         self,
         *,
         site: Names = None,
+        label: Names = None,
         since: Time = None,
         until: Time = None,
         language: Names = None,
@@ -91,9 +95,9 @@ class Archive:
     ) -> Iterator[Page]:
         """The pages as they were downloaded, news or not, with a story's parts together."""
         selection = selection_of(
-            site, since, until, language, words, after, time.time(), unreserved
+            site, since, until, language, words, after, time.time(), unreserved, label
         )
-        return self._iterate(lambda store: pages(store, selection))
+        return self._iterate(lambda store: pages(store, selection), selection)
 
     def sites(self) -> list[dict[str, Any]]:
         """Each site's name and counters."""
@@ -114,8 +118,10 @@ class Archive:
         url = self._settings.store.url
         return f"newscrawl.open({public_url(url) if url else self._place!r})"
 
-    def _iterate(self, read: Callable[[Store], AsyncIterator[T]]) -> Iterator[T]:
-        iterator = _synchronously(_read_in_batches(self._settings, read))
+    def _iterate(
+        self, read: Callable[[Store], AsyncIterator[T]], selection: Selection | None = None
+    ) -> Iterator[T]:
+        iterator = _synchronously(_read_in_batches(self._settings, read, selection or Selection()))
         self._iterators.add(iterator)
         return iterator
 
@@ -126,10 +132,11 @@ async def _site_totals(store: Store) -> AsyncIterator[dict[str, Any]]:
 
 
 async def _read_in_batches(
-    settings: Settings, read: Callable[[Store], AsyncIterator[T]]
+    settings: Settings, read: Callable[[Store], AsyncIterator[T]], selection: Selection
 ) -> AsyncGenerator[list[T], None]:
     store = await open_store(settings, upgrade=False)
     try:
+        await store.check_labels(selection)
         batch = []
         async for item in read(store):
             batch.append(item)

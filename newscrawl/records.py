@@ -290,6 +290,7 @@ class Article:
     images: list[Image] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     rights: list[str] | None = None  # None where the extractor did not yet read them
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 Verdict = Literal[
@@ -303,6 +304,7 @@ Verdict = Literal[
     "needs_browser",
     "yield_dropped",
     "drifted",
+    "retired",
 ]
 
 

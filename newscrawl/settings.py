@@ -120,6 +120,7 @@ class Pipeline(Program, frozen=True):
 
     to: str = ""
     site: Names = ()
+    label: Names = ()
     since: str | None = None
     until: str | None = None
     language: Names = ()

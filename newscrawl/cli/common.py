@@ -15,7 +15,9 @@ from msgspec.structs import replace
 
 from newscrawl.errors import UsageError, redact
 from newscrawl.settings import LogSettings, Settings, load_settings, site_hint
+from newscrawl.sites.labels import Wanted, parse_labels
 from newscrawl.store import open_store
+from newscrawl.store.records import Selection
 from newscrawl.text import printable
 from newscrawl.times import iso
 
@@ -68,6 +70,28 @@ def _check_template(settings: Settings) -> None:
             raise UsageError(f"template.{field}: {error}") from None
 
 
+label_option = click.option(
+    "--label",
+    "labels",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=lambda context, option, texts: parse_labels(texts),
+    help="Only sites with this label; may be repeated.",
+)
+
+
+async def selected_sites(store: "Store", names: Collection[str], labels: Wanted) -> tuple[str, ...]:
+    """The present names of the sites that --site and --label choose. Empty only without both."""
+    if not names and not labels:
+        return ()
+    registry, known = await store.registry(), await store.site_names()
+    for name in names:
+        if name not in known and not registry.find(name):
+            raise UsageError(f"there is no site {name!r}{site_hint(name, known)}")
+    await store.check_labels(Selection(sites=tuple(names), labels=labels))
+    return tuple(dict.fromkeys(map(registry.name, registry.select(names, labels) or ())))
+
+
 def run(main: Coroutine[Any, Any, T]) -> T:
     import uvloop
 
@@ -85,7 +109,9 @@ async def opened_store(settings: Settings, *, create: bool = False) -> AsyncIter
 
 async def warn_of_unknown_sites(store: "Store", names: Collection[str]) -> None:
     known = await store.totals() if names else {}
-    for name in [name for name in names if name not in known][:MAX_WARNINGS]:
+    registry = await store.registry()
+    unknown = [name for name in names if registry.name(registry.key(name)) not in known]
+    for name in unknown[:MAX_WARNINGS]:
         log.warning("The store has nothing from a site named %s%s", name, site_hint(name, known))
 
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from newscrawl.cli.common import (
     ProgressLog,
+    label_option,
     opened_store,
     run,
     warn_of_unknown_sites,
@@ -34,6 +36,7 @@ from newscrawl.text import counted, itemised, printable
 
 if TYPE_CHECKING:
     from newscrawl.delivery.warc.importer import Imported, PageBuilder
+    from newscrawl.sites.labels import Wanted
     from newscrawl.store.records import Selection
 
 log = logging.getLogger(__name__)
@@ -46,6 +49,7 @@ WARC_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
     "--format", type=click.Choice(list(FORMATS)), help="[default: by extension, else jsonl]"
 )
 @click.option("--site", metavar="NAME", multiple=True, help="Only this site; may be repeated.")
+@label_option
 @click.option("--since", metavar="2d|DATE", help="Published since then, or fetched if undated.")
 @click.option("--until", metavar="2d|DATE", help="Published before then; a date is included.")
 @click.option(
@@ -64,6 +68,7 @@ def export_command(
     settings: Settings,
     format: str | None,
     site: tuple[str, ...],
+    labels: Wanted,
     since: str | None,
     until: str | None,
     language: tuple[str, ...],
@@ -84,6 +89,7 @@ def export_command(
     from newscrawl.store.queries import selection_of
 
     selection = selection_of(site, since, until, language, words, after, time.time(), unreserved)
+    selection = replace(selection, labels=labels)
     if to is not None:
         if format or output or revisions or after is not None:
             raise UsageError("--to cannot be combined with -o, --format, --after or --revisions")
@@ -109,6 +115,7 @@ async def _export(
 
     async with opened_store(settings) as store:
         await warn_of_unknown_sites(store, selection.sites)
+        await store.check_labels(selection)
         if format == "warc":
             written = counted(await write_pages(pages(store, selection), path), "page")
         else:
@@ -131,6 +138,7 @@ async def _deliver(
     sink = TargetSink(to, Pipeline().timeout)
     async with opened_store(settings) as store:
         await warn_of_unknown_sites(store, selection.sites)
+        await store.check_labels(replace(selection, after=0))
         runner = target_runner(store, settings, sink, selection, since)
         await runner.run()
     if runner.paused_by:
@@ -176,7 +184,7 @@ def import_command(
     from newscrawl.engine import folder
     from newscrawl.sites.load import load_sites
 
-    known, problems = load_sites(sites, required=False)
+    known, problems, _ = load_sites(sites, required=False)
     for problem in problems:
         log.warning("%s", problem)
     builder = PageBuilder(known, site)

@@ -91,7 +91,7 @@ def extract_command(
     if output and output != STDOUT:
         format_of(output)
     selection = selection_of(site, since, None, None, None, None, time.time())
-    sites, problems = load_sites(path, required=path is not None)
+    sites, problems, _ = load_sites(path, required=path is not None)
     for problem in problems:
         log.warning("%s", problem)
     check_parsers(settings, (s for s in sites if not site or s.name in site))

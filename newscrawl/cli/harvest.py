@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from newscrawl.cli.common import run, with_settings
+from newscrawl.cli.common import label_option, run, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
 from newscrawl.times import parse_duration, parse_since
 
 if TYPE_CHECKING:
     from newscrawl.engine.harvest import Plan
+    from newscrawl.sites.labels import Wanted
     from newscrawl.sites.load import Loaded
 
 FAILED, NEEDS_ATTENTION = 1, 3
@@ -34,6 +35,7 @@ FAILED, NEEDS_ATTENTION = 1, 3
 @click.option(
     "--sites", type=Path, metavar="PATH", help="Site files or a list of sites.  [default: ./sites]"
 )
+@label_option
 @click.option("--since", metavar="2d|DATE|all", help="Skip older stories.  [default: 7d]")
 @click.option("--for", "duration", metavar="6h", help="Stop downloading after this long.")
 @click.option("--max-pages", type=click.IntRange(1), metavar="N", help="Stop after N pages.")
@@ -46,6 +48,7 @@ def harvest_command(
     settings: Settings,
     named: tuple[str, ...],
     sites: Path | None,
+    labels: Wanted,
     since: str | None,
     duration: str | None,
     max_pages: int | None,
@@ -65,7 +68,7 @@ def harvest_command(
     from newscrawl.sites.load import load_sites
 
     plan = Plan((), since, seconds, max_pages, not no_extract, forever)
-    load = partial(load_sites, sites, named)
+    load = partial(load_sites, sites, named, labels)
     sys.exit(run(harvest_and_report(settings, load, plan, cluster, as_json=as_json)))
 
 
@@ -97,7 +100,7 @@ async def harvest_and_report(
             progress.update(harvest)
             metrics.update(harvest)
 
-        on_history = metrics.remember if metrics.enabled else None
+        on_history = metrics.reset if metrics.enabled else None
         async for result in harvests(settings, load, plan, cluster, show, on_history):
             metrics.update(result.harvest, result.sites)
             if as_json:

@@ -1,4 +1,4 @@
-"""`sites list` and `sites check`."""
+"""`sites list`, `sites check` and `sites rename`."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from newscrawl.cli.common import run, with_settings
+from newscrawl.cli.common import label_option, opened_store, run, with_settings
 from newscrawl.errors import NewscrawlError
 from newscrawl.settings import Settings
 from newscrawl.text import counted, printable
 
 if TYPE_CHECKING:
     from newscrawl.engine.check import Sample, SiteCheck, Source
+    from newscrawl.sites.labels import Wanted
     from newscrawl.sites.profile import Profile
 
 MAX_SHOWN = 8
@@ -35,22 +36,23 @@ sites_option = click.option(
 
 @click.group("sites")
 def sites_command() -> None:
-    """List the configured sites, or test one."""
+    """List the configured sites, or test or rename one."""
 
 
 @sites_command.command("list")
 @click.argument("named", metavar="[URL|SITE]...", nargs=-1)
 @sites_option
+@label_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each site.")
 @with_settings
 def list_sites(
-    settings: Settings, named: tuple[str, ...], path: Path | None, as_json: bool
+    settings: Settings, named: tuple[str, ...], path: Path | None, labels: Wanted, as_json: bool
 ) -> None:
     """List the sites with their start URLs. Passwords, headers and cookies stay hidden."""
     from newscrawl.sites.load import load_sites
     from newscrawl.sites.toml_file import site_as_dict
 
-    sites, problems = load_sites(path, named)
+    sites, problems, _ = load_sites(path, named, labels)
     for problem in problems:
         log.warning("%s", problem)
     width = min(max(len(site.name) for site in sites), 40)
@@ -58,7 +60,8 @@ def list_sites(
         if as_json:
             click.echo(json.dumps(site_as_dict(site), ensure_ascii=False))
         else:
-            click.echo(printable(f"{site.name:<{width}}  {' '.join(site.start)}"))
+            shown = "".join(f"  {key}={value}" for key, value in site.labels.items())
+            click.echo(printable(f"{site.name:<{width}}  {' '.join(site.start)}{shown}"))
     if not as_json:
         log.info("%s", counted(len(sites), "site"))
 
@@ -82,6 +85,22 @@ def check(settings: Settings, target: str, path: Path | None, as_json: bool) -> 
         click.echo("\n".join(map(printable, _report(result))))
     if not result.reachable:
         raise NewscrawlError(printable(f"{site.name} did not answer: {result.starts[0].problem}"))
+
+
+@sites_command.command()
+@click.argument("old")
+@click.argument("new")
+@with_settings
+def rename(settings: Settings, old: str, new: str) -> None:
+    """Give a stored site a new name. If a site has that name, the two become one for good."""
+    from newscrawl.engine.registration import rename_site
+    from newscrawl.sites.values import check_name
+
+    async def apply() -> bool:
+        async with opened_store(settings) as store:
+            return await rename_site(settings, store, old, check_name(new))
+
+    click.echo(printable(f"{old} is now {'part of ' if run(apply()) else ''}{new}."))
 
 
 def _report(check: SiteCheck) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from newscrawl.cli.common import opened_store, run, with_settings
+from newscrawl.cli.common import label_option, opened_store, run, selected_sites, with_settings
 from newscrawl.errors import UsageError
 from newscrawl.settings import Settings
 from newscrawl.text import printable
@@ -21,6 +21,7 @@ from newscrawl.times import parse_since
 if TYPE_CHECKING:
     from newscrawl.health.report.data import ReportData
     from newscrawl.health.status import Status
+    from newscrawl.sites.labels import Wanted
 
 log = logging.getLogger(__name__)
 _STATES = ("queued", "fetching", "retrying", "done", "failed", "skipped")
@@ -28,21 +29,23 @@ _LABELS = {"url": "URL", "found_on": "found on"}
 
 
 @click.command("status")
+@label_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every site.")
 @with_settings
-def status_command(settings: Settings, as_json: bool) -> None:
+def status_command(settings: Settings, labels: Wanted, as_json: bool) -> None:
     """Show the totals, the latest harvest and each site's verdict."""
     from newscrawl.health.status import status_json, status_text
 
-    status = run(_read_status(settings))
+    status = run(_read_status(settings, labels))
     click.echo(json.dumps(status_json(status)) if as_json else status_text(status))
 
 
-async def _read_status(settings: Settings) -> Status:
+async def _read_status(settings: Settings, labels: Wanted) -> Status:
     from newscrawl.health.status import read_status
 
     async with opened_store(settings) as store:
-        return await read_status(store, settings.folder, time.time())
+        only = await selected_sites(store, (), labels)
+        return await read_status(store, settings.folder, time.time(), only)
 
 
 @click.command("report")

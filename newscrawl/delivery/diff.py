@@ -14,7 +14,7 @@ Changes = dict[str, tuple[Any, Any]]
 SHOWN_CHARACTERS = 160
 MOST_PARAGRAPHS = 4
 _NOT_CONTENT = ("id", "seq", "url", "site", "fetched", "extractor", "duplicate_of", "extra")
-_NOT_COMPARED = (*_NOT_CONTENT, "published_from", "revision", "withdrawn", "deleted")
+_NOT_COMPARED = (*_NOT_CONTENT, "published_from", "revision", "withdrawn", "deleted", "labels")
 _FIELDS = [f.name for f in fields(Article) if f.name not in _NOT_COMPARED]
 
 

@@ -135,7 +135,8 @@ def _csv_cells(article: Article) -> dict[str, str]:
     record = record_of(article)
     extra = record["extra"] or {}
     record |= {key: "; ".join(record[key] or ()) for key in _LISTS_OF_NAMES}
-    record |= {key: _as_text(record[key] or None) for key in ("extra", "links", "images")}
+    record |= {key: _as_text(record[key] or None) for key in ("extra", "links", "images", "labels")}
+    record |= {f"labels.{key}": value for key, value in (article.labels or {}).items()}
     record |= {f"extra.{_CONTROLS.sub('', name)}": _as_text(value) for name, value in extra.items()}
     cells = {}
     for column, value in record.items():
@@ -179,6 +180,7 @@ async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zone
         "is_article": pa.bool_(),
         "paywalled": pa.bool_(),
         "extra": pa.map_(pa.string(), pa.string()),
+        "labels": pa.map_(pa.string(), pa.string()),
         "revision": pa.int64(),
         "withdrawn": pa.timestamp("ms", tz="UTC"),
         "deleted": pa.bool_(),

@@ -15,6 +15,7 @@ from msgspec.structs import asdict, replace
 from newscrawl.delivery.export import time_zones
 from newscrawl.delivery.rows import row_of, rows
 from newscrawl.delivery.sinks import TargetDown, TargetSink
+from newscrawl.errors import UsageError
 from newscrawl.records import Article
 from newscrawl.store.cursors import TARGET_PREFIX, Cursor, TargetCursor, TargetState
 from newscrawl.store.queries import select_stories
@@ -131,7 +132,7 @@ class TargetPosition(Position):
         selection = replace(self._selection, since=cursor.since)
         # An article that was changed may no longer pass the filter, and must then be deleted.
         changed = []
-        if selection != Selection(sites=selection.sites):
+        if selection != Selection(sites=selection.sites, labels=selection.labels):
             changed = await self._changed(max(cursor.seq, cursor.empty_at), last, most)
         end = changed[-1].seq if len(changed) == most else last
         articles, end, _ = await self._read(selection, most, end)
@@ -141,6 +142,11 @@ class TargetPosition(Position):
 
     async def _check(self, last: int) -> None:
         """Start again if the target is not the one that the cursors speak of."""
+        if not self._is_checked:
+            try:
+                await self._store.check_labels(replace(self._selection, after=0))
+            except UsageError as error:
+                raise TargetDown(str(error)) from None
         identity = await self._sink.prepare()
         if identity != self._state.identity:
             if self._state.identity:
@@ -156,7 +162,10 @@ class TargetPosition(Position):
         self._is_checked = True
 
     async def _changed(self, after: int, up_to: int, most: int) -> list[Deletion]:
-        selection = Selection(sites=self._selection.sites, after=after, up_to=up_to)
+        keys = (await self._store.registry()).select(self._selection.sites, self._selection.labels)
+        if keys == []:
+            return []
+        selection = Selection(sites=tuple(keys or ()), after=after, up_to=up_to)
         changed: list[Deletion] = []
         async for stories in select_stories(self._store.backend, selection, "seq"):
             changed += [Deletion(story.exported_id, story.seq or 0) for story in stories]
@@ -167,7 +176,7 @@ class TargetPosition(Position):
 
 def _filter_key(selection: Selection, since: str | None) -> str:
     """Such as `languages=de,en since=2d`. It is also shown."""
-    given = asdict(selection) | {"since": since}
+    given = asdict(selection) | {"since": since, "labels": tuple(map(":".join, selection.labels))}
     return " ".join(
         f"{name}={','.join(sorted(map(str, value))) if isinstance(value, tuple) else value}"
         for name, value in sorted(given.items())

@@ -73,7 +73,7 @@ def target_runner(
 def _selection(p: Pipeline) -> Selection:
     check_until(p.until)
     return selection_of(
-        p.site, p.since, p.until, p.language, p.words, None, time.time(), p.unreserved
+        p.site, p.since, p.until, p.language, p.words, None, time.time(), p.unreserved, p.label
     )
 
 

@@ -50,6 +50,7 @@ async def open_pool(
                 f"the store is older than the pool in {path}, as after a restore from a backup; "
                 f"{REBUILD_HINT}"
             )
+        frontier.take_names(await store.registry())
         if (imported := await store.note(IMPORTED)) or not frontier.meta.harvest:
             await _remember_pages(frontier, store)
         if imported:
@@ -70,6 +71,7 @@ async def rebuild_pool(settings: Settings) -> int:
         for leftover in (fresh, discarded):
             shutil.rmtree(leftover, ignore_errors=True)
         with contextlib.closing(Frontier(fresh, store.identity)) as frontier:
+            frontier.take_names(await store.registry())
             pages = await _remember_pages(frontier, store)
             frontier.meta.harvest = next((harvest.number for harvest in await store.harvests(1)), 0)
             for record in frontier.sites.values():

@@ -26,6 +26,7 @@ from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.records import Ending, Harvest, SiteHarvest
 from newscrawl.settings import Settings
+from newscrawl.sites.load import SiteList
 from newscrawl.sites.site import Site
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.store import Store
@@ -57,6 +58,7 @@ class Plan:
     extract: bool = True
     forever: bool = False
     notes: Sequence[str] = ()
+    lists: Sequence[SiteList] = ()  # that the sites came from
 
 
 @dataclass(frozen=True)

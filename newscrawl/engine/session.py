@@ -16,8 +16,10 @@ from newscrawl.delivery.runner import check_pipelines
 from newscrawl.engine import folder
 from newscrawl.engine.extraction_job import extraction_failure
 from newscrawl.engine.harvest import Plan, Result, harvest
+from newscrawl.engine.registration import register
 from newscrawl.errors import UsageError
 from newscrawl.fetch.downloaders import check_downloaders
+from newscrawl.health.status import latest_records
 from newscrawl.pool.seeding import poll_interval
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.settings import Settings
@@ -45,7 +47,7 @@ async def harvests(
 ) -> AsyncIterator[Result]:
     """The result of one harvest, or with `plan.forever` of each round until a limit or signal.
 
-    `on_history` is first given the latest record of every site in the store.
+    `on_history` is given the latest record of every site in the store, before each harvest.
     """
     plan = _with_sites(plan, load, settings)
     async with contextlib.AsyncExitStack() as stack:
@@ -54,11 +56,15 @@ async def harvests(
         store = await open_store(settings, create=True)
         stack.push_async_callback(store.close)
         runtime = await stack.enter_async_context(open_runtime(cluster, settings))
-        if on_history:
-            history = await retry_outage(partial(store.site_history, 1), settings.store.outage)
-            on_history([records[0] for records in history.values()])
 
         async def run(settings: Settings, plan: Plan) -> Result:
+            outage = settings.store.outage
+            sites, notes = await retry_outage(
+                partial(register, store, plan.lists, plan.sites), outage
+            )
+            plan = replace(plan, sites=sites, notes=[*notes, *plan.notes])
+            if on_history:
+                on_history(await retry_outage(partial(latest_records, store), outage))
             result = await harvest(settings, store, runtime, plan, stop, on_progress)
             if plan.extract and result.harvest.ended != "signal":
                 await _check_extraction(result, store, settings.store.outage)
@@ -145,11 +151,11 @@ async def _check_extraction(result: Result, store: Store, outage: float) -> None
 
 
 def _with_sites(plan: Plan, load: Callable[[], Loaded], settings: Settings) -> Plan:
-    sites, problems = load()
+    sites, problems, lists = load()
     check_programs(settings, sites)
     check_pipelines(settings)
     check_downloaders(settings, sites)
-    return replace(plan, sites=sites, notes=problems)
+    return replace(plan, sites=sites, notes=problems, lists=lists)
 
 
 def _stop_on_signals() -> asyncio.Event:

@@ -63,6 +63,9 @@ class Metrics:
                 ) from None
             log.info("Metrics are at http://127.0.0.1:%d/metrics", port)
 
+    def reset(self, sites: Iterable[SiteHarvest]) -> None:
+        self._sites = {site.site: site for site in sites}
+
     def remember(self, sites: Iterable[SiteHarvest]) -> None:
         """A site's figures stay until it has newer ones, whichever sites a harvest takes."""
         # A new dict, since the port's thread may be reading the old one.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from newscrawl.health.summary import (
     verdict_lines,
 )
 from newscrawl.health.targets import TargetStatus, read_targets, target_json, target_lines
-from newscrawl.health.verdicts import count_verdicts, has_problem, worst_first
+from newscrawl.health.verdicts import as_retired, count_verdicts, has_problem, worst_first
 from newscrawl.records import Harvest, SiteHarvest
 from newscrawl.store.records import Totals
 from newscrawl.store.store import Store
@@ -79,7 +79,8 @@ class Status:
         return headline(self.harvest)
 
 
-async def read_status(store: Store, folder: Path, now: float) -> Status:
+async def read_status(store: Store, folder: Path, now: float, only: Collection[str] = ()) -> Status:
+    """`only` names the sites to count. The harvest's own figures are those of all."""
     # The lock is read first: a harvest that ends meanwhile must not look killed.
     locked = _is_locked(folder / "harvest.lock")
     harvest = next(iter(await store.harvests(1)), None)
@@ -89,11 +90,20 @@ async def read_status(store: Store, folder: Path, now: float) -> Status:
         and now - harvest.updated < SILENT_TOO_LONG
         and (locked is not False or bool(_is_locked(folder / "harvest.lock")))
     )
-    history = await store.site_history(1)
-    sites = worst_first(records[0] for records in history.values() if records)
-    return Status(
-        now, harvest, running, sites, await store.totals(), await read_targets(store, now)
-    )
+    totals = await store.totals()
+    if only:
+        totals = {name: totals.get(name, Totals()) for name in only}
+    sites = worst_first(await latest_records(store, only))
+    return Status(now, harvest, running, sites, totals, await read_targets(store, now))
+
+
+async def latest_records(store: Store, only: Collection[str] = ()) -> list[SiteHarvest]:
+    known = (await store.registry()).by_name
+    retired = {name: site.retired for name, site in known.items() if site.retired}
+    return [
+        as_retired(last, retired[name]) if name in retired else last
+        for name, (last, *_) in (await store.site_history(1, only or None)).items()
+    ]
 
 
 def status_json(status: Status) -> dict[str, Any]:

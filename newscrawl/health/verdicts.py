@@ -11,6 +11,7 @@ from newscrawl.health.baseline import FEW, Baseline, Diagnosis, baseline_of
 from newscrawl.health.checks import never_read
 from newscrawl.records import Downloads, Reason, SiteHarvest, Verdict
 from newscrawl.text import counted
+from newscrawl.times import iso
 
 HISTORY = 1  # records that a verdict needs; the latest one holds the baseline
 
@@ -22,7 +23,7 @@ FAULTS: tuple[Verdict, ...] = (
     "yield_dropped",
     "drifted",
 )
-WORST_FIRST: tuple[Verdict, ...] = (*FAULTS, "behind", "incomplete", "quiet", "healthy")
+WORST_FIRST: tuple[Verdict, ...] = (*FAULTS, "behind", "incomplete", "quiet", "healthy", "retired")
 
 
 def add_verdict(current: SiteHarvest, past: Sequence[SiteHarvest]) -> SiteHarvest:
@@ -53,8 +54,21 @@ def needs_person(site: SiteHarvest) -> bool:
     return site.verdict in FAULTS or bool(site.memory.get("lasting"))
 
 
+def as_retired(last: SiteHarvest, since: float) -> SiteHarvest:
+    """What is shown in place of a site's last record. That stays, in case the site returns."""
+    return SiteHarvest(
+        site=last.site,
+        harvest=last.harvest,
+        started=since,
+        complete=True,
+        downloads=Downloads(),
+        verdict="retired",
+        evidence=f"It left the list on {iso(since)[:10]}.",
+    )
+
+
 def has_problem(verdict: str) -> bool:
-    return verdict not in ("healthy", "quiet")
+    return verdict not in ("healthy", "quiet", "retired")
 
 
 def alarmed(sites: Collection[SiteHarvest], alarm_share: float) -> bool:

@@ -160,7 +160,7 @@ def requeue(frontier: Frontier, entry: Entry, now: float) -> bool:
 
 def erase(frontier: Frontier, sites: Collection[str], urls: Collection[str], now: float) -> None:
     """Drop these sites' and URLs' addresses. The store's bans keep them from coming back."""
-    erased = {record.id for name, record in frontier.sites_by_name.items() if name in sites}
+    erased = {record.id for record in frontier.sites.values() if record.name in sites}
     for id in erased:
         for table in frontier.tables_by_site:
             for key, _ in table.scan(id.to_bytes(4)):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cachetools import FIFOCache
+from msgspec.structs import replace
 
 from newscrawl.errors import NewscrawlError
 from newscrawl.pool.db import REBUILD_HINT, Database, Table
@@ -35,6 +36,7 @@ from newscrawl.pool.schema import (
     Until,
 )
 from newscrawl.records import Reason
+from newscrawl.sites.registry import Registry
 from newscrawl.sites.site import Site
 from newscrawl.urls.clean import host_of, identity
 
@@ -145,6 +147,24 @@ class Frontier:
         record = self.sites_by_name[name]
         self._changed_sites.add(record.id)
         return record
+
+    def take_names(self, registry: Registry) -> None:
+        """Rename as the store has. Of sites that became one, the record of the latter goes on."""
+        records = {record.key or record.name: record for record in self.sites.values()}
+        for key, known in registry.by_key.items():
+            if key not in records and known.name != key:
+                id = len(self.sites) + 1
+                records[key] = self.sites[id] = SiteRecord(id, key, [0] * len(State))
+            if (record := records.get(key)) and record.name != known.name:
+                record.key, record.name = key, known.name
+                self._changed_sites.add(record.id)
+                if site := self.definitions.get(record.id.to_bytes(4)):
+                    self.definitions.put(record.id.to_bytes(4), replace(site, name=known.name))
+        self.sites_by_name = {record.name: record for record in records.values()}
+        self.sites_by_name |= {
+            n: records[s.key] for n, s in registry.by_name.items() if s.key in records
+        }
+        self.commit()
 
     def number(self, count: int = 1) -> int:
         """The first of so many numbers that were never used."""

@@ -193,7 +193,8 @@ class Hubs:
     ) -> Iterator[tuple[Link, SiteRun]]:
         """A page's links come checked. A feed's may widen the site, so they are checked here."""
         for link in links:
-            owner = self._links.owner(run, link)
+            if not (owner := self._links.owner(run, link)):
+                continue
             if entry.kind in LISTINGS:
                 reason = owner.scope.refusal(link.url, link.kind)
                 is_sibling = link.kind in LISTINGS and host_of(link.url) == host_of(entry.address)

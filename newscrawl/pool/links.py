@@ -28,6 +28,7 @@ from newscrawl.pool.schema import (
 from newscrawl.pool.seeding import fetch_again, is_guess_due
 from newscrawl.pool.site_run import SiteRun, count
 from newscrawl.records import LISTINGS, Kind, Link, Reason
+from newscrawl.sites.sections import section_of
 from newscrawl.times import iso
 from newscrawl.urls.clean import domain_of, host_of, path_of
 from newscrawl.urls.patterns import is_endless
@@ -70,15 +71,21 @@ class LinkPolicy:
         self._exploration = exploration
         self._sampler = sampler
         self._revisits = revisits
-        self._starting_on: defaultdict[str, list[tuple[str, SiteRun]]] = defaultdict(list)
+        self._starting_on: defaultdict[str, list[tuple[str, SiteRun | None]]] = defaultdict(list)
         domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
         sites_in = Counter(domain for own in domains.values() for domain in own)
         for run in runs:
             run.shares_domain = any(sites_in[domain] > 1 for domain in domains[run])
+            run.shares_domain |= bool(run.site.neighbours)
             for url in run.site.start if run.shares_domain else ():
-                folder = path_of(url).rpartition("/")[0] if "." in path_of(url) else path_of(url)
-                host = host_of(url).removeprefix("www.")
-                self._starting_on[host].append((folder.rstrip("/") + "/", run))
+                self._claim(url, run)
+        for url in {url for run in runs for url in run.site.neighbours}:
+            self._claim(url, None)
+
+    def _claim(self, start: str, run: SiteRun | None) -> None:
+        self._starting_on[host_of(start).removeprefix("www.")].append(
+            (f"{section_of(start)}/", run)
+        )
 
     def of_page(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None
@@ -94,16 +101,23 @@ class LinkPolicy:
             date,
         )
 
-    def owner(self, run: SiteRun, link: Link) -> SiteRun:
-        """Among sites that share a host, the one whose start URL is nearest to the link."""
+    def owner(self, run: SiteRun, link: Link) -> SiteRun | None:
+        """Among sites that share a host, the one whose start URL is nearest to the link.
+
+        None if that site is not in this harvest: the link waits for its own.
+        """
         if not run.shares_domain:
             return run
-        path = path_of(link.url)
+        path = path_of(link.url).partition("?")[0] + "/"
         candidates = self._starting_on.get(host_of(link.url).removeprefix("www."), ())
         claims = [
             (len(folder) if path.startswith(folder) else 0, other is run, other)
             for folder, other in candidates
-            if other.scope.refusal(link.url, link.kind) is None
+            if (
+                other.scope.refusal(link.url, link.kind) is None
+                if other
+                else path.startswith(folder)
+            )
         ]
         return max(claims, key=lambda claim: claim[:2])[2] if claims else run
 

@@ -130,8 +130,8 @@ class Results:
                 count(run.downloads.dropped, Reason.ALIAS)
             elif link.next_page:
                 page_links.add_part(link)
-            else:
-                page_links.add(link, self._links.owner(run, link))
+            elif owner := self._links.owner(run, link):
+                page_links.add(link, owner)
         page_links.close()
 
     def _doubt_if_cut(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:

@@ -248,6 +248,7 @@ class SiteRecord(Struct, array_like=True):
     refuted: dict[str, int] = {}  # hints that its pages contradicted, and in which harvest
     tracked_from: float = 0  # stories that were stored before this are not revisited by age
     revisit_ages: tuple[float, ...] = ()  # by which its revisits are scheduled
+    key: str = ""  # in the store's registry, if that has ever differed from its name
 
 
 class HostRecord(Struct, array_like=True):

@@ -1,12 +1,16 @@
 """Gathers the sites of a command from `--sites` and from its arguments."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from newscrawl.errors import UsageError
 from newscrawl.settings import site_hint
+from newscrawl.sites.labels import Wanted, has_labels, merged, require_labels
 from newscrawl.sites.lists.documents import json_rows, opml_entries
 from newscrawl.sites.lists.entries import Entry, entries_of, sites_of
 from newscrawl.sites.lists.tables import table_rows, workbook_sheets
@@ -31,12 +35,29 @@ _NO_SITES = (
 )
 
 
+class SiteList(NamedTuple):
+    """A file or a folder with all of its sites, whichever of them were chosen."""
+
+    path: Path
+    sites: list[Site]
+    is_harvested: bool = True  # as a whole
+
+    def covers(self, path: str) -> bool:
+        """Whether that file or folder is read with this one."""
+        if not f"{path}/".startswith(f"{self.path}/"):
+            return False
+        return not set(Path(path).relative_to(self.path).parts).intersection(ON_REQUEST)
+
+
 class Loaded(NamedTuple):
     sites: list[Site]
     problems: list[str]  # bad rows and the like: worth telling, but no reason to stop
+    lists: tuple[SiteList, ...] = ()
 
 
-def load_sites(path: Path | None, named: Sequence[str] = (), *, required: bool = True) -> Loaded:
+def load_sites(
+    path: Path | None, named: Sequence[str] = (), labels: Wanted = (), *, required: bool = True
+) -> Loaded:
     """Site names choose among the sites of `path`; addresses are sites of their own."""
     if named:
         loaded = _load_named(path, named)
@@ -48,7 +69,11 @@ def load_sites(path: Path | None, named: Sequence[str] = (), *, required: bool =
     if required and not loaded.sites:
         where = f" in {path}" if path else ""
         raise UsageError("; ".join([f"no sites{where}", *problems[:5], _NO_SITES]))
-    return Loaded(loaded.sites, problems)
+    if not labels:
+        return loaded._replace(problems=problems)
+    require_labels(labels, [site.labels for site in loaded.sites])
+    sites = [site for site in loaded.sites if has_labels(site.labels, labels)]
+    return Loaded(sites, problems, _in_part(loaded.lists))
 
 
 def load_one_site(path: Path | None, argument: str) -> Site:
@@ -64,6 +89,7 @@ def _load_named(path: Path | None, named: Sequence[str], *, alone: bool = False)
     by_name = {site.name: site for site in known.sites}
     chosen: dict[str, Site] = {}
     entries, problems = [], []
+    lists: tuple[SiteList, ...] = ()
     picked = alone
     for argument in named:
         if argument in by_name:
@@ -71,15 +97,24 @@ def _load_named(path: Path | None, named: Sequence[str], *, alone: bool = False)
         elif argument.lower().endswith(SUFFIXES) and Path(argument).is_file():
             file = _read(Path(argument))
             chosen |= {site.name: site for site in file.sites}
+            lists += file.lists
             problems += file.problems
         elif address := read_address(argument):
-            entries.append(Entry([address], headers=basic_authorization(argument)))
+            entries.append(Entry([address], headers=basic_authorization(argument), is_extra=True))
         else:
-            site = _on_request(argument, path or DEFAULT_FOLDER, list(by_name))
-            chosen[site.name], picked = site, True
+            found = _on_request(argument, path or DEFAULT_FOLDER, list(by_name))
+            chosen[argument], picked = found.sites[0], True
+            lists += _in_part(found.lists)
     if path and not picked:
         chosen, problems = by_name | chosen, known.problems + problems
-    return Loaded(_combined(list(chosen.values()), entries), problems)
+        lists += known.lists
+    elif picked:
+        lists += _in_part(known.lists)
+    return Loaded(_combined(list(chosen.values()), entries), problems, lists)
+
+
+def _in_part(lists: Sequence[SiteList]) -> tuple[SiteList, ...]:
+    return tuple(listed._replace(is_harvested=False) for listed in lists)
 
 
 def _read_default_for(named: Sequence[str]) -> Loaded:
@@ -95,11 +130,12 @@ def _read_default_for(named: Sequence[str]) -> Loaded:
         raise
 
 
-def _on_request(name: str, folder: Path, known: list[str]) -> Site:
+def _on_request(name: str, folder: Path, known: list[str]) -> Loaded:
     for subfolder in (folder / subfolder for subfolder in ON_REQUEST):
-        for site in _read(subfolder).sites if subfolder.is_dir() else ():
+        loaded = _read(subfolder) if subfolder.is_dir() else Loaded([], [])
+        for site in loaded.sites:
             if site.name == name:
-                return site
+                return loaded._replace(sites=[site])
             known.append(site.name)
     hint = site_hint(name, known)
     raise UsageError(f"{name!r} is neither a web address nor a site in {folder}{hint}")
@@ -119,7 +155,8 @@ def _read(path: Path) -> Loaded:
             raise UsageError(f"{file}: name: {other} is called {site.name} too; rename one")
         defined[site.name] = file, site
         problems += _unreachable_channels(site, file)
-    return Loaded(_combined([site for _, site in defined.values()], entries), problems)
+    sites = _combined([site for _, site in defined.values()], entries)
+    return Loaded(sites, problems, (SiteList(path.resolve(), sites),))
 
 
 def _files_in(folder: Path, problems: list[str]) -> Iterator[Path]:
@@ -163,7 +200,16 @@ def _workbook_entries(path: Path, problems: list[str]) -> Iterator[Entry]:
 
 
 def _combined(defined: list[Site], entries: list[Entry]) -> list[Site]:
-    """A site that is defined in full goes before a mere mention of its start URL."""
+    """A site file goes before a row with its start URL, and takes that row's labels."""
+    labels = defaultdict(list)
+    for entry in entries if defined else ():
+        labels[identity(entry.starts[0].url)].append(entry.labels or {})
+    defined = [
+        replace(
+            s, labels=merged([s.labels, *(x for url in s.start for x in labels[identity(url)])])
+        )
+        for s in defined
+    ]
     covered = {identity(url) for site in defined for url in site.start}
     new = (e for e in entries if any(identity(start.url) not in covered for start in e.starts))
     return defined + sites_of(new, taken={site.name for site in defined})

@@ -39,6 +39,8 @@ class Site(Struct, frozen=True):
     revisit: tuple[str, ...] | None = None
     every: str | None = None
     profile: Profile | None = None  # learned from its stored pages, and no key of site files
+    labels: dict[str, str] = {}
+    neighbours: tuple[str, ...] = ()  # where listed sites that are not harvested start on its hosts
 
 
 def with_shared_rules(site: Site | None, shared: dict[str, Rule]) -> Site | None:

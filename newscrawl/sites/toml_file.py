@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from newscrawl.errors import UsageError, redact
 from newscrawl.settings import Rule, convert, nearest, read_toml
+from newscrawl.sites.labels import check_labels
 from newscrawl.sites.site import Priority, Site, Template
 from newscrawl.sites.values import (
     PUBLIC_HEADERS,
@@ -58,6 +59,7 @@ class _SiteFile(Struct, kw_only=True):
     cookies: dict[str, str] = {}
     proxy: str | None = None
     middleware: list[str] = []
+    labels: dict[str, str] = {}
     template: list[dict[str, Any]] = []
 
 
@@ -91,6 +93,7 @@ def read_site_file(path: Path) -> Site:
         priority=file.priority,
         since=file.since,
         every=file.every,
+        labels=each("labels", check_labels, file.labels)[0],
         revisit=None if file.revisit is None else tuple(file.revisit),
         downloader=file.downloader,
         parser=file.parser,
@@ -114,6 +117,7 @@ def site_as_dict(site: Site) -> dict[str, Any]:
         name: value if name.lower() in PUBLIC_HEADERS else _HIDDEN
         for name, value in site.headers.items()
     }
+    del shown["neighbours"]
     shown["cookies"] = dict.fromkeys(site.cookies, _HIDDEN)
     shown["proxy"] = site.proxy and redact(site.proxy)
     return shown
@@ -146,7 +150,17 @@ def _lenient(table: dict[str, Any]) -> dict[str, Any]:
             table[key] = [value]
         elif key == "since" and isinstance(value, date):
             table[key] = value.isoformat()
+        elif key == "labels" and isinstance(value, dict):
+            table[key] = {name: _label_text(label) for name, label in value.items()}
     return table
+
+
+def _label_text(value: Any) -> Any:
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return "; ".join(map(_label_text, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, list | dict) else str(value)
 
 
 def _required(read: Callable[[str], Any], what: str) -> Callable[[str], Any]:

@@ -24,7 +24,7 @@ from newscrawl.store.versions import is_earlier_version, is_revision
 from newscrawl.store.waiting import StoryPages, renew
 
 MOST_ARTICLE_BYTES = 12 << 20  # MongoDB refuses a document over 16 MB
-_ASSIGNED = ("id", "seq", "duplicate_of", "revision", "withdrawn", "deleted")
+_ASSIGNED = ("id", "seq", "duplicate_of", "revision", "withdrawn", "deleted", "labels")
 FIELDS = tuple(f.name for f in fields(Article) if f.name not in _ASSIGNED)
 
 

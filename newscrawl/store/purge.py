@@ -92,7 +92,7 @@ async def drop_old_html(
     store: Store, before: float, sites: Sequence[str] = (), *, dry_run: bool = False
 ) -> Dropped:
     """Drop the HTML of the stories whose pages were all fetched before that time."""
-    dropped = Dropped()
+    dropped, sites = Dropped(), (await store.registry()).keys(sites)
     async for stories in select_stories(store.backend, Selection(sites=tuple(sites)), "number"):
         old = [story for story in stories if story.fetched < before]
         dropped.waiting += sum(map(_needs_html, old))
@@ -120,32 +120,39 @@ async def plan_erasure(store: Store, sites: Sequence[str], urls: Sequence[str]) 
     stories, pages = await store.backend.read(partial(_stories_at, urls=urls))
     addresses = {url for page in pages for url in (page.url, page.final_url, page.story_url)}
     found = set(map(identity, addresses))
-    totals = (await fetch(store.backend, TotalsRow, sites)).values()
+    registry = await store.registry()
+    keys = registry.keys(sites)
+    totals = (await fetch(store.backend, TotalsRow, keys)).values()
     return Erasure(
-        sites=list(sites),
+        sites=list(dict.fromkeys(map(registry.name, keys))),
         urls=sorted(addresses.union(urls)),
         unknown=[url for url in urls if identity(url) not in found],
         page_ids=[page.id for page in pages],
-        pages=sum(t.pages for t in totals) + sum(page.site not in sites for page in pages),
+        pages=sum(t.pages for t in totals) + sum(page.site not in keys for page in pages),
         articles=sum(t.articles for t in totals)
-        + sum(story.seq is not None and story.site not in sites for story in stories),
+        + sum(story.seq is not None and story.site not in keys for story in stories),
     )
 
 
 async def erase(store: Store, erasure: Erasure) -> None:
-    for bans in batches(_bans(erasure.sites, erasure.urls)):
+    registry = await store.registry()
+    keys = registry.keys(erasure.sites)
+    for bans in batches(_bans(keys, erasure.urls)):
         await store.put_rows([BanRow(ban) for ban in bans])
-    await _erase_from_history(store, erasure.sites, erasure.urls)
-    async for ids in _page_ids(store, erasure):
+    await _erase_from_history(store, keys, erasure.sites, erasure.urls)
+    async for ids in _page_ids(store, replace(erasure, sites=keys)):
         await store.transact(partial(_delete_pages, ids=ids))
     await _retire_banned_dictionaries(store)
-    for table in (TotalsRow, ProfileRow):
-        await store.delete_rows(table, erasure.sites)
+    await store.delete_rows(TotalsRow, keys)
+    await store.delete_rows(ProfileRow, erasure.sites)
+    # The bans need the names, and readers of the change log the labels.
+    known = (registry.by_key[key] for key in keys if key in registry.by_key)
+    await store.put_sites([replace(site, start=(), lists={}) for site in known])
     await store.backend.compact()
 
 
 async def lift_bans(store: Store, sites: Sequence[str], urls: Sequence[str]) -> None:
-    await store.delete_rows(BanRow, _bans(sites, urls))
+    await store.delete_rows(BanRow, _bans((await store.registry()).keys(sites), urls))
 
 
 async def drop_orphans(backend: Backend) -> None:
@@ -180,13 +187,15 @@ async def _drop_unused(backend: Backend, dictionaries: Collection[str]) -> int:
     return await backend.write(work) if dictionaries else 0
 
 
-async def _erase_from_history(store: Store, sites: list[str], urls: Collection[str]) -> None:
-    if sites:
-        async for records in scan(store.backend, HistoryRow, {"site": sites}):
+async def _erase_from_history(
+    store: Store, keys: list[str], sites: list[str], urls: Collection[str]
+) -> None:
+    if keys:
+        async for records in scan(store.backend, HistoryRow, {"site": keys}):
             await store.delete_rows(HistoryRow, [row.id for row in records])
-        await store.delete_rows(SiteRow, sites)
+        await store.delete_rows(SiteRow, keys)
     erased = set(map(identity, urls))
-    names = [re.compile(rf"(?<![\w-]){re.escape(site)}(?![\w-])") for site in sites]
+    names = [re.compile(rf"(?<![\w-]){re.escape(site)}(?![\w-])") for site in {*sites, *keys}]
 
     def scrub(text: str) -> str:
         return _ADDRESS.sub(lambda url: "[erased]" if identity(url[0]) in erased else url[0], text)
@@ -324,12 +333,12 @@ async def _delete_pages(transaction: Transaction, ids: list[str]) -> None:
 
 async def _retire_banned_dictionaries(store: Store) -> None:
     """A dictionary is the text of a page: the pages that need it are compressed anew."""
-    bans = await store.bans()
+    bans, registry = await store.bans(), await store.registry()
     banned = [
         row.id
         async for rows in scan(store.backend, DictionaryRow)
         for row in rows
-        if row.site in bans.sites or row.page in bans.urls
+        if registry.name(row.site) in bans.sites or row.page in bans.urls
     ]
     for dictionaries in batches(banned):
         while await _drop_unused(store.backend, dictionaries):

@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 
 from newscrawl.errors import UsageError
+from newscrawl.sites.labels import parse_labels
 from newscrawl.store.backends.base import Backend, Span, fetch, scan
 from newscrawl.store.records import Selection
 from newscrawl.store.schema import ArticleRow, StoryRow
@@ -45,11 +46,13 @@ def selection_of(
     after: int | None,
     now: float,
     unreserved: bool = False,
+    label: Names = None,
 ) -> Selection:
     queries = _names(words)
     compile_queries(queries)  # a bad one should fail here, not at the first article
     return Selection(
         sites=_names(site),
+        labels=parse_labels(_names(label)),
         since=_time(since, now, parse_since),
         until=_time(until, now, parse_until),
         languages=tuple(tag for name in _names(language) for tag in name.replace(",", " ").split()),

@@ -19,6 +19,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     """Which stories to read. Times go by publication, else by the fetch time."""
 
     sites: tuple[str, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()  # of the sites, as they are when it is read
     since: float | None = None
     until: float | None = None
     languages: tuple[str, ...] = ()

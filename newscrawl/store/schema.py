@@ -241,6 +241,17 @@ class SiteRow(Row):
     table = "sites"
 
 
+class RegistryRow(Row):
+    """A `sites.registry.KnownSite` as JSON. Its id is the `site` of all other rows."""
+
+    table = "registry"
+    indexes = (("outdated",),)
+    since_format = 2
+
+    record: str
+    outdated: int | None = None  # its articles up to this `seq` went out with other labels
+
+
 # A row comes after the rows that it refers to, and is written after them.
 TABLES: tuple[type[Row], ...] = (
     BanRow,
@@ -256,6 +267,7 @@ TABLES: tuple[type[Row], ...] = (
     TotalsRow,
     HistoryRow,
     SiteRow,
+    RegistryRow,
     HarvestRow,
     NoteRow,
     MetaRow,

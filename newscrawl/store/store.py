@@ -1,18 +1,25 @@
 """The Store: all that the rest of the crawler asks of the stored pages and articles."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Literal, TypeVar
 
+from msgspec import structs
+
+from newscrawl.errors import UsageError
 from newscrawl.records import Article, Harvest, Hint, Page, SiteHarvest
+from newscrawl.sites.labels import has_labels, merged, require_labels
+from newscrawl.sites.registry import KnownSite, Registry
 from newscrawl.sites.site import Site
 from newscrawl.store.articles import MOST_ARTICLE_BYTES, prepare, record_batch
 from newscrawl.store.backends.base import (
     Backend,
     Reader,
     Span,
+    Where,
     Writes,
     batches,
     batches_by_weight,
@@ -53,6 +60,7 @@ from newscrawl.store.records import (
     Story,
     Totals,
 )
+from newscrawl.store.registry import RegistryCache, announce_some, write_sites
 from newscrawl.store.revisions import withdraw
 from newscrawl.store.schema import (
     COUNTERS,
@@ -62,7 +70,9 @@ from newscrawl.store.schema import (
     MetaRow,
     NoteRow,
     PageRow,
+    RegistryRow,
     Row,
+    SiteRow,
     StoryRow,
     TotalsRow,
 )
@@ -72,6 +82,7 @@ from newscrawl.store.versions import is_revision
 from newscrawl.store.waiting import StoryPages, with_pages
 
 T = TypeVar("T")
+Change = Article | Deletion
 
 RESULTS_PER_COMMIT = 200
 PAGES_PER_READ = 32
@@ -79,12 +90,16 @@ READ_BYTES = 8 << 20
 
 
 class Store:
-    """Every write is a durable upsert. An outage raises StoreUnavailableError."""
+    """Every write is a durable upsert. An outage raises StoreUnavailableError.
+
+    Callers know a site by its name, and the rows by its key: `sites.registry` has both.
+    """
 
     def __init__(self, backend: Backend, identity: str) -> None:
         self.backend = backend
         self.identity = identity  # shared with the pool, and kept by a copy
         self.page_store = PageStore(backend)
+        self.registry = RegistryCache(backend).read
 
     async def close(self) -> None:
         await self.backend.close()
@@ -104,26 +119,30 @@ class Store:
         Returns how many were stored: a page that is banned or already there is dropped. A further
         download of an address waits beside its story until extraction has compared the two.
         """
-        return await self.page_store.put(pages)
+        key = (await self.registry()).key
+        return await self.page_store.put([replace(page, site=key(page.site)) for page in pages])
 
     async def put_hints(self, hints: Mapping[str, Hint]) -> None:
         """Give a feed's entry to the pages that lack one, by their own or their story's id."""
         await self.transact(partial(add_hints, hints=hints))
 
     async def pages(self, selection: Selection) -> AsyncIterator[Page]:
+        name = (await self.registry()).name
         async for rows in self._page_rows(selection):
             for batch in batches_by_weight(rows, lambda r: r.raw_bytes, READ_BYTES, PAGES_PER_READ):
                 for _, page in await self.page_store.load(batch):
-                    yield page
+                    yield replace(page, site=name(page.site))
 
     async def page_entries(self, selection: Selection) -> AsyncIterator[PageEntry]:
+        name = (await self.registry()).name
         async for stories in self._selected(selection):
             stories = [story for story in stories if not is_revision(story.id)]
             pages = await self._with_pages(stories)
             held = await self.backend.read(partial(states_of, stories=stories))
             for row in (page for stored in pages for page in stored.own):
                 addresses = row.url, row.final_url, row.story_url
-                yield PageEntry(*addresses, row.site, row.fetched, row.part, held[row.story].state)
+                state = held[row.story].state
+                yield PageEntry(*addresses, name(row.site), row.fetched, row.part, state)
 
     async def look_up(self, urls: Collection[str]) -> dict[str, Held]:
         """Those of the addresses that are a stored page's final one, or a story's."""
@@ -146,10 +165,10 @@ class Store:
 
         The version under the key "" serves the sites that are not named.
         """
-        versions = unless_version or {}
+        versions, name = unless_version or {}, (await self.registry()).name
         async for stories in self._selected(selection):
             for story in stories:
-                extractor_version = versions.get(story.site, versions.get(""))
+                extractor_version = versions.get(name(story.site), versions.get(""))
                 is_current = (
                     extractor_version is not None and story.extractor_version == extractor_version
                 )
@@ -168,7 +187,11 @@ class Store:
             for parts in (*(s.parts for s in stored), *earlier.values())
             for row in parts
         }
-        pages = {row.id: page for row, page in await self.page_store.load(list(rows.values()))}
+        name = (await self.registry()).name
+        pages = {
+            row.id: replace(page, site=name(page.site))
+            for row, page in await self.page_store.load(list(rows.values()))
+        }
         results = await self.results([s.story.id for s in stored if s.story.digest])
 
         def loaded(parts: list[PageRow]) -> list[Page]:
@@ -180,7 +203,8 @@ class Store:
             is_purged = key in compared and key not in earlier
             before = article if is_purged else loaded(earlier.get(key, [])) or None
             parts = loaded(stored.parts)
-            return Story(key, story.site, story.generation, parts, stored.has_more, before, article)
+            site = name(story.site)
+            return Story(key, site, story.generation, parts, stored.has_more, before, article)
 
         return [story for story in map(story_of, stored) if story.pages]
 
@@ -190,7 +214,8 @@ class Store:
         A result for an outdated generation is dropped. One without an article keeps the old one.
         Returns what became of the articles whose stories were downloaded again.
         """
-        prepared = await asyncio.to_thread(lambda: [prepare(result) for result in results])
+        registry = await self.registry()
+        prepared = await asyncio.to_thread(lambda: [prepare(_keyed(r, registry)) for r in results])
         effects: dict[str, Effect] = {}
         for batch in batches_by_weight(
             prepared, lambda item: item.size, MOST_ARTICLE_BYTES // 2, RESULTS_PER_COMMIT
@@ -212,15 +237,20 @@ class Store:
                     yield article
 
     async def with_revisions(self, articles: Sequence[Article]) -> list[Article]:
-        return await self.backend.read(partial(with_earlier_revisions, articles=articles))
+        found = await self.backend.read(partial(with_earlier_revisions, articles=articles))
+        # The given ones have their names already, and a name may be another site's key.
+        registry, given = await self.registry(), set(map(id, articles))
+        return [a if id(a) in given else _labelled(a, registry) for a in found]
 
     async def revisions(self, url: str) -> list[Article]:
         """Every revision of the exported story that has this address, oldest first."""
-        return await self.backend.read(partial(history_of, url=url))
+        return await self._read_articles(partial(history_of, url=url))
 
     async def recent_revisions(self, since: float, limit: int) -> list[tuple[Article, Article]]:
         """The article before and after each of the latest changes, newest first."""
-        return await self.backend.read(partial(recent_revisions, since=since, limit=limit))
+        pairs = await self.backend.read(partial(recent_revisions, since=since, limit=limit))
+        registry = await self.registry()
+        return [(_labelled(old, registry), _labelled(new, registry)) for old, new in pairs]
 
     async def withdraw(self, urls: Collection[str], now: float) -> int:
         """Mark the stories that are exported from these addresses as gone, and count them."""
@@ -229,24 +259,23 @@ class Store:
     async def changes(self, selection: Selection) -> AsyncIterator[Article | Deletion]:
         """The change log after `selection.after`, by rising `seq`, up to the moment of the call.
 
-        Of the other filters only `sites` applies to deletions, as no more is kept of them.
+        Only `sites` and `labels` apply to deletions, as no more is kept of them. The articles of
+        a site that these no longer select come as deletions, since the reader may have them.
         """
         # On MongoDB a commit appears table by table. Up to this number, all of it is there.
         last = await self.last_seq() if selection.up_to is None else selection.up_to
         span = Span(min(selection.after or 0, last) + 1, last + 1)
-        deletions = self._deletions(span, selection.sites)
-        deletion = await anext(deletions, None)
-        async for article in self.articles(selection):
-            assert article.seq
-            if article.seq > last:
+        registry = await self.registry()
+        keys = registry.select(selection.sites, selection.labels)
+        former = registry.once_selected(selection.sites, selection.labels)
+        deletions = _by_seq(
+            self._deletions(span, None if keys is None else {*keys, *former}),
+            self._deselected(span, former),
+        )
+        async for change in _by_seq(self.articles(selection), deletions):
+            if (change.seq or 0) > last:
                 break
-            while deletion and deletion.seq < article.seq:
-                yield deletion
-                deletion = await anext(deletions, None)
-            yield article
-        while deletion:
-            yield deletion
-            deletion = await anext(deletions, None)
+            yield change
 
     async def changes_at(self, seqs: list[int]) -> list[Article | Deletion]:
         """The change log's entries with these numbers, less those that later ones replaced."""
@@ -263,7 +292,7 @@ class Store:
         """The stored results of these stories, news or not."""
         stories = await fetch(self.backend, StoryRow, ids)
         found = await with_articles(self.backend, list(stories.values()))
-        read = await self.backend.read(partial(articles_of, found=found))
+        read = await self._read_articles(partial(articles_of, found=found))
         articles = {story.id: article for (story, _), article in zip(found, read, strict=True)}
         return {
             key: Extracted(
@@ -280,19 +309,46 @@ class Store:
 
     async def totals(self) -> dict[str, Totals]:
         """Counters by site; no table is scanned."""
-        return {
-            row.id: Totals(**counts)
-            async for rows in scan(self.backend, TotalsRow)
-            for row in rows
-            if any((counts := {name: getattr(row, name) for name in COUNTERS}).values())
+        name, sums = (await self.registry()).name, defaultdict[str, Counter[str]](Counter)
+        async for rows in scan(self.backend, TotalsRow):
+            for row in rows:
+                sums[name(row.id)].update({counter: getattr(row, counter) for counter in COUNTERS})
+        return {site: Totals(**counts) for site, counts in sums.items() if any(counts.values())}
+
+    async def site_names(self) -> set[str]:
+        """The sites that have pages or a history, or that a harvest has begun on."""
+        registry = await self.registry()
+        keys = [row.id async for rows in scan(self.backend, SiteRow) for row in rows]
+        listed = (name for name, site in registry.by_name.items() if site.lists)
+        return {*map(registry.name, keys), *listed, *await self.totals()}
+
+    async def put_sites(self, sites: Sequence[KnownSite]) -> None:
+        """Also finishes what a process that was killed had begun to announce."""
+        for batch in batches(sites):
+            await self.transact(partial(write_sites, sites=batch))
+        while await self.backend.read(lambda r: r.count(RegistryRow, {"outdated": Span(0)})):
+            await self.transact(announce_some)
+
+    async def check_labels(self, selection: Selection) -> None:
+        """Raise UsageError if they select nothing. The change log also knows former labels."""
+        if not selection.labels:
+            return
+        registry, is_log = await self.registry(), selection.after is not None
+        labels = {
+            key: merged([site.labels, site.former_labels]) if is_log else site.labels
+            for key, site in registry.by_key.items()
         }
+        require_labels(selection.labels, labels.values())
+        named = (labels.get(key, {}) for key in registry.keys(selection.sites))
+        if selection.sites and not any(has_labels(own, selection.labels) for own in named):
+            raise UsageError(f"none of these sites has the labels: {', '.join(selection.sites)}")
 
     async def count_pages(self) -> int:
         return sum(site.pages for site in (await self.totals()).values())
 
     async def break_down(self, selection: Selection) -> Breakdown:
         counts = Counter[str]()
-        async for stories in select_stories(self.backend, selection, "number"):
+        async for stories in self._stories(selection, "number"):
             stories = [story for story in stories if not is_revision(story.id)]
             counts["exported"] += sum(story.seq is not None for story in stories)
             others = [story for story in stories if story.seq is None]
@@ -303,12 +359,16 @@ class Store:
 
     async def bans(self) -> Bans:
         bans = [row.id.partition(":") async for rows in scan(self.backend, BanRow) for row in rows]
+        registry = await self.registry()
         return Bans(
-            sites=frozenset(name for kind, _, name in bans if kind == "site"),
+            sites=frozenset(registry.name(key) for kind, _, key in bans if kind == "site"),
             urls=frozenset(name for kind, _, name in bans if kind == "url"),
         )
 
     async def put_harvest(self, harvest: Harvest, sites: Sequence[SiteHarvest] = ()) -> None:
+        if sites:
+            key = (await self.registry()).key
+            sites = [structs.replace(site, site=key(site.site)) for site in sites]
         for batch in batches(await asyncio.to_thread(harvest_rows, harvest, sites)):
             await self.put_rows(batch)
 
@@ -320,7 +380,12 @@ class Store:
         self, limit: int, sites: Collection[str] | None = None
     ) -> dict[str, list[SiteHarvest]]:
         """Each site's latest `limit` records, newest first."""
-        return await site_history(self.backend, limit, sites)
+        registry, history = await self.registry(), defaultdict[str, list[SiteHarvest]](list)
+        keys = None if sites is None else registry.keys(sites)
+        for key, records in (await site_history(self.backend, limit, keys)).items():
+            name = registry.name(key)
+            history[name] += (structs.replace(record, site=name) for record in records)
+        return {n: sorted(rs, key=lambda r: -r.harvest)[:limit] for n, rs in history.items()}
 
     async def profiles(self, given: Sequence[Site] = (), *, remember: bool = False) -> list[Site]:
         """The sites that are not extracted generically: as given, else as last remembered."""
@@ -341,8 +406,9 @@ class Store:
 
     async def sample(self, site: str, *, after: int, fewest: int) -> Sampled | None:
         """Runs of stories to learn from, if `fewest` have come after that number."""
+        key = (await self.registry()).key(site)
         return await self.backend.read(
-            partial(sample_stories, site=site, after=after, fewest=fewest)
+            partial(sample_stories, site=key, after=after, fewest=fewest)
         )
 
     async def note(self, key: str) -> str | None:
@@ -369,7 +435,7 @@ class Store:
             await self.transact(work)
 
     async def _articles(self, selection: Selection) -> AsyncIterator[list[Article]]:
-        async for stories in select_stories(self.backend, selection, "seq"):
+        async for stories in self._stories(selection, "seq"):
             yield await self._news(stories, selection.words, selection.unreserved)
 
     async def _news(
@@ -381,7 +447,14 @@ class Store:
         for story, row in news if read_rights else ():
             if story.pending or row.fields.get("rights") is None:
                 await self._read_rights(row)
-        return await self.backend.read(partial(articles_of, found=news))
+        return await self._read_articles(partial(articles_of, found=news))
+
+    async def _read_articles(
+        self, read: Callable[[Reader], Awaitable[list[Article]]]
+    ) -> list[Article]:
+        # In this order, the labels are never older than the `seq` that announces them.
+        articles, registry = await self.backend.read(read), await self.registry()
+        return [_labelled(article, registry) for article in articles]
 
     async def _read_rights(self, row: ArticleRow) -> None:
         """Add what the story's pages say, where no extractor has yet read their rights."""
@@ -391,14 +464,31 @@ class Store:
             stated = (right for page in story.pages for right in rights_of(page))
             row.fields["rights"] = sorted({*stated, *(row.fields.get("rights") or ())})
 
-    async def _deletions(self, span: Span, sites: Collection[str]) -> AsyncIterator[Deletion]:
+    async def _deletions(self, span: Span, keys: Collection[str] | None) -> AsyncIterator[Deletion]:
         async for rows in scan(self.backend, DeletionRow, {"seq": span}, order="seq"):
             for row in rows:
-                if not sites or row.site in sites:
+                if keys is None or row.site in keys:
                     yield Deletion(row.id, row.seq)
 
+    async def _deselected(self, span: Span, keys: list[str]) -> AsyncIterator[Deletion]:
+        if keys:
+            where: Where = {"site": keys, "seq": span}
+            index = "site", "seq", "time"
+            async for stories in scan(self.backend, StoryRow, where, order="seq", index=index):
+                for story in stories:
+                    yield Deletion(story.exported_id, story.seq or 0)
+
+    async def _stories(
+        self, selection: Selection, order: Literal["seq", "number"]
+    ) -> AsyncIterator[list[StoryRow]]:
+        keys = (await self.registry()).select(selection.sites, selection.labels)
+        if keys != []:
+            by_key = structs.replace(selection, sites=tuple(keys or ()))
+            async for stories in select_stories(self.backend, by_key, order):
+                yield stories
+
     async def _selected(self, selection: Selection) -> AsyncIterator[list[StoryRow]]:
-        async for stories in select_stories(self.backend, selection, "number"):
+        async for stories in self._stories(selection, "number"):
             if selection.words:
                 found = await with_articles(self.backend, stories, selection.words)
                 stories = [story for story, _ in found]
@@ -410,3 +500,29 @@ class Store:
 
     async def _with_pages(self, stories: Sequence[StoryRow]) -> list[StoryPages]:
         return list((await self.backend.read(partial(with_pages, stories=stories))).values())
+
+
+def _labelled(article: Article, registry: Registry) -> Article:
+    site = registry.by_key.get(article.site or "")
+    return replace(article, site=site.name, labels=dict(site.labels)) if site else article
+
+
+def _keyed(result: Extracted, registry: Registry) -> Extracted:
+    """So a new name changes no article's digest."""
+    if not (article := result.article) or not article.site:
+        return result
+    return structs.replace(result, article=replace(article, site=registry.key(article.site)))
+
+
+async def _by_seq(
+    first: AsyncIterator[Change], second: AsyncIterator[Change]
+) -> AsyncIterator[Change]:
+    waiting = await anext(second, None)
+    async for change in first:
+        while waiting and (waiting.seq or 0) < (change.seq or 0):
+            yield waiting
+            waiting = await anext(second, None)
+        yield change
+    while waiting:
+        yield waiting
+        waiting = await anext(second, None)

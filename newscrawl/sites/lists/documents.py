@@ -30,7 +30,7 @@ def opml_entries(text: str, file: str, problems: list[str]) -> Iterator[Entry]:
         }
         given = values.get("xmlurl") or values.get("htmlurl") or values.get("url")
         if given and (address := read_address(given)):
-            yield Entry([address], home=read_address(values.get("htmlurl", "")))
+            yield Entry([address], home=read_address(values.get("htmlurl", "")), is_extra=True)
         elif given:
             problems.append(f"{file}, line {line}: {redact(given)[:200]!r} is not a web address")
         elif values or re.search(r"xmlUrl|type=.rss", outline[1] or "", re.IGNORECASE):
@@ -64,7 +64,8 @@ def _records(value: Any, key: str = "") -> Iterator[tuple[str, dict[str, str]]]:
     elif not isinstance(value, dict):
         yield key, {"url": _cell(value)}
     elif _is_record(value):
-        yield key, {name: _cell(cell) for name, cell in value.items()}
+        labels = value["labels"] if isinstance(value.get("labels"), dict) else {}
+        yield key, {name: _cell(cell) for name, cell in (labels | value).items()}
     else:
         nested = {name: item for name, item in value.items() if isinstance(item, list | dict)}
         for name, item in (nested or value).items():
@@ -88,6 +89,8 @@ def _is_record(value: dict[str, Any]) -> bool:
 
 
 def _holds_sites(name: str, item: Any) -> bool:
+    if name == "labels":
+        return False
     if isinstance(item, dict):
         return bool(item) and all(isinstance(inner, dict | list) for inner in item.values())
     if not isinstance(item, list):

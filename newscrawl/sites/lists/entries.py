@@ -7,7 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from newscrawl.errors import UsageError, redact
+from newscrawl.records import Kind
+from newscrawl.sites.labels import merged
+from newscrawl.sites.lists.columns import label_columns, labels_in
 from newscrawl.sites.scope import is_shared_feed_host
+from newscrawl.sites.sections import looks_like_feed, section_of
 from newscrawl.sites.site import Site
 from newscrawl.sites.values import (
     Address,
@@ -17,6 +21,8 @@ from newscrawl.sites.values import (
     check_timezone,
     read_address,
 )
+from newscrawl.times import parse_interval
+from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import host_of, identity
 
 MAX_NAMED_ROWS = 20
@@ -30,6 +36,7 @@ _ROLES = {
     "timezone": r"timezone|tz|zone|zeitzone|fuseau.*|zonahoraria|时区|時區",
     "priority": r"prio|priority|priorität|priorité|prioridade?|优先级|優先級|приоритет",
     "channels": r"channels?|频道|頻道",
+    "every": r"every",
 }
 _HEADING = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
 _SEVERAL = re.compile(r"[\s;|，；]+|,\s*")
@@ -51,6 +58,9 @@ class Entry(NamedTuple):
     priority: int | None = None
     channels: tuple[str, ...] = ()
     headers: dict[str, str] | None = None
+    every: str | None = None
+    labels: dict[str, str] | None = None
+    is_extra: bool = False  # a further way into an outlet, such as a feed, rather than a section
 
 
 def role_of(heading: str) -> str | None:
@@ -68,6 +78,13 @@ def entries_of(rows: Sequence[Row], file: str, problems: list[str]) -> Iterator[
     feeds = [heading for heading in headings if roles[heading] == "feed" and heading != main]
     spares = [heading for heading in headings if roles[heading] == "address"]
     columns = _setting_columns(roles, main)
+    unread = [
+        heading
+        for heading in headings
+        if heading not in (main, "bare", *columns.values())
+        and not (heading in feeds + spares and any(r.cells.get(heading) in addresses for r in rows))
+    ]
+    labelled = label_columns(unread, [row.cells for row in rows], file, problems)
     empty = []
     for place, row in rows:
         given = row.get(main, "")
@@ -79,7 +96,12 @@ def entries_of(rows: Sequence[Row], file: str, problems: list[str]) -> Iterator[
             if not starts:
                 empty.append(place)
         if starts:
-            entry = Entry(starts, headers=basic_authorization(given))
+            entry = Entry(
+                starts,
+                headers=basic_authorization(given),
+                labels=labels_in(row, labelled),
+                is_extra=roles[main] == "feed",
+            )
             yield _with_settings(entry, row, columns, f"{file}, {place}", problems)
     if empty:
         more = f" and {len(empty) - MAX_NAMED_ROWS:,} more" if len(empty) > MAX_NAMED_ROWS else ""
@@ -87,10 +109,18 @@ def entries_of(rows: Sequence[Row], file: str, problems: list[str]) -> Iterator[
 
 
 def sites_of(entries: Iterable[Entry], taken: Collection[str] = ()) -> list[Site]:
-    """One site for each host, or for each set of channels on it. No name depends on row order."""
-    groups: dict[str, list[Entry]] = {}
+    """One site for each host, section or set of channels. No name depends on row order."""
+    outlets: dict[str, list[Entry]] = {}
     for entry in entries:
-        groups.setdefault(_outlet(entry), []).append(entry)
+        outlets.setdefault(_outlet(entry), []).append(entry)
+    groups: dict[str, list[Entry]] = {}
+    for outlet, group in outlets.items():
+        sections = {} if "/" in outlet or len(group) == 1 else _sections(group)
+        if len(sections) > 1:
+            for section, rows in sections.items():
+                groups.setdefault(outlet + section, []).extend(rows)
+        else:
+            groups.setdefault(outlet, []).extend(group)
     wanted = {outlet: _given_name(group) or outlet for outlet, group in groups.items()}
     uses = Counter([*wanted.values(), *taken])
     sites = []
@@ -123,7 +153,7 @@ def _setting_columns(roles: dict[str, str | None], main: str) -> dict[str, str]:
     """A column that is called "name" goes before one called "title" or "publisher"."""
     columns: dict[str, str] = {}
     for heading in sorted(roles, key=lambda heading: heading.lower().strip() != roles[heading]):
-        if heading != main and (role := roles[heading]):
+        if heading != main and (role := roles[heading]) and role not in ("address", "feed"):
             columns.setdefault(role, heading)
     return columns
 
@@ -142,6 +172,9 @@ def _with_settings(
                 entry = entry._replace(timezone=check_timezone(text))
             elif role == "priority":
                 entry = entry._replace(priority=_priority(text))
+            elif role == "every":
+                parse_interval(text)
+                entry = entry._replace(every=text)
             elif role == "channels":
                 channels = map(check_channel, filter(None, _SEVERAL.split(text)))
                 entry = entry._replace(channels=tuple(channels))
@@ -168,6 +201,38 @@ def _outlet(entry: Entry) -> str:
     return "+".join(sorted(channels)) or host
 
 
+def _sections(group: list[Entry]) -> dict[str, list[Entry]]:
+    """The rows of one host by site, each under its first section."""
+    by_section: dict[str, list[Entry]] = {}
+    for entry in group:
+        by_section.setdefault(section_of(entry.starts[0].url), []).append(entry)
+    sites: dict[str, list[Entry]] = {}
+    for section, rows in sorted(by_section.items()):
+        first = next((s for s, site in sites.items() if _belongs(rows, site, not s)), section)
+        sites.setdefault(first, []).extend(rows)
+    return sites
+
+
+def _belongs(rows: list[Entry], site: list[Entry], is_front: bool) -> bool:
+    """Whether the rows are further start URLs of the site."""
+    name, other = _given_name(rows), _given_name(site)
+    if name and other and name != other:
+        return False
+    is_extra = all(map(_is_extra, rows))
+    if (labels := _labels(rows)) and labels != _labels(site):
+        return is_extra and name is not None
+    return is_extra or is_front or (name is not None and name == other)
+
+
+def _is_extra(entry: Entry) -> bool:
+    url = entry.starts[0].url
+    return entry.is_extra or looks_like_feed(url) or link_kind(url, "", "strict") is Kind.ARTICLE
+
+
+def _labels(group: list[Entry]) -> dict[str, str]:
+    return merged(entry.labels for entry in group if entry.labels)
+
+
 def _given_name(group: list[Entry]) -> str | None:
     names = {entry.name for entry in group if entry.name}
     return names.pop() if len(names) == 1 else None
@@ -187,4 +252,6 @@ def _site(name: str, group: list[Entry]) -> Site:
         priority=max((entry.priority for entry in group if entry.priority), default=5),
         timezone=next((entry.timezone for entry in group if entry.timezone), None),
         headers=next((entry.headers for entry in group if entry.headers), {}),
+        every=min((e.every for e in group if e.every), key=parse_interval, default=None),
+        labels=_labels(group),
     )

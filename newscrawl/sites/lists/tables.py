@@ -58,7 +58,7 @@ def _rows(records: list[Record], unit: str) -> list[Row]:
         return _without_header(records, unit)
     header = records[position][1]
     headings = [
-        cell if cell and cell not in header[:i] else f"column {i + 1}"
+        f"{cell} ({i + 1})" if cell and cell in header[:i] else cell or f"column {i + 1}"
         for i, cell in enumerate(header)
     ]
     return [
