@@ -325,6 +325,27 @@ class Missing(Struct, frozen=True):
     harvests: int = 0  # in which it was asked for in vain
 
 
+class MissingStory(Struct, frozen=True, gc=False):
+    """A missing story as the client report names it."""
+
+    url: str
+    time: float  # of publication, else when it was first listed
+    title: str
+    reason: str  # as in Missing
+    is_shared: bool = False  # its address gave another story, which is stored
+
+
+class Shortfall(Struct):
+    """What one site still lacks at the end of a harvest."""
+
+    site: str
+    since: float | None = None  # the start of the window
+    missing: list[MissingStory] = []
+    settled: list[str] = []  # addresses that are not missing, unless `missing` has them
+    scrolled: list[Gap] = []
+    unread: Gap | None = None  # what no complete harvest has covered yet
+
+
 class Downloads(Struct, kw_only=True):
     """What the pool counted for one site in one harvest."""
 

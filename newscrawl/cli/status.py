@@ -56,9 +56,22 @@ async def _read_status(settings: Settings, labels: Wanted) -> Status:
     metavar="FILE",
     help="Where to write the page.  [default: stdout, or report.html on a terminal]",
 )
+@click.option("--site", "sites", metavar="NAME", multiple=True, help="A client report on these.")
+@label_option
+@click.option(
+    "--since", metavar="2d|DATE|all", help="A client report from then.  [default: a week]"
+)
+@click.option("--until", metavar="2d|DATE", help="A client report up to then.")
 @with_settings
-def report_command(settings: Settings, output: Path | None) -> None:
-    """Write an HTML report on the latest harvests."""
+def report_command(
+    settings: Settings,
+    output: Path | None,
+    sites: tuple[str, ...],
+    labels: Wanted,
+    since: str | None,
+    until: str | None,
+) -> None:
+    """Write an HTML report on the latest harvests, or for a client."""
     from newscrawl.delivery.files import destination
     from newscrawl.health.report.page import render
 
@@ -66,7 +79,10 @@ def report_command(settings: Settings, output: Path | None) -> None:
         output = None
     elif output is None and sys.stdout.isatty():
         output = Path("report.html")
-    page = render(run(_read_report_data(settings)))
+    if sites or labels or since is not None or until is not None:
+        page = run(_client_report(settings, sites, labels, since, until))
+    else:
+        page = render(run(_read_report_data(settings)))
     with destination(output, binary=False) as file:
         file.write(page.encode())
     if output:
@@ -78,6 +94,21 @@ async def _read_report_data(settings: Settings) -> ReportData:
 
     async with opened_store(settings) as store:
         return await read_report_data(store, settings.folder, time.time())
+
+
+async def _client_report(
+    settings: Settings, sites: tuple[str, ...], labels: Wanted, since: str | None, until: str | None
+) -> str:
+    from newscrawl.health.report.client_data import period_of, read_outlets
+    from newscrawl.health.report.client_page import render_client_report
+
+    now = time.time()
+    start, end = period_of(since, until, now)
+    async with opened_store(settings) as store:
+        chosen = await selected_sites(store, sites, labels)
+        names = chosen if sites or labels else await store.site_names()
+        outlets = await read_outlets(store, names, start, end)
+    return render_client_report(outlets, start, end, now)
 
 
 @click.command("why")

@@ -10,13 +10,16 @@ from functools import partial
 from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
 from newscrawl.health.verdicts import HISTORY, add_verdict
+from newscrawl.pool import window
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.pool import UrlPool
 from newscrawl.pool.reconciliation import Reconciliation
 from newscrawl.pool.schema import State
+from newscrawl.pool.site_run import SiteRun
 from newscrawl.pool.stats import close_harvest, urls_by_state
-from newscrawl.records import Ending, Extractions, Harvest, Reason, SiteHarvest
+from newscrawl.records import Ending, Extractions, Harvest, Reason, Shortfall, SiteHarvest
 from newscrawl.settings import Settings
+from newscrawl.store.coverage import put_shortfalls
 from newscrawl.store.outage import retry_outage
 from newscrawl.store.records import Held
 from newscrawl.store.store import Store
@@ -90,12 +93,18 @@ class Stats:
         async def look_up(urls: Collection[str]) -> dict[str, Held]:
             return await retry_outage(partial(self._store.look_up, urls), outage)
 
+        shortfalls: dict[SiteRun, Shortfall] = {}
         for run in pool.runs.values() if ending != "signal" else ():
             await pool.revisits.conclude(run, look_up)
-            await Reconciliation(self._frontier, run, look_up, extracted=bool(extraction)).run()
+            comparison = Reconciliation(self._frontier, run, look_up, extracted=bool(extraction))
+            shortfalls[run] = await comparison.run()
         complete = close_harvest(
             self._frontier, pool, self._delay, time.time(), finished=ending == "finished"
         )
+        for run, shortfall in shortfalls.items():
+            shortfall.scrolled = [gap for gap in run.downloads.gaps if gap.listing]
+            shortfall.unread = window.unread(run.record, run.cutoff, run.started)
+        await retry_outage(partial(put_shortfalls, self._store, [*shortfalls.values()]), outage)
         self._sum_up(extraction)
         harvest.ended, harvest.downloaders, harvest.extractors = ending, 0, 0
         harvest.urls["queued"] += harvest.urls["fetching"]

@@ -9,8 +9,9 @@ from newscrawl.pool import retry_rules
 from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first, site_key
 from newscrawl.pool.schema import Entry, Listed, Seen, State, Tier, Until
 from newscrawl.pool.site_run import FRESH_SECONDS, SiteRun
-from newscrawl.records import Kind, Link, Missing, Reason
+from newscrawl.records import Kind, Link, Missing, MissingStory, Reason, Shortfall
 from newscrawl.store.records import Held
+from newscrawl.store.values import instant
 from newscrawl.times import DAY
 
 LookUp = Callable[[Collection[str]], Awaitable[Mapping[str, Held]]]
@@ -43,8 +44,12 @@ def note_listed(frontier: Frontier, run: SiteRun, link: Link, seen: Seen | None)
     key = site_key(run.id, link.url)
     published = (link.published and link.date) or 0
     row = Listed(link.url, link.date or int(run.started), published, link.headline)
+    title = link.labels.title if link.labels else ""
     before = frontier.listed.get(key) if seen else None
     if before and published <= before.published:
+        if title and not before.title and before.story is None:
+            before.title = title
+            frontier.listed.put(key, before)
         return None
     if seen and not before and seen.state in (State.DONE, State.FAILED):
         row.date = link.date or seen.at
@@ -53,6 +58,8 @@ def note_listed(frontier: Frontier, run: SiteRun, link: Link, seen: Seen | None)
         before = Listed(link.url, row.date, seen.at + DAY)  # its date cannot have been later
         if is_given_up(seen):
             _revive(frontier, run, seen)
+    row.title = title or (before.title if before else "")
+    row.time = min(instant(link.published) if link.published else row.date, run.started)
     frontier.listed.put(key, row)
     is_stored = seen is not None and seen.state is State.DONE and seen.story
     return (
@@ -85,8 +92,9 @@ class Reconciliation:
         self._entries_of: defaultdict[str, list[Listed]] = defaultdict(list)  # by story
         self._missing: Counter[str] = Counter()
         self._examples: list[Missing] = []
+        self._shortfall = Shortfall(run.site.name, run.cutoff)
 
-    async def run(self) -> None:
+    async def run(self) -> Shortfall:
         frontier, rows = self._frontier, self._open_rows()
         while batch := list(islice(rows, _BATCH)):
             stored = {row.url: seen.redirect or row.url for row, seen in batch if seen.story}
@@ -103,11 +111,14 @@ class Reconciliation:
         downloads = self._run.downloads
         downloads.listed = len(self._stories) + self._missing.total()
         downloads.missing, downloads.missing_examples = dict(self._missing), self._examples
+        return self._shortfall
 
     def _open_rows(self) -> Iterator[tuple[Listed, Seen]]:
         run = self._run
         for key, row in self._frontier.listed.scan(run.id.to_bytes(4)):
             if run.is_old(row.date):
+                if row.story is None and self._led_elsewhere(row):
+                    self._shortfall.settled.append(row.url)
                 if row.date < run.started - FRESH_SECONDS - DAY:  # a narrow `--since` erases none
                     self._frontier.listed.delete(key)
             elif row.story:
@@ -115,7 +126,13 @@ class Reconciliation:
                 if self._is_headlined(row):
                     self._entries_of[row.story].append(row)
             elif row.story is None and (seen := self._frontier.seen(row.url)):
+                self._shortfall.settled.append(row.url)  # unless it is among the missing
                 yield row, seen
+
+    def _led_elsewhere(self, row: Listed) -> bool:
+        """The store would not find such a story by the address that was listed."""
+        seen = self._frontier.seen(row.url)
+        return seen is not None and seen.state is State.DONE and bool(seen.redirect)
 
     def _compare(self, row: Listed, seen: Seen, held: Held | None) -> None:
         """A URL that is done, against what the store made of its page."""
@@ -126,9 +143,9 @@ class Reconciliation:
         elif held.state == "exported":
             self._close(row, "" if seen.stale and not row.published else held.story)
         elif held.state == "failed":
-            self._miss(Missing(row.url, "extraction_failed", harvests=1))
+            self._miss(row, seen, "extraction_failed", harvests=1)
         elif self._extracted:
-            self._miss(Missing(row.url, "unextracted"))
+            self._miss(row, seen, "unextracted")
         elif not seen.stale:
             self._stories.add(hash(held.story))
 
@@ -149,7 +166,7 @@ class Reconciliation:
                 continue
             self._defer(row, seen, Reason.SOFT_404, "it gave the story of another address")
             if hash(story) in self._stories:
-                self._miss(Missing(row.url, Reason.SOFT_404.value, harvests=row.asked_again))
+                self._miss(row, seen, Reason.SOFT_404.value, harvests=row.asked_again, shared=True)
             self._stories.add(hash(story))
         self._frontier.commit_if_large()
 
@@ -159,7 +176,7 @@ class Reconciliation:
         if entry is None or seen.reason in _NOT_EXPECTED or has_no_text or row.asked_again:
             return
         reason = seen.reason.value if seen.reason else "queued"
-        self._miss(Missing(row.url, reason, seen.detail, entry.failed_harvests))
+        self._miss(row, seen, reason, seen.detail, entry.failed_harvests)
 
     def _ask_again(self, row: Listed, seen: Seen) -> None:
         """What passed for a page that is no story may have been a notice in the story's place."""
@@ -180,11 +197,17 @@ class Reconciliation:
         frontier.defer(entry, Until.NEXT_TRY, State.SKIPPED, reason, detail=detail, at=seen.at)
 
     def _close(self, row: Listed, story: str) -> None:
-        row.story = story
+        row.story, row.title = story, ""
         self._frontier.listed.put(site_key(self._run.id, row.url), row)
         if story:
             self._stories.add(hash(story))
 
-    def _miss(self, missing: Missing) -> None:
-        self._missing[missing.reason] += 1
-        self._examples.append(missing)
+    def _miss(
+        self, row: Listed, seen: Seen, reason: str, detail: str = "", harvests: int = 0,
+        *, shared: bool = False,
+    ) -> None:  # fmt: skip
+        self._missing[reason] += 1
+        self._examples.append(Missing(row.url, reason, detail, harvests))
+        if seen.site == self._run.id:  # a link to another site's story may be another client's
+            story = MissingStory(row.url, row.time or row.date, row.title, reason, shared)
+            self._shortfall.missing.append(story)

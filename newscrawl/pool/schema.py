@@ -180,6 +180,8 @@ class Listed(Struct, array_like=True, gc=False):
     headline: int = 0
     story: str | None = None  # the id of its row in the export; "" if it proved to be no story
     asked_again: int = 0  # after a page that was no news
+    title: str = ""  # as its feed says, until the story is there
+    time: float = 0  # of publication as its feed says, else no later than it was first listed
 
 
 class Tracked(Struct, array_like=True, gc=False):

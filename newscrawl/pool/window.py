@@ -37,6 +37,13 @@ def left_open(record: SiteRecord, cutoff: float | None) -> Gap | None:
     return Gap(end, cutoff) if end and cutoff and cutoff > end + _SHORTEST_GAP else None
 
 
+def unread(record: SiteRecord, cutoff: float | None, started: float) -> Gap | None:
+    """What is still to be read after a harvest, which may have failed or been cut short."""
+    if record.covered_until == started:
+        return left_open(record, cutoff)
+    return Gap(record.gap_from or record.covered_until or cutoff or 0, started)
+
+
 def mark_covered(record: SiteRecord, cutoff: float | None, started: float, newest: float) -> None:
     start, gap = cutoff or 0, left_open(record, cutoff)
     if record.covered_from is not None and start <= (record.covered_until or 0) + _SHORTEST_GAP:

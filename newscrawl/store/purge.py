@@ -30,6 +30,7 @@ from newscrawl.store.backends.base import (
     scan,
 )
 from newscrawl.store.contents import orphans_among
+from newscrawl.store.coverage import erase_missing
 from newscrawl.store.dictionaries import remove_dictionary
 from newscrawl.store.history import packed, unpacked
 from newscrawl.store.queries import select_stories
@@ -140,6 +141,7 @@ async def erase(store: Store, erasure: Erasure) -> None:
     for bans in batches(_bans(keys, erasure.urls)):
         await store.put_rows([BanRow(ban) for ban in bans])
     await _erase_from_history(store, keys, erasure.sites, erasure.urls)
+    await erase_missing(store, keys, erasure.urls)
     async for ids in _page_ids(store, replace(erasure, sites=keys)):
         await store.transact(partial(_delete_pages, ids=ids))
     await _retire_banned_dictionaries(store)

@@ -235,6 +235,38 @@ class HistoryRow(Row):
     record: bytes
 
 
+class MissingRow(Row):
+    """A story that was listed and did not come, keyed by its id.
+
+    A row without an address is keyed `DAY:SITE`, and counts a day's stories that are not named.
+    """
+
+    table = "missing"
+    indexes = (("site", "time"),)
+    since_format = 2
+
+    site: str
+    time: float
+    url: str = ""
+    title: str = ""
+    reason: str = ""
+    is_shared: bool = False
+    stories: int = 1
+
+
+class GapRow(Row):
+    """A period whose stories may never have been seen."""
+
+    table = "gaps"
+    indexes = (("site", "end"),)
+    since_format = 2
+
+    site: str
+    start: float
+    end: float
+    has_scrolled: bool  # else a later harvest may still read it
+
+
 class SiteRow(Row):
     """A site that has a history."""
 
@@ -265,6 +297,8 @@ TABLES: tuple[type[Row], ...] = (
     IndexRow,
     ProfileRow,
     TotalsRow,
+    MissingRow,
+    GapRow,
     HistoryRow,
     SiteRow,
     RegistryRow,

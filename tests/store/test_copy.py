@@ -5,10 +5,11 @@ import pytest
 
 from newscrawl.errors import NewscrawlError, UsageError
 from newscrawl.records import Downloads, Harvest, SiteHarvest
+from newscrawl.sites.registry import KnownSite
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.purge import erase, plan_erasure
-from newscrawl.store.schema import TABLES, MetaRow, RevisionRow
+from newscrawl.store.schema import TABLES, GapRow, MetaRow, MissingRow, RevisionRow
 from tests.support.stores import (
     ALL,
     copy,
@@ -61,6 +62,8 @@ async def test_every_table_is_copied(origin, store_settings):
         await store.put_rows([RevisionRow("a:1", "a", 1, "a", 0.5)])
         record = SiteHarvest(site="a", harvest=1, started=0, complete=True, downloads=Downloads())
         await store.put_harvest(Harvest(number=1, started=0, updated=0), [record])
+        await store.put_rows([MissingRow("a", "a", 0.5), GapRow("a", "a", 0.5, 1.5, True)])
+        await store.put_sites([KnownSite("a", "b")])
         await erase(store, await plan_erasure(store, [], URLS[:1]))
         await copy(origin, store_settings)
         async with opened(store_settings) as copied:

@@ -1,16 +1,13 @@
 """The report's HTML: figures, the table of sites, charts and sample articles."""
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from typing import NamedTuple
 
 from newscrawl.health.reasons import FAILURES, by_reason, failures_in, words_for
 from newscrawl.health.report.data import DELAYS, FIELDS, SITE_HARVESTS, Column, Quality, ReportData
 from newscrawl.health.report.edits import edit_table
-from newscrawl.health.report.markup import Markup, link, tag
+from newscrawl.health.report.markup import Markup, document, link, tag
 from newscrawl.health.status import Status, size
 from newscrawl.health.summary import (
     count_changes,
@@ -34,7 +31,6 @@ from newscrawl.text import counted
 from newscrawl.times import iso
 
 EXCERPT = 200
-NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 WITHOUT_SCRIPT = "#sites tr[hidden] { display: table-row } .controls { display: none }"
 PAGE = 50  # rows shown at first
 NUMBERS = ("New", "Listed", "Missing", "Failed", "Dated", "Articles")
@@ -42,25 +38,12 @@ SPARK_HEIGHT, SPARK_STEP = 20, 6
 
 
 def render(data: ReportData) -> str:
-    script = _asset("report.js")
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"{NO_NETWORK}; script-src 'sha256-{digest}'"
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", http_equiv="Content-Security-Policy", content=policy),
-        tag("title", f"Harvest report, {iso(data.status.now)[:10]}"),
-        tag("link", rel="icon", href="data:,"),
-        tag("style", _asset("report.css")),
+    return document(
+        f"Harvest report, {iso(data.status.now)[:10]}",
+        [_header(data.status), _main(data)],
         tag("noscript", tag("style", Markup(WITHOUT_SCRIPT))),
+        script="report.js",
     )
-    body = tag("body", _header(data.status), _main(data), tag("script", script))
-    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
-
-
-def _asset(name: str) -> Markup:
-    return Markup(files(__package__).joinpath(name).read_text("utf-8"))
 
 
 def _header(status: Status) -> Markup:
