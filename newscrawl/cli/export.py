@@ -37,6 +37,7 @@ from newscrawl.text import counted, itemised, printable
 if TYPE_CHECKING:
     from newscrawl.delivery.warc.importer import Imported, PageBuilder
     from newscrawl.sites.labels import Wanted
+    from newscrawl.sites.load import SiteList
     from newscrawl.store.records import Selection
 
 log = logging.getLogger(__name__)
@@ -184,18 +185,22 @@ def import_command(
     from newscrawl.engine import folder
     from newscrawl.sites.load import load_sites
 
-    known, problems, _ = load_sites(sites, required=False)
+    known, problems, lists = load_sites(sites, required=False)
     for problem in problems:
         log.warning("%s", problem)
     builder = PageBuilder(known, site)
     if not settings.store.url:
         folder.create(settings.folder)
-    if broken := run(_import(settings, files, builder)):
+    if broken := run(_import(settings, files, builder, () if site else lists)):
         raise NewscrawlError(f"{counted(broken, 'file')} could not be read to the end")
 
 
-async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder) -> int:
+async def _import(
+    settings: Settings, files: Sequence[str], builder: PageBuilder, lists: Sequence[SiteList]
+) -> int:
     from newscrawl.delivery.warc.importer import Imported, import_warc
+    from newscrawl.engine.registration import register
+    from newscrawl.sites.load import in_part
 
     progress = ProgressLog[Imported](
         lambda so_far: f"Stored {counted(so_far.stored, 'page')} so far"
@@ -203,6 +208,7 @@ async def _import(settings: Settings, files: Sequence[str], builder: PageBuilder
     limit = settings.fetch.max_body_mb << 20
     stored = versions = broken = 0
     async with opened_store(settings, create=True) as store:
+        await register(store, in_part(lists), [site for listed in lists for site in listed.sites])
         before = await store.count_pages()
         for name in files:
             with open(sys.stdin.fileno() if name == "-" else name, "rb") as file:  # noqa: PTH123

@@ -81,7 +81,7 @@ def _has(labels: Labels, key: str, value: str) -> bool:
 
 def _values(text: str) -> list[str]:
     pieces = (re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff\u200b]+", " ", p) for p in _SEVERAL.split(text))
-    return [value for piece in pieces if (value := piece.strip())]
+    return [value for piece in pieces if (value := unicodedata.normalize("NFC", piece).strip())]
 
 
 def _folded(text: str) -> str:

@@ -73,7 +73,7 @@ def load_sites(
         return loaded._replace(problems=problems)
     require_labels(labels, [site.labels for site in loaded.sites])
     sites = [site for site in loaded.sites if has_labels(site.labels, labels)]
-    return Loaded(sites, problems, _in_part(loaded.lists))
+    return Loaded(sites, problems, in_part(loaded.lists))
 
 
 def load_one_site(path: Path | None, argument: str) -> Site:
@@ -104,16 +104,16 @@ def _load_named(path: Path | None, named: Sequence[str], *, alone: bool = False)
         else:
             found = _on_request(argument, path or DEFAULT_FOLDER, list(by_name))
             chosen[argument], picked = found.sites[0], True
-            lists += _in_part(found.lists)
+            lists += in_part(found.lists)
     if path and not picked:
         chosen, problems = by_name | chosen, known.problems + problems
         lists += known.lists
     elif picked:
-        lists += _in_part(known.lists)
+        lists += in_part(known.lists)
     return Loaded(_combined(list(chosen.values()), entries), problems, lists)
 
 
-def _in_part(lists: Sequence[SiteList]) -> tuple[SiteList, ...]:
+def in_part(lists: Sequence[SiteList]) -> tuple[SiteList, ...]:
     return tuple(listed._replace(is_harvested=False) for listed in lists)
 
 

@@ -49,7 +49,7 @@ async def write_sites(transaction: Transaction, sites: Sequence[KnownSite]) -> N
         record = msgspec.json.encode(storable(msgspec.to_builtins(site))).decode()
         writes.put(RegistryRow(site.key, record, outdated))
         if site.name != before.name:
-            await _move_profile(transaction, before.name, site.name)
+            await _move_profile(transaction, before.name, site)
     writes.put(NoteRow(_VERSION, uuid.uuid4().hex))
 
 
@@ -69,8 +69,9 @@ async def announce_some(transaction: Transaction) -> None:
         transaction.writes.put(replace(row, outdated=None))
 
 
-async def _move_profile(transaction: Transaction, old: str, new: str) -> None:
-    rows = await get(transaction.reader, ProfileRow, [old, new])
-    if old in rows:
-        transaction.writes.delete(ProfileRow, [old])
-        transaction.writes.put(rows.get(new) or replace(rows[old], id=new))
+async def _move_profile(transaction: Transaction, old: str, site: KnownSite) -> None:
+    """Profiles alone are kept by name. Of two sites that become one, the latter's counts."""
+    rows = await get(transaction.reader, ProfileRow, [old, site.name])
+    transaction.writes.delete(ProfileRow, [old])
+    if old in rows and not (site.joined and site.name in rows):
+        transaction.writes.put(replace(rows[old], id=site.name))

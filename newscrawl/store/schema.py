@@ -274,7 +274,7 @@ class SiteRow(Row):
 
 
 class RegistryRow(Row):
-    """A `sites.registry.KnownSite` as JSON. Its id is the `site` of all other rows."""
+    """A `sites.registry.KnownSite` as JSON. Its id is the `site` of other rows."""
 
     table = "registry"
     indexes = (("outdated",),)
