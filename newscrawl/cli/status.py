@@ -144,6 +144,7 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
 
 @click.command("urls")
 @click.option("--site", "sites", metavar="NAME", multiple=True, help="Only this site's URLs.")
+@label_option
 @click.option("--state", "states", type=click.Choice(_STATES), multiple=True, help="Only these.")
 @click.option("--since", metavar="2d|DATE", help="Last tried since then, or never.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, one URL on each line.")
@@ -151,6 +152,7 @@ def why_command(settings: Settings, url: str, sites: Path | None, as_json: bool)
 def urls_command(
     settings: Settings,
     sites: tuple[str, ...],
+    labels: Wanted,
     states: tuple[str, ...],
     since: str | None,
     as_json: bool,
@@ -158,12 +160,14 @@ def urls_command(
     """List the URLs that were met, and what became of each."""
     from newscrawl.engine.why import ListUrls, list_urls
 
-    command = ListUrls(sites, states, None if since is None else parse_since(since, time.time()))
+    start = None if since is None else parse_since(since, time.time())
     if not (settings.folder / "pool").is_dir():
         raise UsageError(f"there is no URL pool in {settings.folder}: check --data")
 
     async def show() -> None:
-        async for url in list_urls(settings, command):
+        async with opened_store(settings) as store:
+            chosen = await selected_sites(store, sites, labels)
+        async for url in list_urls(settings, ListUrls(chosen, states, start)):
             if as_json:
                 click.echo(msgspec.json.encode(url))
             else:

@@ -11,10 +11,9 @@ from msgspec import Struct
 
 from newscrawl.engine.control import submit
 from newscrawl.engine.folder import hold_pool
-from newscrawl.errors import UsageError
 from newscrawl.pool.admin import Explanation, explain, named_urls
 from newscrawl.pool.frontier import Frontier
-from newscrawl.settings import Settings, nearest
+from newscrawl.settings import Settings
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.records import Selection
@@ -93,9 +92,6 @@ async def list_urls(settings: Settings, command: ListUrls) -> AsyncIterator[Expl
 async def urls_in(
     frontier: Frontier, store: Store, command: ListUrls, look_up: Callable[[str], Explanation]
 ) -> AsyncIterator[Explanation]:
-    for name in command.sites:
-        if name not in frontier.sites_by_name:
-            raise UsageError(f"there is no site {name!r}; {nearest(name, frontier.sites_by_name)}")
     wants_done = not command.states or "done" in command.states
     for number, url in enumerate(named_urls(frontier, command.sites, done=wants_done)):
         if command.includes(answer := look_up(url)):

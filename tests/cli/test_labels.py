@@ -28,6 +28,8 @@ async def test_sites_are_selected_renamed_moved_and_retired(tmp_path):
     status = (await crawler.run("status", "--label", "client=Acme", "--json")).json()
     assert [(site["name"], site["verdict"]) for site in status["sites"]] == [("Sun", "retired")]
     assert status["articles"] == 3
+    urls = (await crawler.run("urls", "--label", "client=Birch")).stdout.splitlines()
+    assert {line.split("\t")[0] for line in urls} == {"Times", "Mail"}
     metrics = (tmp_path / "metrics.prom").read_text()
     assert 'newscrawl_sites{verdict="retired"} 1.0' in metrics
     assert "Post" not in metrics

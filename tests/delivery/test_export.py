@@ -96,6 +96,7 @@ async def test_parquet_has_the_same_types_with_any_rows(tmp_path):
         "published_utc": datetime(2024, 5, 4, 6, 40, tzinfo=UTC),
         "modified_utc": None,
         "extra": [("desk", "City")],
+        "labels": [],
     }
 
 
