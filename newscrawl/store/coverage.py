@@ -12,10 +12,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from newscrawl.records import Shortfall
-from newscrawl.store.backends.base import Reader, Span, batches, fetch, get, scan
-from newscrawl.store.queries import select_stories, with_articles
+from newscrawl.store.backends.base import Reader, Span, Where, batches, fetch, get, scan
+from newscrawl.store.queries import with_articles
 from newscrawl.store.records import Selection
-from newscrawl.store.schema import ArticleRow, BanRow, GapRow, MissingRow, RevisionRow, Row
+from newscrawl.store.schema import (
+    ArticleRow,
+    BanRow,
+    GapRow,
+    MissingRow,
+    RevisionRow,
+    Row,
+    StoryRow,
+)
 from newscrawl.store.store import Store
 from newscrawl.store.transaction import Transaction
 from newscrawl.store.values import DAY, storable
@@ -50,7 +58,7 @@ async def erase_missing(store: Store, sites: list[str], urls: Collection[str]) -
 
 
 async def arrivals(store: Store, selection: Selection) -> AsyncIterator[Arrival]:
-    async for stories in select_stories(store.backend, selection, "seq"):
+    async for stories in _exported(store, selection):
         firsts = await fetch(store.backend, RevisionRow, [f"{s.exported_id}:1" for s in stories])
         for story, article in await with_articles(store.backend, stories):
             first = firsts.get(f"{story.exported_id}:1")
@@ -81,6 +89,15 @@ async def gaps(store: Store, selection: Selection) -> AsyncIterator[GapRow]:
             is_current = row.has_scrolled or row.site not in joined  # no harvest would close it
             if is_current and (selection.until is None or row.start < selection.until):
                 yield row
+
+
+async def _exported(store: Store, selection: Selection) -> AsyncIterator[list[StoryRow]]:
+    """Site by site: to order thousands of sites' stories together would take far longer."""
+    period, index = Span(selection.since, selection.until), ("site", "seq", "time")
+    for site in selection.sites:
+        where: Where = {"site": site, "seq": Span(1), "time": period}
+        async for stories in scan(store.backend, StoryRow, where, order="seq", index=index):
+            yield stories
 
 
 def _has_exact_time(article: ArticleRow) -> bool:

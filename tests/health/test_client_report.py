@@ -98,13 +98,17 @@ async def test_a_scrolled_gap_stays_and_an_unread_one_closes(store):
     scrolled = [Gap(MAY_9, MAY_9 + 3600, feed), Gap(MAY_9, MAY_9 + 7200, feed)]
     unread = Gap(MAY_9 + DAY, MAY_9 + 2 * DAY)
     await put_shortfalls(store, [Shortfall(SITE, scrolled=scrolled, unread=unread)])
-    gaps = "//p[contains(@class, 'gap')]"
-    first, second = texts(await report(store), gaps)
+
+    async def gaps(since=None):
+        page = await report(store, since)
+        assert "secret" not in page
+        return [gap.text_content() for gap in html.fromstring(page).find_class("gap")]
+
+    first, second = await gaps()
     assert "2024-05-09 00:00 to 2024-05-09 02:00" in first
-    assert texts(await report(store, MAY_9 + DAY), gaps) == [second]
+    assert await gaps(MAY_9 + DAY) == [second]
     await put_shortfalls(store, [Shortfall(SITE)])
-    assert texts(page := await report(store), gaps) == [first]
-    assert "secret" not in page
+    assert await gaps() == [first]
 
 
 async def test_a_renamed_outlet_stays_one(store):
@@ -142,13 +146,13 @@ async def test_harvests_give_a_client_only_its_own_outlets(tmp_path):
         ours, theirs = [await scripted_site(server) for _ in range(2)]
         crawler.site("harbour", f"{ours.origin}/rss", more='labels = {client = "acme"}')
         crawler.site("rival", f"{theirs.origin}/rss", more='labels = {client = "globex"}')
-        _, late, never = publish(ours, range(3), now - timedelta(hours=5))
+        _, late, never = publish(ours, range(3), now - timedelta(hours=5.5))
         recovered = ours.pages[late]
         ours.pages[late] = ours.pages[never] = Reply(b"Not found", 404)
         theirs.pages[publish(theirs, range(3), now)[1]] = Reply(b"Not found", 404)
         await crawler.harvest(codes=(0, 3))
         page = await client_page()
-        assert texts(page, "//dd")[:3] == ["3", "1", "2"]
+        assert texts(page, "//dd") == ["3", "1", "2", "6 h", "6 h", "0"]
         assert [line[13:] for line in texts(page, "//li")] == ["News | not found"] * 2
 
         ours.pages[late] = recovered

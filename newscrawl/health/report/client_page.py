@@ -66,7 +66,12 @@ def _overviews(outlets: Sequence[Outlet]) -> list[Markup]:
     by_outlet = (_row(_name(outlet, number), outlet.total) for number, outlet in worst_first)
     return [
         tag("section", tag("h2", "All outlets by day"), _table("Day", by_day)),
-        tag("section", tag("h2", "Outlets, most missing first"), _table("Outlet", by_outlet)),
+        tag(
+            "section",
+            tag("h2", "Outlets, most missing first"),
+            _table("Outlet", by_outlet),
+            class_="names",
+        ),
     ]
 
 
@@ -82,7 +87,7 @@ def _outlet(outlet: Outlet, number: int) -> Markup:
         "section",
         tag("h2", tag("bdi", outlet.name)),
         _table("Day", rows, total) if rows else tag("p", "We found no story in this period."),
-        *(tag("p", _gap(*period), class_="gap warn") for period in _periods(outlet.gaps)),
+        *(_gap(*period) for period in _periods(outlet.gaps)),
         tag("h3", "Missing stories") if outlet.missing else "",
         tag("ul", *map(_missing, outlet.missing)) if outlet.missing else "",
         id=f"outlet-{number}",
@@ -131,13 +136,14 @@ def _periods(gaps: Iterable[GapRow]) -> list[tuple[float, float, bool]]:
     return sorted(periods)
 
 
-def _gap(start: float, end: float, has_scrolled: bool) -> str:
+def _gap(start: float, end: float, has_scrolled: bool) -> Markup:
     cause = (
         "the outlet's list of stories had moved on before we read it"
         if has_scrolled
         else "we have not yet read the outlet in full"
     )
-    return f"Gap {f'from {_minute(start)} to' if start else 'until'} {_minute(end)}: {cause}."
+    opening = ("Gap from ", tag("time", _minute(start)), " to ") if start else ("Gap until ",)
+    return tag("p", *opening, tag("time", _minute(end)), f": {cause}.", class_="gap warn")
 
 
 def _missing(story: MissingRow) -> Markup:
