@@ -75,6 +75,15 @@ def test_a_list_that_follows_the_introduction_stays():
     assert set(body(make(50), learned(make))) >= {*paragraphs_of(50), *paragraphs_of(150)}
 
 
+def test_a_story_that_is_spread_over_boxes_stays():
+    def make(n):
+        lead, *rest = paragraphs_of(n)
+        items = "".join(f'<div class="who">In detail</div><p class="says">{t}</p>' for t in rest)
+        return site_page(n, paragraphs=[lead * 3], ending=(), below=f'<div class="x">{items}</div>')
+
+    assert set(body(make(50), learned(make))) >= set(paragraphs_of(50)[1:])
+
+
 def test_the_default_image_and_the_title_suffix_go():
     def make(n):
         image = f'<meta property="og:image" content="https://a.example/{n % 2 * n}.jpg">'

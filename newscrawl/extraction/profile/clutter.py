@@ -5,7 +5,9 @@ Losing a paragraph is far worse than keeping a plug, so each rule asks for more 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from newscrawl.extraction.notices import is_note
@@ -17,6 +19,8 @@ _LEAST_OWN_TEXT = 80
 _BODY_SHARE = 0.3
 _FEWEST_REPEATS = 3
 _MOST, _NEARLY_ALL, _ALL_BUT_A_FEW = 0.6, 0.8, 0.9
+_FEWEST_PARAGRAPHS = 3
+_MOST_PLACES = 3
 _EDGE = 3  # paragraphs at either end of a story
 _LONGEST_LABEL = 60
 
@@ -125,7 +129,7 @@ class Clutter:
 
     def _is_clutter(self, boxes: list[_Box]) -> bool:
         lines = [line for box in boxes for line in box.lines]
-        if all(line.is_heading for line in lines):
+        if self._is_scattered or all(line.is_heading for line in lines):
             return False
         # A story's own list of sources is all links too, but no other story has them.
         teasers = [line for line in lines if line.is_link and line.size <= LONGEST_TEASER]
@@ -144,10 +148,19 @@ class Clutter:
         is_mostly_left_out = self._share(lines, [line for line in lines if line.is_chosen]) < 0.5
         return is_mostly_left_out or 2 * sum(map(self._is_list_of_items, after)) >= len(after)
 
+    @cached_property
+    def _is_scattered(self) -> bool:
+        """Whether the body's place holds so little that the story may go on in other boxes."""
+        counts = (sum(line.is_chosen for line in box.lines) for box in self._boxes[self._body])
+        places = (len(_own_text(sample, self._repeats)) for sample in self._samples)
+        return median(counts) < _FEWEST_PARAGRAPHS or median(places) > _MOST_PLACES
+
     def _has_own_headings(self, box: _Box) -> bool:
         """As have the entries of a list that follows a story's introduction."""
         return any(
-            line.is_heading and not line.is_link and self._repeats[line.text] == 1
+            line.is_heading
+            and (line.is_chosen or not line.is_link)
+            and self._repeats[line.text] == 1
             for line in box.sample.lines[box.story.stop : box.at[-1]]
         )
 
@@ -156,7 +169,9 @@ class Clutter:
         lines = box.sample.lines
         last_of_story = max(n for n in box.story if n < len(lines) and lines[n].place == self._body)
         between = lines[last_of_story + 1 : box.at[0]]
-        if not any(2 * self._repeats[line.text] >= len(self._samples) for line in between):
+        later = {line.text for line in lines[box.at[0] : box.at[-1]]}
+        labels = (line.text for line in between if not line.is_link and line.text not in later)
+        if not any(2 * self._repeats[text] >= len(self._samples) for text in labels):
             return False
         gaps = (lines[one + 1 : other] for one, other in pairwise(box.at))
         return any(
@@ -168,7 +183,7 @@ class Clutter:
     def _is_plug(self, found: list[tuple[Sample, int]]) -> bool:
         sample, index = found[0]
         line, share = sample.lines[index], len(found) / len(self._samples)
-        if len(found) < _FEWEST_REPEATS:
+        if len(found) < _FEWEST_REPEATS or line.tag in ("td", "th"):
             return False
         below = sample.lines[index + 1 : index + 2]
         if line.is_heading and any(b.is_chosen and self._repeats[b.text] == 1 for b in below):
