@@ -4,6 +4,7 @@ A story that is wrongly merged is lost, and a duplicate is only a nuisance. So n
 itself, and the less the addresses and the dates agree, the more is asked of the text.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import Enum, IntEnum, auto
 from functools import cached_property
@@ -26,6 +27,7 @@ MOST_REDATING_OF_A_SLUG = 31 * DAY
 
 MOST_CHARACTERS = 60_000
 LEAD_WORDS = 12
+_SENTENCE = re.compile(r"[^.!?。！？\n]+")
 
 
 class UrlMatch(IntEnum):
@@ -91,6 +93,10 @@ class Copy:
     @cached_property
     def words(self) -> list[str]:
         return _words(self.fields["body"])
+
+    @cached_property
+    def sentences(self) -> set[str]:
+        return {text.strip() for text in _SENTENCE.findall(self.fields["body"])} - {""}
 
     @cached_property
     def phrases(self) -> list[tuple[str, ...]]:
@@ -207,6 +213,11 @@ class Pair:
     @property
     def of_longer(self) -> float:
         return self.shared_words / max(self.lengths[1], 1)
+
+    @property
+    def share_most_sentences(self) -> bool:
+        a, b = self.first.sentences, self.second.sentences
+        return 2 * len(a & b) >= min(len(a), len(b))
 
     @property
     def similar_titles(self) -> bool:
@@ -336,6 +347,8 @@ def _is_retitled(pair: Pair) -> bool:
     same_minute, is_long = pair.timing is Timing.SAME_MINUTE, pair.shared_words >= LONG
     if pair.of_longer < 0.65 or any(copy.paywalled for copy in copies):
         return False
+    if not pair.share_most_sentences:
+        return False  # texts from one template share their phrases, but few whole sentences
     if not pair.same_lead:
         return same_minute and is_long and pair.similar_titles
     is_about_both = all(copy.is_about_its_title for copy in copies)

@@ -274,7 +274,7 @@ class Frontier:
         """Hide an entry from `head` until it is moved. On disk it stays where it is."""
         self.leased.add(place)
         seen = Seen(State.QUEUED, entry.site, entry.met, entry.referrer, place, entry.dating)
-        seen.tries = entry.tries
+        seen.tries, seen.was_stored = entry.tries, entry.was_stored
         self._cache[key_of(entry.url)] = seen
         self.queues[queue_of(place)].waiting[tier_of(place)] -= 1
 
@@ -319,6 +319,8 @@ class Frontier:
         self._changed_sites.add(entry.site)
         if before is not None:
             seen.met, seen.referrer = before.met, before.referrer or entry.referrer
+            was_stored = before.state is State.DONE and before.story and not before.stale
+            seen.was_stored = state is not State.DONE and (before.was_stored or was_stored)
             self._vacate(before)
         return seen
 
@@ -339,5 +341,5 @@ class Frontier:
         if key in self._cache:
             self._cache[key] = seen
         if seen.place:
-            entry.met = seen.met
+            entry.met, entry.was_stored = seen.met, seen.was_stored
             self.entries.put(seen.place, entry)

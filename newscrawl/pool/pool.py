@@ -218,6 +218,8 @@ class UrlPool:
             self.revisits.end(run)
         elif entry.revisit:
             self.revisits.finish(run, entry, outcome, now)
+        elif entry.was_stored and reason is Reason.NOT_FOUND and not entry.part_of:
+            self.revisits.take_over(run, entry, outcome, now)
         elif reason in SUCCESSES:
             self.stored += reason is Reason.STORED
             self._results.record(run, entry, outcome, now)

@@ -87,6 +87,15 @@ class Revisits:
         self._sites[run.id].asked.add(key_of(url))
         self._schedule(run, story)
 
+    def take_over(self, run: SiteRun, entry: Entry, outcome: Outcome, now: float) -> None:
+        """A stored story was queued again, and is not found. It may have been withdrawn."""
+        self._frontier.mark_done(entry, Reason.STORED, now, story=True)
+        story = self.tracked(run, entry.url) or Tracked(entry.url, now, looked=now)
+        story.signal = Cause.FOLLOW_UP
+        self._sites[run.id].asked.add(key_of(entry.url))
+        self._schedule(run, story)
+        self._record(run, story, entry, outcome, now)
+
     def tracked(self, run: SiteRun, url: str) -> Tracked | None:
         return self._tracked.get(site_key(run.id, url))
 

@@ -99,6 +99,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     resampled: bool = False  # sampling had given it up
     headline: int = 0  # a checksum of its title in a feed
     part_of: tuple[str, int] | None = None  # a story's address, and which part of it this is
+    was_stored: bool = False  # as in its Seen
     is_poll: bool = False  # a listing that is read once more in one harvest, for what is new
     revisit: Cause | None = None  # such an entry is never stored
     labels: Labels | None = None
@@ -139,6 +140,7 @@ class Seen(Struct, array_like=True, gc=False):
     story: bool = False  # its page, or its alias's, is in the store
     stale: bool = False  # its page proved to be old, or no story
     redirect: str | None = None  # where a URL that is done has led
+    was_stored: bool = False  # it is not done, but the store has an earlier page of its story
 
 
 class Hub(Struct, array_like=True, gc=False):

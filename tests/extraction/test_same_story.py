@@ -219,3 +219,14 @@ def test_a_teaser_is_told_from_an_edit():
     assert is_teaser_of(copy("/ferry/", title, text[:5], paywalled=True), whole)
     assert not is_teaser_of(copy("/ferry/", title, text[:5]), whole)
     assert not is_teaser_of(whole, copy("/ferry/", title, text[:1]))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_texts_from_one_template_are_two_stories_even_in_one_minute(seed):
+    random, nouns = Random(seed), PLUG.replace(".", "").replace(",", "").split()
+    template = "The {} said on Friday that the {} and the {} would discuss the {} with the {}."
+    first, second = (
+        copy(path, title, [template.format(*random.sample(nouns, 5)) for _ in range(15)])
+        for path, title in (("/ferry-fares-rise", "Ferry fares rise"), ("/new-light", "New light"))
+    )
+    assert not one(first, second)

@@ -6,6 +6,8 @@ from collections import defaultdict
 import pytest
 from msgspec.structs import replace
 
+from newscrawl.pool.admin import requeue
+from newscrawl.pool.schema import Entry, Tier
 from newscrawl.records import Kind, Link, Reason
 from newscrawl.store.records import Held
 from tests.support.pools import DAY, START, A, listing, redirect, stored, story
@@ -178,3 +180,13 @@ def test_a_host_that_errs_is_spared_the_rest_until_the_next_harvest(rig):
     assert len(site.harvest(DAY)) == 3
     site.answers.clear()
     assert len(site.harvest()) == 50
+
+
+def test_a_story_that_is_requeued_and_gone_is_withdrawn(rig):
+    site = Site(rig, 3)
+    site.answers[site.urls[1]] = NOT_FOUND
+    requeue(rig.frontier, Entry(site.urls[1], 1, Kind.ARTICLE, Tier.FRESH), rig.now)
+    rig.frontier.commit()
+    site.harvest()
+    site.harvest()
+    assert (site.withdrawn, rig.why(site.urls[1]).reason) == ([1], "stored")
