@@ -83,9 +83,11 @@ class LinkPolicy:
             self._claim(url, None)
 
     def _claim(self, start: str, run: SiteRun | None) -> None:
-        self._starting_on[host_of(start).removeprefix("www.")].append(
-            (f"{section_of(start)}/", run)
-        )
+        path, host = path_of(start), host_of(start).removeprefix("www.")
+        folder = path.rpartition("/")[0] if "." in path else path
+        for prefix in {folder.rstrip("/"), section_of(start)}:
+            if run or prefix:  # a front page that is not harvested must not keep all from the rest
+                self._starting_on[host].append((f"{prefix}/", run))
 
     def of_page(
         self, run: SiteRun, source: Entry, trust: Trust, date: float | None = None

@@ -22,6 +22,7 @@ from newscrawl.demo.web import news_web
 from newscrawl.errors import UsageError
 from newscrawl.health.status import read_status, status_text
 from newscrawl.settings import Pipeline, Settings
+from newscrawl.sites.registry import KnownSite
 from newscrawl.store.purge import erase, plan_erasure
 from newscrawl.store.records import Selection
 from tests.support.command import Crawler
@@ -134,6 +135,24 @@ async def test_an_article_that_leaves_the_filter_is_deleted(desk, monkeypatch):
     await desk.publish("g")
     assert await desk.deliver(words=("ferry",), batch=2) == 1
     await desk.assert_equals_export(words=("ferry",))
+
+
+async def test_a_changed_label_reaches_a_target(desk):
+    async def label(client, **more):
+        site = KnownSite("courier.example", "Courier", labels={"client": client}, **more)
+        await desk.store.put_sites([site])
+
+    acme, birch = ({"labels": (("client", name),)} for name in ("Acme", "Birch"))
+    await desk.publish("a")
+    await label("Acme")
+    assert await desk.deliver(**acme) == 1
+    await desk.assert_equals_export(**acme)
+    await label("Birch", former_labels={"client": "Acme"})
+    await desk.deliver(**acme)
+    assert desk.paths() == []
+    await desk.publish("b")
+    assert [await desk.deliver(**birch), await desk.deliver(**acme)] == [2, 0]
+    await desk.assert_equals_export(**birch)
 
 
 async def test_two_filters_share_a_target_and_both_fill_it_again(desk):

@@ -57,11 +57,12 @@ def test_rows_on_one_host(tmp_path, rows, names):
 
 def test_a_section_leaves_its_neighbours_stories_even_if_harvested_alone(tmp_path):
     starts = [f"https://a.example/{name}" for name in ("news", "sport")]
-    stories = [f"{start}/a-long-story" for start in starts]
+    stories = [f"{start}/a-long-story" for start in (*starts, "https://a.example/2024")]
     rig = Rig(tmp_path)
     rig.web = dict.fromkeys(starts, listing(*(Link(url, Kind.ARTICLE) for url in stories)))
     for own, other in (0, 1), (1, 0):
-        rig.open([Site(str(own), (starts[own],), neighbours=(starts[other],))])
+        rig.open([Site(str(own), (starts[own],), neighbours=(starts[other], "https://a.example/"))])
         rig.run()
-        assert [r.url for _, r in rig.log if r.kind is Kind.ARTICLE] == [stories[own]]
+        asked = {request.url for _, request in rig.log if request.kind is Kind.ARTICLE}
+        assert asked == ({stories[1]} if own else {stories[0], stories[2]})
     rig.frontier.close()
