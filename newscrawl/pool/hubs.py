@@ -217,7 +217,7 @@ class Hubs:
             if entry.tier is Tier.EXPLORE:
                 self._exploration.refund(run, entry.url)
             if entry.kind is Kind.SITEMAP:
-                self._sampler.succeed(run, entry.referrer)
+                self._sampler.succeed(run, entry.referrer, is_index=True)
             return
         if novel and not run.has_full_listings:
             hub.level, hub.proven = 1 if hub.page == 1 else _LATER_PAGE_LEVEL, True

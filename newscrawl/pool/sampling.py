@@ -67,12 +67,13 @@ class Sampler:
         for entry in entries:
             self._frontier.defer(entry, Until.SAMPLED, State.SKIPPED, Reason.AMONG_OLD, group=group)
 
-    def succeed(self, run: SiteRun, id: int) -> None:
+    def succeed(self, run: SiteRun, id: int, *, is_index: bool = False) -> None:
         """One of a referrer's links has proved fresh."""
         referrer = self._referrer(id)
         if referrer is None or (referrer.hits and referrer.kind is not Kind.SITEMAP):
             return
-        is_unordered = referrer.kind is Kind.SITEMAP and referrer.misses >= _OUT_OF_ORDER
+        # One old sitemap counts as several misses, and is no reason to read a whole index.
+        is_unordered = not is_index and referrer.misses >= _OUT_OF_ORDER
         referrer.hits, referrer.misses, referrer.failures = referrer.hits + 1, 0, 0
         if referrer.miss_limit:
             step = None
@@ -86,7 +87,7 @@ class Sampler:
         if referrer.hits == 1 and referrer.kind is not Kind.ARTICLE:
             self._exploration.credit(run, referrer.url)
             if referrer.kind is Kind.SITEMAP:
-                self.succeed(run, referrer.parent)
+                self.succeed(run, referrer.parent, is_index=True)
 
     def fail(self, run: SiteRun, id: int, *, old: int) -> None:
         """A link cost `old` requests for old things; with 0 it failed, or was no story."""

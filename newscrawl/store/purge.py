@@ -11,6 +11,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from functools import partial
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -354,10 +355,13 @@ async def _users(reader: Reader, dictionaries: list[str]) -> list[PageRow]:
 
 def _scrub_record(row: HistoryRow, scrub: Callable[[str], str]) -> bool:
     record = unpacked(row.record, SiteHarvest)
-    before = record.evidence, record.advice, record.downloads.examples
+    before, downloads = msgspec.to_builtins(record), record.downloads
     record.evidence, record.advice = scrub(record.evidence), scrub(record.advice)
-    record.downloads.examples = {key: scrub(text) for key, text in before[2].items()}
-    if before == (record.evidence, record.advice, record.downloads.examples):
+    downloads.examples = {key: scrub(text) for key, text in downloads.examples.items()}
+    downloads.missing_examples = [
+        story for story in downloads.missing_examples if scrub(story.url) == story.url
+    ]
+    if before == msgspec.to_builtins(record):
         return False
     row.record = packed(record)
     return True

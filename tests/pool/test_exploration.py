@@ -169,3 +169,13 @@ def test_a_request_that_is_put_back_is_not_refused_for_the_budget(make_rig, setb
             rig.pool.finish(Outcome(request.lease, setback), rig.now)
     assert story(1).url in rig.run()
     assert len(rig.requested(Kind.HUB)) == 1 + 3
+
+
+def test_a_fresh_sitemap_behind_an_old_one_does_not_open_the_whole_index(rig):
+    children = [Link(f"{FRONT}sitemap-{n}.xml", Kind.SITEMAP) for n in range(200)]
+    rig.web = {SITEMAP: listing(*children, found=Kind.SITEMAP)}
+    for n, child in enumerate(children):
+        rig.web[child.url] = listing(story(n), found=Kind.SITEMAP)
+        rig.web[story(n).url] = stored(age=1 if n == 1 else 400)
+    assert story(1).url in rig.harvest()
+    assert len(rig.requested(Kind.SITEMAP)) < 40

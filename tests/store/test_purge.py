@@ -1,7 +1,7 @@
 import pytest
 
 from newscrawl.compression import decompress
-from newscrawl.records import Downloads, Harvest, SiteHarvest
+from newscrawl.records import Downloads, Harvest, Missing, SiteHarvest
 from newscrawl.sites.site import Site
 from newscrawl.store import open_store, purge
 from newscrawl.store.purge import drop_old_html, erase, lift_bans, plan_erasure
@@ -27,6 +27,7 @@ JUNE, JULY = "2024-06-01T00:00:00+00:00", "2024-07-01T00:00:00+00:00"
 
 async def add_history(store):
     downloads = Downloads(examples={"timeout": f"{A}: slow", "blocked": f"{A}x: captcha"})
+    downloads.missing_examples = [Missing(A, "timeout"), Missing(f"{A}x", "blocked")]
     site = SiteHarvest(
         site="harbour.example", harvest=1, started=0, complete=True, downloads=downloads
     )
@@ -83,6 +84,7 @@ async def test_an_erased_story_leaves_its_dictionary_its_reprints_and_history(
         assert secret.encode() not in decompress(frames[f"{dictionary.id}.0"])
     [record] = (await store.site_history(1))["harbour.example"]
     assert record.downloads.examples == {"timeout": "[erased]: slow", "blocked": f"{A}x: captcha"}
+    assert [story.url for story in record.downloads.missing_examples] == [f"{A}x"]
 
     # This writer still has the erased page as its dictionary.
     fresh = page("https://harbour.example/news/5000.html")
