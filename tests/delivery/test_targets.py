@@ -9,7 +9,9 @@ import sys
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 from msgspec.structs import replace
 
@@ -199,6 +201,31 @@ async def test_a_row_that_is_refused_is_set_aside_and_named(desk):
         await desk.publish(path, fetched=LATER, body=prose(f"{path} corrected"))
     await desk.deliver()
     await desk.assert_equals_export()
+
+
+@only("postgresql")
+async def test_a_table_of_an_earlier_version_gets_the_new_columns(desk):
+    await desk.deliver()
+    desk.server.sql(desk.url, "ALTER TABLE articles DROP COLUMN tags")
+    await desk.publish("a", tags=["ferries"])
+    await desk.deliver()
+    await desk.assert_equals_export()
+
+
+@only("delta")
+async def test_small_files_are_merged_and_erased_text_leaves_the_disk(desk, monkeypatch):
+    monkeypatch.setattr("newscrawl.delivery.targets.delta.COMMITS_PER_COMPACTION", 3)
+    await desk.publish(*"abc")
+    await desk.deliver(batch=1)
+    table = desk.server.table(desk.url)
+    assert len(table.file_uris()) == 1
+    table.alter.set_table_properties({"delta.deletedFileRetentionDuration": "interval 0 days"})
+    await desk.erase("a")
+    await desk.deliver()
+    await desk.deliver()
+    await desk.assert_equals_export()
+    [file] = Path(desk.url.removeprefix("delta:")).glob("*.parquet")
+    assert pyarrow.parquet.read_metadata(file).num_rows == 2
 
 
 @only("postgresql")
