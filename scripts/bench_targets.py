@@ -25,8 +25,9 @@ import psutil
 import psycopg
 from msgspec.structs import replace
 
-from newscrawl.delivery.targets import Row, delta, opensearch, postgresql, target_at
-from newscrawl.delivery.targets.columns import typed_row
+from newscrawl.delivery.arrow import arrow_table
+from newscrawl.delivery.columns import Row, typed_row
+from newscrawl.delivery.targets import delta, opensearch, postgresql, target_at
 from newscrawl.store.schema import ArticleRow, MetaRow, StoryRow
 from newscrawl.urls.clean import story_id
 from tests.support.stores import ALL, opened, prose, publish, rows_of, settings_for
@@ -76,7 +77,7 @@ def load_opensearch(server, url: str, rows: list[Row]) -> None:
 
 
 def load_delta(server, url: str, rows: list[Row]) -> None:
-    table = delta.arrow_table(rows)
+    table = arrow_table(rows, delta.SCHEMA)
     deltalake.write_deltalake(server.table(url), table, mode="append", writer_properties=delta.ZSTD)
 
 

@@ -9,13 +9,14 @@ import re
 import tempfile
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from dataclasses import fields
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from newscrawl.dates.partial import zone_named
+from newscrawl.delivery.columns import LOG_COLUMNS, typed_row
 from newscrawl.delivery.files import COMPRESSIONS, destination
 from newscrawl.errors import UsageError
 from newscrawl.records import Article, Page
@@ -166,71 +167,27 @@ def _cell_sized(text: str) -> list[str]:
 async def _write_parquet(articles: AsyncIterable[Article], file: IO[bytes], zones: Zones) -> int:
     """The columns have the same types whatever the rows hold."""
     try:
-        import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError:
         raise UsageError("Parquet needs pyarrow: pip install pyarrow") from None
 
-    types = {
-        "seq": pa.int64(),
-        **dict.fromkeys(_LISTS_OF_NAMES, pa.list_(pa.string())),
-        "links": pa.list_(pa.struct([("url", pa.string()), ("text", pa.string())])),
-        "images": pa.list_(pa.struct([("url", pa.string()), ("caption", pa.string())])),
-        "fetched": pa.timestamp("ms", tz="UTC"),
-        "is_article": pa.bool_(),
-        "paywalled": pa.bool_(),
-        "extra": pa.map_(pa.string(), pa.string()),
-        "labels": pa.map_(pa.string(), pa.string()),
-        "revision": pa.int64(),
-        "withdrawn": pa.timestamp("ms", tz="UTC"),
-        "deleted": pa.bool_(),
-        # A page's own times stay text: a timestamp can hold neither an offset nor a bare date.
-        "published_utc": pa.timestamp("ms", tz="UTC"),
-        "modified_utc": pa.timestamp("ms", tz="UTC"),
-    }
-    columns = *KEYS, "published_utc", "modified_utc"
-    schema = pa.schema((key, types.get(key, pa.string())) for key in columns)
+    from newscrawl.delivery.arrow import arrow_schema, arrow_table
+
+    schema = arrow_schema(LOG_COLUMNS, "ms")
     count = characters = 0
     group: list[dict[str, Any]] = []
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         async for article in articles:
-            group.append(_parquet_row(article, zones.get(article.site or "")))
+            row = typed_row(article, zones.get(article.site or ""))
+            group.append(row | {"deleted": article.deleted})
             count += 1
             characters += len(article.body or "") + len(article.markdown or "")
             if len(group) >= PARQUET_GROUP_ROWS or characters >= PARQUET_GROUP_CHARACTERS:
-                writer.write_table(pa.Table.from_pylist(group, schema))
+                writer.write_table(arrow_table(group, schema))
                 group, characters = [], 0
         if group:
-            writer.write_table(pa.Table.from_pylist(group, schema))
+            writer.write_table(arrow_table(group, schema))
     return count
-
-
-def _parquet_row(article: Article, zone: tzinfo | None) -> dict[str, Any]:
-    record = record_of(article)
-    if article.deleted:
-        return record
-    return record | {
-        "withdrawn": _milliseconds(article.withdrawn, UTC),
-        "fetched": _milliseconds(article.fetched, UTC),
-        "published_utc": _milliseconds(article.published, zone),
-        "modified_utc": _milliseconds(article.modified, zone),
-        "extra": [(name, _as_text(value)) for name, value in record["extra"].items()],
-    }
-
-
-def _milliseconds(time: str | None, zone: tzinfo | None) -> int | None:
-    instant = instant_of(time, zone)
-    return round(instant.timestamp() * 1000) if instant else None
-
-
-def instant_of(time: str | None, zone: tzinfo | None) -> datetime | None:
-    """A time without an offset is in `zone`, and without that it is no known instant."""
-    try:
-        parsed = datetime.fromisoformat(time or "")
-    except ValueError:
-        return None
-    zone = parsed.tzinfo or zone
-    return parsed.replace(tzinfo=zone) if zone else None
 
 
 FORMATS = {

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from newscrawl.delivery.columns import typed_row
 from newscrawl.delivery.export import Zones, record_of
 from newscrawl.delivery.targets import Refused, target_at
-from newscrawl.delivery.targets.columns import typed_row
 from newscrawl.errors import NewscrawlError
 from newscrawl.records import Article
 from newscrawl.settings import Program

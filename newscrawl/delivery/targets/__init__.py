@@ -3,11 +3,10 @@
 import importlib
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
+from newscrawl.delivery.columns import Row
 from newscrawl.errors import UsageError
-
-Row = dict[str, Any]
 
 # By how its address starts: the name of a target's file, which is also that of its extra.
 KINDS = {
@@ -20,6 +19,8 @@ KINDS = {
 # In any other URL, a piece of the password could pass for a host or a path, and be shown.
 _HOST = r"(\[[^\]@/]*\]|[^\[\]:@/?#,]*)(:\d+)?"
 _PLAIN_URL = re.compile(rf"[^/]*://([^@/?#]*@)?{_HOST}(,{_HOST})*([/?][^@]*)?")
+# A table without these is someone else's, and must not be changed.
+OWN_COLUMNS = frozenset({"id", "seq", "extractor"})
 
 
 class Refused(Exception):

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 from deltalake import (
     CommitProperties,
@@ -16,48 +15,16 @@ from deltalake import (
     write_deltalake,
 )
 from deltalake.exceptions import TableNotFoundError
-from msgspec import inspect
 
-from newscrawl.delivery.targets import Row
-from newscrawl.delivery.targets.columns import COLUMNS, OWN_COLUMNS, not_null
+from newscrawl.delivery.arrow import arrow_schema, arrow_table
+from newscrawl.delivery.columns import COLUMNS, Row
+from newscrawl.delivery.targets import OWN_COLUMNS
 from newscrawl.errors import NewscrawlError, UsageError
 
 COMMITS_PER_COMPACTION = 100
 FILE_BYTES = 16 << 20  # a revision rewrites the whole file that holds its story
 ZSTD = WriterProperties(compression="ZSTD", compression_level=1)
-
-
-def _type(kind: inspect.Type) -> Any:
-    match kind:
-        case inspect.IntType():
-            return pa.int64()
-        case inspect.BoolType():
-            return pa.bool_()
-        case inspect.DateTimeType():
-            return pa.timestamp("us", tz="UTC")
-        case inspect.ListType(item_type=item):
-            return pa.list_(_type(item))
-        case inspect.TypedDictType(fields=fields):
-            return pa.struct((field.name, _type(not_null(field.type))) for field in fields)
-        case inspect.DictType():
-            return pa.map_(pa.string(), pa.string())
-    return pa.string()
-
-
-SCHEMA = pa.schema((name, _type(kind)) for name, kind in COLUMNS.items())
-_MAPS = [name for name, kind in COLUMNS.items() if isinstance(kind, inspect.DictType)]
-
-
-def arrow_table(rows: Iterable[Row]) -> Any:
-    """A map holds only text, so a list in it becomes JSON."""
-
-    def pairs(values: Row | None) -> list[tuple[str, str | None]]:
-        return [
-            (key, msgspec.json.encode(value).decode() if isinstance(value, list) else value)
-            for key, value in (values or {}).items()
-        ]
-
-    return pa.Table.from_pylist([row | {m: pairs(row[m]) for m in _MAPS} for row in rows], SCHEMA)
+SCHEMA = arrow_schema(COLUMNS, "us")
 
 
 def _id_in(ids: Iterable[str]) -> str:
@@ -115,7 +82,7 @@ class Table:
         mark = CommitProperties(app_transactions=[Transaction("newscrawl", table.version())])
         options: dict[str, Any] = {"mode": "overwrite" if replacing else "append"}
         options |= {"predicate": replacing, "commit_properties": mark, "writer_properties": ZSTD}
-        write_deltalake(table, arrow_table(rows), schema_mode="merge", **options)
+        write_deltalake(table, arrow_table(rows, SCHEMA), schema_mode="merge", **options)
         if table.version() % COMMITS_PER_COMPACTION == 0:
             table.optimize.compact(
                 target_size=FILE_BYTES, max_concurrent_tasks=1, writer_properties=ZSTD

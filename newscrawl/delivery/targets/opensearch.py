@@ -9,8 +9,8 @@ import msgspec
 from msgspec import inspect
 from opensearchpy import NotFoundError, OpenSearch, TransportError
 
-from newscrawl.delivery.targets import Refused, Row
-from newscrawl.delivery.targets.columns import COLUMNS, not_null
+from newscrawl.delivery.columns import COLUMNS, Row, not_null
+from newscrawl.delivery.targets import Refused
 from newscrawl.errors import NewscrawlError, UsageError
 
 logging.getLogger("opensearch").disabled = True  # it logs a traceback for each failed request

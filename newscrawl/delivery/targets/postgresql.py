@@ -11,8 +11,8 @@ from msgspec import inspect
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.json import set_json_dumps
 
-from newscrawl.delivery.targets import Refused, Row
-from newscrawl.delivery.targets.columns import COLUMNS, OWN_COLUMNS
+from newscrawl.delivery.columns import COLUMNS, Row
+from newscrawl.delivery.targets import OWN_COLUMNS, Refused
 from newscrawl.errors import NewscrawlError, UsageError
 
 
