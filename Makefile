@@ -6,7 +6,7 @@ EXTRAS := dev,parquet,browser,cluster,postgresql,opensearch,delta,alerts
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-wordpress test-targets lint format mongod postgres mongo mongo-stop bench bench-pool bench-targets completeness clean
+.PHONY: help demo test test-slow test-wordpress test-targets lint format mongod postgres mongo mongo-stop bench bench-pool bench-targets completeness clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
@@ -16,11 +16,14 @@ demo: .venv/.core ## Set up, and harvest a simulated news web into ./demo-data
 	@echo "(Run '. $(BIN)/activate' first, to have newscrawl on your PATH.)"
 
 test: mongod postgres .venv/.dev ## Set up, and run the tests
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist loadgroup -m 'not slow'
+
+test-slow: mongod .venv/.dev ## Run the long tests: a Ray cluster, more kills and larger sites
+	$(BIN)/pytest -q -n 3 --dist worksteal -m slow
 
 test-wordpress: .venv/.dev ## Install WordPress (on Debian), and test two nights on it
 	scripts/publishers.sh wordpress
-	$(BIN)/pytest -q tests/publishers/test_wordpress.py
+	$(BIN)/pytest -q -n 2 tests/publishers/test_wordpress.py
 
 test-targets: postgres .venv/.dev ## Install OpenSearch and an S3 server, and test every target
 	scripts/targets.sh others

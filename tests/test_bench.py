@@ -8,6 +8,7 @@ from tests.support import scripted
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8")
+@pytest.mark.slow
 def test_the_benchmark_runs_and_every_crawler_gets_every_story(tmp_path):
     menu = '<a href="https://elsewhere.invalid/sport/">Sport</a>'
     (tmp_path / "story.html").write_bytes(scripted.story(1, more=menu).body)

@@ -135,7 +135,7 @@ def extract_story(
         url=first.story_url,
         site=first.site,
         fetched=first.fetched,
-        extractor=extractor_version(site),
+        extractor=extractor_version(site, with_profile=False),
         rights=sorted(rights),
         **markup_of(article.body, passages),
     )
@@ -153,9 +153,13 @@ def with_body(article: Article, body: str, pages: Sequence[Page]) -> Article:
     return replace(article, body=body, **markup_of(body, passages))
 
 
-def extractor_version(site: Site | None) -> str:
-    """Name everything besides the pages that decides a site's articles."""
-    version = f"{VERSION}+p{site.profile.version}" if site and site.profile else VERSION
+def extractor_version(site: Site | None, *, with_profile: bool = True) -> str:
+    """Name everything besides the pages that decides a site's articles.
+
+    An export leaves the profile out, since it is chance which stories come before it is learned.
+    """
+    profile = site.profile if site and with_profile else None
+    version = f"{VERSION}+p{profile.version}" if profile else VERSION
     if site is None or not (site.templates or site.timezone or site.parser):
         return version
     settings = msgspec.json.encode((site.templates, site.timezone, site.parser), order="sorted")

@@ -128,6 +128,7 @@ async def test_the_command_writes_a_whole_file_or_says_why_not(store, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "report.html"]
 
 
+@pytest.mark.slow
 async def test_5000_sites_in_chromium(store, tmp_path, browser):
     sites = [SiteHistory(number + 1, name=f"site-{number}") for number in range(MANY - 1)]
     sites.append(SiteHistory(name=HOSTILE))

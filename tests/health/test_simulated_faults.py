@@ -5,6 +5,8 @@ import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 
+import pytest
+
 from newscrawl.demo.outlet import URL_PATTERNS, Outlet, Style
 from newscrawl.demo.server import Reply, Visit, not_found
 from newscrawl.demo.web import Fault, NewsWeb
@@ -119,6 +121,7 @@ async def eight_nights(crawler: Crawler) -> AsyncIterator[Result]:
             yield await crawler.harvest("--json", codes=(0, 3))
 
 
+@pytest.mark.slow
 async def test_each_fault_is_named_at_once_and_no_healthy_site_is_flagged(tmp_path):
     crawler = Crawler(tmp_path, settings={"fetch.retries": 1, "harvest.patience": 1})
     letters = {verdict: letter for letter, verdict in CODES.items()}

@@ -52,7 +52,8 @@ def test_the_higher_priority_goes_first_and_none_starves(rig):
 
 
 @pytest.mark.parametrize("hosts", [MANY_READY // 2, 3 * MANY_READY])
-def test_a_crowd_of_hosts_is_served_in_stints_that_end(make_rig, hosts):
+@pytest.mark.slow
+def test_many_ready_hosts_are_served_in_bursts_that_end(make_rig, hosts):
     rig = make_rig("fetch.delay=1")
     sites = [Site(f"s{n}", (f"https://s{n}.example/",)) for n in range(hosts)]
     for site in sites:

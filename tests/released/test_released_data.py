@@ -138,7 +138,7 @@ async def test_it_is_extracted_again(crawler, saved, web):
     assert summary["failed"] == 0
     assert_rows_kept(articles, rows, but=("seq", "extractor", "extra", "image"))
     # All stories have one image, which the profile of a site with enough of them calls its default.
-    assert all((article.image is None) == ("+p1" in article.extractor) for article in articles)
+    assert len({(article.site, article.image) for article in articles}) == 2
     new = {article.url for article in articles} - {row["url"] for row in rows}
     assert new == {stories.UNEXTRACTED.url, stories.HALF_STORED.url}
     for article in articles:

@@ -32,7 +32,9 @@ async def giant_nights(folder: Path, build: Build, nights: int) -> Scorecard:
 
         first, second, last = logs[0], logs[1], logs[-1]
         card.none("new stories not found in their night", late)
-        card.at_most("night 1: requests per story", len(first) / build.week, 3, [_kinds(first)])
+        # Each host is also asked for its reservations, about once a month.
+        cost = sum("tdmrep" not in visit.target for visit in first) / build.week
+        card.at_most("night 1: requests per story", cost, 3, [_kinds(first)])
         card.note("night 2: requests", len(second))
         card.at_most(
             f"night {nights}: requests", len(last), len(second), map(_kinds, (second, last))

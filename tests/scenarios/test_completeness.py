@@ -16,12 +16,14 @@ async def test_two_nights_bring_every_story_once(tmp_path: Path) -> None:
     (await two_nights(tmp_path, {"SQLite": None}, sites=13, stories=40)).check()
 
 
+@pytest.mark.slow
 async def test_both_stores_give_the_same_articles(tmp_path: Path, mongo_url: str) -> None:
     stores = {"SQLite": None, "MongoDB": mongo_url}
     (await two_nights(tmp_path, stores, sites=3, stories=40, seed=1)).check()
 
 
 @pytest.mark.parametrize("dated", [True, False], ids=["dated", "undated"])
+@pytest.mark.slow
 async def test_a_giant_site_costs_what_is_new(tmp_path: Path, dated: bool) -> None:
     build = Build(
         tags=100,
@@ -35,6 +37,7 @@ async def test_a_giant_site_costs_what_is_new(tmp_path: Path, dated: bool) -> No
     (await giant_nights(tmp_path, build, nights=4)).check()
 
 
+@pytest.mark.slow
 async def test_a_busy_night_after_a_short_one_and_quiet_ones(tmp_path: Path) -> None:
     crawler = Crawler(tmp_path, settings={"fetch.per_host": 4})
     async with news_web(sites=3, stories=20, seed=3) as web:

@@ -32,10 +32,12 @@ async def test_kills_lose_nothing_on_sqlite(tmp_path: Path) -> None:
     (await killed_harvests(tmp_path, None, **QUICK)).check()
 
 
+@pytest.mark.slow
 async def test_kills_lose_nothing_on_mongodb(tmp_path: Path, mongo_url: str) -> None:
     (await killed_harvests(tmp_path, mongo_url, seed=1, **QUICK)).check()
 
 
+@pytest.mark.slow
 async def test_killed_workers_are_replaced(tmp_path: Path) -> None:
     (await killed_workers(tmp_path, None, kills=3, sites=4, stories=30)).check()
 
@@ -44,6 +46,7 @@ async def test_a_harvest_outlasts_its_store(tmp_path: Path, mongod_to_kill: Mong
     (await store_outage(tmp_path, mongod_to_kill, seconds=2, sites=3, stories=20)).check()
 
 
+@pytest.mark.slow
 async def test_a_long_outage_ends_in_exit_1_and_loses_nothing(
     tmp_path: Path, mongod_to_kill: Mongod
 ) -> None:

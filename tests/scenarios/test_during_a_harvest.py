@@ -5,6 +5,8 @@ import contextlib
 import json
 import signal
 
+import pytest
+
 import newscrawl
 from newscrawl.demo.server import Reply, Server
 from newscrawl.errors import NewscrawlError
@@ -80,6 +82,7 @@ async def test_a_backfill_holds_up_nothing(tmp_path):
     ]
 
 
+@pytest.mark.slow
 async def test_forever_keeps_each_sites_interval_and_takes_up_a_new_one(tmp_path):
     crawler = Crawler(tmp_path, settings={"fetch.delay": 0.05, "harvest.interval": 60})
     async with Server() as server:

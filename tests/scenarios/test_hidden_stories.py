@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from newscrawl.demo import listings
 from newscrawl.demo.server import Reply, Server
 from newscrawl.demo.website import link
@@ -31,6 +33,7 @@ def paginate(site: ScriptedSite, targets: list[str]) -> None:
         site.pages[address] = hub(pinned + targets[start : start + 5], more=more)
 
 
+@pytest.mark.slow
 async def test_fresh_stories_are_found_among_undated_old_ones(tmp_path: Path) -> None:
     crawler = Crawler(tmp_path)
     async with Server() as server:

@@ -13,6 +13,8 @@ from newscrawl.demo.website import link
 from tests.scenarios.papers import LONG_AGO, NOW, PER_NIGHT, harvest_papers, listing
 from tests.support.scripted import page, story
 
+pytestmark = pytest.mark.xdist_group(__name__)  # so that the sites are harvested only once
+
 QUIRKS = []
 
 

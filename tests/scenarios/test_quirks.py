@@ -14,6 +14,8 @@ from newscrawl.demo.website import link
 from tests.scenarios.papers import LONG_AGO, NOW, PER_NIGHT, harvest_papers, listing
 from tests.support.scripted import headline, page, story
 
+pytestmark = pytest.mark.xdist_group(__name__)  # so that the sites are harvested only once
+
 QUIRKS = []
 MENU = '<nav><a href="/">Home</a> <a href="/about">About</a> <a href="/contact">Contact</a></nav>'
 FATAL = Reply(b"<br><b>Fatal error</b>: Uncaught PDOException: Too many connections")

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from newscrawl.delivery.warc import writer
 from newscrawl.demo.server import Reply, Server
 from newscrawl.demo.web import news_web
@@ -43,6 +45,7 @@ async def test_a_bad_pool_is_named_and_rebuilt_from_the_store(tmp_path: Path) ->
         assert not audit.downloaded_twice(web.log)
 
 
+@pytest.mark.slow
 async def test_a_section_that_looks_like_a_story_is_read_after_a_rebuild(tmp_path: Path) -> None:
     crawler, section = Crawler(tmp_path), "/local-news-and-views"
     paths = [f"/news/{number}.html" for number in range(4821, 4825)]
@@ -62,6 +65,7 @@ async def test_a_section_that_looks_like_a_story_is_read_after_a_rebuild(tmp_pat
     assert [site.targets.count(path) for path in paths] == [1, 1, 1, 1]
 
 
+@pytest.mark.slow
 async def test_a_stored_storys_canonical_address_is_not_downloaded_after_a_rebuild(tmp_path):
     crawler, archive = Crawler(tmp_path), tmp_path / "page.warc"
     canonical, reply = "/news/4821/ferry-fares-rise", story(1)
@@ -87,6 +91,7 @@ async def test_a_stored_storys_canonical_address_is_not_downloaded_after_a_rebui
     assert canonical not in site.targets
 
 
+@pytest.mark.slow
 async def test_pages_imported_after_a_harvest_are_not_downloaded(tmp_path: Path) -> None:
     crawler, colleague = Crawler(tmp_path / "ours"), Crawler(tmp_path / "theirs")
     first, second, archive = "/news/4821.html", "/news/4822.html", str(tmp_path / "pages.warc.gz")

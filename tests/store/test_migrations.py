@@ -90,6 +90,7 @@ async def test_opening_upgrades_and_changes_nothing_else(old):
     await assert_upgraded(old, before)
 
 
+@pytest.mark.slow
 async def test_an_upgrade_that_is_killed_at_any_step_is_finished_by_the_next(
     store_settings, tmp_path
 ):

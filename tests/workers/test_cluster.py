@@ -108,6 +108,7 @@ asyncio.run(main())
 
 @needs_ray
 @pytest.mark.timeout(480)
+@pytest.mark.slow
 def test_three_nodes_one_killed_one_added_and_a_killed_command():
     find_mongod()
     script = [sys.executable, "-m", "scripts.cluster", "--small"]

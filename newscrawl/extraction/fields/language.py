@@ -20,6 +20,8 @@ _MARGIN = 0.15
 _LISTS = word_lists(__file__)
 _RENAMED: dict[str, str] = _LISTS["renamed"]
 _ENGLISH = frozenset(_LISTS["english"].split())
+_COMMON_WORDS = {code: frozenset(text.split()) for code, text in _LISTS["common_words"].items()}
+_FEWEST_COMMON_WORDS = 3
 _NEIGHBOURS = [frozenset(codes.split()) for codes in _LISTS["neighbours"]]
 
 
@@ -44,9 +46,18 @@ def language_of(text: str, declared: str | None) -> str | None:
     is_english = len(_ENGLISH.intersection(words)) >= max(2, min(len(words) / 16, 4))
     if is_english and code in ("en", None):
         return "en"
+    if code in _COMMON_WORDS and _is_borne_out(code, set(words)):
+        return code
     if len(_NOT_LETTERS.sub("", text).encode()) < _FEWEST_LETTERS:
         return code
     return _by_model(text, code)
+
+
+def _is_borne_out(code: str, words: set[str]) -> bool:
+    own = len(_COMMON_WORDS[code] & words)
+    others = _COMMON_WORDS.values()
+    fewest = min(_FEWEST_COMMON_WORDS, 1 + len(words) // 20)
+    return own >= fewest and all(len(other & words) <= own for other in others)
 
 
 def _eastern_language(text: str, code: str | None) -> str | None:
