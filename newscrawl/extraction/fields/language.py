@@ -46,7 +46,7 @@ def language_of(text: str, declared: str | None) -> str | None:
     is_english = len(_ENGLISH.intersection(words)) >= max(2, min(len(words) / 16, 4))
     if is_english and code in ("en", None):
         return "en"
-    if code in _COMMON_WORDS and _is_borne_out(code, set(words)):
+    if code and code in _COMMON_WORDS and _is_borne_out(code, set(words)):
         return code
     if len(_NOT_LETTERS.sub("", text).encode()) < _FEWEST_LETTERS:
         return code
