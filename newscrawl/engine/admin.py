@@ -28,8 +28,8 @@ from newscrawl.store.store import Store
 from newscrawl.urls.clean import spellings, story_id
 
 _WAIT_FOR_WHY = 120
-_WAIT_FOR_HARVEST = 0.2  # to let go of the pool, before it is asked to run the command itself
-_URLS_PER_PAUSE = 200
+WAIT_FOR_HARVEST = 0.2  # to let go of the pool, before it is asked to run the command itself
+URLS_PER_PAUSE = 200
 
 
 @contextlib.asynccontextmanager
@@ -39,7 +39,7 @@ async def open_pool(
     """The store's own pool. One that is lost, foreign or ahead of the store is refused."""
     path = folder / "pool"
     latest = next((harvest.number for harvest in await store.harvests(1)), 0)
-    with _opened(folder, store.identity, wait) as frontier:
+    with opened_pool(folder, store.identity, wait) as frontier:
         if latest and not frontier.meta.harvest:
             raise NewscrawlError(
                 f"the store has been harvested into, but its pool is missing from {path}. "
@@ -89,14 +89,16 @@ def pool_identity(folder: Path) -> str | None:
     if not (folder / "pool").is_dir():
         return None
     try:
-        with _opened(folder, None) as frontier:
+        with opened_pool(folder, None) as frontier:
             return frontier.meta.identity or None
     except NewscrawlError:
         return None
 
 
 @contextlib.contextmanager
-def _opened(folder: Path, identity: str | None, wait: float = _WAIT_FOR_WHY) -> Iterator[Frontier]:
+def opened_pool(
+    folder: Path, identity: str | None, wait: float = _WAIT_FOR_WHY
+) -> Iterator[Frontier]:
     with (
         hold_pool(folder, wait),
         contextlib.closing(Frontier(folder / "pool", identity)) as frontier,
@@ -149,7 +151,7 @@ async def requeue(settings: Settings, command: Requeue) -> int:
     async def alone() -> AsyncIterator[int]:
         store = await open_store(settings)
         try:
-            async with open_pool(settings.folder, store, wait=_WAIT_FOR_HARVEST) as frontier:
+            async with open_pool(settings.folder, store, wait=WAIT_FOR_HARVEST) as frontier:
                 yield await requeue_in(frontier, store, command)
         finally:
             await store.close()
@@ -177,7 +179,7 @@ async def _chosen(frontier: Frontier, store: Store, command: Requeue) -> AsyncIt
     for number, (entry, seen) in enumerate(admin.deferred_urls(frontier, command.sites), 1):
         if command.includes(entry, seen):
             yield entry
-        if number % _URLS_PER_PAUSE == 0:
+        if number % URLS_PER_PAUSE == 0:
             await asyncio.sleep(0)  # a harvest may be running
     if command.stored or Reason.STORED in command.reasons:
         selection = Selection(sites=command.sites, since=command.since, until=command.until)
@@ -265,7 +267,7 @@ async def erase_data(
         await erase(store, erasure)
 
         async def alone() -> AsyncIterator[None]:
-            with _opened(folder, None, _WAIT_FOR_HARVEST) as frontier:
+            with opened_pool(folder, None, WAIT_FOR_HARVEST) as frontier:
                 if frontier.meta.identity == store.identity:
                     admin.erase(frontier, erasure.sites, erasure.urls, time.time())
             yield None

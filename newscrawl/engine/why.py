@@ -9,8 +9,8 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
+from newscrawl.engine.admin import URLS_PER_PAUSE, WAIT_FOR_HARVEST, opened_pool
 from newscrawl.engine.control import submit
-from newscrawl.engine.folder import hold_pool
 from newscrawl.pool.admin import Explanation, explain, named_urls
 from newscrawl.pool.frontier import Frontier
 from newscrawl.settings import Settings
@@ -21,7 +21,6 @@ from newscrawl.store.store import Store
 from newscrawl.times import iso
 from newscrawl.urls.clean import identity, story_id
 
-_URLS_PER_PAUSE = 200
 _NOT_EXPORTED = {
     "unextracted": "; it is not extracted yet",
     "failed": "; its extraction failed",
@@ -51,10 +50,7 @@ async def ask(settings: Settings, url: str, sites: Sequence[Site]) -> Explanatio
         return explain(None, url, sites, strictness)
 
     async def alone() -> AsyncIterator[Explanation]:
-        with (
-            hold_pool(folder, 0.2),
-            contextlib.closing(Frontier(folder / "pool", None)) as frontier,
-        ):
+        with opened_pool(folder, None, WAIT_FOR_HARVEST) as frontier:
             yield explain(frontier, url, sites, strictness)
 
     [answer] = [answer async for answer in submit(folder, Why(url), Explanation, alone)]
@@ -68,10 +64,7 @@ async def list_urls(settings: Settings, command: ListUrls) -> AsyncIterator[Expl
     folder = settings.folder
 
     async def alone() -> AsyncIterator[Explanation]:
-        with (
-            hold_pool(folder, 0.2),
-            contextlib.closing(Frontier(folder / "pool", None)) as frontier,
-        ):
+        with opened_pool(folder, None, WAIT_FOR_HARVEST) as frontier:
             store = await open_store(settings)
             try:
                 look_up = partial(explain, frontier, sites=(), strictness=settings.scope.strictness)
@@ -96,7 +89,7 @@ async def urls_in(
     for number, url in enumerate(named_urls(frontier, command.sites, done=wants_done)):
         if command.includes(answer := look_up(url)):
             yield answer
-        if number % _URLS_PER_PAUSE == 0:
+        if number % URLS_PER_PAUSE == 0:
             await asyncio.sleep(0)  # a harvest may be running
     if wants_done:
         async for page in store.page_entries(Selection(sites=command.sites)):

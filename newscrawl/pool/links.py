@@ -232,7 +232,7 @@ class PageLinks:
             if run.is_old(link.date):
                 self._old.append(link)
                 if seen is None:
-                    self._defer_as_old(self._entry(link, run, Tier.ARCHIVE), None)
+                    self._defer_as_old(self._entry(link, run, Tier.ARCHIVE))
             elif few_undated if link.date is None else believable:
                 self._add_current_sitemap(link, seen)
             elif seen is None and run.cutoff is None:
@@ -261,7 +261,7 @@ class PageLinks:
         elif self._to_sample:
             self._to_sample[link.url] = entry
         elif run.cutoff is not None:
-            self._defer_as_old(entry, None, run.cutoff - 1)
+            self._defer_as_old(entry, run.cutoff - 1)
         else:
             self._frontier.queue(entry, Rank.ENDLESS)
 
@@ -316,7 +316,7 @@ class PageLinks:
         entry.declared = self._source.kind is Kind.FEED or link.published is not None
         waiting = seen and seen.state is State.QUEUED and self._frontier.entries.get(seen.place)
         if run.is_old(link.date):
-            self._defer_as_old(entry, seen)
+            self._defer_as_old(entry)
             if waiting:
                 self._sampler.fail(run, waiting.referrer, old=1)
         elif self._is_convincing(link) or run is not self._run:
@@ -328,7 +328,7 @@ class PageLinks:
                 self.dated += link.date is not None or run.cutoff is None
                 self.recent.add(hash(link.url))
         elif self._trust is Trust.OLD:
-            self._defer_as_old(entry, seen, self._date)
+            self._defer_as_old(entry, self._date)
         else:
             self._to_sample[link.url] = entry
 
@@ -430,7 +430,7 @@ class PageLinks:
             return
         entry = self._entry(link, run, Tier.EXPLORE)
         if run.is_old(link.date):
-            self._defer_as_old(entry, None)
+            self._defer_as_old(entry)
             if self._source.kind is Kind.SITEMAP and not is_endless(link.url):
                 self._old.append(link)
         elif is_endless(link.url):
@@ -463,7 +463,7 @@ class PageLinks:
             return False
         return tier_of(seen.place) > tier or seen.site not in self._frontier.active
 
-    def _defer_as_old(self, entry: Entry, seen: Seen | None, like: float | None = None) -> None:
+    def _defer_as_old(self, entry: Entry, like: float | None = None) -> None:
         """`like` is the date of the page that it was found on, for lack of its own."""
         group = newest_first(like or entry.date or 0).to_bytes(4)
         reason = Reason.AMONG_OLD if like else Reason.TOO_OLD
