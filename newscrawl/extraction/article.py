@@ -58,6 +58,17 @@ class PageReading(NamedTuple):
     body: Body
 
 
+class Draft(NamedTuple):
+    """A page as it reads before a profile corrects it. Profiles are learned from drafts."""
+
+    document: Document
+    metadata: Metadata
+    body: Body
+    kind: PageType
+    paywalled: bool  # settled here, as a paywall's prompt is text that repeats
+    month_first: bool | None  # how its dates were read
+
+
 class _PageInfo(NamedTuple):
     """What is known of a page besides its bytes."""
 
@@ -100,21 +111,33 @@ def examine(
     return read.reading.article, read.kind
 
 
+def draft_of(page: Page, site: Site | None) -> Draft:
+    document = Document(page.content, page.headers.get("content-type", ""))
+    return _draft(document, _page_info(page, site))
+
+
 def extract_story(
-    pages: Sequence[Page], site: Site | None, on_page: Callable[[PageReading], None] | None = None
+    pages: Sequence[Page],
+    site: Site | None,
+    on_page: Callable[[PageReading], None] | None = None,
+    draft: Draft | None = None,
 ) -> Reading:
     """Make one article of a story's stored pages, by the site's templates where it has any.
 
-    `on_page` sees each page before its tree is freed.
+    `on_page` sees each page before its tree is freed. `draft` is the first page's, if at hand.
     """
     pages = sorted(pages, key=lambda page: page.part)
     readings, parts = [], []
     passages: list[Passage] = []
     rights: set[str] = set()
     for page in pages:
-        document = Document(page.content, page.headers.get("content-type", ""))
-        read = _read(document, _page_info(page, site))
-        reading = read.reading
+        known = _page_info(page, site)
+        if draft is None:
+            draft = _draft(Document(page.content, page.headers.get("content-type", "")), known)
+        elif draft.month_first != known.profile.month_first:
+            draft = _draft(draft.document, known)
+        read, draft = _finished(draft, known), None
+        reading, document = read.reading, read.document
         if on_page:
             on_page(read)
         if read.kind is PageType.ERROR and len(pages) > 1:
@@ -184,6 +207,10 @@ def _page_info(page: Page, site: Site | None) -> _PageInfo:
 
 
 def _read(document: Document, known: _PageInfo) -> PageReading:
+    return _finished(_draft(document, known), known)
+
+
+def _draft(document: Document, known: _PageInfo) -> Draft:
     metadata = read_metadata(
         document,
         url=known.url,
@@ -194,8 +221,12 @@ def _read(document: Document, known: _PageInfo) -> PageReading:
     )
     body = read_body(document, metadata)
     kind = page_type(document, metadata, body, known.url, listed=known.hint is not None)
-    # Both are settled first: a paywall's prompt is text that repeats, and a profile drops it.
     paywalled = is_cut_short(document, metadata, body)
+    return Draft(document, metadata, body, kind, paywalled, known.profile.month_first)
+
+
+def _finished(draft: Draft, known: _PageInfo) -> PageReading:
+    document, metadata, body, kind, paywalled, _ = draft
     metadata, body, fits = correct(
         document,
         metadata,
