@@ -133,6 +133,10 @@ ALBANIAN = (
     "Bordi i portit tha se udhëtimi me traget do të kushtojë më shumë nga pranvera, dhe se paratë"
     " do të përdoren për të thelluar kanalin."
 )
+FAROESE = (
+    "Havnarnevndin segði, at tað verður dýrari at sigla við ferjuni frá í vár, og at peningurin"
+    " skal brúkast til at gera siglingarleiðina djúpari."
+)
 CROATIAN = (
     "Lučka uprava objavila je da će prijevoz trajektom od proljeća biti skuplji, a novac će se"
     " potrošiti na produbljivanje kanala."
@@ -141,7 +145,16 @@ CROATIAN = (
 
 @pytest.mark.parametrize(
     ("text", "declared", "code"),
-    [(ALBANIAN, "en-US", "sq"), (SENTENCES["en"], "de", "en"), (CROATIAN, "bs", "bs")],
+    [
+        (ALBANIAN, "en-US", "sq"),
+        (SENTENCES["en"], "de", "en"),
+        (CROATIAN, "bs", "bs"),
+        (FAROESE, "fo", "fo"),
+        (SENTENCES["en"], "fo", "en"),
+        (SENTENCES["de"], "at", "de"),
+        (f"SeaLink Express {SENTENCES['zh']}", "en", "zh"),
+        ("Tour de France: Le Grand Départ in pictures and video", "en", "en"),
+    ],
 )
 def test_only_a_clearly_other_language_overrules_the_page(text, declared, code):
     assert metadata(f'<html lang="{declared}"><p>{text}</p>').language == code
