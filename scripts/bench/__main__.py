@@ -1,4 +1,4 @@
-"""Measures newscrawl beside Scrapy and bare aiohttp, and at scale, on a loopback web.
+"""Measures newscrawl beside Scrapy, trafilatura and bare aiohttp, on a loopback web.
 
 CORPUS is a folder that holds saved pages as *.html or *.html.gz, at any depth. The exit code is 1
 if a crawler misses a story or newscrawl misses a goal. Linux only: it needs all of 127.0.0.0/8.
@@ -10,14 +10,16 @@ import json
 import statistics
 import sys
 import tempfile
+from argparse import Namespace as Options
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from isal import igzip
 
-import newscrawl
-from scripts.bench import pages
+from scripts.bench import pages, top
 from scripts.bench.meter import Usage, measure
 from scripts.bench.web import Web
 
@@ -25,61 +27,122 @@ HERE = Path(__file__).parent
 NEWSCRAWL = (sys.executable, "-m", "newscrawl")
 HARVEST = (*NEWSCRAWL, "harvest", "--sites", "sites.txt", "--since", "all", "--json")
 NO_DELAY = ("--set", "fetch.delay=0")
-WEBS = {"one-layout": pages.one_layout, "all-different": pages.all_different}
-CASES = (*WEBS, "hosts", "sitemaps")
+SPIDER = (sys.executable, str(HERE / "spider.py"), "sites.txt")
+CRAWLERS = {
+    "aiohttp": (sys.executable, str(HERE / "bare.py"), "stories.txt"),
+    "no-extract": (*HARVEST, *NO_DELAY, "--no-extract"),
+    "newscrawl": (*HARVEST, *NO_DELAY),
+    "scrapy": SPIDER,
+    "scrapy+trafilatura": (*SPIDER, "--extract"),
+}
+OURS = ("no-extract", "newscrawl")
 GOALS = (  # the least ratios of stories per CPU-second
-    ("newscrawl --no-extract", "Scrapy", 8),
-    ("newscrawl --no-extract", "bare aiohttp", 0.3),
-    ("newscrawl", "Scrapy + trafilatura", 5),
+    ("no-extract", "scrapy", 10),
+    ("no-extract", "aiohttp", 0.33),
+    ("newscrawl", "scrapy+trafilatura", 8),
 )
+EXTRACTION_GOAL = 11
+QUICK = {"hosts": 30, "stories": 30, "peer_stories": 4, "rounds": 1, "every": 20}
 SLOW_HOSTS, SLOW_LATENCY, SLOW_LAYOUTS = 5000, 0.3, 100
 SITEMAP_URLS = 3_000_000
 
 
-def side_by_side(case: str, corpus: Sequence[bytes], options: argparse.Namespace) -> Iterator[bool]:
-    spider = (options.peers, str(HERE / "spider.py"), "sites.txt")
-    crawlers = {
-        "bare aiohttp": (sys.executable, str(HERE / "bare.py"), "stories.txt"),
-        "newscrawl --no-extract": (*HARVEST, *NO_DELAY, "--no-extract"),
-        "newscrawl": (*HARVEST, *NO_DELAY),
-        "Scrapy": spider,
-        "Scrapy + trafilatura": (*spider, "--extract"),
-    }
-    sites = [WEBS[case](corpus, number, options.stories) for number in range(options.hosts)]
-    print(f"\n{case}: {options.hosts} hosts with {options.stories} stories each; {_sizes(sites)}")
-    if options.no_scrapy:
-        del crawlers["Scrapy"], crawlers["Scrapy + trafilatura"]
-    print(f"{'':24}stories  requests  per CPU-s  per second  peak MB")
-    measured: dict[str, list[float]] = {name: [] for name in crawlers}
+class Crawl(NamedTuple):
+    usage: Usage
+    requests: int
+    stories: int
+    wanted: int
+    cpu: float  # for all of the web's stories
+
+
+def side_by_side(options: Options) -> Iterator[bool]:
+    print(f"\ncrawl: {options.hosts} hosts with {options.stories} stories each")
+    turns = [
+        (name, checkout)
+        for name in options.only or CRAWLERS
+        for checkout in (options.checkout if name in OURS else options.checkout[:1])
+    ]
+    crawls: dict[tuple[str, Path], list[Crawl]] = defaultdict(list)
     with Web(options.hosts) as web:
-        web.serve(sites)
+        _serve(web, web.origins, options.stories, options)
+        print(f"{'':20}stories  requests  per CPU-s  per second  peak MB  CPU-s")
         # A shared machine's speed drifts, so the crawlers take turns, and medians are compared.
-        for name, command in [*crawlers.items()] * options.rounds:
-            with _workplace(web) as folder:
-                usage = measure(command, folder)
-            requests, served = web.take_log()
-            stories = min(len(served), _stored(usage))
-            measured[name].append(stories / usage.cpu)
+        for name, checkout in turns * options.rounds:
+            crawl = _crawl(name, web, checkout, options)
+            crawls[name, checkout].append(crawl)
+            kinds = ", ".join(f"{kind} {cpu:.1f}" for kind, cpu in crawl.usage.cpu_by_kind.items())
             print(
-                f"{name:24}{stories:7}{requests:10}{stories / usage.cpu:11.1f}"
-                f"{stories / usage.wall:12.1f}{usage.megabytes:9.0f}",
+                f"{name:20}{crawl.stories:7}{crawl.requests:10}{len(web.stories) / crawl.cpu:11.1f}"
+                f"{crawl.stories / crawl.usage.wall:12.1f}{crawl.usage.megabytes:9.0f}"
+                f"  {kinds}{_label(name, checkout, options)}",
                 flush=True,
             )
-            if stories < len(web.stories):
-                yield _judge(f"{name} got {stories} of {len(web.stories)} stories", False)
-    rates = {name: statistics.median(own) for name, own in measured.items()}
-    for ours, theirs, goal in GOALS:
-        if theirs in rates:
-            ratio = rates[ours] / rates[theirs]
-            yield _judge(f"{ours}: {ratio:.2f} times {theirs} (goal {goal})", ratio >= goal)
+            if crawl.stories < crawl.wanted:
+                yield _judge(f"{name} got {crawl.stories} of {crawl.wanted} stories", False)
+    cpu = {turn: statistics.median(crawl.cpu for crawl in own) for turn, own in crawls.items()}
+    for (name, checkout), own in crawls.items():
+        rate, memory = len(web.stories) / cpu[name, checkout], max(c.usage.megabytes for c in own)
+        label = _label(name, checkout, options)
+        print(f"median {name}: {rate:.1f} per CPU-second, in at most {memory:.0f} MB{label}")
+    for checkout in options.checkout:
+        for ours, theirs, goal in GOALS:
+            if (ours, checkout) in cpu and (peer := cpu.get((theirs, options.checkout[0]))):
+                ratio, label = peer / cpu[ours, checkout], _label(ours, checkout, options)
+                finding = f"{ours}: {ratio:.2f} times {theirs} (goal {goal}){label}"
+                yield _judge(finding, ratio >= goal)
 
 
-def many_hosts(corpus: Sequence[bytes], each: int) -> Iterator[bool]:
-    sites = [pages.one_layout(corpus, number, each) for number in range(SLOW_LAYOUTS)]
+def _crawl(name: str, web: Web, checkout: Path, options: Options) -> Crawl:
+    def run(each: int, *more: str) -> Crawl:
+        usage = _run((*CRAWLERS[name], *more), web, checkout)
+        requests, served = web.take_log()
+        stories = min(len(served), _stored(usage))
+        return Crawl(usage, requests, stories, each * options.hosts, usage.cpu)
+
+    if not name.startswith("scrapy"):
+        return run(options.stories)
+    # Scrapy is slow, so it takes a few stories of each host. A run with only one shows what
+    # start-up and hubs cost, and only the difference is scaled up.
+    each = min(options.peer_stories, options.stories)
+    first, more = run(1, "1"), run(each, str(each))
+    scale = (options.stories - 1) / (each - 1)
+    return more._replace(cpu=first.cpu + scale * (more.cpu - first.cpu))
+
+
+def extraction(options: Options) -> Iterator[bool]:
+    files = pages.page_files(options.corpus.resolve())[:: options.every]
+    print(f"\nextraction: {len(files)} pages")
+    for checkout in options.checkout:
+        command = (sys.executable, "-P", str(HERE / "extractors.py"), *map(str, files))
+        cpu = json.loads(measure(command, HERE, checkout).output)
+        print(", ".join(f"{name} {len(files) / cpu[name]:.1f}" for name in cpu), "per CPU-second")
+        ratio, label = cpu["trafilatura"] / cpu["newscrawl"], _label("newscrawl", checkout, options)
+        finding = f"extraction: {ratio:.2f} times trafilatura (goal {EXTRACTION_GOAL}){label}"
+        yield _judge(finding, ratio >= EXTRACTION_GOAL)
+
+
+def profile(options: Options) -> Iterator[bool]:
+    print(f"\nprofile: {options.hosts} hosts with {options.stories} stories each")
+    with Web(options.hosts) as web:
+        _serve(web, web.origins, options.stories, options)
+        for checkout in options.checkout:
+            for name in options.only or OURS:
+                with _workplace(web) as folder:
+                    samples = options.samples or folder / "samples.txt"
+                    measure((*top.recorder(samples.resolve()), *CRAWLERS[name]), folder, checkout)
+                    print(
+                        f"\n{name}{_label(name, checkout, options)}", *top.tables(samples), sep="\n"
+                    )
+                served, wanted = len(web.take_log()[1]), len(web.stories)
+                yield _judge(f"{name} got {served} of {wanted} stories", served == wanted)
+
+
+def many_hosts(options: Options) -> Iterator[bool]:
+    each = options.slow_stories
     print(f"\nhosts: {SLOW_HOSTS} that answer in {SLOW_LATENCY} s, with {each} stories each")
-    print(_sizes(sites))
-    with Web(SLOW_HOSTS, SLOW_LATENCY) as web, _workplace(web.serve(sites)) as folder:
-        usage = measure((*HARVEST, "--no-extract"), folder)
+    with Web(SLOW_HOSTS, SLOW_LATENCY) as web:
+        _serve(web, [""] * SLOW_LAYOUTS, each, options)  # shared pages cannot name their host
+        usage = _run((*HARVEST, "--no-extract"), web, options.checkout[0])
         requests, served = web.take_log()
     stories = min(len(served), _stored(usage))
     # At first there are only robots.txt files and hubs to fetch, and at last only stragglers.
@@ -92,18 +155,37 @@ def many_hosts(corpus: Sequence[bytes], each: int) -> Iterator[bool]:
     yield _judge(f"{usage.megabytes:.0f} MB (goal under 1000)", usage.megabytes < 1000)
 
 
-def sitemaps() -> Iterator[bool]:
+def sitemaps(options: Options) -> Iterator[bool]:
+    checkout = options.checkout[0]
     print(f"\nsitemaps: {SITEMAP_URLS} URLs on one host")
     with Web(1) as web:
         web.serve([pages.sitemaps_only(web.origins[0], SITEMAP_URLS)])
         with _workplace(web) as folder:
             # Sitemaps are read before the archive, so the first story marks the end.
-            usage = measure((*HARVEST, *NO_DELAY, "--no-extract", "--max-pages", "1"), folder)
-            status = json.loads(measure((*NEWSCRAWL, "status", "--json"), folder).output)
+            usage = measure(
+                (*HARVEST, *NO_DELAY, "--no-extract", "--max-pages", "1"), folder, checkout
+            )
+            status = json.loads(measure((*NEWSCRAWL, "status", "--json"), folder, checkout).output)
     queued = status["urls"]["queued"]
     print(f"{usage.cpu:.0f} CPU-s, {usage.megabytes:.0f} MB")
     is_met = queued >= SITEMAP_URLS - 1 and usage.wall < 150
     yield _judge(f"{queued} queued in {usage.wall:.0f} s (goal under 150)", is_met)
+
+
+def _serve(web: Web, origins: Sequence[str], each: int, options: Options) -> None:
+    if not (corpus := pages.Corpus(options.corpus)):
+        raise SystemExit(f"{options.corpus} holds no *.html or *.html.gz with links and prose")
+    sites = corpus.sites(origins, each, web.elsewhere)
+    firsts = [igzip.decompress(next(iter(site.pages.values()))) for site in sites]
+    size = statistics.mean(map(len, firsts))
+    links = statistics.mean(page.count(b"<a ") for page in firsts)
+    print(f"{len(sites)} layouts; a story has {size / 1000:.0f} KB and {links:.0f} links")
+    web.serve(sites)
+
+
+def _run(command: Sequence[str], web: Web, checkout: Path) -> Usage:
+    with _workplace(web) as folder:
+        return measure(command, folder, checkout)
 
 
 @contextmanager
@@ -119,41 +201,53 @@ def _stored(usage: Usage) -> int:
     return int(json.loads(usage.output)["stored"])
 
 
-def _sizes(sites: Sequence[pages.Site]) -> str:
-    stories = [page for site in sites for path, page in site.items() if pages.is_story(path)]
-    size = links = 0
-    for story in map(igzip.decompress, stories):
-        size, links = size + len(story), links + story.count(b"<a ")
-    return f"a story has {size // len(stories) // 1000} KB and {links // len(stories)} links"
-
-
 def _judge(finding: str, is_met: bool) -> bool:
     print(f"{'ok    ' if is_met else 'MISSED'} {finding}", flush=True)
     return is_met
 
 
+def _label(name: str, checkout: Path, options: Options) -> str:
+    return f"  [{checkout}]" if name in OURS and len(options.checkout) > 1 else ""
+
+
+CASES = {
+    "crawl": side_by_side,
+    "extraction": extraction,
+    "profile": profile,
+    "hosts": many_hosts,
+    "sitemaps": sitemaps,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.bench", description=__doc__)
-    parser.add_argument("corpus", type=Path, metavar="CORPUS")
-    parser.add_argument("--case", choices=CASES, action="append", help="default: all")
-    parser.add_argument("--hosts", type=int, default=20, help="of the side-by-side cases")
-    parser.add_argument("--stories", type=int, default=200, help="on each of those hosts")
-    parser.add_argument("--rounds", type=int, default=3, help="of the side-by-side cases")
-    parser.add_argument("--slow-stories", type=int, default=40, help="on each of the 5,000 hosts")
-    parser.add_argument("--peers", default=sys.executable, help="a Python with Scrapy, trafilatura")
-    parser.add_argument("--no-scrapy", action="store_true", help="leave out the slow runs")
+    add = parser.add_argument
+    add("corpus", type=Path, metavar="CORPUS")
+    add("--case", choices=CASES, action="append", help="default: crawl and extraction")
+    add("--only", choices=CRAWLERS, action="append", help="a crawler to run; default: all")
+    add("--checkout", type=Path, action="append", help="of newscrawl; several take turns")
+    add("--quick", action="store_true", help="a small run, in which start-up weighs heavily")
+    add("--hosts", type=int, default=100, help="each with its own layout")
+    add("--stories", type=int, default=50, help="on each host")
+    add("--peer-stories", type=int, default=6, help="how many of them Scrapy takes; at least 2")
+    add("--rounds", type=int, default=3)
+    add("--every", type=int, default=3, help="extraction reads one page in so many")
+    add("--samples", type=Path, help="where to keep the profile's stacks, for a flame graph")
+    add("--slow-stories", type=int, default=40, help="on each of the 5,000 hosts")
+    if parser.parse_args().quick:
+        parser.set_defaults(**QUICK)
     options = parser.parse_args()
-    if not (corpus := pages.read_corpus(options.corpus)):
-        parser.error(f"{options.corpus} holds no *.html or *.html.gz with links")
-    compileall.compile_dir(newscrawl.__path__[0], quiet=2)  # as an installed package is
-    results: list[bool] = []
-    for case in options.case or CASES:
-        if case == "hosts":
-            results += many_hosts(corpus, options.slow_stories)
-        elif case == "sitemaps":
-            results += sitemaps()
-        else:
-            results += side_by_side(case, corpus, options)
+    if not pages.page_files(options.corpus):
+        parser.error(f"{options.corpus} holds no *.html or *.html.gz")
+    if min(options.stories, options.peer_stories) < 2:
+        parser.error("--stories and --peer-stories must be at least 2")
+    options.checkout = [path.resolve() for path in options.checkout or [HERE.parents[1]]]
+    for checkout in options.checkout:
+        if not (checkout / "newscrawl").is_dir():
+            parser.error(f"{checkout} is no checkout of newscrawl")
+        compileall.compile_dir(checkout / "newscrawl", quiet=2)  # as an installed package is
+    cases = options.case or ("crawl", "extraction")
+    results = [is_met for case in cases for is_met in CASES[case](options)]
     sys.exit(0 if all(results) else 1)
 
 

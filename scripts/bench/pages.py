@@ -1,149 +1,128 @@
-"""Builds the benchmark's sites from real pages. Every link leads to the host that serves it."""
+"""Builds the benchmark's sites from real pages."""
 
-import gzip
-import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
-from urllib.parse import urlsplit
+from typing import NamedTuple
 
 from isal import igzip
 
-SECTIONS = ("world", "business", "sport", "culture", "science")
-ROBOTS = b"User-agent: *\nAllow: /$\nAllow: /news/\nAllow: /section/\nDisallow: /\n"
+import newscrawl
+from scripts.bench.layout import Layout, Source, Story
+
+SECTIONS = ("world", "business", "sport")
+# The layouts' real links are barred, so that all crawlers fetch the same pages.
+ROBOTS = b"User-agent: *\nAllow: /$\nAllow: /stories/\nAllow: /sections/\nDisallow: /\n"
 ANY_STORY = "*"  # the path of a page that stands for every other
-SHORTEST_HEADLINE = 30  # bytes of anchor text, from which a link is taken for a teaser
-
-_LEAVES_THE_HOST = re.compile(rb"<(?:base\s|meta\s[^<>]*?http-equiv=.?refresh)[^<>]*>", re.I)
-_HREF = re.compile(
-    rb"""(<(a|area|link)\s(?:[^<>]*?\s)?href\s*=\s*)("[^"]*"|'[^']*'|[^\s>]+)"""
-    rb"(?=([^<>]*>)(.{0,1500}?</a>)?)",
-    re.I | re.S,
+URL_STYLES = (
+    "/stories/{today:%Y/%m/%d}/{slug}/",
+    "/stories/{section}/{slug}-{id}",
+    "/stories/{slug}/",
+    "/stories/{today:%Y/%m}/{slug}.html",
+    "/stories/{section}/{id}.html",
+    "/stories/article.php?id={id}",
 )
-_TAG = re.compile(rb"<[^<>]*>")
-_PROSE = re.compile(rb"(?<=>)[^<>{}=]{120,}(?=<)")
-_WORD = re.compile(r"[a-z]{3,9}")
-_VOCABULARY = _WORD.findall(
-    "council harbour ferry budget school river storm market strike court energy railway farmers "
-    "museum election hospital bridge festival housing water rises falls opens delays wins plans"
-)
+FEWEST_LINKS, FEWEST_PARAGRAPHS = 10, 3  # of a page that can be a layout
+FEWEST_SENTENCES = 300  # of a language that has stories of its own
+LONGEST_HEADLINE, SHORTEST_BODY = 90, 500
 
-Site = dict[str, bytes]  # gzipped pages by path
+_VOCABULARY = (
+    "council", "harbour", "ferry", "budget", "school", "river", "storm", "market", "strike",
+    "court", "energy", "railway", "farmers", "museum", "election", "hospital", "bridge",
+    "festival", "housing", "water", "rises", "falls", "opens", "delays", "wins", "plans",
+)  # fmt: skip
 
 
-def read_corpus(folder: Path) -> list[bytes]:
-    """Saved pages at any depth, in an order that is random but always the same."""
-    files = sorted([*folder.rglob("*.html.gz"), *folder.rglob("*.html")])
-    Random(0).shuffle(files)
-    read = (gzip.decompress(f.read_bytes()) if f.suffix == ".gz" else f.read_bytes() for f in files)
-    return [_LEAVES_THE_HOST.sub(b"", page) for page in read if b"<a " in page]
+class Site(NamedTuple):
+    pages: dict[str, bytes]  # gzipped, by path
+    encoding: str = "utf-8"
+
+
+class Corpus:
+    """Saved pages at any depth. They give the layouts, and the sentences of the stories."""
+
+    def __init__(self, folder: Path) -> None:
+        sources = [Source(read_page(file)) for file in page_files(folder)]
+        self._sources = sorted(filter(_can_be_layout, sources), key=lambda source: source.size)
+        self._sentences: dict[object, list[str]] = defaultdict(list)
+        for source in self._sources:
+            self._sentences[source.language] += source.sentences
+        self._commonest = max(self._sentences.values(), key=len, default=[])
+
+    def __bool__(self) -> bool:
+        return bool(self._commonest)
+
+    def sites(self, origins: Sequence[str], stories: int, elsewhere: int) -> list[Site]:
+        """The layouts are spread evenly from the smallest page to the largest."""
+        sites = []
+        for number, origin in enumerate(origins):
+            first = int((number + 0.5) * len(self._sources) / len(origins))
+            sources = self._sources[first:] + self._sources[:first][::-1]
+            tried = (self._site(source, number, origin, stories, elsewhere) for source in sources)
+            if not (site := next(filter(None, tried), None)):
+                raise SystemExit("no page of the corpus is a story")
+            sites.append(site)
+        return sites
+
+    def _site(
+        self, source: Source, number: int, origin: str, count: int, elsewhere: int
+    ) -> Site | None:
+        """None where the saved page is no story, but a listing or an "about us"."""
+        random = Random(number)
+        sentences = self._sentences[source.language]
+        if len(sentences) < FEWEST_SENTENCES:
+            sentences = self._commonest
+        style = URL_STYLES[number % len(URL_STYLES)]
+        stories = [_story(style, 4_100_000 + 7 * n, sentences, random) for n in range(count)]
+        layout = Layout(source, origin, elsewhere)
+        pages = {story.path: layout.fill(story, stories, sentences, random) for story in stories}
+        for path, _ in stories[:2]:
+            article = newscrawl.extract(pages[path].decode(source.encoding), origin + path)
+            if not article.is_article or len(article.body.encode()) < SHORTEST_BODY:
+                return None
+        for path, hub in _hubs(stories).items():
+            pages[path] = hub.encode(source.encoding, errors="xmlcharrefreplace")
+        pages["/robots.txt"] = ROBOTS
+        return Site(
+            {path: igzip.compress(page, 2) for path, page in pages.items()}, source.encoding
+        )
+
+
+def page_files(folder: Path) -> list[Path]:
+    return sorted([*folder.rglob("*.html.gz"), *folder.rglob("*.html")])
+
+
+def read_page(file: Path) -> bytes:
+    return igzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
 
 
 def is_story(path: str) -> bool:
-    return path.startswith("/news/")
+    return path.startswith("/stories/")
 
 
-def one_layout(corpus: Sequence[bytes], number: int, stories: int) -> Site:
-    """As real sites are: every story has the same menus, and its own prose and teasers.
-
-    The menus keep their real paths, which robots.txt bars so that all crawlers fetch the same.
-    """
-    random = Random(number)
-    paths = _story_paths(random, stories)
-    layout = _Layout(corpus[number % len(corpus)])
-    pages = {path: layout.fill(path, paths, _real_path, random) for path in paths}
-    return _site({path: _reworded(page, random) for path, page in pages.items()})
+def _can_be_layout(source: Source) -> bool:
+    return source.html.count("<a ") >= FEWEST_LINKS and len(source.prose) >= FEWEST_PARAGRAPHS
 
 
-def all_different(corpus: Sequence[bytes], number: int, stories: int) -> Site:
-    """The worst case for caches and dictionaries: each story is another publisher's page."""
-    random = Random(number)
-    paths = _story_paths(random, stories)
-
-    def menu(href: bytes) -> str:
-        return (
-            f"/section/{random.choice(SECTIONS)}/"
-            if random.random() < 0.3
-            else random.choice(paths)
-        )
-
-    layouts = (_Layout(corpus[(number * stories + n) % len(corpus)]) for n in range(stories))
-    return _site({path: next(layouts).fill(path, paths, menu, random) for path in paths})
+def _story(style: str, number: int, sentences: Sequence[str], random: Random) -> Story:
+    slug, section = "-".join(random.sample(_VOCABULARY, 6)), random.choice(SECTIONS)
+    path = style.format(today=datetime.now(UTC), slug=slug, section=section, id=number)
+    headline = " ".join(random.choices(sentences, k=2))[:LONGEST_HEADLINE]
+    return Story(path, " ".join(headline.split()))
 
 
-class _Layout:
-    """A real page, cut at its links."""
-
-    def __init__(self, page: bytes) -> None:
-        self._links: list[tuple[bytes, str, bytes]] = []  # the markup before, role, real address
-        position = 0
-        for link in _HREF.finditer(page):
-            href = link[3].strip(b"\"'")
-            if href.startswith((b"#", b"mailto:", b"javascript:")):
-                continue
-            if link[2].lower() == b"link":
-                role = "canonical" if b"canonical" in link[1] + link[4] else "asset"
-            else:
-                words = b" ".join(_TAG.sub(b"", link[5] or b"").split())
-                role = "teaser" if len(words) >= SHORTEST_HEADLINE else "menu"
-            self._links.append((page[position : link.end(1)], role, href))
-            position = link.end()
-        self._rest = page[position:]
-
-    def fill(
-        self, path: str, stories: Sequence[str], menu: Callable[[bytes], str], random: Random
-    ) -> bytes:
-        pieces = []
-        for before, role, href in self._links:
-            match role:
-                case "canonical":
-                    target = path
-                case "teaser":
-                    target = random.choice(stories)
-                case "menu":
-                    target = menu(href)
-                case _:
-                    target = "/static/site.css"
-            pieces += [before, f'"{target}"'.encode("latin-1")]
-        return b"".join([*pieces, self._rest])
-
-
-def _story_paths(random: Random, stories: int) -> list[str]:
-    today = f"{datetime.now(UTC):%Y/%m/%d}"
-    slugs = ("-".join(random.sample(_VOCABULARY, 6)) for _ in range(stories))
-    return [f"/news/{today}/{slug}-{100_000 + n}.html" for n, slug in enumerate(slugs)]
-
-
-def _real_path(href: bytes) -> str:
-    try:
-        address = urlsplit(href.decode("latin-1").replace('"', "").replace("\\", ""))
-    except ValueError:
-        return "/"
-    path = f"/{address.path.lstrip('/. ')}?{address.query}".rstrip("?")
-    return re.sub(r"^/(news|section)/", r"/\1s/", path)
-
-
-def _reworded(page: bytes, random: Random) -> bytes:
-    def shuffled(prose: re.Match[bytes]) -> bytes:
-        words = prose[0].split(b" ")
-        return b" ".join(random.sample(words, len(words)))
-
-    return _PROSE.sub(shuffled, page)
-
-
-def _site(stories: dict[str, bytes]) -> Site:
-    """Add a front page and sections, which list the stories between them."""
-    hubs = ["/", *(f"/section/{name}/" for name in SECTIONS)]
-    menu = "".join(f'<a href="{hub}">{hub.split("/")[-2].title() or "Home"}</a>' for hub in hubs)
-    pages = {"/robots.txt": ROBOTS, **stories}
-    for number, hub in enumerate(hubs):
-        teasers = "".join(
-            f'<li><a href="{path}">{" ".join(_WORD.findall(path)[1:-1])}</a></li>'
-            for path in list(stories)[number :: len(hubs)]
-        )
-        pages[hub] = f"<html><title>News</title><nav>{menu}</nav><ul>{teasers}</ul></html>".encode()
-    return {path: igzip.compress(page, 2) for path, page in pages.items()}
+def _hubs(stories: Sequence[Story]) -> dict[str, str]:
+    """A front page and sections, which list the stories between them."""
+    paths = ["/", *(f"/sections/{name}/" for name in SECTIONS)]
+    menu = "".join(f'<a href="{hub}">{hub.split("/")[-2].title() or "Home"}</a>' for hub in paths)
+    hubs = {}
+    for number, path in enumerate(paths):
+        listed = stories[number :: len(paths)]
+        teasers = "".join(f'<li><a href="{path}">{headline}</a></li>' for path, headline in listed)
+        hubs[path] = f"<html><title>News</title><nav>{menu}</nav><ul>{teasers}</ul></html>"
+    return hubs
 
 
 def sitemaps_only(origin: str, urls: int, per_sitemap: int = 50_000) -> Site:
@@ -159,7 +138,8 @@ def sitemaps_only(origin: str, urls: int, per_sitemap: int = 50_000) -> Site:
         random = Random(first)
         slugs = ["-".join(random.sample(_VOCABULARY, 6)) for _ in range(1000)]
         entries = "".join(
-            f"<url><loc>{origin}/news/{day.replace('-', '/')}/{random.choice(slugs)}-{n}.html</loc>"
+            f"<url><loc>{origin}/stories/{day.replace('-', '/')}/"
+            f"{random.choice(slugs)}-{n}.html</loc>"
             f"<lastmod>{day}T{n % 24:02}:{n % 60:02}:{n % 59:02}+00:00</lastmod></url>\n"
             for n in range(first, min(first + per_sitemap, urls))
             for day in [f"{2010 + n // 9000 % 15}-{n // 700 % 12 + 1:02}-{n // 25 % 28 + 1:02}"]
@@ -169,4 +149,4 @@ def sitemaps_only(origin: str, urls: int, per_sitemap: int = 50_000) -> Site:
             f"<sitemap><loc>{origin}/sitemap-{first}.xml</loc><lastmod>{today}</lastmod></sitemap>"
         )
     pages["/sitemap.xml"] = f"<sitemapindex>{index}</sitemapindex>".encode()
-    return {path: igzip.compress(page, 1) for path, page in pages.items()}
+    return Site({path: igzip.compress(page, 1) for path, page in pages.items()})

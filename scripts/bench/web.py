@@ -30,12 +30,14 @@ class Web(ExitStack):
         addresses = (f"127.1.{n // 250}.{n % 250 + 1}" for n in range(hosts))
         self._listeners = [self.enter_context(socket.create_server((a, 0))) for a in addresses]
         self.origins = ["http://{}:{}".format(*each.getsockname()) for each in self._listeners]
+        self._elsewhere = self.enter_context(socket.create_server(("127.0.0.1", 0)))
+        self.elsewhere: int = self._elsewhere.getsockname()[1]  # the port of all other sites
         self.stories: list[str] = []
         self.requests = multiprocessing.RawValue(ctypes.c_long)
 
     def serve(self, sites: Sequence[Site]) -> Self:
         """With fewer sites than hosts, several hosts show the same."""
-        replies = [{path: _reply(path, page) for path, page in site.items()} for site in sites]
+        replies = [{path: _reply(path, site) for path in site.pages} for site in sites]
         hosts = []
         for number, origin in enumerate(self.origins):
             pages = replies[number % len(sites)]
@@ -62,6 +64,7 @@ class Web(ExitStack):
         loop = asyncio.get_running_loop()
         for listener, host in zip(self._listeners, hosts, strict=True):
             await loop.create_server(partial(_Connection, self, *host), sock=listener)
+        await loop.create_server(partial(_Connection, self, {}, {}), sock=self._elsewhere)
         await asyncio.Event().wait()
 
     def answer(self, transport: asyncio.Transport, reply: bytes, story: int | None) -> None:
@@ -95,5 +98,6 @@ class _Connection(asyncio.Protocol):
             self._web.answer(self._transport, reply, self._stories.get(path))
 
 
-def _reply(path: str, page: bytes) -> bytes:
-    return _HEAD % (_TYPES.get(path.rpartition(".")[2], b"text/html"), len(page)) + page
+def _reply(path: str, site: Site) -> bytes:
+    kind = _TYPES.get(path.rpartition(".")[2], b"text/html; charset=" + site.encoding.encode())
+    return _HEAD % (kind, len(site.pages[path])) + site.pages[path]
