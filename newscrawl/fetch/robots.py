@@ -78,6 +78,10 @@ class Robots:
             return True
         return self._decide(path)[0]
 
+    def may_allow_more_than(self, other: "Robots") -> bool:
+        lifted = set(other._disallowed).difference(self._disallowed)
+        return bool(lifted or set(self._allowed).difference(other._allowed))
+
     def rule_for(self, url: str) -> str:
         """The line that decides this URL, or an empty string where none matches."""
         allowed, rule = self._decide(_path_of(url))

@@ -85,7 +85,8 @@ def named_urls(frontier: Frontier, sites: Collection[str], *, done: bool) -> Ite
             yield from (entry.url for _, entry in frontier.entries.scan(prefix))
     yield from (entry.url for entry, _ in deferred_urls(frontier, sites))
     for id in ids if done else ():
-        yield from (hub.url for _, hub in frontier.hubs.scan(id.to_bytes(4)))
+        for hubs in (frontier.hubs, frontier.idle_hubs):
+            yield from (hub.url for _, hub in hubs.scan(id.to_bytes(4)))
         yield from (url for _, url in frontier.aliases.scan(id.to_bytes(4)))
 
 

@@ -113,7 +113,8 @@ class Exploration:
         self._save(run, name)
 
     def hub(self, run: SiteRun, url: str) -> Hub | None:
-        return self._frontier.hubs.get(site_key(run.id, url))
+        key = site_key(run.id, url)
+        return self._frontier.hubs.get(key) or self._frontier.idle_hubs.get(key)
 
     def save_hub(self, run: SiteRun, hub: Hub) -> None:
         self._frontier.hubs.put(site_key(run.id, hub.url), hub)

@@ -80,6 +80,7 @@ class Frontier:
         self.db = db = Database(path)
         self.entries = Table(db, b"e", Entry)
         self.hubs = Table(db, b"h", Hub)
+        self.idle_hubs = Table(db, b"i", Hub)
         self.referrers = Table(db, b"r", Referrer)
         self.patterns = Table(db, b"p", PatternStats)
         self.contents = Table(db, b"c", bytes)
@@ -94,7 +95,7 @@ class Frontier:
         self.hosts = Table(db, b"H", HostRecord)
         self.definitions = Table(db, b"D", Site)
         self.tables_by_site: tuple[Table[Any], ...] = (
-            self.hubs, self.patterns, self.hints, self.listed, self.definitions,
+            self.hubs, self.idle_hubs, self.patterns, self.hints, self.listed, self.definitions,
             self.tracked, self.revisits, self.awaited, self.aliases,
         )  # fmt: skip
         self._seen = Table(db, b"s", Seen)

@@ -150,7 +150,8 @@ class RobotsCache:
             host.record.trouble = ""
         if text != (before := self._frontier.robots.get(key)):
             self._frontier.robots.put(key, text)
-            for _, queue in host.queues if before is not None else ():
+            is_eased = before is not None and host.robots.may_allow_more_than(Robots(before))
+            for _, queue in host.queues if is_eased else ():
                 put_back(self._frontier, self._runs[queue.record.site], Until.RULES_CHANGE)
 
     def _retry(self, owner: Host, request: Entry, outcome: Outcome, now: float) -> None:

@@ -253,6 +253,7 @@ class SiteRecord(Struct, array_like=True):
     tracked_from: float = 0  # stories that were stored before this are not revisited by age
     revisit_ages: tuple[float, ...] = ()  # by which its revisits are scheduled
     key: str = ""  # in the store's registry, if that has ever differed from its name
+    idle_cursor: bytes = b""  # where the next harvest goes on among its idle hubs
 
 
 class HostRecord(Struct, array_like=True):

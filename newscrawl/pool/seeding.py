@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from newscrawl.pool import retry_rules
 from newscrawl.pool.exploration import Exploration, is_hub_due
 from newscrawl.pool.frontier import Frontier, deferred_prefix, newest_first, site_key
+from newscrawl.pool.idle_hubs import hubs_in_turn
 from newscrawl.pool.queues import tier_of
 from newscrawl.pool.sampling import Sampler
 from newscrawl.pool.schema import Entry, Hub, Rank, State, Tier, Until
@@ -29,6 +30,8 @@ def open_site(
     rescoped = scope != record.scope
     widened = record.cutoff is not None and (run.cutoff is None or run.cutoff < record.cutoff)
 
+    needs_all = rescoped or run.reaches_further
+    hubs = hubs_in_turn(frontier, run, None if needs_all else exploration.budget)
     put_back(frontier, run, Until.NEXT_TRY)
     if rescoped:
         put_back(frontier, run, Until.RULES_CHANGE)
@@ -37,7 +40,7 @@ def open_site(
     _sample_unexplored(frontier, sampler, run, None if widened else 2 * exploration.budget)
     if not widened:
         sampler.resample(run)
-    for key, hub in frontier.hubs.scan(run.id.to_bytes(4)):
+    for key, hub in hubs.items():
         if rescoped and run.scope.refusal(hub.url, hub.kind) is Reason.WHITELIST:
             frontier.hubs.delete(key)  # if the site keeps a feed there, it will name it again
             continue
@@ -84,9 +87,8 @@ def wake_hubs(frontier: Frontier, run: SiteRun) -> None:
     """A quiet site has published again: its hubs sank for the weekend, not for their worth."""
     run.record.quiet = False
     for _, hub in frontier.hubs.scan(run.id.to_bytes(4)):
-        seen = frontier.seen(hub.url)
-        is_idle = seen and seen.state is State.DONE and seen.ended < frontier.meta.harvest
-        if hub.proven and is_idle:
+        seen = frontier.seen(hub.url) if hub.proven else None
+        if seen and seen.state is State.DONE and seen.ended < frontier.meta.harvest:
             _revisit(frontier, run, hub)
 
 
