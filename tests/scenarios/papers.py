@@ -99,6 +99,16 @@ def listing(pieces: Iterable[Piece], **more) -> Reply:
 
 
 Quirk = Callable[[Paper], None]
+QUIRKS: list[Quirk] = []
+
+
+def quirk(function: Quirk) -> Quirk:
+    QUIRKS.append(function)
+    return function
+
+
+def canonical(url: str) -> str:
+    return f'<link rel="canonical" href="{url}">'
 
 
 async def harvest_papers(folder: Path, quirks: Iterable[Quirk], nights: int) -> dict[str, Paper]:

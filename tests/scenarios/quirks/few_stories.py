@@ -1,30 +1,14 @@
-"""More sites that mislead, most of them about only a few of their stories."""
+"""Sites that mislead, most of them about only a few of their stories."""
 
-import asyncio
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-
-import pytest
 
 from newscrawl.demo import listings
 from newscrawl.demo.outlet import Writer
 from newscrawl.demo.server import Reply, redirect
 from newscrawl.demo.website import link
-from tests.scenarios.papers import LONG_AGO, NOW, PER_NIGHT, harvest_papers, listing
+from tests.scenarios.papers import LONG_AGO, NOW, PER_NIGHT, canonical, listing, quirk
 from tests.support.scripted import page, story
-
-pytestmark = pytest.mark.xdist_group(__name__)  # so that the sites are harvested only once
-
-QUIRKS = []
-
-
-def quirk(function):
-    QUIRKS.append(function)
-    return function
-
-
-def canonical(url):
-    return f'<link rel="canonical" href="{url}">'
 
 
 def prose(key, count):
@@ -260,38 +244,3 @@ def print_and_send_pages_for_every_story(paper):
         paper[printed] = story(piece.key, when=piece.when, more="<p>Printed from the Courier</p>")
         title = f"Send to a friend: {piece.title}"
         paper[sent] = page(title, f"<h1>{title}</h1>{prose(piece.key, 1)}{form}")
-
-
-@pytest.fixture(scope="module")
-def papers(tmp_path_factory):
-    return asyncio.run(harvest_papers(tmp_path_factory.mktemp("quirks"), QUIRKS, nights=4))
-
-
-@pytest.mark.parametrize("name", [quirk.__name__ for quirk in QUIRKS])
-def test_every_story_arrives_once_and_nothing_else(papers, name):
-    night = papers[name].nights[-1]
-    assert night.titles == night.owed
-    assert (night.summary["missing"], night.summary["verdict"] in ("healthy", "quiet")) == (0, True)
-
-
-@pytest.mark.parametrize("name", [quirk.__name__ for quirk in QUIRKS])
-def test_no_night_exports_what_was_not_published(papers, name):
-    assert all(set(night.titles) <= set(night.owed) for night in papers[name].nights)
-
-
-@pytest.mark.parametrize(
-    ("name", "missing"),
-    [
-        ("placeholder_until_the_embargo_ends", [1, 1, 1, 0]),
-        ("cache_answers_with_another_story", [0, 1, 0, 0]),
-        ("unknown_slug_is_redirected_to_a_similar_one", [0, 1, 0, 0]),
-        ("feed_links_pass_through_a_counter", [0, 0, 0, 0]),
-    ],
-)
-def test_a_story_is_missing_while_another_page_stands_in_for_it(papers, name, missing):
-    assert [night.summary["missing"] for night in papers[name].nights] == missing
-
-
-def test_a_short_address_is_fetched_again_only_under_another_headline(papers):
-    paper = papers["top_stories_take_turns_at_numbered_addresses"]
-    assert (paper.asked("/news/top-story-1.html"), paper.asked("/news/top-story-3.html")) == (4, 1)
