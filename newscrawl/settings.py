@@ -193,6 +193,10 @@ def site_hint(name: str, known: Collection[str]) -> str:
     return hint and f"; {hint}"
 
 
+def no_such_site(name: str, known: Collection[str]) -> UsageError:
+    return UsageError(f"there is no site {name!r}{site_hint(name, known)}")
+
+
 def load_settings(
     file: Path | None = None,
     assignments: Sequence[str] = (),

@@ -14,7 +14,7 @@ import click
 from msgspec.structs import replace
 
 from newscrawl.errors import UsageError, redact
-from newscrawl.settings import LogSettings, Settings, load_settings, site_hint
+from newscrawl.settings import LogSettings, Settings, load_settings, no_such_site, site_hint
 from newscrawl.sites.labels import Wanted, parse_labels
 from newscrawl.store import open_store
 from newscrawl.store.records import Selection
@@ -87,7 +87,7 @@ async def selected_sites(store: "Store", names: Collection[str], labels: Wanted)
     registry, known = await store.registry(), await store.site_names()
     for name in names:
         if name not in known and not registry.find(name):
-            raise UsageError(f"there is no site {name!r}{site_hint(name, known)}")
+            raise no_such_site(name, known)
     await store.check_labels(Selection(sites=tuple(names), labels=labels))
     return tuple(dict.fromkeys(map(registry.name, registry.select(names, labels) or ())))
 

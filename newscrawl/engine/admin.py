@@ -18,7 +18,7 @@ from newscrawl.pool.db import REBUILD_HINT
 from newscrawl.pool.frontier import Frontier
 from newscrawl.pool.schema import Entry, Seen, State, Tier
 from newscrawl.records import Kind, Reason
-from newscrawl.settings import Settings, nearest
+from newscrawl.settings import Settings, no_such_site
 from newscrawl.store import open_store
 from newscrawl.store.copy import Copied, Copier
 from newscrawl.store.opening import open_backend
@@ -162,7 +162,7 @@ async def requeue(settings: Settings, command: Requeue) -> int:
 async def requeue_in(frontier: Frontier, store: Store, command: Requeue) -> int:
     for name in command.sites:
         if name not in frontier.sites_by_name:
-            raise UsageError(f"there is no site {name!r}; {nearest(name, frontier.sites_by_name)}")
+            raise no_such_site(name, frontier.sites_by_name)
     total, now = 0, time.time()
     async for entry in _chosen(frontier, store, command):
         total += command.dry_run or admin.requeue(frontier, entry, now)

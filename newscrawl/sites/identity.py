@@ -8,8 +8,7 @@ from shlex import quote
 
 from msgspec.structs import replace
 
-from newscrawl.errors import UsageError
-from newscrawl.settings import site_hint
+from newscrawl.settings import no_such_site
 from newscrawl.sites.labels import merged
 from newscrawl.sites.load import SiteList
 from newscrawl.sites.registry import KnownSite, Mention, Registry
@@ -93,7 +92,7 @@ class Changes:
         """True where a site of the new name exists, so that the two become one."""
         registry = Registry(self._sites.values())
         if not (site := registry.find(old)):
-            raise UsageError(f"there is no site {old!r}{site_hint(old, registry.by_name)}")
+            raise no_such_site(old, registry.by_name)
         other = registry.by_name.get(new)
         if other is None or other is site:
             self._put(_named(site, new))
