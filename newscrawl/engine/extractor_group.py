@@ -32,6 +32,7 @@ NO_VERSION = ""  # no site has this extractor version, so the next `extract` tak
 _TARGET = "newscrawl.engine.extractor:serve"
 _LOADING_SECONDS = 30  # the store's driver is imported with the first batch
 _NO_MACHINE_SECONDS = 300
+_BRIEF_RUSH = 3  # seconds of waiting batches, which do not repay the start of a further extractor
 _FATAL_CRASHES = 3  # a story takes milliseconds, so kills from outside do not add up to this
 
 
@@ -111,6 +112,7 @@ class ExtractorGroup(WorkerGroup[_Worker]):
         self._cores: dict[str, int] = {}
         self._cores_read = -math.inf
         self._demand = 0  # batches that are waiting or with an extractor
+        self._kept_up = -math.inf  # when no batch was last seen waiting
         self._queue = asyncio.Lock()
         self._changed = asyncio.Event()
 
@@ -151,6 +153,8 @@ class ExtractorGroup(WorkerGroup[_Worker]):
             return [replace(story, version=NO_VERSION).failure(str(fault))]
 
     async def _run(self, batch: _Batch) -> Any:
+        if self._demand <= len(self.workers):
+            self._kept_up = time.monotonic()
         self._demand += 1
         try:
             return await retry_outage(partial(self._send, batch), self._settings.store.outage)
@@ -188,7 +192,9 @@ class ExtractorGroup(WorkerGroup[_Worker]):
     def _grow_to_demand(self) -> None:
         slots = [Slot(name, n) for name in self._cores for n in range(self._allowed_on(name))]
         slots.sort(key=lambda slot: slot.number)  # spread over the machines
-        self.resize({*slots[: self._demand], *self.workers})
+        is_brief = time.monotonic() - self._kept_up < _BRIEF_RUSH
+        wanted = 1 if is_brief and self._settings.extract.workers == "auto" else self._demand
+        self.resize({*slots[:wanted], *self.workers})
 
     def _is_within_limit(self, worker: _Worker) -> bool:
         return worker.slot.number < self._allowed_on(worker.slot.machine)

@@ -1,4 +1,5 @@
 import asyncio
+import math
 import os
 import signal
 
@@ -166,3 +167,15 @@ async def test_an_outage_of_the_store_is_ridden_out(tmp_path):
         await running
         assert len(await exported(store)) == 100
         await store.close()
+
+
+@pytest.mark.parametrize(("brief", "started"), [(math.inf, 1), (0, 2)])
+async def test_only_a_lasting_backlog_starts_a_further_extractor(
+    store, settings, monkeypatch, brief, started
+):
+    monkeypatch.setattr("newscrawl.engine.extractor_group._BRIEF_RUSH", brief)
+    monkeypatch.setattr("newscrawl.workers.runtime.available_cores", lambda: 2)
+    await store.put_pages([story_page(n, site=f"site{n}") for n in range(70)])
+    runtime = Watched()
+    extraction = await drained(store, replace(settings, extract=ExtractSettings()), runtime=runtime)
+    assert (extraction.stats.stories, len(runtime.pids)) == (70, started)
