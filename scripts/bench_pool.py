@@ -25,6 +25,7 @@ from newscrawl.sites.site import Site
 
 NOW = 1_800_000_000
 BATCH = 1000  # links, as a sitemap might bring
+REPORT = 20  # outcomes that a downloader sends at once
 SAMPLE = 1_000_000  # stories over which a rate is taken
 MENU_LINKS, MENU_PAGES = 100, 200_000
 SECTIONS = ("world", "politics", "business", "sport", "culture", "science", "local", "opinion")
@@ -95,8 +96,8 @@ def serve(path: Path, hosts: int, operations: int, menu_links: int) -> Figures:
             taking += time.process_time() - started
             outcomes = [answer(web, request, menu_links) for request in requests]
             started = time.process_time()
-            for outcome in outcomes:
-                pool.finish(outcome, NOW + 1 + done)
+            for start in range(0, len(outcomes), REPORT):
+                pool.apply(outcomes[start : start + REPORT], NOW + 1 + done)
             finishing += time.process_time() - started
             done += len(requests)
             if done // sample > len(rates):

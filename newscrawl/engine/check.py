@@ -193,7 +193,7 @@ class _DryRun:
         return _Fetched(outcome, page, [link for link in links if link.kind is Kind.OTHER])
 
     def finish(self, outcome: Outcome) -> None:
-        self._pool.finish(outcome, self._now)
+        self._pool.apply([outcome], self._now)
 
     def skip(self, candidate: _Candidate, why: str = "") -> None:
         self.finish(Outcome(candidate.request.lease, Reason.UNEXPLORED, detail=why))

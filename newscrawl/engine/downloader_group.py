@@ -110,14 +110,12 @@ class DownloaderGroup(WorkerGroup[_Worker]):
             raise NewscrawlError(report.failure)
         if report.busy is not None:
             worker.cpu = (worker.cpu + report.busy) / 2
-        for event in report.events if self.failure is None else ():
-            worker.downloads.discard(event.lease)
-            if isinstance(event, Outcome):
-                worker.leases.discard(event.lease)
-                self._pool.finish(event, time.time())
-            else:
-                self._pool.release(event, time.time())
-        if report.events:
+        if report.events and self.failure is None:
+            for event in report.events:
+                worker.downloads.discard(event.lease)
+                if isinstance(event, Outcome):
+                    worker.leases.discard(event.lease)
+            self._pool.apply(report.events, time.time())
             self._wake()
 
     def _on_lost(self, worker: _Worker) -> None:

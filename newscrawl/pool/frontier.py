@@ -11,7 +11,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from newscrawl.errors import NewscrawlError
@@ -116,8 +115,9 @@ class Frontier:
         self._queue_ids = {(q.record.host, q.record.site): id for id, q in self.queues.items()}
         self.active: Collection[int] = ()  # the sites of the running harvest
         self.leased: set[bytes] = set()  # places
+        self.has_deferred = False  # since the last commit
         self.on_work: Callable[[Queue], None] = lambda queue: None
-        self._cache: FIFOCache[bytes, Seen] = FIFOCache(_CACHED_URLS)
+        self._cache: dict[bytes, Seen] = {}
         self._absent = b""  # the key that was last looked up in vain, and is usually added next
         self._changed_sites: set[int] = set()
         self._changed_queues: set[int] = set()
@@ -174,10 +174,10 @@ class Frontier:
 
     def seen(self, url: str) -> Seen | None:
         key = key_of(url)
-        if key in self._cache:
-            return self._cache[key]
+        if seen := self._cache.get(key):
+            return seen
         if key != self._absent and (seen := self._seen.get(key)):
-            self._cache[key] = seen
+            self._remember(key, seen)
             return seen
         self._absent = key
         return None
@@ -215,6 +215,7 @@ class Frontier:
         seen.place = deferred_prefix(until, entry.site) + group + self.number().to_bytes(5)
         seen.reason, seen.detail, seen.at = reason, detail, int(at)
         seen.ended = self.meta.harvest if tried else 0
+        self.has_deferred = True
         self._arrive(entry, seen)
         return seen
 
@@ -276,7 +277,7 @@ class Frontier:
         self.leased.add(place)
         seen = Seen(State.QUEUED, entry.site, entry.met, entry.referrer, place, entry.dating)
         seen.tries, seen.was_stored = entry.tries, entry.was_stored
-        self._cache[key_of(entry.url)] = seen
+        self._remember(key_of(entry.url), seen)
         self.queues[queue_of(place)].waiting[tier_of(place)] -= 1
 
     def deferred(self, until: Until, site: int) -> Iterator[Entry]:
@@ -291,6 +292,7 @@ class Frontier:
             self._queues.put(id.to_bytes(4), self.queues[id].record)
         self._changed_sites.clear()
         self._changed_queues.clear()
+        self.has_deferred = False
         self._meta.put(b"", self.meta)
         self.db.commit(sync)
 
@@ -302,6 +304,11 @@ class Frontier:
     def close(self) -> None:
         """What was not committed is dropped: it belongs to a step that failed halfway."""
         self.db.close()
+
+    def _remember(self, key: bytes, seen: Seen) -> None:
+        if len(self._cache) >= _CACHED_URLS:
+            self._cache.clear()
+        self._cache[key] = seen
 
     def _queue_for(self, host: str, site: int) -> Queue:
         if (id := self._queue_ids.get((host, site))) is None:

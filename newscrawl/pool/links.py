@@ -71,6 +71,7 @@ class LinkPolicy:
         self._exploration = exploration
         self._sampler = sampler
         self._revisits = revisits
+        self._feed_dates = FeedDates(frontier)
         self._starting_on: defaultdict[str, list[tuple[str, SiteRun | None]]] = defaultdict(list)
         domains = {run: {domain_of(host_of(url)) for url in run.site.start} for run in runs}
         sites_in = Counter(domain for own in domains.values() for domain in own)
@@ -97,6 +98,7 @@ class LinkPolicy:
             self._exploration,
             self._sampler,
             self._revisits,
+            self._feed_dates,
             run,
             source,
             trust,
@@ -133,6 +135,7 @@ class PageLinks:
         exploration: Exploration,
         sampler: Sampler,
         revisits: Revisits,
+        feed_dates: FeedDates,
         run: SiteRun,
         source: Entry,
         trust: Trust,
@@ -142,7 +145,7 @@ class PageLinks:
         self._exploration = exploration
         self._sampler = sampler
         self._revisits = revisits
-        self._feed_dates = FeedDates(frontier)
+        self._feed_dates = feed_dates
         self._run = run
         self._source = source
         self._trust = trust

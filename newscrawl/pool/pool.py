@@ -1,4 +1,4 @@
-"""The UrlPool of one harvest: add, take, finish."""
+"""The UrlPool of one harvest: add, take, apply."""
 
 import heapq
 import itertools
@@ -183,7 +183,67 @@ class UrlPool:
         self._frontier.commit()
         return requests
 
-    def release(self, release: Release, now: float) -> None:
+    def apply(self, events: Iterable[Outcome | Release], now: float) -> None:
+        """Take in what a downloader reports. A crash loses an outcome whole or not at all."""
+        for event in events:
+            if isinstance(event, Outcome):
+                self._finish(event, now)
+            else:
+                self._release(event, now)
+            if self._frontier.has_deferred:
+                self._frontier.commit()  # the sampler sees only what is committed
+        self._frontier.commit()
+
+    def abandon(self, leases: Iterable[int], now: float, *, suspect: bool = True) -> None:
+        """Take back the leases of a lost worker. `suspect`: one of them may have killed it."""
+        for number in leases:
+            if (lease := self._end_lease(number)) is None:
+                continue
+            entry = lease.entry
+            if entry.kind is Kind.ROBOTS:
+                self._robots.send(entry)
+            elif entry.revisit:
+                self.revisits.end(self.runs[entry.site])
+            else:
+                was_read = lease.host is None  # and so did no harm
+                entry.blocked_attempts += suspect and not was_read
+                run = self.runs[entry.site]
+                self.retries.refuse(
+                    run, entry, Reason.WORKER_FAILED, "its downloader was lost", now
+                )
+            if lease.host:
+                lease.host.wait_until(now + pace.gap(lease.host, self._settings))
+                self._vacate(lease, lease.host)
+        self._frontier.commit()
+
+    def overdue(self, now: float) -> list[int]:
+        return [number for number, lease in self._leases.items() if lease.deadline < now]
+
+    def assign(self, owner: Callable[[str], str]) -> None:
+        """Share the hosts among downloaders. A domain stays together, for its cookies' sake."""
+        self._scheduler.assign(lambda host: owner(host.domain))
+
+    def next_due(self) -> float | None:
+        """When a host or a retry that is not ready yet will be."""
+        moments = (self._scheduler.next_due(), self.retries.next_due())
+        return min((moment for moment in moments if moment is not None), default=None)
+
+    @property
+    def ready_hosts(self) -> int:
+        return self._scheduler.ready
+
+    @property
+    def leased(self) -> Mapping[int, Lease]:
+        return self._leases
+
+    def is_fetching(self, url: str) -> bool:
+        return key_of(url) in self._fetching
+
+    @property
+    def _lease_seconds(self) -> float:
+        return 4 * self._settings.fetch.timeout + self._settings.store.outage + 60
+
+    def _release(self, release: Release, now: float) -> None:
         """Free the host while the store commits its page."""
         lease = self._leases.get(release.lease)
         if lease is None or (host := lease.host) is None:
@@ -197,8 +257,8 @@ class UrlPool:
             self._unblock(host)
             self._vacate(lease, host)
 
-    def finish(self, outcome: Outcome, now: float) -> None:
-        """End a lease, in one write. An answer to a lease that was given up on is ignored."""
+    def _finish(self, outcome: Outcome, now: float) -> None:
+        """End a lease. An answer to a lease that was given up on is ignored."""
         if (lease := self._end_lease(outcome.lease)) is None:
             return
         entry, host, reason = lease.entry, lease.host, outcome.reason
@@ -250,56 +310,6 @@ class UrlPool:
             if _explores(entry):
                 self._turns.end(run.id, host)
             self._pass_turns_on(host, now)
-        self._frontier.commit()
-
-    def abandon(self, leases: Iterable[int], now: float, *, suspect: bool = True) -> None:
-        """Take back the leases of a lost worker. `suspect`: one of them may have killed it."""
-        for number in leases:
-            if (lease := self._end_lease(number)) is None:
-                continue
-            entry = lease.entry
-            if entry.kind is Kind.ROBOTS:
-                self._robots.send(entry)
-            elif entry.revisit:
-                self.revisits.end(self.runs[entry.site])
-            else:
-                was_read = lease.host is None  # and so did no harm
-                entry.blocked_attempts += suspect and not was_read
-                run = self.runs[entry.site]
-                self.retries.refuse(
-                    run, entry, Reason.WORKER_FAILED, "its downloader was lost", now
-                )
-            if lease.host:
-                lease.host.wait_until(now + pace.gap(lease.host, self._settings))
-                self._vacate(lease, lease.host)
-        self._frontier.commit()
-
-    def overdue(self, now: float) -> list[int]:
-        return [number for number, lease in self._leases.items() if lease.deadline < now]
-
-    def assign(self, owner: Callable[[str], str]) -> None:
-        """Share the hosts among downloaders. A domain stays together, for its cookies' sake."""
-        self._scheduler.assign(lambda host: owner(host.domain))
-
-    def next_due(self) -> float | None:
-        """When a host or a retry that is not ready yet will be."""
-        moments = (self._scheduler.next_due(), self.retries.next_due())
-        return min((moment for moment in moments if moment is not None), default=None)
-
-    @property
-    def ready_hosts(self) -> int:
-        return self._scheduler.ready
-
-    @property
-    def leased(self) -> Mapping[int, Lease]:
-        return self._leases
-
-    def is_fetching(self, url: str) -> bool:
-        return key_of(url) in self._fetching
-
-    @property
-    def _lease_seconds(self) -> float:
-        return 4 * self._settings.fetch.timeout + self._settings.store.outage + 60
 
     def _next_entry(self, host: Host, now: float) -> Entry | None:
         """The host's next request, after setting aside the entries that a rule refuses."""

@@ -166,7 +166,7 @@ def test_a_request_that_is_put_back_is_not_refused_for_the_budget(make_rig, setb
         if setback is Reason.WORKER_FAILED:
             rig.pool.abandon([request.lease], rig.now)
         else:
-            rig.pool.finish(Outcome(request.lease, setback), rig.now)
+            rig.pool.apply([Outcome(request.lease, setback)], rig.now)
     assert story(1).url in rig.run()
     assert len(rig.requested(Kind.HUB)) == 1 + 3
 
@@ -179,3 +179,17 @@ def test_a_fresh_sitemap_behind_an_old_one_does_not_open_the_whole_index(rig):
         rig.web[story(n).url] = stored(age=1 if n == 1 else 400)
     assert story(1).url in rig.harvest()
     assert len(rig.requested(Kind.SITEMAP)) < 40
+
+
+def test_sampling_goes_on_when_a_feed_dates_a_probe_in_the_same_report(make_rig):
+    rig, feed = make_rig("fetch.per_host=2"), hub("feed").url
+    rig.web[FRONT + "robots.txt"] = {"reason": Reason.READ, "robots": f"Sitemap: {SITEMAP}"}
+    rig.web[FRONT] = listing(Link(feed, Kind.FEED))
+    rig.open()
+    requests = rig.run_until(SITEMAP), rig.run_until(feed)
+    answers = (
+        listing(*map(story, range(100)), found=Kind.SITEMAP),
+        listing(story(0, age=99), found=Kind.FEED),
+    )
+    rig.pool.apply([Outcome(r.lease, **a) for r, a in zip(requests, answers, strict=True)], rig.now)
+    assert rig.why(story(1).url).state == "queued"

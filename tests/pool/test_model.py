@@ -45,7 +45,7 @@ def test_every_url_is_stored_once_whatever_went_wrong(make_rig, seed):
         else:
             fields, model[request.origin] = stored(links=some_stories(site)), "done"
         free(request)
-        pool.finish(Outcome(request.lease, **fields), rig.now)
+        pool.apply([Outcome(request.lease, **fields)], rig.now)
 
     for _ in range(600):
         rig.now += random.choice([0, 0, 0.5, 3])
@@ -67,9 +67,9 @@ def test_every_url_is_stored_once_whatever_went_wrong(make_rig, seed):
             request = out.pop()
             pool.abandon([request.lease], rig.now)
             free(request)
-            pool.finish(Outcome(request.lease, **stored()), rig.now)  # too late to count
+            pool.apply([Outcome(request.lease, **stored())], rig.now)  # too late to count
         elif step < 0.98 and out and out[0].kind is Kind.ARTICLE:
-            pool.release(Release(out[0].lease, 0, out[0].url), rig.now)
+            pool.apply([Release(out[0].lease, 0, out[0].url)], rig.now)
             if pool.leased[out[0].lease].host is None:
                 free(out[0])
         elif step > 0.99:

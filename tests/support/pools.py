@@ -74,7 +74,7 @@ class Rig:
         (self.tdmrep_log if request.url.endswith(tdmrep.PATH) else self.log).append(
             (self.now, request)
         )
-        self.pool.finish(Outcome(request.lease, **fields), self.now)
+        self.pool.apply([Outcome(request.lease, **fields)], self.now)
 
     def run(self):
         """Answer requests one at a time, until nothing is due within the patience."""
