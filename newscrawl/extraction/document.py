@@ -1,18 +1,18 @@
 """One parse and one walk of a page, which the body and every field are then read from.
 
-Two shortcuts keep the walk short. A menu becomes one block without being entered, because the
-parser gives its text ten times faster than a walk does. And where the headline is certain, the
-walk stops soon after the story.
+Two shortcuts keep the walk short. A menu becomes one block without being entered (`menus`), and
+where the headline is known, the walk stops soon after the story (`story_end`).
 """
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from newscrawl.extraction.menus import label_items, menu_items
 from newscrawl.extraction.nesting import limit_nesting
+from newscrawl.extraction.story_end import StoryEnd, find_headline
 from newscrawl.text import as_utf8
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -50,24 +50,6 @@ _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
 _SOFT_HYPHEN = "\xad"
 _MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
-
-# Telling menus
-_FEWEST_ITEMS = 3
-_MANY_ITEMS = 9
-_ITEMS_ABOVE, _ITEMS_BELOW = 12, 24
-_USUAL_LABEL = 40
-_LONGEST_ITEM = 60
-_LONGEST_HEADLINE = 160
-_LONGEST_TEASER = 300
-_DATE_LIKE = re.compile(r"\d(?:\d{3}|[:./]\d)")
-
-# Telling where the story ends
-_MOST_HEADINGS = 8
-_SHARED_WITH_TITLE = 20  # characters of a headline that a title has to repeat
-_SHORTEST_PARAGRAPH = 80
-_WHOLE_STORY = 1000
-_BLOCKS_AFTER_STORY = 12  # blocks below a story that may hold its date, its author or a paywall
-_MORE_STORY = 500
 
 Attributes = dict[str, str | None]
 
@@ -114,43 +96,6 @@ class Block(Struct, eq=False, gc=False):
         return min(self.linked / len(self.text), 1.0)
 
 
-class _StoryEnd:
-    """Tells when the story is over: a box around the headline has closed, and no prose follows."""
-
-    def __init__(self, blocks: list[Block], *, may_be_early: bool) -> None:
-        self._blocks = blocks
-        self._may_be_early = may_be_early
-        self._counted = self._story = 0
-        self.due = 0  # the number of blocks at which to ask `is_reached`
-
-    def begin(self) -> None:
-        self._counted = len(self._blocks)
-
-    def close_box(self) -> None:
-        if self._may_be_early and not self.due:
-            self._story += self._new_prose()
-            if self._story >= _WHOLE_STORY:
-                self.due = len(self._blocks) + _BLOCKS_AFTER_STORY
-
-    def cancel(self) -> None:
-        self._may_be_early, self.due = False, 0
-
-    def is_reached(self) -> bool:
-        self.due += _BLOCKS_AFTER_STORY
-        return self._new_prose() < _MORE_STORY
-
-    def _new_prose(self) -> int:
-        blocks, self._counted = self._blocks[self._counted :], len(self._blocks)
-        return sum(
-            [
-                size
-                for block in blocks
-                if (size := len(block.text) - block.linked) >= _SHORTEST_PARAGRAPH
-                and not block.element.hidden
-            ]
-        )
-
-
 class Document:
     """A parsed page: its text blocks and elements in order, and what it says of itself."""
 
@@ -172,10 +117,7 @@ class Document:
         self.title = _title_of(tree)
         self._false_menus = 0
         if tree.root is not None:
-            path = _headline_path(tree, (self.title, self.meta("og:title")))
-            # A site that does not name itself here may do so only in its last line.
-            names_itself = bool(self.meta("og:site_name") or self.json_ld)
-            self._walk(tree.root, path, _StoryEnd(self.blocks, may_be_early=names_itself))
+            self._walk(tree.root, *find_headline(tree, (self.title, self.meta("og:title"))))
 
     @cached_property
     def html(self) -> str:
@@ -186,7 +128,11 @@ class Document:
         values = (meta.get("content") for meta in self.metas if meta.get("property") == name)
         return next(values, None) or ""
 
-    def _walk(self, root: LexborNode, path: list[int], ending: _StoryEnd) -> None:
+    def _states_date(self) -> bool:
+        in_data = any("datePublished" in text for text in self.json_ld)
+        return in_data or bool(self.meta("article:published_time"))
+
+    def _walk(self, root: LexborNode, path: list[int], is_sure: bool) -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
         blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
         stack: list[tuple[Element, Element, int]] = []
@@ -196,6 +142,7 @@ class Document:
         current = container = holder = self._add_element(root, None)
         node = root.first_child
         box = current if path else None  # the innermost open ancestor of the headline
+        ending = StoryEnd(blocks, is_dated=self._states_date())
 
         while True:
             if node is None:
@@ -260,8 +207,8 @@ class Document:
             elif (role == _LIST and self._fold_menu(node, current)) or (
                 current is box
                 and role >= _BLOCK
-                and (node.mem_id != path[-1] if path else ending.due)
-                and self._fold(node, current, _label_items(node, above=bool(path)))
+                and (is_sure and node.mem_id != path[-1] if path else ending.due)
+                and self._fold(node, current, label_items(node, above=bool(path)))
             ):
                 node = node.next
             else:  # enter an element
@@ -289,6 +236,21 @@ class Document:
         for element in (current, *(entry[0] for entry in stack)):
             element.end = len(blocks)
 
+    def last_lines(self) -> Iterator[str]:
+        """The page's lines from the last upwards, which the walk may not have come to."""
+        line = ""
+        pending: list[LexborNode | None] = [None, self.tree.root]  # None ends a line
+        while pending:
+            if (node := pending.pop()) is None:
+                if words := line.split():
+                    yield " ".join(words)
+                line = ""
+            elif node.tag_id == _TEXT:
+                line = (node.text_content or "") + line
+            elif (role := _TAGS_BY_ID.get(node.tag_id, ("", _INLINE))[1]) < _IMAGE:
+                children = node.iter(include_text=True)
+                pending += [None, *children, None] if role >= _BLOCK else children
+
     def _add_element(self, node: LexborNode, parent: Element | None) -> Element:
         """Add an element that the walk does not enter."""
         index, at = len(self.elements), len(self.blocks)
@@ -299,7 +261,7 @@ class Document:
 
     def _fold_menu(self, node: LexborNode, parent: Element) -> bool:
         """Make one block of a <nav> or list that is only a menu."""
-        if self._false_menus <= _MOST_FALSE_MENUS and self._fold(node, parent, _menu_items(node)):
+        if self._false_menus <= _MOST_FALSE_MENUS and self._fold(node, parent, menu_items(node)):
             return True
         self._false_menus += 1
         return False
@@ -340,64 +302,3 @@ def _hides(attrs: Attributes) -> bool:
         if "display:none" in style or "visibility:hidden" in style or "clip:rect(0" in style:
             return True
     return "hidden" in attrs
-
-
-def _menu_items(node: LexborNode) -> list[str]:
-    """The texts of a <nav> or a list, if it is nothing but links."""
-    entries = []
-    if node.tag != "nav":
-        entries = list(node.iter())
-        if not (entries and _is_bare_link(entries[0]) and _is_bare_link(entries[-1])):
-            return []
-    elif node.css_first("h1") is not None:  # left unclosed around the story
-        return []
-    items = _texts(node)
-    longest = _LONGEST_HEADLINE if len(items) == len(entries) else _LONGEST_ITEM
-    if len(items) < _FEWEST_ITEMS or not 0 < max(map(len, items)) <= longest:
-        return []
-    if len(items) < _MANY_ITEMS and any(len(i) < 40 and _DATE_LIKE.search(i) for i in items):
-        return []  # it may be the story's dateline
-    return items if "".join(items).strip() else []
-
-
-def _label_items(node: LexborNode, *, above: bool) -> list[str]:
-    """The texts of a box above the headline or below the story, if many and mostly labels."""
-    items = _texts(node)
-    if len(items) < (_ITEMS_ABOVE if above else _ITEMS_BELOW):
-        return []
-    lengths = list(map(len, items))
-    are_labels = above or sum(lengths) < _USUAL_LABEL * len(items)
-    return items if are_labels and 0 < max(lengths) <= _LONGEST_TEASER else []
-
-
-def _texts(node: LexborNode) -> list[str]:
-    return node.text(separator="\0", strip=True, skip_empty=True).split("\0")
-
-
-def _is_bare_link(entry: LexborNode) -> bool:
-    first = next(entry.iter(), None)
-    return first is not None and first.tag == "a" and not entry.text(deep=False, strip=True)
-
-
-def _headline_path(tree: LexborHTMLParser, titles: Iterable[str]) -> list[int]:
-    """The `mem_id` of the one <h1> that is most of a title, then its ancestors' up to <body>."""
-    titles = [title.lower() for title in titles]
-    headings = tree.tags("h1")
-    if len(headings) > _MOST_HEADINGS:
-        return []
-    matching = [node for node in headings if _is_in_title(" ".join(node.text().split()), titles)]
-    path = []
-    node = matching[0] if len(matching) == 1 else None
-    while node is not None and node.tag != "html":
-        path.append(node.mem_id)
-        node = node.parent
-    return path
-
-
-def _is_in_title(text: str, titles: list[str]) -> bool:
-    text = text.lower()
-    return len(text.encode()) >= _SHARED_WITH_TITLE and any(
-        2 * len(text) > len(title)
-        and (text[:_SHARED_WITH_TITLE] in title or text[-_SHARED_WITH_TITLE:] in title)
-        for title in titles
-    )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
@@ -229,8 +230,8 @@ def _publisher_names(
         named = [part for part in others if site.resembles(part)]
         yield "title", (named or others)[-1]
     if not site.stated:
-        for block in context.document.blocks[-12:]:
-            if found := _COPYRIGHT.search(block.text, 0, _LONGEST_LINE):
+        for line in islice(context.document.last_lines(), 12):
+            if found := _COPYRIGHT.search(line, 0, _LONGEST_LINE):
                 if not found[1].lower().startswith(("all", "copyright", "tou", "tod", "版权")):
                     yield "copyright", visible(found[1])
                 break
