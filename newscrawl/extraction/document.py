@@ -4,6 +4,7 @@ Two shortcuts keep the walk short. A menu becomes one block without being entere
 where the headline is known, the walk stops soon after the story (`story_end`).
 """
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -45,10 +46,11 @@ _TAGS_BY_ID = {
     if (tag_id := _SAMPLE.create_node(tag).tag_id) < 1000
 } | {_COMMENT: ("", _UNSEEN)}
 
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060-\u2064\ufeff]")
+_JOINERS = "\u200c\u200d\u200e\u200f "
 # Hidden words within a line are hints for screen readers; longer text waits behind "more".
 _LONGEST_HINT = 80
 _FOR_SCREEN_READERS = frozenset({"sr-only", "visually-hidden", "screen-reader-text"})
-_SOFT_HYPHEN = "\xad"
 _MOST_FALSE_MENUS = 100  # each costs a reading of its subtree
 
 Attributes = dict[str, str | None]
@@ -67,6 +69,9 @@ class Element(Struct, eq=False, gc=False):
     start: int
     end: int
     hidden: bool  # by its own or an ancestor's `hidden` or inline style
+    role: int = _BLOCK  # in the walk
+    around: "Element | None" = None  # the nearest block element above it, if the walk entered it
+    marks: int = -1  # kept here by `cues.marks_of`
 
     @property
     def names(self) -> str:
@@ -93,7 +98,7 @@ class Block(Struct, eq=False, gc=False):
 
     @property
     def link_share(self) -> float:
-        return min(self.linked / len(self.text), 1.0)
+        return min(self.linked / len(self.text), 1.0) if self.linked else 0.0
 
 
 class Document:
@@ -135,10 +140,9 @@ class Document:
     def _walk(self, root: LexborNode, path: list[int], is_sure: bool) -> None:
         """Fill the lists. This is the extractor's hottest loop, hence one flat function."""
         blocks, elements, known_tag = self.blocks, self.elements, _TAGS_BY_ID.get
-        stack: list[tuple[Element, Element, int]] = []
         pieces: list[str] = []
         parents: list[Element] = []
-        linked = images = longest = open_links = 0
+        linked = images = longest = open_links = count = 0  # `count` is of the blocks
         current = container = holder = self._add_element(root, None)
         node = root.first_child
         box = current if path else None  # the innermost open ancestor of the headline
@@ -146,60 +150,58 @@ class Document:
 
         while True:
             if node is None:
-                if not stack:
-                    break
-                role = stack[-1][2]
+                role = current.role
             elif (tag_id := node.tag_id) == _TEXT:
-                if not pieces and node.is_empty_text_node:
-                    node = node.next
-                    continue
-                piece = node.text_content or ""
-                node = node.next
-                if piece.isspace():
-                    if pieces:
+                if pieces or not node.is_empty_text_node:
+                    piece = node.text_content or ""
+                    if piece.isspace():
+                        if pieces:
+                            pieces.append(piece)
+                            parents.append(current)
+                    elif not current.hidden or container.hidden or len(piece) > _LONGEST_HINT:
                         pieces.append(piece)
                         parents.append(current)
-                elif not current.hidden or container.hidden or len(piece) > _LONGEST_HINT:
-                    pieces.append(piece)
-                    parents.append(current)
-                    if open_links:
-                        linked += len(piece.strip())
-                    if len(piece) > longest:
-                        longest, holder = len(piece), current
+                        if open_links:
+                            linked += len(piece.strip())
+                        if (size := len(piece)) > longest:
+                            longest, holder = size, current
+                node = node.next
                 continue
             else:
                 tag, role = known_tag(tag_id) or _other_tag(node)
-                if role == _BUTTON and (pieces or container.tag in HEADINGS):
+                if role >= _IMAGE:
+                    if role != _BUTTON or not (pieces or container.tag in HEADINGS):
+                        if role == _IMAGE:
+                            images += 1
+                            self.pictures.append((node, current, count))
+                        elif tag == "template" and node.id:  # a streamed page fills it later
+                            ending.cancel()
+                        node = node.next
+                        continue
                     role = _LINK
-                elif role >= _IMAGE:
-                    if role == _IMAGE:
-                        images += 1
-                        self.pictures.append((node, current, len(blocks)))
-                    elif tag == "template" and node.id:  # a streamed page fills it from its end
-                        ending.cancel()
-                    node = node.next
-                    continue
 
             if pieces and role >= _BLOCK:
                 text = "".join(pieces).strip()
                 if "  " in text or not text.isprintable():
-                    text = " ".join(text.replace(_SOFT_HYPHEN, "").split())
+                    text = _printable(text)
                 if text:
                     blocks.append(Block(text, pieces, container, holder, linked, images, parents))
-                    if 0 < ending.due <= len(blocks) and ending.is_reached():
+                    count += 1
+                    if 0 < ending.due <= count and ending.is_reached():
                         break
                 pieces, parents = [], []
                 linked = images = longest = 0
 
             if node is None:  # leave an element
-                current.end = len(blocks) + 1 if pieces else len(blocks)
+                if (parent := current.parent) is None:
+                    break
+                current.end = count + 1 if pieces else count
                 if current is box:
-                    box = None if path else current.parent
+                    box = None if path else parent
                     ending.close_box()
-                node = current.node.next
-                current, container, role = stack.pop()
                 if role == _LINK:
                     open_links -= 1
+                node, container, current = current.node.next, current.around or parent, parent
             elif (child := node.first_child) is None:
                 if tag == "time":  # its attributes alone can date the story
                     self._add_element(node, current)
@@ -210,6 +212,7 @@ class Document:
                 and (is_sure and node.mem_id != path[-1] if path else ending.due)
                 and self._fold(node, current, label_items(node, above=bool(path)))
             ):
+                count += 1
                 node = node.next
             else:  # enter an element
                 attrs, hidden = node.attributes, current.hidden
@@ -217,14 +220,15 @@ class Document:
                     hidden = hidden or _hides(attrs)
                 elif role == _INLINE and attrs.get("class") in _FOR_SCREEN_READERS:
                     hidden = True
-                element = Element(tag, attrs, node, current, len(elements), len(blocks), 0, hidden)
-                elements.append(element)
                 if role == _LINK:
                     if "href" in attrs or tag != "a":
                         open_links += 1
                     else:
                         role = _INLINE
-                stack.append((current, container, role))
+                element = Element(
+                    tag, attrs, node, current, len(elements), count, 0, hidden, role, container
+                )
+                elements.append(element)
                 if role >= _BLOCK:
                     container = element
                 if current is box and path and node.mem_id == path[-1]:
@@ -233,8 +237,10 @@ class Document:
                     ending.begin()
                 current, node = element, child
 
-        for element in (current, *(entry[0] for entry in stack)):
-            element.end = len(blocks)
+        still_open: Element | None = current
+        while still_open is not None:
+            still_open.end = count
+            still_open = still_open.parent
 
     def last_lines(self) -> Iterator[str]:
         """The page's lines from the last upwards, which the walk may not have come to."""
@@ -268,11 +274,10 @@ class Document:
 
     def _fold(self, node: LexborNode, parent: Element, items: list[str]) -> bool:
         """Add a menu's items, if there are any, as one block of links."""
-        if not items:
+        if not (text := _printable(" ".join(items))):
             return False
         element = self._add_element(node, parent)
         element.end += 1
-        text = " ".join(" ".join(items).split())
         self.blocks.append(Block(text, items, element, element, linked=len(text), images=0))
         return True
 
@@ -289,6 +294,13 @@ def _title_of(tree: LexborHTMLParser) -> str:
         return " ".join(text)
     texts = (node.text().split() for node in tree.css("title:not(svg title)"))
     return " ".join(next(filter(None, texts), ()))
+
+
+def _printable(text: str) -> str:
+    text = " ".join(text.split())
+    if not text.isprintable():
+        text = " ".join(INVISIBLE.sub("", text).split())
+    return text if text.strip(_JOINERS) else ""
 
 
 def _other_tag(node: LexborNode) -> tuple[str, int]:

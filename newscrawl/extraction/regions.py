@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from newscrawl.extraction.body.cues import MARK, marks_of
 from newscrawl.extraction.document import Document, Element
 
 
@@ -13,6 +14,10 @@ class Region(Enum):
     COMMENTS = auto()
 
 
+_MAY_BE_APART = sum(
+    MARK[name]
+    for name in ("comments", "menu", "footer", "sidebar", "widget", "aside_tag", "footer_tag")
+)
 _FRAME_TAGS = frozenset({"aside", "footer", "nav"})
 _FRAME_ROLES = frozenset({"complementary", "contentinfo", "navigation"})
 # Whole names only: a box named "has-sidebar" or "comments-open" may hold the story.
@@ -49,9 +54,8 @@ class Regions:
             path.append(element)
             element = element.parent
         for element in reversed(path):
-            is_plain = not element.attrs and element.tag not in _FRAME_TAGS
-            if not is_plain and (own := _region_of(element)) and region is not Region.COMMENTS:
-                region = own
+            if marks_of(element) & _MAY_BE_APART and region is not Region.COMMENTS:
+                region = _region_of(element) or region
             known[element] = region
         return region
 

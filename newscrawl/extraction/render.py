@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from newscrawl.extraction.document import Block, Element
+from newscrawl.extraction.document import INVISIBLE, Block, Element
 
-INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060-\u2064\ufeff]")
 _LONGEST_DATA_CELL = 200
 _PAGER_WORDS = re.compile(
     r"\b(?:next|prev(?:ious)?|first|last|pages?|part|of|continued?|on|from|view|all|single"
@@ -32,11 +31,9 @@ def grouped(blocks: Iterable[Block]) -> list[list[tuple[Block, str]]]:
     paragraphs: list[list[tuple[Block, str]]] = []
     last_row = None
     for block in blocks:
-        text = "".join(block.pieces).strip("\r\n") if block.element.tag == "pre" else block.text
-        if not text.isprintable():
-            text = INVISIBLE.sub("", text).rstrip()
-            if not text.strip("\u200c\u200d\u200e\u200f "):
-                continue
+        text = block.text
+        if block.element.tag == "pre":
+            text = INVISIBLE.sub("", "".join(block.pieces)).lstrip("\r\n").rstrip()
         row = data_row(block)
         if row is not None and row is last_row:
             paragraphs[-1].append((block, text))

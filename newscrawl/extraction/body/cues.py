@@ -31,7 +31,8 @@ _INCIDENTAL = re.compile(
     r" (?:(?:tag|category|has|with|no|is|text|bg|border|font|justify|elementor)-|[^ :\[]*+[:\[])\S*"
 )
 _STORY_TEXT = MARK["story"] | MARK["text"]
-_NAMING_ATTRIBUTES = ("id", "itemprop", "role", "data-testid", "data-component")
+_NAMING_ATTRIBUTES = frozenset({"class", "id", "itemprop", "role", "data-testid", "data-component"})
+_ALIGNING_ATTRIBUTES = frozenset({"style", "align"})
 _LONGEST_NAME = 120
 
 _CUES: dict[str, str] = _LISTS["words"]
@@ -66,17 +67,15 @@ class Wording(NamedTuple):
 
 def marks_of(element: Element) -> int:
     """The element's own marks, as bits."""
+    if (marks := element.marks) >= 0:
+        return marks
     marks = TAG_MARKS.get(element.tag, 0)
-    if attrs := element.attrs:
-        if classes := attrs.get("class"):
-            marks |= _marks_of_names(classes[:_LONGEST_NAME])
-            if len(attrs) == 1:
-                return marks
-        for key in _NAMING_ATTRIBUTES:
-            if key in attrs:
-                marks |= _marks_of_names((attrs[key] or "")[:_LONGEST_NAME])
-        if "center" in (attrs.get("style") or attrs.get("align") or ""):
+    for key, value in element.attrs.items():
+        if key in _NAMING_ATTRIBUTES and value:
+            marks |= _marks_of_names(value[:_LONGEST_NAME])
+        elif key in _ALIGNING_ATTRIBUTES and value and "center" in value:
             marks |= MARK["centred"]
+    element.marks = marks
     return marks
 
 

@@ -6,7 +6,6 @@ doubt, adds their wording and what the first pass made of the rest of the page.
 
 from collections import Counter
 from functools import cache
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,38 +103,38 @@ class Layout:
         self._trace_ancestors(document)
 
     def _trace_ancestors(self, document: Document) -> None:
-        elements = [document.elements[0]]
-        parents = [0]
-        numbers = {elements[0]: 0}
-        holders = []
+        root = document.elements[0]
+        elements, parents, holders = [root], [0], []
+        numbers = [0] * len(document.elements)  # in `elements`, by an element's own index
         for index in self.candidates.tolist():
             element = self.blocks[index].holder
-            holders.append(numbers.get(element, len(elements)))
-            while element not in numbers and (parent := element.parent) is not None:
-                numbers[element] = len(elements)
+            holders.append(numbers[element.index] or len(elements) * (element is not root))
+            while not numbers[element.index] and (parent := element.parent) is not None:
+                numbers[element.index] = number = len(elements)
                 elements.append(element)
-                parents.append(numbers.get(parent, len(elements)))
+                parents.append(numbers[parent.index] or (number + 1) * (parent is not root))
                 element = parent
 
-        self.elements = elements
         parent_of = np.array(parents)
-        generations = [np.array(holders, np.int64)]
-        for _ in range(1, GENERATIONS):
-            generations.append(parent_of[generations[-1]])
-        self.ancestors = ancestors = np.array(generations)
-        self.starts: Integers = np.array(list(map(attrgetter("start"), elements)))[ancestors]
-        self.ends: Integers = np.array(list(map(attrgetter("end"), elements)))[ancestors]
+        self.ancestors = ancestors = np.empty((GENERATIONS, len(holders)), np.int64)
+        ancestors[0] = holders
+        for generation in range(1, GENERATIONS):
+            ancestors[generation] = parent_of[ancestors[generation - 1]]
         # The names of the page's outer wrappers say nothing, and are slow to read.
         headline, half = self.headline or 0, max(len(self.blocks) // 2, _SMALL_PAGE)
         marks = [
             marks_of(element)
             if element.attrs
-            and element.tag not in ("html", "body")
             and not element.start <= headline < element.end - half
+            and element.tag not in ("html", "body")
             else TAG_MARKS.get(element.tag, 0)
             for element in elements
         ]
-        self.marks: Integers = np.array(marks)[ancestors]
+        starts, ends = [one.start for one in elements], [one.end for one in elements]
+        self.starts: Integers
+        self.ends: Integers
+        self.marks: Integers
+        self.starts, self.ends, self.marks = np.array([starts, ends, marks]).take(ancestors, axis=1)
 
     def inside_ancestors(self, totals: Floats) -> Floats:
         """Sum a value within each ancestor of each candidate, from its running total."""

@@ -6,7 +6,7 @@ from unicodedata import category
 
 from msgspec import Struct
 
-from newscrawl.extraction.render import INVISIBLE
+from newscrawl.extraction.document import INVISIBLE
 from newscrawl.records import Hyperlink
 
 # An underscore inside a word is harmless, and so is an ampersand that cannot begin an entity.
