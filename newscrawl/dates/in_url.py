@@ -16,6 +16,7 @@ _NAME = r"(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 
 _LONGEST_PATH = 2000
 _HAS_YEAR = re.compile(r"199\d|20[0-4]\d")
+_MAY_HAVE_YEAR = re.compile(r"(?:19|20)\d\d")
 _DAY_IN_PAGE = [
     re.compile(pattern)
     for pattern in (
@@ -35,7 +36,8 @@ _LIKELY_DAY = [
     re.compile(pattern)
     for pattern in (
         r"(?<!\d)(?P<year>(?:19|20)\d\d)[/_-](?P<month>\d\d?|[a-z]{3})[/_-](?P<day>\d\d?)(?!\d)",
-        r"(?<!\d)(?P<year>(?:19|20)\d\d)/?(?P<month>\d\d)[/-]?(?P<day>\d\d)(?!\d{1,3}(?!\d))",
+        r"(?<!\d)(?P<year>(?:19|20)\d\d)/?(?P<month>\d\d)(?:[/-](?!\d{3}))?(?P<day>\d\d)"
+        r"(?!\d{1,3}(?!\d))",
         r"/(?P<day>1[3-9]|[23]\d)-(?P<month>\d\d)-(?P<year>20\d\d)(?![^/])",
     )
 ]
@@ -78,6 +80,8 @@ def day_in_url(url: str, *, strict: bool = False) -> date | None:
     """The day that a page's address names. `strict` passes over the forms that may be ids."""
     own = url.partition("?")[0].rfind("://")  # an archive puts its own date before the address
     path = url[url.find("/", max(own + 3, 8)) :][:_LONGEST_PATH].lower()
+    if not _MAY_HAVE_YEAR.search(path):
+        return None
     for pattern in _DAY_IN_PAGE if strict else (*_DAY_IN_PAGE, *_LIKELY_DAY):
         for found in pattern.finditer(path):
             if day := _last_day(found["year"], found["month"], found["day"]):

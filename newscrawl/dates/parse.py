@@ -142,10 +142,12 @@ def _feed_date(text: str) -> FeedDate | None:
     return FeedDate(int(dated.when.latest()), dated.when.iso())
 
 
+@lru_cache(maxsize=64)  # a page states one time in several places
 def _machine_date(text: str) -> PartialTime | None:
-    if unix := _UNIX_TIME.fullmatch(text):
+    is_number = text[:8].isdigit()
+    if is_number and (unix := _UNIX_TIME.fullmatch(text)):
         return time_at(int(unix[1]))
-    if compact := _COMPACT.fullmatch(text):
+    if is_number and (compact := _COMPACT.fullmatch(text)):
         year, month, day, hour, minute, second, zone = compact.groups()
         text = f"{year}-{month}-{day}" + (
             f"T{hour}:{minute}:{second or '00'}{zone}" if hour else ""

@@ -19,13 +19,18 @@ class PartialTime(NamedTuple):
     def of(cls, value: datetime) -> Self:
         offset = value.utcoffset()
         minutes = None if offset is None else int(offset.total_seconds() / 60)
-        return cls(value.date(), value.time().replace(microsecond=0, fold=0), minutes)
+        return cls(value.date(), time(value.hour, value.minute, value.second), minutes)
 
     @classmethod
     def from_iso(cls, text: str) -> Self:
         """Raises ValueError if the text is not ISO 8601."""
         value = datetime.fromisoformat(text)
         return cls.of(value) if len(text) > len("YYYY-MM-DD") else cls(value.date())
+
+    @property
+    def is_timed(self) -> bool:
+        """Midnight is what programs write when they know only the day."""
+        return self.clock is not None and self.clock != time.min
 
     def iso(self) -> str:
         if self.clock is None:

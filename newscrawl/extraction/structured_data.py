@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from html import unescape
 from typing import Any
 from urllib.parse import unquote
@@ -16,7 +17,7 @@ Json = dict[str, Any]
 _MOST_OBJECTS = 200
 _MOST_VALUES = 40
 _DEEPEST = 4
-_LONGEST_VALUE = 5000
+_LONGEST_NAME, _LONGEST_VALUE = 60, 5000
 _SAME_HEADLINE = 0.8
 _ORIGIN = re.compile(r"^(?:https?:)?//[^/?]*")
 _ID = re.compile(r"(?<!\d)(?!20\d{6}\b|20\d{4}\b)\d{5,}")
@@ -32,25 +33,23 @@ class StructuredData:
     """A page's meta tags by lower-case name, and its JSON-LD objects."""
 
     def __init__(self, document: Document, url: str | None = None) -> None:
-        self.metas: dict[str, list[str]] = {}
+        metas: dict[str, list[str]] = {}
         for attrs in document.metas:
             if content := attrs.get("content"):
-                name = attrs.get("property") or attrs.get("name") or attrs.get("http-equiv")
-                for key in (name, attrs.get("itemprop")):
-                    if key:
-                        self.metas.setdefault(key.strip().lower(), []).append(content)
+                if name := attrs.get("property") or attrs.get("name") or attrs.get("http-equiv"):
+                    metas.setdefault(name[:_LONGEST_NAME].strip().lower(), []).append(content)
+                if "itemprop" in attrs and (name := attrs["itemprop"]):
+                    metas.setdefault(name[:_LONGEST_NAME].strip().lower(), []).append(content)
+        self.metas = metas
         self.objects: list[Json] = []
+        self.stories: list[Json] = []
+        self._by_type: dict[str, list[Json]] = {}
+        self._by_id: dict[str, Json] = {}
         for text in document.json_ld[:_MOST_OBJECTS]:
             self._add(_parse(text), 0)
-        self._drop_other_stories(document, url)
-        self._by_id = {
-            item["@id"]: item
-            for item in self.objects
-            if isinstance(item.get("@id"), str) and len(item) > 2
-        }
-        self._typed = [(kind, item) for item in self.objects for kind in _types(item)[:3]]
-        stories = {id(item): item for kind, item in self._typed if _STORY_TYPE.search(kind)}
-        self.stories = list(stories.values())
+        if foreign := self._other_stories(document, url):
+            self.objects = [item for item in self.objects if id(item) not in foreign]
+            self.stories = [item for item in self.stories if id(item) not in foreign]
 
     def meta(self, *names: str) -> str | None:
         """The value of the first of these meta tags that has one."""
@@ -62,11 +61,16 @@ class StructuredData:
 
     def story_value(self, key: str, inner: str = "name") -> str | None:
         """The first text that a story object gives under this key."""
-        texts = (text for story in self.stories for text in self.texts(story.get(key), inner))
-        return next(texts, None)
+        return self.first_text(self.stories, key, inner)
 
-    def of_type(self, *wanted: str) -> list[Json]:
-        return [item for kind, item in self._typed if kind in wanted]
+    def first_text(self, items: list[Json], key: str, inner: str = "name") -> str | None:
+        for item in items:
+            if key in item and (texts := self.texts(item[key], inner)):
+                return texts[0]
+        return None
+
+    def of_type(self, kind: str) -> list[Json]:
+        return self._by_type.get(kind, [])
 
     def texts(self, value: object, inner: str = "name", depth: int = 0) -> list[str]:
         """The strings in a value that may be a string, a list, an object or a reference."""
@@ -83,19 +87,20 @@ class StructuredData:
             return self.texts(value.get(inner) or value.get("@value"), inner, depth + 1)
         return []
 
-    def _drop_other_stories(self, document: Document, url: str | None) -> None:
-        """Pages also describe the story before, the next one and the most read."""
-        records = [
-            (item, headline, _paths(item))
-            for item in self.objects
-            if any(map(_STORY_TYPE.search, _types(item)))
-            and isinstance(headline := item.get("headline"), str)
-        ]
+    def _other_stories(self, document: Document, url: str | None) -> set[int]:
+        """The `id` of each: pages also describe the story before, the next and the most read."""
+        headed = [item for item in self.stories if isinstance(item.get("headline"), str)]
+        titles = " ".join([document.title, *self.metas.get("og:title", ())])
+        if len({item["headline"] for item in headed}) < 2 and all(
+            item["headline"] in titles or item.get("url", "") == url for item in headed
+        ):
+            return set()
+        records = [(item, item["headline"], _paths(item)) for item in headed]
         here = _keys(filter(None, (url, self.meta("og:url"))))
-        if not records or (len(records) == 1 and records[0][2] & here):
-            return
+        if len(records) == 1 and records[0][2] & here:
+            return set()
         headings = (node.text() for node in document.tree.tags("h1")[:1])
-        title = tidy(f"{document.title} {self.meta('og:title') or ''} {' '.join(headings)}").lower()
+        title = tidy(" ".join([titles, *headings])).lower()
         fits = [
             (bool(paths & here), _likeness(tidy(text).lower(), title)) for _, text, paths in records
         ]
@@ -110,7 +115,7 @@ class StructuredData:
                 and (has_rival or (is_elsewhere and fit[1] < _SAME_HEADLINE / 2))
             ):
                 foreign.add(id(item))
-        self.objects = [item for item in self.objects if id(item) not in foreign]
+        return foreign
 
     def _add(self, value: object, depth: int) -> None:
         if depth > _DEEPEST or len(self.objects) >= _MOST_OBJECTS:
@@ -120,6 +125,13 @@ class StructuredData:
                 self._add(item, depth + 1)
         elif isinstance(value, dict):
             self.objects.append(value)
+            kinds = _types(value)
+            for kind in kinds:
+                self._by_type.setdefault(kind, []).append(value)
+            if any(map(_is_story_type, kinds)):
+                self.stories.append(value)
+            if len(value) > 2 and isinstance(name := value.get("@id"), str):
+                self._by_id[name] = value
             for key in ("@graph", "mainEntity", "mainEntityOfPage"):
                 if key in value:
                     self._add(value[key], depth + 1)
@@ -147,23 +159,32 @@ def _likeness(headline: str, title: str) -> float:
 
 def _types(item: Json) -> list[str]:
     value = item.get("@type")
-    names = value if isinstance(value, list) else [value]
+    if isinstance(value, str):
+        return [value.rpartition("/")[2]]
+    names = value[:3] if isinstance(value, list) else ()
     return [name.rpartition("/")[2] for name in names if isinstance(name, str)]
+
+
+@lru_cache(maxsize=256)
+def _is_story_type(kind: str) -> bool:
+    return _STORY_TYPE.search(kind) is not None
 
 
 def tidy(text: str) -> str:
     """Metadata as plain text: sites leave markup in it, and escape it twice."""
     text = text[:_LONGEST_VALUE]
-    for _ in range(2):
-        if "&" in text and ";" in text:
-            text = unescape(text)
+    if "&" in text and ";" in text:
+        text = unescape(text)
+        text = unescape(text) if ";" in text else text
     if "<" in text:
         text = _MARKUP.sub("", text)
     return visible(text)
 
 
 def visible(text: str) -> str:
-    return " ".join((text if text.isprintable() else _INVISIBLE.sub("", text)).split())
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return " ".join(_INVISIBLE.sub("", text).split())
 
 
 def _parse(text: str) -> object:

@@ -179,3 +179,15 @@ def test_day_or_month_first(
 ) -> None:
     html = story("<p>03/04/2024</p>", language=language)
     assert metadata(html, url, timezone=timezone).published == expected
+
+
+def test_a_number_after_the_month_in_an_address_is_no_day() -> None:
+    html = story(head=meta("dcterms.created", "2024-05-03T09:15:00Z"))
+    found = metadata(html, "https://example.com/2024/05/240503_fares.html")
+    assert found.published == "2024-05-03T09:15:00+00:00"
+
+
+def test_a_time_on_its_own_line_gives_the_outlets_clock() -> None:
+    head = json_ld(datePublished="2024-05-03T13:26:06Z", dateModified="2024-05-03T14:00:00Z")
+    html = story("<p>3 May 2024</p><p>03:26 pm</p>", head=head)
+    assert metadata(html).published == "2024-05-03T15:26:06+02:00"

@@ -3,27 +3,27 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.document import Block, Element
-from newscrawl.extraction.fields.context import Area, Context, is_prose, spaced
-from newscrawl.extraction.fields.outlets import SiteNames, is_agency, letters
+from newscrawl.extraction.fields.context import Context, is_prose, spaced
+from newscrawl.extraction.fields.outlets import SiteNames, has_han, is_agency, letters
 from newscrawl.extraction.fields.ranking import band, flags, ranked
 from newscrawl.extraction.structured_data import StructuredData, tidy, visible
 from newscrawl.text import width
 
 _MOST_MARKED = 8
+_LAST_LINES = 4
 _LONGEST_LINE = 200
 
 _META_NAMES = ("author", "authors", "author_name", "authorname", "creator", "byl", "byline")
-_MARK = re.compile(r"[aA](?:uthor(?!i[tz])|utor|uteur)|[bB]y-?[lL]ine|[wW]riter|reporter|signature")
+_MARK = re.compile(r"a(?:uthor(?!i[tz])|utor|uteur)|by-?line|writer|reporter|signature")
 _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in|e)?|auteurs?|by|profiles?|people|staff|writers?|contributors?"
     r"|journalists?|reporters?|team|redaktion)/[^/]|[?&]author="
 )
-_MAY_HOLD_CUE = re.compile(r"[:者文]|[bB][yY]|[vV]on|[pP][ao]r\b|door")
+_MAY_HOLD_CUE = re.compile(r"by\b|von\b|p[ao]r\b|door\b|aut[heo]|text|автор|penulis|者|文")
 _INNER_CUE = re.compile(
     r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[apAP][mM])\s)"
     r"(?=(?i:(?:posted |written |published )?(?:by|von|par|por|door))[\s:])"
@@ -35,20 +35,20 @@ _NO_SURNAME = re.compile(
     r"|Local|World|Business|Sports?|Politics|Opinion|Culture|New|Last|First|City|Media|Online)\b",
     re.IGNORECASE,
 )
-_IN_LEAD = re.compile(
-    r"[（(【]\w{0,12}?[记記]者\s?([^（）()【】]{2,30})[）)】]|[记記]者(\w{2,4})[／/]"
+# Patterns for Chinese, Japanese and Korean are slow to compile, so they wait for their first use.
+_IN_LEAD = r"[（(【]\w{0,12}?[记記]者\s?([^（）()【】]{2,30})[）)】]|[记記]者(\w{2,4})[／/]"
+_BEFORE_TITLE = (
+    r"(?<!\w)((?![本该该]|\w*[报報社网])[^\W\d]{2,4})\s(?:\w{0,3}기자|특파원|記者)"
+    r"(?![\w:：]|\s[\u3400-\u9fff])"
 )
-_BEFORE_TITLE = re.compile(
-    r"(?<!\w)((?![本该该]|\w*[报報社网])[^\W\d]{2,4})\s(?:\w{0,3}기자|특파원|記者)(?![\w:：]|\s[\u3400-\u9fff])"
-)
-_KOREAN_JOB = re.compile(r"\s?(?:선임|전문|수습|인턴|객원|사진)?(?:기자|특파원|통신원)")
+_KOREAN_JOB = r"\s?(?:선임|전문|수습|인턴|객원|사진)?(?:기자|특파원|통신원)"
 # (부산=항구통신) 김도윤 박서린 기자 = …, or [항구일보 김도윤 기자] …
-_OPENS_KOREAN_LEAD = re.compile(
+_OPENS_KOREAN_LEAD = (
     r"(?:[(\[【][^)\]】]{2,30}[)\]】]\s?|[(\[【][^)\]】\s]{2,20}(?:\s?[=|/]\s?|\s)|[(\[【])?"
-    rf"((?:[가-힣]{{2,4}}(?:{_KOREAN_JOB.pattern})?[\s,·ㆍ]{{1,2}}){{0,5}}[가-힣]{{2,4}}"
-    rf"(?:{_KOREAN_JOB.pattern}))\s?[=|)\]】]"
+    rf"((?:[가-힣]{{2,4}}(?:{_KOREAN_JOB})?[\s,·ㆍ]{{1,2}}){{0,5}}[가-힣]{{2,4}}"
+    rf"(?:{_KOREAN_JOB}))\s?[=|)\]】]"
 )
-_OPENS_JAPANESE_LEAD = re.compile(r"【[^】=＝]{2,20}[=＝]([^】]{2,24})】")
+_OPENS_JAPANESE_LEAD = r"【[^】=＝]{2,20}[=＝]([^】]{2,24})】"
 _OPENS_LEAD = re.compile(r"(?:By|BY|Von|Par|Por) ([^.:|—–\d]{5,70}?)(?: ?[|—–]| - )")
 
 # Cleaning a byline into names
@@ -73,7 +73,7 @@ _LABELS = (
 _BYLINE_CUE = re.compile(
     rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|מאת|автор|作者|autor(?:en|innen))\s"
     r"|(?:本文)?(?:作者|撰文|撰稿|执筆|執筆|著者|筆者|文|글)\s?[:：/／|｜丨=]\s?"
-    rf"|[{_HAN}]{{0,8}}?[记記]者\s?[:：]?\s?",
+    rf"|(?-i:[{_HAN}]){{0,8}}?[记記]者\s?[:：]?\s?",
     re.IGNORECASE,
 )
 _BRACKETS = re.compile(r"[(（\[【][^()（）\[\]【】]{0,80}[)）\]】]")
@@ -82,7 +82,7 @@ _SEPARATOR = re.compile(
     r"[\t,;|/&+·•、，；／｜]|\s[-–—]\s|\s(?:and|und|et|y|e|en|och|og|ve|dan|i|и|і|та|with|mit|sowie)\s"
     r"|\sAND\s|\sUND\s"
 )
-_BETWEEN_HAN_NAMES = re.compile(rf"(?<=[{_HAN}]{{2}})(?<![记記]者)\s(?=[{_HAN}]{{2}})")
+_BETWEEN_HAN_NAMES = rf"(?<=[{_HAN}]{{2}})(?<![记記]者)\s(?=[{_HAN}]{{2}})"
 _END_OF_NAMES = re.compile(
     r"\b(?:photo(?:graph)?s?|fotos?|bilder|illustrations?|edit(?:ed|ing)|reviewed|fact.checked"
     r"|translat\w+|übersetz\w+|updated?|published|posted|aktualisiert|veröffentlicht|publié|mis à"
@@ -116,7 +116,7 @@ _NOT_A_NAME = re.compile(
     r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详"
     r"|auteur|cortesía|uppdaterad|인턴|co\. kg)$"
     r"|^(?:copyright|cc by|(?:developed|designed|powered) by)\b|分享|复制|转载|关注|粉丝"
-    r"|声明|[\u3400-\u9fff]{13}",
+    r"|声明|(?-i:[\u3400-\u9fff]){13}",
     re.IGNORECASE,
 )
 # What stands for the whole staff, or for whoever put the story on the site.
@@ -130,7 +130,6 @@ _PARTICLES = frozenset(
     "von van de der den del della di da dos das do du la le el al bin ben ter ten zu y af".split()  # noqa: SIM905
 )
 _PAIR = re.compile(r"\s(?:and|und|et|&)\s")
-_HAS_HAN = re.compile(rf"[{_HAN}\uac00-\ud7af]")
 
 
 class Byline(NamedTuple):
@@ -171,17 +170,23 @@ def author_candidates(
             return [one]
         if one.names:
             found.append(one)
-    for distance, area in enumerate(islice(context.areas(), 2)):
-        shown = [*_marked(context, area, language)]
-        if not (shown and _is_confirmed(shown[0], found) and _is_writer(shown[0].names[0], site)):
-            shown += _written(context, site, language, at_end=distance == 1)
-        shown = [one for one in shown if _may_be_byline(one)]
-        found += shown
-        if any(_is_writer(one.names[0], site) for one in found):
-            break
+    found += _shown(context, site, language, context.head, at_end=False)
+    if not any(_is_someone(one.names[0], site) for one in found):
+        # Below a desk's name, a writer signs at the end. A first byline may be anywhere.
+        start = max(context.end - _LAST_LINES, context.head.stop) if found else context.head.stop
+        found += _shown(context, site, language, range(start, context.near.stop), at_end=True)
     if len(found) > 1:
         _compare(found, head_text, site)
     return found
+
+
+def _shown(
+    context: Context, site: SiteNames, language: str | None, lines: range, *, at_end: bool
+) -> list[Byline]:
+    shown = list(filter(_may_be_byline, _marked(context, lines, language)))
+    if not (shown and _is_writer(shown[0].names[0], site)):
+        shown += filter(_may_be_byline, _written(context, site, language, at_end=at_end))
+    return shown
 
 
 def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
@@ -217,8 +222,10 @@ def _is_writer(name: str, site: SiteNames) -> bool:
     return _is_person(name) and not site.resembles(name) and not _DESK.search(name)
 
 
-def _is_confirmed(one: Byline, stated: list[Byline]) -> bool:
-    return any(other.names == one.names for other in stated)
+def _is_someone(name: str, site: SiteNames) -> bool:
+    """A writer, or one who goes by a first name."""
+    is_name = _is_person(name) or (name.istitle() and name.isalpha() and not is_agency(name))
+    return is_name and not site.resembles(name) and not _DESK.search(name)
 
 
 def _may_be_byline(one: Byline) -> bool:
@@ -253,11 +260,11 @@ def _names_in(texts: list[str], language: str | None) -> list[str]:
     return _distinct([name for text in texts for name in clean_names(text, language)])
 
 
-def _marked(context: Context, area: Area, language: str | None) -> Iterator[Byline]:
+def _marked(context: Context, lines: range, language: str | None) -> Iterator[Byline]:
     """Elements whose class or link says "author", alone and with their like beside them."""
     marked = [
         element
-        for element in context.elements_in(area)
+        for element in context.elements_in(lines)
         if (element.attrs or element.tag == "address")
         and 0 < element.end - element.start <= 6
         and _is_marked(element)
@@ -302,7 +309,7 @@ def _is_marked(element: Element) -> bool:
 
 @lru_cache(maxsize=8192)
 def _says_author(names: str) -> bool:
-    return _MARK.search(names) is not None
+    return _MARK.search(names.lower()) is not None
 
 
 def _text_of(context: Context, element: Element) -> str:
@@ -322,7 +329,7 @@ def _written(
         lines = range(max(context.end - 1, lines.stop), context.end + 8)
     for index in range(lines.start, min(lines.stop, len(blocks))):
         block = blocks[index]
-        if index in context.headline:
+        if index in context.headline or not block.parents:  # a menu
             continue
         names = _reporters(block) if language in ("zh", "ja", "ko") else []
         features = {"cued"}
@@ -340,17 +347,18 @@ def _written(
 def _reporters(block: Block) -> list[str]:
     """（记者 林海）at either end of a paragraph, or 김바다 기자 in a line."""
     edges = block.text if len(block.text) < 120 else f"{block.text[:60]} {block.text[-60:]}"
-    if found := _IN_LEAD.search(edges):
+    if found := re.search(_IN_LEAD, edges):
         return clean_names(found[1] or found[2])
-    if found := _OPENS_KOREAN_LEAD.match(block.text):
-        return _distinct(re.findall(r"\w+", _KOREAN_JOB.sub("", found[1])))
-    if found := _OPENS_JAPANESE_LEAD.match(block.text):
+    if found := re.match(_OPENS_KOREAN_LEAD, block.text):
+        return _distinct(re.findall(r"\w+", re.sub(_KOREAN_JOB, "", found[1])))
+    if found := re.match(_OPENS_JAPANESE_LEAD, block.text):
         return clean_names(found[1], "ja")
-    return [] if is_prose(block) else _distinct(_BEFORE_TITLE.findall(edges))
+    return [] if is_prose(block) else _distinct(re.findall(_BEFORE_TITLE, edges))
 
 
 def _after_cue(block: Block, following: list[Block], language: str | None) -> list[str]:
-    if not _MAY_HOLD_CUE.search(block.text) and not _BYLINE_CUE.match(f"{block.text[:40]} "):
+    line = " ".join(block.pieces).lower()
+    if not _MAY_HOLD_CUE.search(line) and not _BYLINE_CUE.match(f"{block.text[:40]} "):
         return []
     text = spaced(block, PIECE).lstrip("-–—|·•(（ \t")
     if not _BYLINE_CUE.match(f"{text} ") and (inner := _INNER_CUE.search(text)):
@@ -389,8 +397,10 @@ def clean_names(text: str, language: str | None = None) -> list[str]:
 
 @lru_cache(maxsize=1024)  # a page repeats its byline, and a site its staff
 def _clean_names(text: str, language: str | None) -> list[str]:
-    if language != "ja" and not text.isascii():  # in Japanese the space is within the name
-        text = _BETWEEN_HAN_NAMES.sub("、", text)
+    if _is_plain_name(text):
+        return [text]
+    if language != "ja" and has_han(text):  # in Japanese the space is within the name
+        text = re.sub(_BETWEEN_HAN_NAMES, "、", text)
     parts = [name for part in _split(text) if (name := _clean(part))]
     if any(map(_is_person, parts)):
         # Beside a person, anything else is a job, a place or a button.
@@ -400,7 +410,17 @@ def _clean_names(text: str, language: str | None) -> list[str]:
     return _distinct(parts)
 
 
+def _is_plain_name(text: str) -> bool:
+    """Most bylines are just "Ann Reed", and need no cleaning."""
+    first, _, last = text.partition(" ")
+    if not (text.istitle() and first.isalpha() and last.isalpha() and len(text) <= 40):
+        return False
+    return not (_BYLINE_CUE.match(text) or _END_OF_NAMES.search(text) or _NOT_A_NAME.search(text))
+
+
 def _distinct(names: list[str]) -> list[str]:
+    if len(names) < 2:
+        return names
     by_key: dict[str, str] = {}
     for name in names:
         by_key.setdefault(letters(name), name)
@@ -410,7 +430,7 @@ def _distinct(names: list[str]) -> list[str]:
 @lru_cache(maxsize=1024)
 def _is_person(name: str) -> bool:
     """Whether this is shaped like a person's name."""
-    if _HAS_HAN.match(name):
+    if has_han(name[:1]):
         return 2 <= len(name.replace(" ", "")) <= 5 and not name.endswith(("网", "报", "社", "報"))
     words = [word for word in name.split() if word not in _PARTICLES]
     if not 2 <= len(words) <= 4 or _ROLE.search(name):

@@ -26,13 +26,21 @@ _FARTHEST = 150
 _MOST_ELEMENTS = 2000
 _DEEPEST = 12
 
+_REGION_WORDS = {
+    "": "commentary preview",  # these only begin like the words below
+    "comment": "comment kommentare disqus reply replies",
+    "teaser": "related teaser recommend popular trending recent latest more- mostread most-read"
+    " promo card next prev similar ticker",
+    "side": "sidebar widget aside",
+    "footer": "footer foot copyright colophon",
+    "menu": "nav menu masthead topbar top-bar siteheader site-header",
+    "caption": "caption photo image figure gallery",
+}
+_REGION_OF = {word: name for name, words in _REGION_WORDS.items() for word in words.split()}
+_ONLY_AS_A_START = ("reply", "card", "prev", "foot", "nav", "image")
+# One flat choice of literals is several times faster than a group for each region.
 _REGIONS = re.compile(
-    r"(?P<comment>comment(?!ary)|kommentare|disqus|\breply|replies)"
-    r"|(?P<teaser>related|teaser|recommend|popular|trending|recent|latest|more-|most-?read|promo"
-    r"|\bcard|next|\bprev(?!iew)|similar|ticker)"
-    r"|(?P<side>sidebar|widget|aside)|(?P<footer>\bfoot|footer|copyright|colophon)"
-    r"|(?P<menu>\bnav|menu|masthead|top-?bar|site-?header)"
-    r"|(?P<caption>caption|photo|\bimage|figure|gallery)"
+    "|".join(rf"{word}(?<!\w{word})" if word in _ONLY_AS_A_START else word for word in _REGION_OF)
 )
 _REGION_TAGS = {
     "aside": "side",
@@ -43,7 +51,7 @@ _REGION_TAGS = {
     "blockquote": "quote",
 }
 _START = attrgetter("start")
-_SENTENCE_END = tuple('.。!！?？…"”」»।؟')
+_SENTENCE_END = frozenset('.。!！?？…"”」»।؟')
 
 # Telling where another story begins, on a page that appends stories for endless scrolling
 _FARTHEST_NEXT_STORY = 1500
@@ -62,23 +70,25 @@ def is_live_blog(document: Document) -> bool:
 
 def is_prose(block: Block) -> bool:
     text = block.text
-    if len(text) < 20 or 2 * block.linked > len(text) or block.element.tag in HEADINGS:
+    size = len(text)
+    if size < 20 or 2 * block.linked > size:
         return False
-    if text.endswith(_SENTENCE_END):
-        return width(text) >= 70 and not block.element.hidden
-    return width(text) >= 200 and not block.element.hidden
+    shortest = 70 if text[-1] in _SENTENCE_END else 200
+    if size < shortest and (text.isascii() or width(text) < shortest):
+        return False
+    return block.element.tag not in HEADINGS and not block.element.hidden
 
 
 def spaced(block: Block, separator: str = " ") -> str:
     """A block's text with its pieces kept apart, as a style sheet usually shows them."""
     if len(block.pieces) == 1:
         return block.text
-    return separator.join(" ".join(words) for piece in block.pieces if (words := piece.split()))
+    return separator.join([" ".join(words) for piece in block.pieces if (words := piece.split())])
 
 
 @lru_cache(maxsize=4096)
 def _regions_named(tag: str, names: str) -> frozenset[str]:
-    found = {match.lastgroup for match in _REGIONS.finditer(names)} | {_REGION_TAGS.get(tag)}
+    found = {*map(_REGION_OF.get, _REGIONS.findall(names)), _REGION_TAGS.get(tag)}
     return frozenset(filter(None, found))
 
 
@@ -87,7 +97,8 @@ class Context:
 
     def __init__(self, document: Document, headline: range | None) -> None:
         self.document = document
-        self.blocks = blocks = document.blocks[: _end_of_story(document, headline)]
+        blocks, end = document.blocks, _end_of_story(document, headline)
+        self.blocks = blocks = blocks if end == len(blocks) else blocks[:end]
         self.has_headline = headline is not None
         if headline is None:
             first = next((n for n, block in enumerate(blocks) if is_prose(block)), 0)
@@ -103,6 +114,7 @@ class Context:
             max(headline.start - _BLOCKS_ABOVE, 0), min(self.end + _BLOCKS_IN_TAIL, len(blocks))
         )
         self.head = range(max(headline.start - 4, 0), min(self.lead + 1, len(blocks)))
+        self._elements: dict[range, list[Element]] = {}
         self._regions: dict[int, frozenset[str]] = {}
 
     def zone(self, index: int) -> str:
@@ -117,7 +129,7 @@ class Context:
     def describe(self, index: int, element: Element) -> set[str]:
         """Features of the place of an element that lies in block `index`."""
         zone = self.zone(index)
-        features = {f"zone:{zone}", *(f"in:{region}" for region in self.regions(element))}
+        features = {f"zone:{zone}", *[f"in:{region}" for region in self.regions(element)]}
         if zone == ABOVE:
             features.add(band("above", self.headline.start - index, 1, 3, 6))
         elif zone in (HEAD, STORY):
@@ -166,14 +178,14 @@ class Context:
         stop = min(len(self.blocks), near.stop + _FARTHEST)
         yield range(near.stop, stop), range(max(near.start - _FARTHEST, 0), near.start)
 
-    def elements_in(self, area: Area) -> list[Element]:
+    def elements_in(self, lines: range) -> list[Element]:
         """The elements that start in these blocks."""
-        elements = self.document.elements
-        found = []
-        for side in area:
-            first = bisect_left(elements, side.start, key=_START)
-            found += elements[first : bisect_left(elements, side.stop, key=_START)][:_MOST_ELEMENTS]
-        return found
+        if lines not in self._elements:
+            elements = self.document.elements
+            first = bisect_left(elements, lines.start, key=_START)
+            stop = bisect_left(elements, lines.stop, first, key=_START)
+            self._elements[lines] = elements[first : min(stop, first + _MOST_ELEMENTS)]
+        return self._elements[lines]
 
     def _holds_headline(self, element: Element) -> bool:
         return element.start <= self.headline.start and element.end >= self.headline.stop
@@ -197,9 +209,10 @@ class Context:
         found: list[int] = []
         start = self.headline.stop
         limit = start + _LONGEST_HEAD
-        for index, block in enumerate(self.blocks[start : start + _LONGEST_STORY], start):
+        for index in range(start, min(start + _LONGEST_STORY, len(self.blocks))):
             if index > limit:
                 break
+            block = self.blocks[index]
             if is_prose(block):
                 found.append(index)
                 limit = index + (_LONGEST_GAP if len(found) > 2 else _LONGEST_HEAD // 2)
@@ -214,25 +227,30 @@ def _end_of_story(document: Document, headline: range | None) -> int:
     if headline is None:
         return len(blocks)
     own = blocks[headline.start].element
-    around = None
-    home = None  # the box of the story's latest paragraph
-    headings = 0
-    for index in range(headline.stop, min(len(blocks), headline.stop + _FARTHEST_NEXT_STORY)):
-        block = blocks[index]
-        size = len(block.text.encode())
-        if block.element.tag not in HEADINGS:
-            if size - block.linked > _SHORTEST_STORY:
-                home = block.element.parent
-        elif _repeats_title(block.text, document, headline):  # the story begins only here
-            own, home, around = block.element, None, None
-        elif home and (size >= _SHORTEST_HEADLINE or block.element.tag == "h1"):
-            around = _story_like_ancestors(own) if around is None else around
-            box = _story_box(block.element, own, around)
-            if box and _is_dated(document, box, index) and not _is_inset(document, box, home):
+    start = headline.stop
+    later = enumerate(blocks[start : start + _FARTHEST_NEXT_STORY], start)
+    headings = [index for index, block in later if block.element.tag in HEADINGS]
+    around = _story_like_ancestors(own) if headings else []
+    for index in headings[:_MOST_HEADINGS]:
+        text, heading = blocks[index].text, blocks[index].element
+        if _repeats_title(text, document, headline):  # the story begins only here
+            own, around, start = heading, _story_like_ancestors(heading), index + 1
+        elif (box := _story_box(heading, own, around)) and (
+            heading.tag == "h1" or len(text.encode()) >= _SHORTEST_HEADLINE
+        ):
+            home = _latest_box(blocks[start:index])
+            if home and _is_dated(document, box, index) and not _is_inset(document, box, home):
                 return box.start
-            if (headings := headings + 1) == _MOST_HEADINGS:
-                break
     return len(blocks)
+
+
+def _latest_box(blocks: list[Block]) -> Element | None:
+    """What holds the last paragraph among these blocks."""
+    for block in reversed(blocks):
+        size = len(block.text.encode()) - block.linked
+        if size > _SHORTEST_STORY and block.element.tag not in HEADINGS:
+            return block.element.parent
+    return None
 
 
 def _repeats_title(text: str, document: Document, headline: range) -> bool:
@@ -245,15 +263,21 @@ def _story_box(heading: Element, headline: Element, around: list[Element]) -> El
 
     `around` are the story-like boxes that hold the page's own headline.
     """
-    own_article = next((one for one in around if one.tag == "article"), None)
-    for box in _ancestors(heading):
-        if box.start < heading.start - _DATELINE_BLOCKS or box.start <= headline.start:
-            break
-        if box.tag == "article" and own_article and box.start >= own_article.end:
-            return box
-        if any(one.end <= box.start and _are_alike(box, one) for one in around):
-            return box
-    return heading if heading.tag == headline.tag == "h1" or _are_alike(heading, headline) else None
+    box = heading.parent
+    first = max(heading.start - _DATELINE_BLOCKS, headline.start + 1)
+    while box is not None and box.start >= first:
+        for one in around:
+            if one.tag == box.tag and one.end <= box.start and _are_alike(box, one):
+                return box
+        if box.tag == "article":
+            own = next((one for one in around if one.tag == "article"), None)
+            if own and box.start >= own.end:
+                return box
+        box = box.parent
+    is_alike = heading.tag == headline.tag and (
+        heading.tag == "h1" or _are_alike(heading, headline)
+    )
+    return heading if is_alike else None
 
 
 def _story_like_ancestors(headline: Element) -> list[Element]:

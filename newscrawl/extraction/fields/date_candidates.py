@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
 
 from newscrawl.dates.datelines import PUBLISHED_METAS, kind_of_meta
 from newscrawl.dates.parse import NO_YEAR, FoundDate, find_dates, read_value
@@ -12,9 +14,9 @@ from newscrawl.dates.partial import PartialTime
 from newscrawl.dates.relative import find_relative
 from newscrawl.dates.words import BARE, OTHER, UPDATED, before_date
 from newscrawl.extraction.document import Block, Element, is_json_ld
-from newscrawl.extraction.fields.context import ABOVE, AWAY, HEAD, Area, Context, is_prose, spaced
+from newscrawl.extraction.fields.context import AWAY, Area, Context, is_prose, spaced
 from newscrawl.extraction.fields.ranking import band, flags
-from newscrawl.extraction.structured_data import StructuredData
+from newscrawl.extraction.structured_data import Json, StructuredData
 from newscrawl.text import width
 
 _MOST_LINES = 6
@@ -23,7 +25,9 @@ _MOST_METAS = 16
 _LONGEST_LINE = 240
 _LONGEST_SCRIPT = 150_000
 
+_KEYS = {"datePublished": (), "dateCreated": ("ld:created",), "dateModified": ("updated",)}
 _MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./:月월]\s?\d)")
+_MAY_HOLD_CLOCK = re.compile(r"\d(?:\s?[:：hH时時点시]\s?\d|\.\d\d(?![.\d])|\s?[apAP]\.?[mM])")
 _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")
 _PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
 _UPDATED_NAMES = re.compile(r"updat|modif")
@@ -49,8 +53,7 @@ class DateCandidate:
     other_day: date | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class DateReader:
+class DateReader(NamedTuple):
     """How this page's dates are to be read."""
 
     language: str | None
@@ -63,18 +66,24 @@ class DateReader:
             yield DateCandidate(dated.when, origin, {*features}, dated.other_day)
 
 
-def in_json_ld(data: StructuredData, reader: DateReader) -> Iterator[DateCandidate]:
-    others = [item for item in data.objects if not any(item is story for story in data.stories)]
-    for kind, items in (("story", data.stories[:3]), ("page", others[:20])):
-        for place, item in enumerate(items):
-            later = ["ld:later"] if place and kind == "story" else []
-            for key, features in (
-                ("datePublished", [f"ld:{kind}", "stated"]),
-                ("dateCreated", ["ld:created"]),
-                ("dateModified", ["updated"]),
-            ):
-                for text in data.texts(_as_text(item.get(key)))[:1]:
-                    yield from reader.candidate(text, "json-ld", *features, *later)
+def in_json_ld(data: StructuredData, reader: DateReader) -> list[DateCandidate]:
+    """The story's dates, or else the page's."""
+    found: list[DateCandidate] = []
+    for place, story in enumerate(data.stories[:3]):
+        found += _in_object(story, data, reader, "ld:story", ["ld:later"] if place else [])
+    if not any("stated" in one.features for one in found):
+        stories = set(map(id, data.stories))
+        for item in [item for item in data.objects if id(item) not in stories][:20]:
+            found += _in_object(item, data, reader, "ld:page", [])
+    return found
+
+
+def _in_object(
+    item: Json, data: StructuredData, reader: DateReader, kind: str, more: list[str]
+) -> Iterator[DateCandidate]:
+    for key in filter(item.__contains__, _KEYS):
+        for text in data.texts(_as_text(item[key]))[:1]:
+            yield from reader.candidate(text, "json-ld", *(_KEYS[key] or (kind, "stated")), *more)
 
 
 def _as_text(value: object) -> object:
@@ -82,8 +91,8 @@ def _as_text(value: object) -> object:
 
 
 def in_metas(data: StructuredData, reader: DateReader) -> Iterator[DateCandidate]:
-    dated = [(name, kind) for name in data.metas if (kind := kind_of_meta(name[:60]))]
-    for name, kind in dated[:_MOST_METAS]:
+    for name in islice(filter(kind_of_meta, data.metas), _MOST_METAS):
+        kind = kind_of_meta(name) or ""
         features = [kind, "stated"] if kind in PUBLISHED_METAS else [kind]
         if len(set(data.metas[name])) > 2:
             features.append("meta:many")
@@ -101,7 +110,11 @@ def in_scripts(context: Context, reader: DateReader) -> Iterator[DateCandidate]:
 
 def in_elements(context: Context, reader: DateReader, area: Area) -> Iterator[DateCandidate]:
     """Machine-readable times on <time>, <abbr> and microdata elements."""
-    elements = context.elements_in(area)
+    below, above = area
+    if above.stop == below.start:
+        elements = context.elements_in(range(above.start, below.stop))
+    else:
+        elements = context.elements_in(below) + context.elements_in(above)
     marked = [
         element
         for element in elements
@@ -138,7 +151,9 @@ def _words_before(context: Context, element: Element) -> str:
     return before if len(before) > 10 else f"{_label_above(context, element.start)} {before}"
 
 
-def in_text(context: Context, reader: DateReader, area: Area) -> Iterator[DateCandidate]:
+def in_text(
+    context: Context, reader: DateReader, area: Area, *, only_timed: bool = False
+) -> Iterator[DateCandidate]:
     """Dates in the short lines of the page, the nearest to the headline first."""
     blocks, start = context.blocks, context.headline.stop
     below, above = area
@@ -148,16 +163,22 @@ def in_text(context: Context, reader: DateReader, area: Area) -> Iterator[DateCa
             continue
         block = blocks[index]
         if len(block.text) > _LONGEST_LINE:
-            if index in context.prose[:3]:
+            if not only_timed and index in context.prose[:3]:
                 yield from _opening(context, reader, index)
             continue
-        close = -3 <= index - start < 8 and context.zone(index) in (ABOVE, HEAD)
+        close = -3 <= index - start < 8 and index < context.lead
         if (close and reader.fetched) or _MAY_HOLD_DATE.search(block.text):
+            if only_timed and not _may_hold_clock(blocks[index : index + 2]):
+                continue
             found = list(_in_line(context, reader, index, close))
             yield from found
             lines += bool(found)
             if lines == _MOST_LINES:
                 return
+
+
+def _may_hold_clock(lines: list[Block]) -> bool:
+    return bool(_MAY_HOLD_CLOCK.search(lines[0].text) or _CLOCK_ALONE.fullmatch(lines[-1].text))
 
 
 def _opening(context: Context, reader: DateReader, index: int) -> Iterator[DateCandidate]:
@@ -206,7 +227,7 @@ def _in_line(
             second=done,
             leads_line=dated.start < 3
             and (rest < 12 or text[dated.end :].startswith((" |", " ·", " •"))),
-            sentence=_in_sentence(block.pieces, text, dated),
+            sentence=rest and _in_sentence(block.pieces, text, dated),
             opening=rest > 30
             and context.headline.stop <= index <= context.lead
             and _opens(text, dated),
@@ -227,8 +248,9 @@ def _in_sentence(pieces: list[str], text: str, dated: FoundDate) -> bool:
     rest = piece.replace(written, "")
     if width(rest) > 90:
         return True
-    wordy = rest.endswith("。") or sum(word[0].islower() for word in rest.split()) > 2
-    return wordy and rest.endswith((".", "。", "!", "?")) and not dated.when.clock
+    if dated.when.clock or not rest.endswith((".", "。", "!", "?")):
+        return False
+    return rest.endswith("。") or sum(word[0].islower() for word in rest.split()) > 2
 
 
 def _label_above(context: Context, index: int) -> str:

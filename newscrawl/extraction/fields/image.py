@@ -24,6 +24,11 @@ _FILLER = re.compile(
     r"\w\w?|image|img|pic|picture|photo|thumb|thumbnail|card|banner|media|meta|site|home|homepage"
     r"|facebook|twitter|new|min|large|small|square|cropped"
 )
+# An address with none of these need not be taken apart.
+_MAY_STAND_IN = re.compile(
+    r"logo|icon|placeholder|platzhalter|fallback|no[^a-z]{0,3}(?:im|p|th)|avatar|\.ico|\.svg|"
+    + _PURPOSE.pattern
+)
 _ID = re.compile(r"\d{5}|[0-9a-f]{12}")
 
 
@@ -51,9 +56,13 @@ def _stated(data: StructuredData) -> Iterator[str]:
 
 
 def _is_stand_in(address: str, data: StructuredData, site: SiteNames, title: str) -> bool:
+    if address in _logos(data):
+        return True
+    if not _MAY_STAND_IN.search(address.lower()):
+        return False
     parts = urlsplit(address)
     path = unquote(parts.path)
-    if _STAND_IN_PLACE.search(f"{parts.netloc}{path}".lower()) or address in _logos(data):
+    if _STAND_IN_PLACE.search(f"{parts.netloc}{path}".lower()):
         return True
     folder, _, name = path.rpartition("/")
     words = [word.lower() for word in _WORD.findall(name.rpartition(".")[0] or name)]

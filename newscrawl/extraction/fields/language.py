@@ -16,6 +16,7 @@ _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 
 _LISTS = word_lists(__file__)
 _RENAMED: dict[str, str] = _LISTS["renamed"]
+_ENGLISH = frozenset(_LISTS["english"].split())
 _UNDETECTED = frozenset(_LISTS["undetected"].split())
 _NEIGHBOURS = [frozenset(codes.split()) for codes in _LISTS["neighbours"]]
 _DETECTOR = NNetLanguageIdentifier(min_num_bytes=0, max_num_bytes=_SAMPLE)
@@ -36,6 +37,8 @@ def language_of(text: str, declared: str | None) -> str | None:
     code = _RENAMED.get(found[1], found[1]) if found and found[1] != "und" else None
     if eastern := _eastern_language(text[:_EASTERN_SAMPLE], code):
         return eastern
+    if code in ("en", None) and _is_english(text[:_SAMPLE]):
+        return "en"
     sample = text[:_SAMPLE].encode(errors="replace")[:_SAMPLE]
     if code and (len(sample) <= _LINE or _detect(sample[-_LINE:]) == code):
         return code
@@ -45,6 +48,12 @@ def language_of(text: str, declared: str | None) -> str | None:
     if any({code, detected} <= group for group in _NEIGHBOURS):
         return code
     return code if (code in _UNDETECTED or len(code) == 3) and detected != "en" else detected
+
+
+def _is_english(text: str) -> bool:
+    """Half of all pages are, and this takes a tenth of the detector's time."""
+    words = text.split()
+    return 12 * sum(map(_ENGLISH.__contains__, words)) > len(words)
 
 
 def _detect(sample: bytes) -> str | None:

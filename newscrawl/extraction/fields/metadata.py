@@ -127,6 +127,6 @@ def read_metadata(
         or data.story_value("description"),
         image=lead_image(data, page.site, title.text, url),
         section=section_of(data, page.site, title.text),
-        tags=read_tags(document, data, title.text, title.blocks.start if title.blocks else None),
+        tags=read_tags(page.context, data, title.text),
         objects=data.objects,
     )

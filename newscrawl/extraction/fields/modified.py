@@ -1,8 +1,7 @@
 """The time at which the page says that its story was last changed."""
 
-from datetime import tzinfo
+from datetime import date, timedelta, tzinfo
 
-from newscrawl.dates.partial import PartialTime
 from newscrawl.extraction.fields.date_candidates import DateCandidate
 from newscrawl.extraction.fields.published import sharpen
 
@@ -14,14 +13,15 @@ def choose_modified(
     candidates: list[DateCandidate], published: str | None, zone: tzinfo | None
 ) -> str | None:
     """A day before that of publication is a template's or a draft's, and says nothing."""
-    first = PartialTime.from_iso(published).day if published else None
     updates = [
         one
-        for origin in _ORIGINS
         for one in candidates
-        if one.origin == origin
-        and "updated" in one.features
+        if "updated" in one.features
+        and one.origin in _ORIGINS
         and _ELSEWHERE.isdisjoint(one.features)
-        and (first is None or one.when.latest() >= PartialTime(first).earliest())
     ]
+    if updates and published:
+        eve = date.fromisoformat(published[:10]) - timedelta(1)  # it may be told in another zone
+        updates = [one for one in updates if one.when.day >= eve]
+    updates.sort(key=lambda one: _ORIGINS.index(one.origin))
     return sharpen(updates[0].when, updates).placed_in(zone).iso() if updates else None

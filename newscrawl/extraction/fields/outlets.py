@@ -6,13 +6,14 @@ from functools import lru_cache
 from newscrawl.extraction.structured_data import StructuredData
 from newscrawl.text import width, word_lists
 
-_LONGEST_NAME = 120
+_SHORT_NAME, _LONGEST_NAME = 30, 120
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_NOT_ASCII_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_HAS_HAN = re.compile(f"[{_HAN}]")
-_SEPARATOR = re.compile(r" (?:[-–—·•»«›‹>/~:_]|::|--|//|>>) |\|+")
-# Chinese, Japanese and Korean titles put no spaces around their separators.
-_TIGHT_SEPARATOR = re.compile(
+_EASTERN = re.compile(f"[{_HAN}]")
+_SEPARATOR = re.compile(r" (?:[-–—·•»«›‹>/~:_]|::|--|//|>>) |\|\|*")
+# Chinese, Japanese and Korean titles put no spaces around their separators. It is slow to compile.
+_TIGHT_SEPARATOR = (
     rf"{_SEPARATOR.pattern}|[｜丨ㅣ]+|(?<=[{_HAN}\W])_+|_+(?=[{_HAN}\W])"
     rf"|(?<=[{_HAN}”）》？！])(?:-+|[—–－]+)|(?:-+|[—–－]+)(?=[{_HAN}])"
 )
@@ -25,10 +26,17 @@ _COMMON_LABELS = frozenset({"www", "com", "org", "net", "gov", "edu", "news", "b
 @lru_cache(maxsize=256)  # one page asks about the same few texts many times
 def letters(text: str) -> str:
     """A key on which two spellings of one name or title agree."""
+    if text.isascii():
+        return text.encode().translate(None, _NOT_ASCII_LETTERS).decode().lower()
     return _NOT_LETTERS.sub("", text).casefold()
 
 
 _AGENCIES = frozenset(map(letters, word_lists(__file__)["agencies"]))
+
+
+def has_han(text: str) -> bool:
+    """Whether it has Chinese, Japanese or Korean letters."""
+    return not text.isascii() and _EASTERN.search(text) is not None
 
 
 def is_agency(name: str) -> bool:
@@ -40,38 +48,35 @@ def title_parts(title: str) -> list[str]:
 
 
 def _separator_for(title: str) -> re.Pattern[str]:
-    return _TIGHT_SEPARATOR if not title.isascii() and _HAS_HAN.search(title) else _SEPARATOR
+    return re.compile(_TIGHT_SEPARATOR) if has_han(title) else _SEPARATOR
 
 
 def without_domain_ending(name: str) -> str:
-    return _DOMAIN_ENDING.sub("", name.removeprefix("www."))
+    return _DOMAIN_ENDING.sub("", name.removeprefix("www.")) if "." in name else name
 
 
 class SiteNames:
     """What a page calls its site, by where it says so, and the words of its host."""
 
     def __init__(self, data: StructuredData, url: str | None) -> None:
-        publishers = (data.texts(item.get("publisher")) for item in data.stories + data.objects)
-        organisations = data.of_type("NewsMediaOrganization", "Organization")
+        organisations = data.of_type("NewsMediaOrganization") + data.of_type("Organization")
         stated = {
             "site_name": data.meta(_SITE_METAS[0]),
-            "publisher": next((names[0] for names in publishers if names), None),
-            "website": next(iter(data.texts(data.of_type("WebSite"))), None),
-            "organisation": next(iter(data.texts(organisations)), None),
+            "publisher": data.first_text(data.stories + data.objects, "publisher"),
+            "website": data.first_text(data.of_type("WebSite"), "name"),
+            "organisation": data.first_text(organisations, "name"),
             "application": data.meta(*_SITE_METAS[1:]),
             "meta": data.meta("publisher", "dc.publisher", "dcterms.publisher"),
         }
-        headline = data.story_value("headline") or data.meta("og:title") or ""
         self.stated = {
             origin: name
             for origin, name in stated.items()
-            if name and len(name) <= _LONGEST_NAME and (name != headline or len(name) < 30)
+            if name and (len(name) < _SHORT_NAME or _is_long_name(name, data))
         }
         host = _HOST.match((url or data.meta("og:url") or "").lower())
         labels = host[1].split(".")[:-1] if host else []
         self.labels = [letters(label) for label in labels if label not in _COMMON_LABELS]
-        names = {part for name in self.stated.values() for part in (name, *title_parts(name)[:1])}
-        self._keys = {_bare_key(name) for name in names} | {*self.labels}
+        self._keys = set(self.labels).union(*map(_keys_of, self.stated.values()))
         self._keys.discard("")
 
     def matches(self, text: str) -> bool:
@@ -85,11 +90,13 @@ class SiteNames:
     def resembles(self, text: str) -> bool:
         """Whether a short text holds the site's name or is held in it."""
         key = _bare_key(text)
-        return key in self._keys or any(
-            (len(known) > 3 and known in key and len(key) < len(known) + 14)
-            or (width(key) > 3 and key in known and 3 * len(key) > len(known))
-            for known in self._keys
-        )
+        for known in self._keys:
+            if known in key:
+                if known == key or (len(known) > 3 and len(key) < len(known) + 14):
+                    return True
+            elif key in known and width(key) > 3 and 3 * len(key) > len(known):
+                return True
+        return False
 
     def strip(self, title: str) -> str:
         """A title without the site's name at either end, nor what lies beyond that name."""
@@ -111,6 +118,16 @@ class SiteNames:
         return title[starts[first] : ends[last]].strip() or title
 
 
+def _is_long_name(name: str, data: StructuredData) -> bool:
+    headline = data.story_value("headline") or data.meta("og:title")
+    return len(name) <= _LONGEST_NAME and name != headline
+
+
 @lru_cache(maxsize=1024)
+def _keys_of(name: str) -> list[str]:
+    """With and without its slogan."""
+    return [_bare_key(part) for part in {name, *title_parts(name)[:1]}]
+
+
 def _bare_key(name: str) -> str:
     return letters(without_domain_ending(name.strip())).removeprefix("the")

@@ -9,7 +9,7 @@ from newscrawl.dates.clocks import is_offset
 from newscrawl.dates.in_url import day_in_url
 from newscrawl.dates.parse import NO_YEAR
 from newscrawl.dates.partial import PartialTime, time_at
-from newscrawl.extraction.fields.context import Area, Context
+from newscrawl.extraction.fields.context import Context
 from newscrawl.extraction.fields.date_candidates import (
     DateCandidate,
     DateReader,
@@ -25,6 +25,7 @@ from newscrawl.times import DAY
 
 _FIRST_YEAR = 1971  # earlier ones are the zero of some system's clock
 _MONTH_IN_URL = re.compile(r"/((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])(?:/|-\d\d/)")
+_FIRM = frozenset({"stated", "cue:published", "url", "feed"})
 _SHOWN = ("text", "time", "relative")
 
 
@@ -40,47 +41,61 @@ def date_candidates(
     found += reader.candidate(hint, "feed", "feed")
     if url and (day := day_in_url(url)):
         found.append(DateCandidate(PartialTime(day), "url", {"url"}))
-    clocks: list[DateCandidate] = []  # these only tell the outlet's offset, and of an update
-    if not _are_unanimous(found) or reader.language == "zh":
-        stated = any("stated" in one.features and _is_possible(one, reader) for one in found)
-        for area in context.areas():
-            shown = _shown_in(area, context, reader)
-            found += shown
-            if stated or any(map(_is_dateline, shown)):
-                break
-        else:
-            found += in_scripts(context, reader)
-    elif any(one.when.offset == 0 for one in found) or not any(map(_is_update, found)):
-        clocks = _shown_in(next(context.areas()), context, reader)
-        found += filter(_is_update, clocks)
+    stated = [one for one in found if "stated" in one.features and _is_possible(one, reader)]
+    # Beside a stated time, "2 hours ago" adds nothing.
+    lines = reader._replace(fetched=None) if stated else reader
+    if reader.language != "zh" and _is_settled(stated, found):
+        shown = _further_times(context, lines, stated, found)
+        shown = [one for one in shown if _may_date_story(one.features)]
+        _settle_days(found + shown, reader)
+        found += filter(_is_update, shown)
+        found = [one for one in found if _is_possible(one, reader)]
+        _localise(found, shown)
+        return found
 
+    for area in context.areas():
+        shown = [*in_elements(context, lines, area), *in_text(context, lines, area)]
+        found += shown
+        if stated or any(map(_is_dateline, shown)):
+            break
+    else:
+        found += in_scripts(context, reader)
     _settle_days(found, reader)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
-    _localise(found, [one for one in clocks if _may_date_story(one.features)])
-    _compare(found, url or "")
+    _localise(found, [])
+    if len(found) > 1:
+        _compare(found, url or "")
     return found
 
 
-def _shown_in(area: Area, context: Context, reader: DateReader) -> list[DateCandidate]:
-    return [*in_elements(context, reader, area), *in_text(context, reader, area)]
+def _is_settled(stated: list[DateCandidate], found: list[DateCandidate]) -> bool:
+    """Whether the metadata gives one exact time, and neither the address nor a feed dissents."""
+    times = {one.when for one in stated if one.when.is_timed}
+    if not any(when.offset is not None for when in times):
+        return False
+    if len(times) > 1 and len({when.earliest() // 60 for when in times}) > 1:
+        return False
+    days = {when.day for when in times}
+    return all(one.when.day in days for one in found if _is_firm(one))
+
+
+def _further_times(
+    context: Context, reader: DateReader, stated: list[DateCandidate], found: list[DateCandidate]
+) -> list[DateCandidate]:
+    """Read by the headline only what the metadata lacks: the local time, or that of an update."""
+    offsets = {one.when.offset for one in stated}
+    has_update = any(map(_is_update, found))
+    if has_update and (any(offsets) or 0 not in offsets):
+        return []
+    area = next(context.areas())
+    times = list(in_elements(context, reader, area))
+    if has_update and any(one.when.offset for one in times):
+        return times
+    return [*times, *in_text(context, reader, area, only_timed=has_update)]
 
 
 def _is_update(candidate: DateCandidate) -> bool:
     return "updated" in candidate.features
-
-
-def _are_unanimous(found: list[DateCandidate]) -> bool:
-    """Whether two kinds of metadata agree on the day, none dissents, and one has the local time."""
-    firm = [one for one in found if _is_firm(one)]
-    if len({one.origin for one in firm}) < 2 or len({one.when.day for one in firm}) > 1:
-        return False
-    return any(_is_local_day(one.when) for one in firm if "stated" in one.features)
-
-
-def _is_local_day(when: PartialTime) -> bool:
-    if when.clock is None or when.clock == time.min:
-        return False
-    return when.offset != 0 or 8 <= when.clock.hour < 14  # then most of the world has that day
 
 
 def _is_dateline(candidate: DateCandidate) -> bool:
@@ -103,14 +118,14 @@ def choose_published(candidates: list[DateCandidate], zone: tzinfo | None) -> Pu
         return Published()
     if best.origin in _SHOWN and "chinese_dateline" not in best.features:
         # The dateline picked the day; metadata of that day knows the second and the zone.
-        exact = (one for one in first if {"stated", "clock"} <= one.features)
+        exact = (one for one in first if "stated" in one.features and one.when.is_timed)
         best = next((one for one in exact if one.when.day == best.when.day), best)
     when = _with_exact_time(sharpen(best.when, first), first, zone)
     return Published(when.placed_in(zone).iso(), best.origin)
 
 
 def _is_firm(candidate: DateCandidate) -> bool:
-    return bool({"stated", "cue:published", "url", "feed"} & candidate.features)
+    return not _FIRM.isdisjoint(candidate.features)
 
 
 def _may_precede(candidate: DateCandidate, update: DateCandidate) -> bool:
@@ -171,6 +186,8 @@ def _may_date_story(features: set[str]) -> bool:
 
 def _settle_days(found: list[DateCandidate], reader: DateReader) -> None:
     """Read 03/05/2024 and dates without a year as the page's other dates suggest."""
+    if not any(one.other_day or one.when.day.year == NO_YEAR for one in found):
+        return
     sure = {one.when.day for one in found if not one.other_day and one.when.day.year != NO_YEAR}
     for one in found:
         day = one.when.day
@@ -200,12 +217,12 @@ def _compare(found: list[DateCandidate], url: str) -> None:
     firm_days = {one.when.day for one in found if _is_firm(one)}
     month = _MONTH_IN_URL.search(url, 0, 2000)
     for one in found:
-        day, clock, offset = one.when
+        day, _, offset = one.when
         own = "head" if "zone:head" in one.features else one.origin
         one.features |= {f"agrees:{origin}" for origin in by_day[day] if origin != own}
         in_month = month and (day.year, day.month) == (int(month[1]), int(month[2]))
         one.features |= flags(
-            clock=clock not in (None, time.min),
+            clock=one.when.is_timed,
             offset=offset is not None,
             local_offset=offset,
             earliest=day == earliest,
@@ -220,9 +237,11 @@ def _compare(found: list[DateCandidate], url: str) -> None:
 
 def sharpen(when: PartialTime, others: list[DateCandidate]) -> PartialTime:
     """Take the hour and the offset from the candidates that agree and say more."""
+    if when.is_timed and when.offset is not None:
+        return when
     near = [one for one in others if one.features.isdisjoint(("zone:away", "after_link"))]
-    timed = [one.when for one in near if "clock" in one.features and one.origin != "relative"]
-    if when.clock in (None, time.min):
+    timed = [one.when for one in near if one.when.is_timed and one.origin != "relative"]
+    if not when.is_timed:
         when = next((other for other in timed if other.day == when.day), when)
     if when.clock is not None and when.offset is None:
         same = (other for other in timed if _minutes_ahead(other, when) == 0)
@@ -232,15 +251,17 @@ def sharpen(when: PartialTime, others: list[DateCandidate]) -> PartialTime:
 
 def _localise(found: list[DateCandidate], more: list[DateCandidate]) -> None:
     """Put a time in UTC on the outlet's own clock, where any candidate shows that clock."""
+    if all(one.when.offset for one in found):
+        return
     clocks = [
         (one.when, one.origin in _SHOWN and "updated" not in one.features)
         for one in (*found, *more)
-        if one.when.clock not in (None, time.min)
+        if one.when.is_timed
         and one.origin != "relative"
         and (one.when.offset or not one.features.isdisjoint(("zone:head", "with_headline")))
     ]
     for one in found:
-        for other, is_shown in clocks if one.when.clock not in (None, time.min) else ():
+        for other, is_shown in clocks if one.when.is_timed and not one.when.offset else ():
             ahead = _minutes_ahead(other, one.when)
             if one.origin != "text" and one.when.offset is None and ahead == other.offset != 0:
                 one.when = one.when._replace(offset=0)
@@ -258,7 +279,7 @@ def _with_exact_time(
     """Near midnight, a time in UTC falls on another day than the one that the page shows."""
     for one in others if when.clock is None else ():
         is_exact = "feed" in one.features or ("stated" in one.features and one.when.offset == 0)
-        if is_exact and "clock" in one.features and one.when.offset is not None:
+        if is_exact and one.when.is_timed and one.when.offset is not None:
             instant = one.when.earliest()
             if when.earliest(zone) <= instant <= when.latest(zone):
                 return time_at(instant, zone) if zone else one.when

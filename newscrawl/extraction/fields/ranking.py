@@ -2,9 +2,9 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
+from itertools import compress, repeat
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 WEIGHTS_FILE = "weights.json"
@@ -21,15 +21,17 @@ Candidate = TypeVar("Candidate", bound=Described)
 @cache
 def weights() -> dict[str, dict[str, int]]:
     """Per field and feature, in hundredths: whole numbers add up the same in any order."""
-    text = files(__package__).joinpath(WEIGHTS_FILE).read_text(encoding="utf-8")
+    text = Path(__file__).with_name(WEIGHTS_FILE).read_text(encoding="utf-8")
     table: dict[str, dict[str, int]] = json.loads(text)
     return table
 
 
-def ranked(field: str, candidates: Iterable[Candidate]) -> list[Candidate]:
+def ranked(field: str, candidates: list[Candidate]) -> list[Candidate]:
     """Best first. Of equals, the one that came first."""
+    if len(candidates) < 2:
+        return candidates
     weight = weights()[field].get
-    return sorted(candidates, key=lambda one: -sum([weight(name, 0) for name in one.features]))
+    return sorted(candidates, key=lambda one: -sum(map(weight, one.features, repeat(0))))
 
 
 def band(name: str, value: float, *limits: float) -> str:
@@ -39,4 +41,4 @@ def band(name: str, value: float, *limits: float) -> str:
 
 
 def flags(**conditions: object) -> set[str]:
-    return {name for name, holds in conditions.items() if holds}
+    return set(compress(conditions, conditions.values()))

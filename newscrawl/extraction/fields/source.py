@@ -23,18 +23,20 @@ _LONGEST_NAME = 60
 _LONGEST_UNMARKED = 36
 _LONGEST_LINE = 200
 
-_MAY_HOLD_CUE = re.compile(r"[:：](?!\d)|[源处處转]")
 _CHINESE_CUE = re.compile(
     r"(?<![图圖片据據频頻料金入])(?:[来來]源|出[处處]|[来來]自(?=\s?[:：])|稿源|转自|转载自)"
     r"(?:[于於自]?\s?[:：|｜/]|[于於]|(?=\s))\s*"
 )
+_SOURCE = (
+    "source|quelle|fuente|fonte|bron|źródło|zdroj|forrás|kaynak|sumber|nguồn|källa|kilde|lähde"
+    "|sursa|πηγή|источник|джерело|المصدر|منبع|מקור|स्रोत|出典|配信元|提供元|출처"
+)
 _CUE = re.compile(
     r"(?<!\w)(?<!image )(?<!photo )(?<!video )(?<!data )(?<!chart )(?<!open )"
-    r"(?:source|quelle|fuente|fonte|bron|źródło|zdroj|forrás|kaynak"
-    r"|sumber|nguồn|källa|kilde|lähde|sursa|πηγή|источник|джерело|المصدر|منبع|מקור|स्रोत|出典|配信元"
-    r"|提供元|출처)\s?[:：]\s*",
+    rf"(?:{_SOURCE})\s?[:：]\s*",
     re.IGNORECASE,
 )
+_MAY_HOLD_CUE = re.compile(f"{_SOURCE}|源|處|处|转|自")
 _END_OF_NAME = re.compile(
     r"[\t|｜,，;；。)）\]】]|作者|选稿|(?:责任|責任)?(?:编辑|編輯)|责编|[记記]者|发[布表稿]|时间|日期|浏览"
     r"|阅读|点击|字[号体]|分享|[(（\[【]|\s?\d{4}[-/.年]|(?<=[\u3400-\u9fff》])\s|\s[-–—·•]\s|\s\w+\s?:"
@@ -94,7 +96,8 @@ def _credits(context: Context, data: StructuredData, language: str | None) -> It
 
     yield from _marked(context, tail)
     for index in context.prose[:2]:
-        if (wire := _WIRE_IN_LEAD.match(context.blocks[index].text)) and is_agency(wire[1]):
+        text = context.blocks[index].text
+        if "(" in text and (wire := _WIRE_IN_LEAD.match(text)) and is_agency(wire[1]):
             yield wire[1]
     if language == "zh":
         yield from _unmarked(context)
@@ -110,7 +113,9 @@ def _marked(context: Context, lines: Iterable[int]) -> Iterator[str]:
     """The names after "Source:" or 来源 in these blocks."""
     for index in lines:
         block = context.blocks[index]
-        if len(block.text) > _LONGEST_LINE or not _MAY_HOLD_CUE.search(block.text):
+        if len(block.text) > _LONGEST_LINE or (block.text.isascii() and ":" not in block.text):
+            continue
+        if not _MAY_HOLD_CUE.search(block.text.lower()):
             continue
         text = spaced(block, PIECE)
         chinese = _CHINESE_CUE.search(text)
@@ -175,7 +180,7 @@ def choose_publisher(candidates: list[Outlet]) -> str | None:
 
 def publisher_candidates(context: Context, site: SiteNames, title: str | None) -> list[Outlet]:
     name = site.stated.get("site_name")
-    if name and name == site.stated.get("publisher") and _is_plain(name):
+    if name and name == site.stated.get("publisher", name) and _is_plain(name):
         return [Outlet(name, set())]
     found: dict[str, set[str]] = {}
     for origin, name in _publisher_names(context, site, title):
@@ -213,7 +218,7 @@ def publisher_candidates(context: Context, site: SiteNames, title: str | None) -
 
 
 def _is_plain(name: str) -> bool:
-    return bool(_PLAIN_NAME.fullmatch(name)) and not _MAKER.match(name)
+    return bool(_PLAIN_NAME.fullmatch(name)) and not name.islower() and not _MAKER.match(name)
 
 
 def _publisher_names(

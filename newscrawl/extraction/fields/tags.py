@@ -3,29 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from newscrawl.extraction.document import Document
+from newscrawl.extraction.fields.context import Context
 from newscrawl.extraction.structured_data import StructuredData, tidy
 
 _MOST_TAGS = 50
 _LONGEST_TAG = 60
 _SEPARATOR = re.compile(r"[,;|，；、،]")
-_CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _INTERNAL = re.compile(r"\w+:\S|.*://")  # such as "type:story", which is meant for a program
 
 
-def read_tags(
-    document: Document, data: StructuredData, title: str | None, headline: int | None
-) -> list[str]:
+def read_tags(context: Context, data: StructuredData, title: str | None) -> list[str]:
     """Those of the first source that has any. Plain keywords come last: many are the site's."""
 
     def sources() -> Iterator[Iterable[str]]:
         yield data.metas.get("article:tag", ())
-        yield (text for story in data.stories for text in data.texts(story.get("keywords")))
+        yield [text for story in data.stories for text in data.texts(story.get("keywords"))]
         yield data.metas.get("news_keywords") or data.metas.get("parsely-tags", ())
-        yield _linked(document, headline or 0)
+        yield list(_linked(context))
         yield data.metas.get("keywords", ())
 
-    for texts in sources():
+    for texts in filter(None, sources()):
         names = split_tags(tidy(text) for text in texts if text != title)
         if tags := [n for n in names if len(n) <= _LONGEST_TAG and not _INTERNAL.match(n)]:
             return tags[:_MOST_TAGS]
@@ -37,17 +34,19 @@ def split_tags(texts: Iterable[str]) -> list[str]:
     tags: dict[str, str] = {}
     for text in texts:
         names = _SEPARATOR.split(text)
-        for name in text.split() if len(names) == 1 and _CHINESE.match(text) else names:
+        is_chinese = "\u4e00" <= text[:1] <= "\u9fff"
+        for name in text.split() if is_chinese and len(names) == 1 else names:
             if name := name.strip().removeprefix("#"):
                 tags.setdefault(name.lower(), name)
     return list(tags.values())
 
 
-def _linked(document: Document, start: int) -> Iterator[str]:
+def _linked(context: Context) -> Iterator[str]:
     """The first row of `rel="tag"` links below the headline. Later rows are other stories'."""
     last = None
-    for link in [element for element in document.elements if "rel" in element.attrs]:
-        if link.attrs["rel"] == "tag" and link.start >= start:
+    elements = context.elements_in(range(context.headline.start, len(context.blocks) + 1))
+    for link in [element for element in elements if element.tag == "a" and "rel" in element.attrs]:
+        if link.attrs["rel"] == "tag":
             if last is not None and link.start > last + 1:
                 return
             last = link.start

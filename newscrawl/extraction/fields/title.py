@@ -1,12 +1,13 @@
 """The headline: the text on which the page's headings and its stated titles agree best."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from newscrawl.extraction.document import HEADINGS, Document, Element
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.outlets import SiteNames, letters, title_parts
 from newscrawl.extraction.fields.ranking import band, flags, ranked
@@ -18,6 +19,7 @@ _MOST_BLOCKS = 3000
 _MOST_HEADINGS = 8
 _MOST_ECHOES = 8
 _PROSE_WITHIN = 30
+_SHORTEST_PLAIN = 24
 
 _HEADLINE_NAMES = re.compile(r"headline|(?:entry|post|art(?:icle|ikel)?|news|story|main)[-_]*tit")
 _TITLE_NAMES = re.compile(r"tit|head(?:ing|line)|\bbt\b")
@@ -44,6 +46,8 @@ def choose_title(candidates: list[TitleCandidate]) -> Title:
     if not order:
         return Title(None, None)
     best = order[0]
+    if len(order) == 1:
+        return Title(best.text, best.blocks)
     shown = (one for one in order if one is best or _may_stand_for_headline(one.features))
     blocks = next((one.blocks for one in shown if one.blocks), None)
     if "in_pieces" in best.features:
@@ -63,9 +67,9 @@ def title_candidates(
     document: Document, data: StructuredData, site: SiteNames, url: str | None
 ) -> list[TitleCandidate]:
     stated = _stated_titles(document, data)
-    bare_titles = {text: site.strip(text) for text in dict.fromkeys(stated.values())}
-    if plain := _plain_headline(document, set(bare_titles.values()), site):
+    if plain := _plain_headline(document, set(stated.values()), site):
         return [plain]
+    bare_titles = {text: site.strip(text) for text in dict.fromkeys(stated.values())}
     found: dict[str, TitleCandidate] = {}
 
     def candidate(text: str) -> TitleCandidate:
@@ -111,21 +115,49 @@ def _mark_masthead(candidates: list[TitleCandidate], title: str) -> None:
 
 
 def _plain_headline(document: Document, titles: set[str], site: SiteNames) -> TitleCandidate | None:
-    """The common case needs no weighing: the page has one <h1>, and a stated title repeats it."""
-    blocks = document.blocks[:_MOST_BLOCKS]
-    headings = [n for n, block in enumerate(blocks) if block.element.tag == "h1"]
-    if len(headings) != 1:
-        return None
-    index = headings[0]
-    text = visible(blocks[index].text)
-    whole = len(blocks[index].pieces) == 1
-    if not (text in titles or (whole and letters(text) in map(letters, titles))):
-        return None
-    if width(text) <= 24 or site.matches(text) or blocks[index].linked:
-        return None
-    if not any(map(is_prose, blocks[index + 1 : index + _PROSE_WITHIN])):
-        return None
-    return TitleCandidate(text, blocks=range(index, index + 1))
+    """The common case needs no weighing: a title repeats a heading, and prose follows that."""
+    blocks = document.blocks
+    for index in _headings(blocks):
+        block = blocks[index]
+        if block.element.end - block.element.start > 1 or block.element.hidden:
+            continue
+        text = visible(block.text)
+        if width(text) <= _SHORTEST_PLAIN or not _is_stated(block, text, titles, site):
+            continue
+        if site.matches(text) or _links_home(block.holder):
+            continue
+        for later in blocks[index + 1 : index + _PROSE_WITHIN]:
+            if later.element.tag == "h1":
+                return None
+            if is_prose(later):
+                return TitleCandidate(text, blocks=range(index, index + 1))
+    return None
+
+
+def _headings(blocks: list[Block]) -> Iterator[int]:
+    """Each <h1> as it is met, or else the first few <h2>."""
+    lesser: list[int] | None = []
+    for index, block in enumerate(islice(blocks, _MOST_BLOCKS)):
+        if block.element.tag == "h1":
+            lesser = None
+            yield index
+        elif block.element.tag == "h2" and lesser is not None:
+            lesser.append(index)
+    yield from (lesser or [])[:_MOST_HEADINGS]
+
+
+def _is_stated(block: Block, text: str, titles: set[str], site: SiteNames) -> bool:
+    if text in titles:
+        return site.strip(text) == text
+    for title in titles:
+        if 2 * len(text) > len(title) and title_parts(title)[:1] == [text]:
+            return True
+    bare = [site.strip(title) for title in titles]
+    return text in bare or (len(block.pieces) == 1 and letters(text) in map(letters, bare))
+
+
+def _links_home(element: Element) -> bool:
+    return element.tag == "a" and bool(_HOME.fullmatch(element.attrs.get("href") or ""))
 
 
 def _stated_titles(document: Document, data: StructuredData) -> dict[str, str]:
@@ -144,6 +176,7 @@ def _shown_titles(
     """The main headings, and any other line that repeats much of a stated title."""
     titles = "\n".join(stated.values()).lower()
     shortest = min(map(len, stated.values()), default=0) // 5
+    longest = 2 * max(map(len, stated.values()), default=0)
     shown = []
     room = {"h1": _MOST_HEADINGS, "h2": _MOST_HEADINGS // 2, "h3": 1, "": _MOST_ECHOES}
     last = None
@@ -157,7 +190,7 @@ def _shown_titles(
         tag = element.tag
         if tag == "h1":
             kind = tag
-        elif len(text) > shortest and text[:40].lower() in titles and width(text) > 8:
+        elif shortest < len(text) <= longest and text[:40].lower() in titles and width(text) > 8:
             kind = ""
         elif tag in room and not block.linked:
             kind = tag
@@ -207,7 +240,7 @@ def _place_features(document: Document, blocks: range, element: Element) -> set[
         named_title=_TITLE_NAMES.search(names),
         named_brand=_BRAND_NAMES.search(f"{names} {around}"),
         hidden=element.hidden,
-        links_home=holder.tag == "a" and bool(_HOME.fullmatch(holder.attrs.get("href") or "")),
+        links_home=_links_home(holder),
     )
 
 
