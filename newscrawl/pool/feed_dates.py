@@ -33,19 +33,21 @@ class FeedDates:
 
     def offer(self, run: SiteRun, url: str, seen: Seen, hint: Hint | None) -> None:
         """A story from an earlier night is left alone: it would be exported a second time."""
-        if hint is None or seen.dating is Dating.PUBLISHED:
+        if hint is None or seen.dating >= _dating_of(hint):
             return
         if seen.state is State.DONE:
             if seen.story and seen.ended > run.record.completed:
-                self._due.put(story_id(seen.redirect or url).encode(), hint)
+                _keep(self._due, story_id(seen.redirect or url).encode(), hint)
         elif seen.state is not State.SKIPPED:
-            self._held.put(key_of(url), hint)
+            _keep(self._held, key_of(url), hint)
 
     def claim(self, entry: Entry) -> Hint | None:
         """The date of an entry that is about to be done: its own, or one held for it."""
         if held := self._held.get(key := key_of(entry.url)):
             self._held.delete(key)
-        return hint_in(entry) or (_as_hint(held) if held else None)
+            if _dating_of(hint := _as_hint(held)) > entry.dating:
+                return hint
+        return hint_in(entry)
 
     def share(self, run: SiteRun, entry: Entry, story_url: str) -> None:
         """The entry's page was stored. A date for any of its story's addresses holds for all."""
@@ -57,7 +59,7 @@ class FeedDates:
                 self.offer(run, url, seen, hint)
             elif waiting := self._frontier.entries.get(seen.place):
                 hint = self.claim(waiting) or hint
-        if hint and not entry.published:
+        if hint and _dating_of(hint) > entry.dating:
             self._due.put(story_id(entry.address).encode(), hint)
 
     def due(self, limit: int) -> dict[str, Hint]:
@@ -76,6 +78,17 @@ class FeedDates:
         while True:
             await asyncio.sleep(_DELIVER_EVERY)
             await self.deliver(store)
+
+
+def _keep(table: Table[Hint | str], key: bytes, hint: Hint) -> None:
+    """A news sitemap's entry has no author, and must not replace a feed's."""
+    kept = table.get(key)
+    if kept is None or _dating_of(_as_hint(kept)) <= _dating_of(hint):
+        table.put(key, hint)
+
+
+def _dating_of(hint: Hint) -> Dating:
+    return Dating.SIGNED if hint.labels and hint.labels.author else Dating.PUBLISHED
 
 
 def _as_hint(stored: Hint | str) -> Hint:

@@ -412,17 +412,18 @@ class PageLinks:
             # Its listing may have shifted since, so it is tried among its new neighbours.
             is_hub = self._source.kind is Kind.HUB and self._trust is Trust.DATED
             return is_hub and run.reaches_further and seen.reason is Reason.AMONG_OLD
-        dating = Dating.PUBLISHED if link.published else Dating(link.date is not None)
+        dating = Dating.of(link)
+        is_as_exact = dating >= min(seen.dating, Dating.PUBLISHED)
         if run.is_old(link.date):
             return seen.state is State.QUEUED and seen.dating is Dating.NONE
         if seen.state is State.QUEUED:
             return seen.reason is None and (
                 dating > seen.dating
                 or seen.site not in self._frontier.active
-                or (dating == seen.dating and tier_of(seen.place) is Tier.EXPLORE)
+                or (is_as_exact and tier_of(seen.place) is Tier.EXPLORE)
             )
         if seen.reason is Reason.TOO_OLD:
-            return dating >= seen.dating > Dating.NONE
+            return is_as_exact and seen.dating > Dating.NONE
         if seen.reason is Reason.PROTECTED:
             return link.protected is False
         return seen.reason in _HELD_BACK

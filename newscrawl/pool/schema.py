@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from newscrawl.records import Kind, Labels, Reason, Wall
+from newscrawl.records import Kind, Labels, Link, Reason, Wall
 
 
 class State(IntEnum):
@@ -57,6 +57,13 @@ class Dating(IntEnum):
     NONE = 0
     ESTIMATE = 1  # from the URL, or a sitemap's lastmod
     PUBLISHED = 2
+    SIGNED = 3  # and its author, whom only a feed names
+
+    @classmethod
+    def of(cls, source: "Link | Entry") -> "Dating":
+        if source.published:
+            return cls.SIGNED if source.labels and source.labels.author else cls.PUBLISHED
+        return cls.NONE if source.date is None else cls.ESTIMATE
 
 
 class Cause(IntEnum):
@@ -118,9 +125,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
 
     @property
     def dating(self) -> Dating:
-        if self.published:
-            return Dating.PUBLISHED
-        return Dating.NONE if self.date is None else Dating.ESTIMATE
+        return Dating.of(self)
 
 
 class Seen(Struct, array_like=True, gc=False):

@@ -71,14 +71,19 @@ async def add_hints(transaction: Transaction, hints: Mapping[str, Hint]) -> None
     named = await get(transaction.reader, PageRow, hints)
     by_story_id = {named[key].story if key in named else key: hint for key, hint in hints.items()}
     pages = await having(transaction.reader, PageRow, "story", by_story_id)
-    lacking = [page for page in pages if page.codec and page.published_hint is None]
+    lacking = [page for page in pages if page.codec and _lacks(page, by_story_id[page.story])]
     for page in lacking:
         hint = by_story_id[page.story]
-        page.published_hint = storable(hint.published)
+        page.published_hint = page.published_hint or storable(hint.published)
         if hint.labels:
             page.title_hint, page.author_hint = storable((hint.labels.title, hint.labels.author))
         transaction.writes.put(page)
     await update_stories(transaction, dict.fromkeys(page.story for page in lacking))
+
+
+def _lacks(page: PageRow, hint: Hint) -> bool:
+    has_author = bool(hint.labels and hint.labels.author)
+    return page.published_hint is None or (has_author and not page.author_hint)
 
 
 async def _pages_now(transaction: Transaction, ids: Collection[str]) -> dict[str, list[PageRow]]:

@@ -117,3 +117,23 @@ def test_title_and_author_go_with_the_request_or_follow_it(rig):
     work_off(rig)
     in_feed(rig, STORY)
     assert FeedDates(rig.frontier).due(10) == {story_id(STORY): Hint(WHEN, LABELS)}
+
+
+@pytest.mark.parametrize("state", ["queued", "on its way", "stored"])
+def test_the_author_arrives_though_a_news_sitemap_has_dated_the_story(rig, state):
+    def in_sitemap():
+        rig.pool.add("a", [Link(STORY, Kind.ARTICLE, START - DAY, WHEN, labels=Labels("Fares"))])
+
+    rig.open()
+    in_sitemap()
+    request = None if state == "queued" else rig.run_until(STORY)
+    if state == "stored":
+        rig.answer(request)
+    in_feed(rig, STORY)
+    in_sitemap()
+    if state == "queued":
+        assert rig.run_until(STORY).labels == LABELS
+        return
+    if state == "on its way":
+        rig.answer(request)
+    assert FeedDates(rig.frontier).due(10) == {story_id(STORY): Hint(WHEN, LABELS)}
