@@ -1,7 +1,7 @@
 """Makes a site of one real page: its markup and its clutter, around other stories' text.
 
-Clutter changes from page to page where it would on the real site: links, teasers, comments,
-captions, and whatever shares two rare words with the page's own story. The rest repeats.
+The clutter either stays as it is, or changes from page to page where it would on the real site:
+links, teasers, comments, captions, and whatever shares two rare words with the page's own story.
 """
 
 import html
@@ -14,7 +14,7 @@ from body_labels import label_blocks
 from corpus import Label
 from selectolax.lexbor import LexborNode
 
-from newscrawl.extraction.document import Block, Document
+from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.fields.metadata import Candidates
 
 CORRECTION = "Correction: an earlier version of this article gave a wrong figure for the cost."
@@ -79,7 +79,7 @@ class Frame(NamedTuple):
         return Made(markup, paragraphs, optional)
 
 
-def frame_of(label: Label, page: str, common: set[str]) -> Frame | None:
+def frame_of(label: Label, page: str, common: set[str], *, varying: bool) -> Frame | None:
     """None where the labelled story cannot be told in the markup, or is too short to vary."""
     document = Document(page)
     found = Candidates(document, label["url"])
@@ -96,12 +96,13 @@ def frame_of(label: Label, page: str, common: set[str]) -> Frame | None:
         if index in headline or text == title:
             _replace(block, _slot("title") if index == headline.start or text == title else "")
             continue
+        regions = found.context.regions(block.element)
         if len(text) >= _SHORTEST_VARYING and text in optional:
             kind = "optional"
         elif is_story[index]:
-            kind = "paragraph" if len(text.encode()) >= _SHORTEST_PARAGRAPH else "line"
+            kind = _story_kind(block, regions)
         else:
-            kind = _varying(block, found.context.regions(block.element), terms)
+            kind = _clutter_kind(block, regions, terms) if varying else ""
         if kind:
             _replace(block, _slot(len(slots)))
             slots.append(Slot(kind, len(text), text[-1] if text[-1] in ".。!?:" else ""))
@@ -122,7 +123,15 @@ def terms_in(text: str) -> set[str]:
     return set(_TERM.findall(text.lower()))
 
 
-def _varying(block: Block, regions: frozenset[str], story_terms: set[str]) -> str:
+def _story_kind(block: Block, regions: frozenset[str]) -> str:
+    """Only a paragraph takes another's whole text. Labels disagree on whether captions count."""
+    if "caption" in regions:
+        return "optional"
+    is_line = block.element.tag in (*HEADINGS, "td", "th") or block.link_share > 0.5
+    return "line" if is_line or len(block.text.encode()) < _SHORTEST_PARAGRAPH else "paragraph"
+
+
+def _clutter_kind(block: Block, regions: frozenset[str], story_terms: set[str]) -> str:
     if len(block.text) < _SHORTEST_VARYING:
         return ""
     if regions & {"comment", "caption"} or len(terms_in(block.text) & story_terms) > 1:

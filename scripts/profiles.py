@@ -1,6 +1,6 @@
 """Measure what a site's profile does for the body, on sites made of real pages.
 
-    python scripts/profiles.py CORPUS [--every N]
+    python scripts/profiles.py CORPUS [--varying] [--every N] [--seed TEXT] [--stories CORPUS]
 
 Each page of CORPUS with a labelled body becomes a site, as profile_sites.py tells. A profile is
 learned from its first stories, one of them twice, and later ones are scored by the corpus's
@@ -12,20 +12,21 @@ import random
 import runpy
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from statistics import mean
 
 from corpus import Label, labelled_pages
 from profile_sites import Made, Story, frame_of, terms_in
 
-from newscrawl.extraction.article import extract, extract_story
+from newscrawl.extraction.article import draft_of, extract, extract_story
 from newscrawl.extraction.profile.update import updated
 from newscrawl.records import Page
 from newscrawl.sites.site import Site
 from newscrawl.store.profiles import SAMPLE
 
 SCORED = 8
-_FEWEST_DONORS = 40
+_FEWEST_DONORS = 32  # in a language. With fewer, a site gets stories in the commonest one.
 _RARE = 10  # stories that have a word
 
 
@@ -40,23 +41,21 @@ def stories_by_language(corpus: Path) -> dict[str, dict[str, Story]]:
     return stories
 
 
-def sites(corpus: Path, every: int) -> Iterator[tuple[Label, list[Made]]]:
-    by_language = stories_by_language(corpus)
+def sites(corpus: Path, options: argparse.Namespace) -> Iterator[tuple[Label, list[Made]]]:
+    by_language = stories_by_language(options.stories or corpus)
     every_story = (story for found in by_language.values() for story in found.values())
     counts = Counter(term for one in every_story for term in terms_in(" ".join(one.paragraphs)))
     common = {term for term, count in counts.items() if count > _RARE}
-    for number, (label, html) in enumerate(labelled_pages(corpus, "body")):
-        stories = next((found for found in by_language.values() if label["url"] in found), {})
-        if (
-            number % every
-            or len(stories) < _FEWEST_DONORS
-            or not (frame := frame_of(label, html, common))
-        ):
+    enough = [found for found in by_language.values() if len(found) >= _FEWEST_DONORS]
+    for label, html in islice(labelled_pages(corpus, "body"), 0, None, options.every):
+        if not (frame := frame_of(label, html, common, varying=options.varying)):
             continue
+        stories = max(enough, key=lambda found: (label["url"] in found, len(found)))
         others = [story for url, story in stories.items() if url != label["url"]]
-        random.Random(label["id"]).shuffle(others)
+        seed = label["id"] + options.seed
+        random.Random(seed).shuffle(others)
         filler = [text for story in others[SAMPLE + SCORED :] for text in story.paragraphs]
-        made = list(frame.pages(others[: SAMPLE + SCORED], filler, label["id"]))
+        made = list(frame.pages(others[: SAMPLE + SCORED], filler, seed))
         yield label, [made[1], *made]
 
 
@@ -77,10 +76,12 @@ def stored(made: Made, number: int) -> Page:
 def bodies(site: list[Made]) -> Iterator[tuple[Made, str, str]]:
     """Each later story, and its body without and with the profile."""
     pages = [stored(made, number) for number, made in enumerate(site)]
-    learned = Site("news.example", (), profile=updated(pages[:SAMPLE], None))
+    profile = updated([(page, draft_of(page, None)) for page in pages[:SAMPLE]], None)
+    learned = Site("news.example", (), profile=profile)
     for made, page in zip(site[SAMPLE:], pages[SAMPLE:], strict=True):
-        alone, helped = (extract_story([page], one).article.body for one in (None, learned))
-        yield made, alone, helped
+        draft = draft_of(page, learned)
+        helped = extract_story([page], learned, draft=draft).article.body
+        yield made, "\n\n".join(draft.body.paragraphs), helped
 
 
 def summary(scores: list[dict[str, float]]) -> tuple[float, float, float]:
@@ -95,6 +96,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Score the body with and without a profile.")
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth page")
+    parser.add_argument("--varying", action="store_true", help="change clutter from page to page")
+    parser.add_argument("--seed", default="", metavar="TEXT", help="draw other stories")
+    parser.add_argument("--stories", type=Path, metavar="CORPUS", help="take stories from here")
     arguments = parser.parse_args()
     if not (scorer := arguments.corpus / "score.py").is_file():
         parser.error(f"{arguments.corpus} has no score.py")
@@ -102,11 +106,12 @@ def main() -> None:
 
     scores = defaultdict(list)
     paragraphs = lost = 0
-    for label, site in sites(arguments.corpus, arguments.every):
+    for label, site in sites(arguments.corpus, arguments):
         for made, alone, helped in bodies(site):
-            for name, body in (("without", alone), ("with", helped)):
-                truth = "\n".join([*made.optional, *made.paragraphs])
-                scores[name].append(body_scores(truth, made.optional, body))
+            truth = "\n".join([*made.optional, *made.paragraphs])
+            of_body = {body: body_scores(truth, made.optional, body) for body in {alone, helped}}
+            scores["without"].append(of_body[alone])
+            scores["with"].append(of_body[helped])
             paragraphs += len(made.paragraphs)
             for text in made.paragraphs:
                 if text in alone.split("\n\n") and text not in helped:

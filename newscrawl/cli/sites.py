@@ -146,7 +146,7 @@ def _profile_lines(profile: Profile | None) -> Iterator[str]:
         yield f"  layout {number}"
         places = [(name, getattr(layout, name)) for name in ("headline", "byline", "time")]
         places += [("body", layout.body or "no named element")]
-        places += [("left out", place) for place in layout.clutter]
+        places += [("left out", place) for place in (*layout.teasers, *layout.lists)]
         yield from (f"      {name:<10} {place}" for name, place in places if place)
     others = f", or one of {len(profile.zones) - 1} with that offset" * (len(profile.zones) > 1)
     facts = {

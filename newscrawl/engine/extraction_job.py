@@ -24,8 +24,9 @@ from typing import Any, TypeVar
 from cachetools import FIFOCache
 from msgspec import structs
 
-from newscrawl.engine.extractor_group import ExtractorGroup, StoryResult
+from newscrawl.engine.extractor_group import Batch, ExtractorGroup, FirstBatch, StoryResult, ids_in
 from newscrawl.engine.learning import Learning
+from newscrawl.engine.new_sites import NewSites
 from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site, with_shared_rules
@@ -41,6 +42,7 @@ from newscrawl.workers.runtime import Runtime
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+B = TypeVar("B", bound=Batch)
 # Batches of story ids. A source with nothing for now yields an empty one, so that errors surface.
 Batches = AsyncGenerator[list[str], None]
 
@@ -96,6 +98,7 @@ class ExtractionJob:
         self._outage = settings.store.outage
         self._first: list[str] = []
         self._learning = Learning(store, settings, self.extractors)
+        self._new_sites = NewSites(lambda names: self._retry(partial(store.learned, names)))
         self._in_progress: set[str] = set()
         self._again: set[str] = set()  # those of them that are only read with a new profile
         self._unreadable: set[str] = set()  # the store cannot record these, so it offers them again
@@ -122,7 +125,7 @@ class ExtractionJob:
             self.extractors.sites = list(sites.values())
         return list(sites.values())
 
-    async def commit(self, batches: Batches, *, refresh: bool = True) -> int:
+    async def commit(self, batches: AsyncGenerator[Batch, None], *, refresh: bool = True) -> int:
         """Extract the stories and store the results. Returns how many there were.
 
         With `refresh`, a story is extracted once more after its downloads have been compared, as
@@ -156,7 +159,10 @@ class ExtractionJob:
                     yield replace(new, seq=old.seq, duplicate_of=old.duplicate_of) if old else new
 
     async def _map(
-        self, work: Callable[[list[str]], Coroutine[Any, Any, T]], batches: Batches, in_order: bool
+        self,
+        work: Callable[[B], Coroutine[Any, Any, T]],
+        batches: AsyncGenerator[B, None],
+        in_order: bool,
     ) -> AsyncGenerator[T, None]:
         """Run `work` on twice as many batches as there are extractors, so that none waits."""
         running: list[asyncio.Task[T]] = []
@@ -171,9 +177,9 @@ class ExtractionJob:
             return task.result()
 
         try:
-            async for ids in batches:
-                if ids:
-                    running.append(asyncio.create_task(work(ids)))
+            async for batch in batches:
+                if batch:
+                    running.append(asyncio.create_task(work(batch)))
                 most = 2 * max(await self.extractors.capacity(), 1)
                 while len(running) > most or any(task.done() for task in next_in_line()):
                     yield await next_result()
@@ -187,10 +193,11 @@ class ExtractionJob:
             await self.extractors.stop(grace=0)
             await batches.aclose()
 
-    async def _commit_batch(self, ids: list[str], refresh: bool) -> int:
+    async def _commit_batch(self, batch: Batch, refresh: bool) -> int:
+        ids = ids_in(batch)
         rest, redone = ids, self._again.intersection(ids)
         while rest:  # a story's downloads are compared with it one after the other
-            results = await self.extractors.extract(rest)
+            results = await self.extractors.extract(batch if rest is ids else rest)
             extracted = [result.extracted for result in results]
             effects = await self._retry(partial(self._store.put_extracted, extracted))
             self.stats.add(
@@ -200,34 +207,45 @@ class ExtractionJob:
             self._unreadable |= set(rest) - {r.story.id for r in results if r.story.generation >= 0}
             again = effects if refresh else ()
             rest = [r.story.id for r in results if r.story.more or r.story.id in again]
+        if isinstance(batch, FirstBatch):
+            self._learning.note_first(batch)
+            self._new_sites.finish(batch.site)
         self._again -= redone
         self._in_progress.difference_update(ids)
         self.backlog = max(0, self.backlog - len(ids))
         return len(ids)
 
-    async def _unextracted(self, drain: asyncio.Event) -> Batches:
+    async def _unextracted(self, drain: asyncio.Event) -> AsyncGenerator[Batch, None]:
         recounted = -math.inf
         while True:
             draining = drain.is_set()  # read first: pages may be stored during the query
             most = _BATCH * max(await self.extractors.capacity(), 1)
             without = self._in_progress | self._unreadable
-            ids = await self._retry(partial(self._store.unextracted, most, without))
-            caught_up = len(ids) < most
-            first, self._first = self._first, []
-            ids = list(dict.fromkeys([*(key for key in first if key not in without), *ids]))
-            self._in_progress.update(ids)
+            found = await self._retry(partial(self._store.unextracted, most, without))
+            caught_up = len(found) < most
+            is_last = caught_up and draining
+            first = [key for key in dict.fromkeys(self._first) if key not in without]
+            self._first = []
+            self._in_progress.update(first, found)
+            others = {key: site for key, site in found.items() if key not in first}
+            ids = [*first, *await self._new_sites.hold(others)]
+            released, first_batches = self._new_sites.release(caught_up=caught_up, last=is_last)
+            ids += released
             if caught_up:
-                self.backlog = len(self._in_progress)
+                self.backlog = len(self._in_progress) - self._new_sites.waiting
             elif time.monotonic() - recounted >= _RECOUNT_SECONDS:
                 totals = await self._retry(self._store.totals)
                 self.backlog = sum(site.unextracted for site in totals.values())
                 recounted = time.monotonic()
             for start in range(0, len(ids) or 1, _BATCH):
                 yield ids[start : start + _BATCH]
-            is_last = caught_up and draining
-            while is_last and self._in_progress:
+            for batch in first_batches:
+                yield batch
+            while is_last and len(self._in_progress) > self._new_sites.waiting:
                 await asyncio.sleep(_SETTLE_SECONDS)
                 yield []
+            if is_last and self._new_sites.waiting:  # they came while their site was learned
+                continue
             outdated = await self._learning.outdated(last=is_last)
             for ids in batches_of(
                 (key for key in outdated if key not in self._in_progress), _BATCH

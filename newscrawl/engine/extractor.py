@@ -10,15 +10,24 @@ from dataclasses import replace
 from msgspec import structs
 
 from newscrawl.discovery.canonical import canonical_on_own_domain, head_of, shortlink_of
-from newscrawl.engine.extractor_group import NO_VERSION, Started, StoryInfo, StoryResult, Study
+from newscrawl.engine.extractor_group import (
+    NO_VERSION,
+    FirstBatch,
+    Started,
+    StoryInfo,
+    StoryResult,
+    Study,
+    ids_in,
+)
 from newscrawl.engine.parser import ProgramParser
 from newscrawl.errors import NewscrawlError, StoreUnavailableError
-from newscrawl.extraction.article import Reading, extract_story, extractor_version
+from newscrawl.extraction.article import Draft, Reading, draft_of, extract_story, extractor_version
 from newscrawl.extraction.changes import Change, compare, compare_articles
 from newscrawl.extraction.live_blogs import with_earlier_entries
 from newscrawl.extraction.profile.update import updated
 from newscrawl.records import Article, Page
 from newscrawl.settings import Settings
+from newscrawl.sites.profile import Profile
 from newscrawl.sites.site import Site, with_shared_rules
 from newscrawl.store import open_store
 from newscrawl.store.duplicates.reprints import minhash
@@ -33,6 +42,7 @@ from newscrawl.workers.program import RecordFailed, Unavailable, excerpt
 log = logging.getLogger(__name__)
 
 _LARGEST_STUDIED = 2 << 20
+_MOST_STUDIED = 8 << 20  # bytes of pages, which are all held parsed
 _DIFFERENCES: dict[Change, Difference] = {
     Change.SAME: "same",
     Change.REVISED: "revised",
@@ -50,6 +60,7 @@ class StoryExtractor:
         self._shared_rules = settings.template
         self._parsers = {name: ProgramParser(name, p) for name, p in settings.parsers.items()}
         self._one_at_a_time = asyncio.Lock()
+        self.drafts: dict[str, Draft] = {}  # of the stories last learned from, until extracted
 
     def use(self, learned: Mapping[str, Learned]) -> None:
         """A site may have come with a later profile, which `extract --diff` has not stored."""
@@ -57,6 +68,21 @@ class StoryExtractor:
             site = self._sites.get(name, Site(name, ()))
             if stored.version > (site.profile.version if site.profile else 0):
                 self._sites[name] = structs.replace(site, profile=stored.profile)
+
+    async def learn(self, stories: Sequence[Story], profile: Profile | None) -> Profile | None:
+        drafts, room = [], _MOST_STUDIED
+        try:
+            for story in stories:
+                page = story.pages[0]
+                if room > 0 and len(page.content) < _LARGEST_STUDIED:
+                    room -= len(page.content)
+                    async with self._turn():
+                        self.drafts[story.id] = draft_of(page, self._site_of(story))
+                    drafts.append((page, self.drafts[story.id]))
+            return updated(drafts, profile)
+        except Exception:  # the story that is to blame fails by itself, and is reported then
+            log.debug("%s", traceback.format_exc())
+            return profile
 
     def info(self, story: Story) -> StoryInfo:
         site = self._site_of(story)
@@ -139,7 +165,7 @@ class StoryExtractor:
 
     async def _read(self, key: str, pages: Sequence[Page], site: Site | None) -> Reading:
         async with self._turn():
-            reading = extract_story(pages, site)
+            reading = extract_story(pages, site, draft=self.drafts.pop(key, None))
         if not (site and site.parser):
             return reading
         if site.parser not in self._parsers:
@@ -158,7 +184,7 @@ class StoryExtractor:
 
 
 async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> None:
-    """Answer each list of ids with Started and then a list of results, or with an error.
+    """Answer each batch with Started and then a list of results, or with an error.
 
     A Study is answered with a Study.
     """
@@ -172,9 +198,13 @@ async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> 
             try:
                 store = store or await open_store(settings)
                 if isinstance(request, Study):
-                    channel.send(await _study(store, request))
+                    stories, _ = await _load(store, request.ids)
+                    profile = await extractor.learn(stories, request.profile)
+                    channel.send(structs.replace(request, profile=profile))
                     continue
-                stories, unreadable = await _load(store, request)
+                stories, unreadable = await _load(store, ids_in(request))
+                if isinstance(request, FirstBatch):
+                    await _learn_first(store, extractor, request.site, stories)
                 extractor.use(await store.learned({story.site for story in stories}))
                 channel.send(Started([extractor.info(story) for story in stories]))
                 channel.send([*unreadable, *await asyncio.gather(*map(extractor.extract, stories))])
@@ -183,20 +213,20 @@ async def serve(channel: Channel, settings: Settings, sites: Sequence[Site]) -> 
                 channel.send((StoreUnavailableError if unavailable else NewscrawlError)(str(error)))
             finally:
                 heartbeats.cancel()
+                extractor.drafts.clear()
     finally:
         await extractor.close()
         if store:
             await store.close()
 
 
-async def _study(store: Store, study: Study) -> Study:
-    stories, _ = await _load(store, study.ids)
-    pages = [story.pages[0] for story in stories if len(story.pages[0].content) < _LARGEST_STUDIED]
-    try:
-        return structs.replace(study, profile=updated(pages, study.profile))
-    except Exception:  # the story that is to blame fails by itself, and is reported then
-        log.debug("%s", traceback.format_exc())
-        return study
+async def _learn_first(
+    store: Store, extractor: StoryExtractor, site: str, stories: Sequence[Story]
+) -> None:
+    """No story is marked as taken into account, since the store may have older ones."""
+    profile = await extractor.learn([story for story in stories if story.earlier is None], None)
+    if profile:
+        await store.put_learned(site, Learned(), Learned(structs.replace(profile, version=1)))
 
 
 async def _send_heartbeats(channel: Channel, interval: float) -> None:

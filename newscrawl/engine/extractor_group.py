@@ -78,15 +78,29 @@ class Study(Struct, frozen=True):
     profile: Profile | None
 
 
+class FirstBatch(Struct, frozen=True):
+    """A new site's first stories. The extractor stores what they show, and extracts them by it."""
+
+    site: str
+    ids: list[str]
+
+
+Batch = list[str] | FirstBatch
+
+
+def ids_in(batch: Batch) -> list[str]:
+    return batch.ids if isinstance(batch, FirstBatch) else batch
+
+
 @dataclass
-class _Batch:
-    request: list[str] | Study
+class _Task:
+    request: Batch | Study
     stories: list[StoryInfo] = field(default_factory=list)  # once any extractor has loaded them
 
 
 @dataclass
 class _Attempt:
-    batch: _Batch
+    task: _Task
     results: "asyncio.Future[Any]"
     started: bool = False
 
@@ -131,43 +145,43 @@ class ExtractorGroup(WorkerGroup[_Worker]):
             self._cores, self._cores_read = await self._runtime.machines(), time.monotonic()
         return sum(map(self._allowed_on, self._cores))
 
-    async def extract(self, ids: Sequence[str]) -> list[StoryResult]:
+    async def extract(self, batch: Batch) -> list[StoryResult]:
         """A story that crashes or hangs every extractor fails, and no other story does."""
         with contextlib.suppress(WorkerFault):
-            return list(await self._run(_Batch(list(ids))))
-        return [result for key in ids for result in await self._extract_alone(key)]
+            return list(await self._run(_Task(batch)))
+        return [result for key in ids_in(batch) for result in await self._extract_alone(key)]
 
     async def learn(self, study: Study) -> Profile | None:
         """Where a page crashes or hangs the extractor, the profile stays as it is."""
         with contextlib.suppress(WorkerFault):
-            study = await self._run(_Batch(study))
+            study = await self._run(_Task(study))
         return study.profile
 
     async def _extract_alone(self, key: str) -> list[StoryResult]:
-        batch = _Batch([key])
+        task = _Task([key])
         try:
-            return list(await try_alone(partial(self._run, batch), _FATAL_CRASHES))
+            return list(await try_alone(partial(self._run, task), _FATAL_CRASHES))
         except WorkerFault as fault:
-            story = batch.stories[0] if batch.stories else StoryInfo.unknown(key)
+            story = task.stories[0] if task.stories else StoryInfo.unknown(key)
             # The machine may be to blame, so the next `extract` takes the story again.
             return [replace(story, version=NO_VERSION).failure(str(fault))]
 
-    async def _run(self, batch: _Batch) -> Any:
+    async def _run(self, task: _Task) -> Any:
         if self._demand <= len(self.workers):
             self._kept_up = time.monotonic()
         self._demand += 1
         try:
-            return await retry_outage(partial(self._send, batch), self._settings.store.outage)
+            return await retry_outage(partial(self._send, task), self._settings.store.outage)
         finally:
             self._demand -= 1
 
-    async def _send(self, batch: _Batch) -> Any:
-        attempt = _Attempt(batch, asyncio.get_running_loop().create_future())
+    async def _send(self, task: _Task) -> Any:
+        attempt = _Attempt(task, asyncio.get_running_loop().create_future())
         self._changed.set()  # the first in the queue starts extractors for those behind it
         async with self._queue:
             worker = await self._idle_worker()
             worker.attempt = attempt
-        worker.send(batch.request)
+        worker.send(task.request)
         worker.expect_message(within=self._settings.extract.timeout + _LOADING_SECONDS)
         return await attempt.results
 
@@ -218,13 +232,14 @@ class ExtractorGroup(WorkerGroup[_Worker]):
         if not isinstance(message, Started):
             self._end_attempt(worker, attempt, message)
         elif message.stories:
-            attempt.batch.stories, attempt.started = message.stories, True
+            attempt.task.stories, attempt.started = message.stories, True
             worker.expect_message(within=self._settings.extract.timeout)
 
     def _on_lost(self, worker: _Worker) -> None:
         if not (attempt := worker.attempt):
             return
-        if isinstance(attempt.batch.request, list) and len(attempt.batch.request) > 1:
+        request = attempt.task.request
+        if not isinstance(request, Study) and len(ids_in(request)) > 1:
             what = "hung" if worker.hung else "died"
             log.warning("An extractor %s; its stories are tried one by one", what)
         if worker.hung and attempt.started:

@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from newscrawl.engine.extractor_group import ExtractorGroup, StoryResult, Study
+from newscrawl.engine.extractor_group import ExtractorGroup, FirstBatch, StoryResult, Study
 from newscrawl.settings import Settings
 from newscrawl.sites.profile import FEWEST_STORIES, Profile
 from newscrawl.store.backends.base import batches
@@ -33,6 +33,7 @@ class _Progress:
     unfit: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_AGAIN))
     patience: int = SAMPLE  # doubles, as some sites have no layout to learn
     has_changed: bool = False
+    first: int = 0  # the size of its first batch, if that was its last look
 
     @property
     def is_unknown(self) -> bool:
@@ -60,6 +61,11 @@ class Learning:
                 if site.articles >= site.patience and site.is_unknown:
                     self._due.add(result.story.site)
 
+    def note_first(self, batch: FirstBatch) -> None:
+        """Its stories are read by what they showed, so another look at them would add nothing."""
+        self._sites[batch.site] = _Progress(patience=2 * SAMPLE, first=len(batch.ids))
+        self._due.discard(batch.site)
+
     async def outdated(self, *, last: bool) -> list[str]:
         """Learn where that is due. Returns the noted stories that a new profile may read better."""
         due = sorted(self._sites if last else self._due)
@@ -82,6 +88,8 @@ class Learning:
 
     async def _outdated_of(self, name: str) -> list[str]:
         site = self._sites[name]
+        if not site.is_unknown and (site.first == SAMPLE or site.articles < site.first):
+            return []
         old, new = await self._look(name, routine=not site.is_unknown)
         # Stories that were under way during the last look are among the unfit ones.
         ids = list(site.unfit) if new != old or site.has_changed else []

@@ -15,7 +15,7 @@ from newscrawl.store.migrations import profiles_of_format_1
 from newscrawl.store.schema import BanRow, ProfileRow, StoryRow
 from newscrawl.store.transaction import Transaction
 
-SAMPLE = 24  # stories in a row, which mostly share one design
+SAMPLE = 16  # stories in a row, which mostly share one design
 _STORIES_PER_RUN = 200
 _MOST_RUNS = 6
 _BY_ARRIVAL = ("site", "number", "time")

@@ -148,15 +148,16 @@ class Store:
         """Those of the addresses that are a stored page's final one, or a story's."""
         return await self.backend.read(partial(look_up, urls=urls))
 
-    async def unextracted(self, limit: int, without: Collection[str] = ()) -> list[str]:
-        """Ids of stories with pages newer than their result, oldest first, less `without`."""
-        taken = set(without)
+    async def unextracted(self, limit: int, without: Collection[str] = ()) -> dict[str, str]:
+        """Stories' sites by id, where a page is newer than the result. Oldest first."""
+        taken, name = set(without), (await self.registry()).name
         stories = await self.backend.read(
             lambda reader: reader.find(
                 StoryRow, {"pending": Span(1)}, order="pending", limit=limit + len(taken)
             )
         )
-        return [story.id for story in stories if story.id not in taken][:limit]
+        waiting = [story for story in stories if story.id not in taken][:limit]
+        return {story.id: name(story.site) for story in waiting}
 
     async def story_ids(
         self, selection: Selection, unless_version: Mapping[str, str] | None = None
@@ -175,7 +176,7 @@ class Store:
                 if story.pending or (story.has_html and not is_current):
                     yield story.id
 
-    async def stories(self, ids: Sequence[str]) -> list[Story]:
+    async def stories(self, ids: Collection[str]) -> list[Story]:
         # The stories are read before their pages, so that a generation is never ahead of them.
         found = await fetch(self.backend, StoryRow, ids)
         stored = await self._with_pages([found[key] for key in ids if key in found])

@@ -96,7 +96,7 @@ async def test_a_story_that_changes_during_the_last_batch_is_extracted_again(sto
 
     await store.put_pages([story_page(1)])
     await drained(store, settings, runtime=Changing())
-    assert await store.unextracted(10) == []
+    assert await store.unextracted(10) == {}
     assert await exported(store) == [story_page(1).url]
 
 
@@ -114,7 +114,7 @@ async def test_a_page_that_hangs_costs_only_itself(store, settings):
     assert len(await exported(store)) == 2
     assert await error_of(store, poison) == "took over 2 s (extract.timeout)"
     assert extraction.stats.sites["courier"].failed == 1
-    assert await store.unextracted(10) == []
+    assert await store.unextracted(10) == {}
 
 
 async def test_a_page_that_kills_its_worker_costs_only_itself(store, settings):

@@ -53,6 +53,19 @@ async def test_the_first_night_benefits_and_only_a_redesign_brings_a_version(sto
     assert b"quay" not in row.learned
 
 
+async def test_a_first_harvest_exports_each_story_once(store, settings):
+    job, drain = ExtractionJob(store, settings, [], LocalRuntime()), asyncio.Event()
+    following = asyncio.create_task(job.follow(drain))
+    for start in range(0, 40, 4):
+        await store.put_pages([site_page(n) for n in range(start, start + 4)])
+        await asyncio.sleep(0.05)
+    drain.set()
+    await following
+    articles = await listed(store.articles(ALL))
+    assert len(articles) == max(article.seq for article in articles) == 40
+    assert not any(DISCLAIMER in article.body for article in articles)
+
+
 async def test_extract_learns_from_an_archive_and_a_diff_stores_nothing(store, tmp_path):
     crawler = Crawler(tmp_path)
     await store.put_pages([site_page(n) for n in range(4)])

@@ -1,8 +1,8 @@
 import pytest
 
-from newscrawl.extraction.article import extract_story
+from newscrawl.extraction.article import draft_of, extract_story
 from newscrawl.extraction.changes import Change, compare
-from newscrawl.extraction.profile.update import updated
+from newscrawl.extraction.profile import update
 from newscrawl.records import Labels
 from newscrawl.sites.site import Rule, Site, Template
 from tests.support.templated_site import DISCLAIMER, SITE, paragraphs_of, site_page, title_of
@@ -13,6 +13,10 @@ BACKGROUND = (
 )
 CORRECTION = "Correction: an earlier version of this article misspelled the name of the mayor."
 WRITERS = ("Mara Holm", "Peter Quill", "Anna Berg")
+
+
+def updated(pages, profile):
+    return update.updated([(page, draft_of(page, None)) for page in pages], profile)
 
 
 def learned(make, count=12, **keys):
@@ -53,7 +57,8 @@ def test_text_that_stories_rightly_share_stays(make):
 def test_a_box_of_other_text_on_each_page_goes():
     def make(n):
         items = "".join(
-            f'<div class="who">Islander{k}</div><p class="says">{text}</p>'
+            f'<div class="who"><a href="/u/{k}">Islander{k}</a></div><div>{k + 2} hours ago</div>'
+            f'<p class="says">{text}</p>'
             for k, text in enumerate(paragraphs_of(100 + n)[:2])
         )
         return site_page(
@@ -82,6 +87,38 @@ def test_a_story_that_is_spread_over_boxes_stays():
         return site_page(n, paragraphs=[lead * 3], ending=(), below=f'<div class="x">{items}</div>')
 
     assert set(body(make(50), learned(make))) >= set(paragraphs_of(50)[1:])
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["Good to know", '<a href="/book">Book now</a>', "3 May 2024"],
+    ids=["label", "link", "date"],
+)
+def test_parts_of_a_story_below_its_main_box_stay(label):
+    def make(n):
+        parts = paragraphs_of(100 + n)[:2]
+        items = "".join(f'<div class="who">{label}</div><p class="says">{t}</p>' for t in parts)
+        return site_page(n, ending=(), below=f'<h4>In detail</h4><div class="x">{items}</div>')
+
+    assert paragraphs_of(150)[1] in body(make(50))
+    assert set(body(make(50), learned(make))) >= set(body(make(50))) - {label}
+
+
+def test_overlooked_subheadings_are_added():
+    def make(n):
+        first, second, *rest = paragraphs_of(n)
+        heading = f'</p><aside class="promo"><h4>Ward {n}</h4></aside><p>'
+        return site_page(n, ending=(), paragraphs=[first, second + heading, *rest])
+
+    assert "Ward 50" not in body(make(50))
+    assert body(make(50), learned(make))[2] == "Ward 50"
+
+
+def test_a_site_whose_stories_all_have_one_title_is_learned():
+    def make(n):
+        return site_page(n, title="Notes from the harbour office")
+
+    assert body(make(50), learned(make)) == paragraphs_of(50)
 
 
 def test_the_default_image_and_the_title_suffix_go():

@@ -75,7 +75,9 @@ async def test_a_feeds_title_and_author_stay_with_the_page(store):
     labels = Labels("Ferry fares rise", "Mara Holm")
     await store.put_pages([page(A, labels=labels), page(B)])
     await store.put_hints({story_id(B): Hint("2024-05-03", labels)})
-    assert [one.labels for one in await listed(store.pages(ALL))] == [labels, labels]
+    await store.put_pages([page(C, published_hint="2024-05-03", labels=Labels(labels.title))])
+    await store.put_hints({story_id(C): Hint("2024-05-03", labels)})
+    assert [one.labels for one in await listed(store.pages(ALL))] == [labels] * 3
 
 
 async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(store):
@@ -87,7 +89,7 @@ async def test_a_story_has_its_parts_in_order_and_the_preferred_page_for_each(st
     ]
     for one in pages:
         await store.put_pages([one])
-    assert await store.unextracted(10) == [story_id(A)]
+    assert list(await store.unextracted(10)) == [story_id(A)]
     [story] = await store.stories([story_id(A), "unknown"])
     assert story.pages == [pages[3], pages[1]]
     assert len(await listed(store.page_entries(ALL))) == 4
@@ -102,11 +104,11 @@ async def test_a_page_fetched_again_stays_with_its_story(store):
 
 async def test_a_story_waits_until_its_latest_generation_is_extracted(store):
     await store.put_pages([page(A), page(B), page(C)])
-    assert await store.unextracted(1, without=[story_id(A)]) == [story_id(B)]
+    assert list(await store.unextracted(1, without=[story_id(A)])) == [story_id(B)]
     outdated = await result(store, A)
     await store.put_pages([page(f"{A}?page=2", story_url=A, part=2)])
     await store.put_extracted([outdated, await result(store, B)])
-    assert await store.unextracted(10) == [story_id(C), story_id(A)]
+    assert list(await store.unextracted(10)) == [story_id(C), story_id(A)]
     totals = (await store.totals())["harbour.example"]
     assert (totals.pages, totals.articles, totals.unextracted) == (4, 1, 2)
 

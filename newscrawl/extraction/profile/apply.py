@@ -4,18 +4,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from newscrawl.dates.partial import PartialTime, zone_named
+from newscrawl.extraction.body.clutter import without_clutter
 from newscrawl.extraction.body.cues import has_cue
+from newscrawl.extraction.body.paywall import is_prompt
 from newscrawl.extraction.body.selection import Body
 from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.fields.authors import people_in
-from newscrawl.extraction.fields.context import is_live_blog, spaced
+from newscrawl.extraction.fields.context import is_live_blog, is_prose, spaced
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.fields.outlets import letters
 from newscrawl.extraction.live_blogs import LiveBlog
 from newscrawl.extraction.notices import is_note, is_promotion
-from newscrawl.extraction.profile.clutter import LONGEST_TEASER
-from newscrawl.extraction.profile.places import Places
-from newscrawl.extraction.profile.samples import head_of
+from newscrawl.extraction.profile.clutter import is_teaser
+from newscrawl.extraction.profile.places import extent, place_of, tagged_place_of
+from newscrawl.extraction.profile.samples import LINES_AFTER, Head
 from newscrawl.extraction.profile.times import is_same_time, placed, time_in
 from newscrawl.extraction.render import is_pager, paragraphs_of
 from newscrawl.extraction.structured_data import visible
@@ -23,6 +25,7 @@ from newscrawl.records import Labels
 from newscrawl.sites.profile import Layout, Profile, checksum
 
 _LONGEST_LABEL = 50
+_LONGEST_CAPTION = 200
 _UNSURE_ORIGINS = (None, "url", "relative")
 
 
@@ -59,8 +62,11 @@ def correct(
     return Corrected(metadata, page.body(), page.layout is not None)
 
 
-def _is_teaser(block: Block) -> bool:
-    return block.link_share > 0.5 and len(block.text) <= LONGEST_TEASER
+def _may_be_story(block: Block) -> bool:
+    text = block.text
+    if block.holder.hidden or (block.images and len(text) < _LONGEST_CAPTION):
+        return False
+    return not (has_cue(text) or is_promotion(text) or is_pager(text) or is_prompt(text))
 
 
 def _is_label(block: Block) -> bool:
@@ -73,8 +79,12 @@ class _Page:
     ) -> None:
         self._document, self._metadata, self._body = document, metadata, body
         self._profile = profile
-        self._places = Places(document)
-        self._head = head_of(document, metadata) if profile.layouts else ()
+        self._head = Head(document, metadata)
+        self._places = (
+            {index: place_of(document.blocks[index].element) for index in body.blocks}
+            if profile.layouts
+            else {}
+        )
         self.layout = next(filter(self._fits, profile.layouts), None)
 
     def title(self, in_feed: str) -> str | None:
@@ -82,12 +92,12 @@ class _Page:
         for suffix in self._profile.title_suffixes:
             title = title.removesuffix(suffix)
         shown = self._line(self.layout.headline if self.layout else None)
+        if shown in ("", title):
+            return title or in_feed or None
         own, there, listed = letters(title), letters(shown), letters(in_feed)
         # The line may hold a badge besides the title, or only its first half.
         is_right = own == listed or (there != listed and (own in there or there in own))
-        if shown and not (title and is_right):
-            return visible(shown)
-        return title or in_feed or None
+        return title if title and is_right else visible(shown)
 
     def authors(self, in_feed: str) -> list[str]:
         authors, language = self._metadata.authors, self._metadata.language
@@ -109,14 +119,19 @@ class _Page:
 
     def body(self) -> Body:
         body, blocks, texts = self._body, self._document.blocks, self._profile.texts
-        if not (texts or self.layout) or self._is_live():
-            return body
         dropped = {n for n in body.blocks if texts and checksum(blocks[n].text) in texts}
-        dropped |= {n for n in self._in_clutter() if not is_note(blocks[n].text)}
-        kept = sorted({*body.blocks, *self._overlooked()} - dropped)
+        added: list[int] = []
+        if self.layout:
+            own = [index for index, place in self._places.items() if place == self.layout.body]
+            story = extent(blocks, own[0], own[-1])
+            dropped.update(self._in_clutter(self.layout, story))
+            added = self._overlooked(self.layout, story)
+        if not (dropped or added) or self._is_live():
+            return body
+        kept = sorted({*body.blocks, *added} - dropped)
         while kept and kept[-1] + 1 in dropped and _is_label(blocks[kept[-1]]):
             dropped.add(kept.pop())
-        if not kept or kept == body.blocks:  # with nothing left, the plug is this page's story
+        if not kept:  # the plug is this page's story
             return body
         return replace(body, paragraphs=paragraphs_of(blocks[n] for n in kept), blocks=kept)
 
@@ -124,42 +139,42 @@ class _Page:
         """A live blog's entries look like comments, and their text is not its blocks alone."""
         return is_live_blog(self._document) or bool(LiveBlog.of(self._body.paragraphs).entries)
 
-    def _overlooked(self) -> list[int]:
-        """Lines between the story's paragraphs, in the places where the site has its text."""
-        if self.layout is None:
-            return []
+    def _overlooked(self, layout: Layout, story: range) -> list[int]:
+        """Lines in the places where the site has its text, unless their words give them away."""
         blocks, chosen = self._document.blocks, self._body.blocks
-        shown = {self._metadata.title, *(blocks[index].text for index in chosen)}
-        return [
+        found = [
             index
-            for index in range(self._places.extent(self.layout.body, chosen).start, chosen[-1])
-            if (block := blocks[index]).text not in shown
-            and f"{self._places.of(block.element)} {block.element.tag}" in self.layout.text
-            and not (block.link_share > 0.5 or block.holder.hidden or block.images)
-            and not (has_cue(block.text) or is_promotion(block.text) or is_pager(block.text))
+            for index in range(story.start, min(chosen[-1] + LINES_AFTER, self._metadata.end))
+            if index not in self._places
+            and (block := blocks[index]).link_share <= 0.5
+            and (index < chosen[-1] or is_prose(block))
+            and tagged_place_of(block.element) in layout.text
+            and _may_be_story(block)
             and checksum(block.text) not in self._profile.texts
         ]
-
-    def _in_clutter(self) -> list[int]:
-        """Within the story and above it, only a link goes for its place alone."""
-        if self.layout is None or not self.layout.clutter:
+        if sum(index > chosen[-1] for index in found) == 1:
+            found.pop()  # a last paragraph alone is mostly a plug
+        if not found:
             return []
-        blocks, chosen = self._document.blocks, self._body.blocks
-        end = self._places.extent(self.layout.body, chosen).stop
+        shown = {self._metadata.title, *(blocks[index].text for index in chosen)}
+        tidy = without_clutter(sorted(chosen + found), self._document, self._metadata)
+        return [index for index in found if index in tidy and blocks[index].text not in shown]
+
+    def _in_clutter(self, layout: Layout, story: range) -> list[int]:
+        blocks = self._document.blocks
         return [
             index
-            for index in chosen
-            if self._places.of(blocks[index].element) in self.layout.clutter
-            and (index >= end or _is_teaser(blocks[index]))
+            for index, place in self._places.items()
+            if (place in layout.teasers and is_teaser(blocks[index]))
+            or (place in layout.lists and index >= story.stop and not is_note(blocks[index].text))
         ]
 
     def _fits(self, layout: Layout) -> bool:
-        blocks = self._document.blocks
-        has_body = any(self._places.of(blocks[n].element) == layout.body for n in self._body.blocks)
-        return has_body and (layout.headline is None or bool(self._line(layout.headline)))
+        has_body = layout.body in self._places.values()
+        return has_body and (layout.headline is None or bool(self._head.at(layout.headline)))
 
     def _line(self, place: str | None) -> str:
-        line = self._places.line_at(place, self._head) if place else None
+        line = self._head.at(place) if place else None
         if line is None:
             return ""
         return line.text if line.element.tag in HEADINGS else spaced(line)

@@ -6,30 +6,42 @@ Losing a paragraph is far worse than keeping a plug, so each rule asks for more 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
-from statistics import median
 from typing import NamedTuple
 
-from newscrawl.extraction.notices import is_note
+from newscrawl.dates.parse import find_dates
+from newscrawl.extraction.body.cues import has_cue
+from newscrawl.extraction.document import Block
+from newscrawl.extraction.notices import is_counter, is_note
 from newscrawl.extraction.profile.background import is_background
 from newscrawl.extraction.profile.samples import Line, Sample
 
-LONGEST_TEASER = 160
+_LONGEST_TEASER = 160
 _LEAST_OWN_TEXT = 80
 _BODY_SHARE = 0.3
 _FEWEST_REPEATS = 3
 _MOST, _NEARLY_ALL, _ALL_BUT_A_FEW = 0.6, 0.8, 0.9
-_FEWEST_PARAGRAPHS = 3
-_MOST_PLACES = 3
 _EDGE = 3  # paragraphs at either end of a story
 _LONGEST_LABEL = 60
+_CELLS = ("td", "th")
+_EMPHASIS = frozenset({"em", "i", "b", "strong", "small"})
 
 Repeats = Counter[str]  # on how many pages each text stands
 
 
+def is_teaser(block: Block) -> bool:
+    return block.link_share > 0.5 and len(block.text) <= _LONGEST_TEASER
+
+
 def distinct_stories(samples: Sequence[Sample]) -> list[Sample]:
     """The pages with a text of their own. A reprint repeats a story, and not the site."""
-    by_title = list({one.title: one for one in samples}.values())
+    seen = repeats_in(samples)
+
+    def key(sample: Sample) -> str | int:
+        """Some sites give all their stories one title."""
+        size = sum(line.size for line in sample.lines if line.is_chosen)
+        return id(sample) if 2 * _own_text(sample, seen).total() > size else sample.title
+
+    by_title = list({key(one): one for one in samples}.values())
     repeats = repeats_in(by_title)
     return [one for one in by_title if _own_text(one, repeats).total() >= _LEAST_OWN_TEXT]
 
@@ -72,6 +84,15 @@ class _Box(NamedTuple):
     def follows_story(self) -> bool:
         return self.at[0] >= self.story.stop
 
+    def borders(self) -> Iterator[list[Line]]:
+        """For each run of its lines, the short ones just above it and the one below."""
+        lines, own = self.sample.lines, set(self.at)
+        starts = (index for index in self.at if index - 1 not in own)
+        stops = (index + 1 for index in self.at if index + 1 not in own)
+        for start, stop in zip(starts, stops, strict=True):
+            around = (*lines[max(start - _EDGE, self.story.stop) : start], *lines[stop : stop + 1])
+            yield [line for line in around if line.size <= _LONGEST_TEASER]
+
 
 class Clutter:
     """Of the pages that have one layout."""
@@ -86,25 +107,26 @@ class Clutter:
             for place, at in found.items():
                 self._boxes[place].append(_Box(sample, sample.extents[body], at))
 
-    def places(self) -> list[str]:
-        """Only those that have been taken for the body: the others need no rule."""
-        return [
-            place
-            for place, boxes in self._boxes.items()
-            if place != self._body
-            and self._is_usual(place)
-            and any(box.is_chosen for box in boxes)
-            and self._is_clutter(boxes)
-        ]
+    def teaser_places(self) -> list[str]:
+        """Where links to other stories stand. No other story has a story's own list of sources."""
+        return [place for place, boxes in self._suspects() if self._are_teasers(boxes)]
 
+    def list_places(self) -> list[str]:
+        """Where comments or the summaries of other stories stand, below the story."""
+        return [place for place, boxes in self._suspects() if self._are_lists(boxes)]
+
+    @cached_property
     def text_places(self) -> list[str]:
         """Where the story's own lines are mostly taken, so that the rest were overlooked."""
         taken: dict[str, list[bool]] = defaultdict(list)
         for sample in self._samples:
             story = sample.extents[self._body]
-            for line in sample.lines[story.start : story.stop]:
-                if self._repeats[line.text] == 1 and not (line.is_link or line.is_hidden):
-                    taken[f"{line.place} {line.tag}"].append(line.is_chosen)
+            for index, line in enumerate(sample.lines):
+                if self._repeats[line.text] == 1 and not (line.is_link or line.block.holder.hidden):
+                    is_subheading = (
+                        line.is_heading and index in story and self._opens(sample, index)
+                    )
+                    taken[line.tagged_place].append(line.is_chosen or is_subheading)
         return [
             place
             for place, lines in taken.items()
@@ -112,7 +134,6 @@ class Clutter:
         ]
 
     def texts(self) -> Iterator[str]:
-        text_places = self.text_places()
         carriers: dict[str, list[tuple[Sample, int]]] = defaultdict(list)
         for sample in self._samples:
             for text, index in {line.text: n for n, line in enumerate(sample.lines)}.items():
@@ -120,40 +141,53 @@ class Clutter:
                     carriers[text].append((sample, index))
         for text, found in carriers.items():
             lines = (sample.lines[index] for sample, index in found)
-            matters = any(one.is_chosen or f"{one.place} {one.tag}" in text_places for one in lines)
+            matters = any(self._may_be_taken(line) for line in lines)
             if matters and self._is_plug(found) and not self._is_rightly_shared(text):
                 yield text
+
+    def _opens(self, sample: Sample, index: int) -> bool:
+        """Whether the story's own text follows a line."""
+        below = sample.lines[index + 1 : index + 2]
+        return any(line.is_chosen and self._repeats[line.text] == 1 for line in below)
+
+    def _may_be_taken(self, line: Line) -> bool:
+        return line.is_chosen or line.tagged_place in self.text_places
 
     def _is_usual(self, place: str) -> bool:
         return 2 * len(self._boxes[place]) >= len(self._samples)
 
-    def _is_clutter(self, boxes: list[_Box]) -> bool:
+    def _suspects(self) -> Iterator[tuple[str, list[_Box]]]:
+        """Only places that have been taken for the body: the others need no rule."""
+        for place, boxes in self._boxes.items():
+            if place != self._body and self._is_usual(place) and any(b.is_chosen for b in boxes):
+                yield place, boxes
+
+    def _are_teasers(self, boxes: list[_Box]) -> bool:
         lines = [line for box in boxes for line in box.lines]
-        if self._is_scattered or all(line.is_heading for line in lines):
-            return False
-        # A story's own list of sources is all links too, but no other story has them.
-        teasers = [line for line in lines if line.is_link and line.size <= LONGEST_TEASER]
-        is_shared = 4 * sum(self._repeats[line.text] > 1 for line in teasers) >= len(teasers)
-        if is_shared and self._share(lines, teasers) >= _NEARLY_ALL:
-            return True
+        links = [line for line in lines if is_teaser(line.block)]
+        is_shared = 4 * sum(self._repeats[line.text] > 1 for line in links) >= len(links)
+        return is_shared and self._share(lines, links) >= _NEARLY_ALL
+
+    def _are_lists(self, boxes: list[_Box]) -> bool:
+        """A story may go on in any box. Its parts are neither shared with others nor signed."""
         after = [box for box in boxes if box.follows_story]
         if len(after) < _NEARLY_ALL * len(boxes):
             return False
-        repeated = [line for line in lines if self._repeats[line.text] > 1]
-        if self._share(lines, repeated) >= 0.5:
-            shared = (line for line in repeated if self._is_rightly_shared(line.text))
-            return self._share(repeated, list(shared)) < 0.5
         if 4 * sum(map(self._has_own_headings, after)) >= len(after):
             return False
-        is_mostly_left_out = self._share(lines, [line for line in lines if line.is_chosen]) < 0.5
-        return is_mostly_left_out or 2 * sum(map(self._is_list_of_items, after)) >= len(after)
-
-    @cached_property
-    def _is_scattered(self) -> bool:
-        """Whether the body's place holds so little that the story may go on in other boxes."""
-        counts = (sum(line.is_chosen for line in box.lines) for box in self._boxes[self._body])
-        places = (len(_own_text(sample, self._repeats)) for sample in self._samples)
-        return median(counts) < _FEWEST_PARAGRAPHS or median(places) > _MOST_PLACES
+        borders = [border for box in after for border in box.borders()]
+        linked = [border for border in borders if any(line.is_link for line in border)]
+        if len(linked) < _NEARLY_ALL * len(borders):
+            return False
+        lines = [line for box in boxes for line in box.lines]
+        repeated = [line for line in lines if self._repeats[line.text] > 1]
+        if self._share(lines, repeated) >= 0.5:
+            shared = {
+                text for text in {one.text for one in repeated} if self._is_rightly_shared(text)
+            }
+            return self._share(repeated, [one for one in repeated if one.text in shared]) < 0.5
+        dated = sum(any(map(_is_time, border)) for border in linked)
+        return len(borders) > len(after) and dated >= _NEARLY_ALL * len(borders)
 
     def _has_own_headings(self, box: _Box) -> bool:
         """As have the entries of a list that follows a story's introduction."""
@@ -164,29 +198,14 @@ class Clutter:
             for line in box.sample.lines[box.story.stop : box.at[-1]]
         )
 
-    def _is_list_of_items(self, box: _Box) -> bool:
-        """Comments and teasers each come with a name, a button or a link, under a fixed label."""
-        lines = box.sample.lines
-        last_of_story = max(n for n in box.story if n < len(lines) and lines[n].place == self._body)
-        between = lines[last_of_story + 1 : box.at[0]]
-        later = {line.text for line in lines[box.at[0] : box.at[-1]]}
-        labels = (line.text for line in between if not line.is_link and line.text not in later)
-        if not any(2 * self._repeats[text] >= len(self._samples) for text in labels):
-            return False
-        gaps = (lines[one + 1 : other] for one, other in pairwise(box.at))
-        return any(
-            line.is_link or (line.size < _LONGEST_LABEL and not line.is_chosen)
-            for gap in gaps
-            for line in gap
-        )
-
     def _is_plug(self, found: list[tuple[Sample, int]]) -> bool:
         sample, index = found[0]
         line, share = sample.lines[index], len(found) / len(self._samples)
-        if len(found) < _FEWEST_REPEATS or line.tag in ("td", "th"):
+        if len(found) < _FEWEST_REPEATS:
             return False
-        below = sample.lines[index + 1 : index + 2]
-        if line.is_heading and any(b.is_chosen and self._repeats[b.text] == 1 for b in below):
+        if line.tag in _CELLS:  # tables share their headings, and many a value
+            return share >= _ALL_BUT_A_FEW and not self._has_own_cells
+        if line.is_heading and self._opens(sample, index):
             return False  # "Why it matters"
         at_edge = all(_is_at_edge(*one) for one in found)
         if at_edge and all(line.text.startswith(tuple(one.authors)) for one, _ in found):
@@ -194,9 +213,14 @@ class Clutter:
         if line.place != self._body and self._holds_only_repeats(line.place):
             return True
         is_label = line.size < _LONGEST_LABEL
-        if line.stands_out and (at_edge or is_label):
+        if _stands_out(line.block) and (at_edge or is_label):
             return share >= _MOST
         return share >= (_NEARLY_ALL if at_edge or is_label else _ALL_BUT_A_FEW)
+
+    @cached_property
+    def _has_own_cells(self) -> bool:
+        cells = (line for one in self._samples for line in one.lines if line.tag in _CELLS)
+        return any(self._repeats[cell.text] < _MOST * len(self._samples) for cell in cells)
 
     def _holds_only_repeats(self, place: str) -> bool:
         lines = [line for box in self._boxes[place] for line in box.lines]
@@ -218,3 +242,12 @@ def _is_at_edge(sample: Sample, index: int) -> bool:
     before = sum(line.is_chosen for line in sample.lines[:index])
     after = sum(line.is_chosen for line in sample.lines[index + 1 :])
     return min(before, after) < _EDGE
+
+
+def _stands_out(block: Block) -> bool:
+    return block.holder.tag in _EMPHASIS or block.link_share > 0.2 or has_cue(block.text)
+
+
+def _is_time(line: Line) -> bool:
+    text = line.text
+    return line.size < _LONGEST_LABEL and (any(find_dates(text)) or is_counter(text))

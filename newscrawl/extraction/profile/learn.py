@@ -1,12 +1,15 @@
 """Adds what a sample of a site's stories shows to its profile. Old layouts stay, for old pages."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from newscrawl.extraction.fields.authors import clean_names
+from newscrawl.extraction.fields.context import spaced
 from newscrawl.extraction.fields.outlets import letters, title_parts
 from newscrawl.extraction.profile.clutter import Clutter, body_place, distinct_stories, repeats_in
+from newscrawl.extraction.profile.places import tagged_place_of
 from newscrawl.extraction.profile.samples import Sample
 from newscrawl.extraction.profile.times import is_same_time, learn_month_first, learn_zones, time_in
 from newscrawl.sites.profile import FEWEST_STORIES, Layout, Profile, checksum
@@ -44,8 +47,9 @@ def learn(samples: Sequence[Sample], known: Profile) -> Profile:
             headline,
             byline or old.byline,
             time or old.time,
-            _joined(clutter.text_places(), old.text, _MOST_PLACES),
-            _joined(clutter.places(), old.clutter, _MOST_PLACES),
+            _joined(clutter.text_places, old.text, _MOST_PLACES),
+            _joined(clutter.teaser_places(), old.teasers, _MOST_PLACES),
+            _joined(clutter.list_places(), old.lists, _MOST_PLACES),
             _time_overrules(group) if time and _has_feed(group) else old.time_overrules,
         )
         texts += map(checksum, clutter.texts())
@@ -85,9 +89,20 @@ def _by_body(samples: list[Sample], votes: list[str]) -> Iterator[tuple[str, lis
 
 def _place_of(samples: Sequence[Sample], holds: Callable[[Sample, str], bool]) -> str | None:
     """The place near the headline whose line is what is sought, on nearly all of the pages."""
-    hits = Counter(place for one in samples for place, text in one.head.items() if holds(one, text))
-    enough = max(FEWEST_STORIES, _NEARLY_ALL * len(samples))
-    return next((place for place, count in hits.most_common(1) if count >= enough), None)
+    spare = len(samples) - max(FEWEST_STORIES, math.ceil(_NEARLY_ALL * len(samples)))
+
+    def lacks(sample: Sample, place: str) -> bool:
+        line = sample.head.at(place)
+        return line is None or not holds(sample, spaced(line))
+
+    tried = set()
+    for sample in samples[: max(spare + 1, 0)]:  # one of so many must have it
+        for line in sample.head.blocks:
+            if holds(sample, spaced(line)) and (place := tagged_place_of(line.holder)) not in tried:
+                tried.add(place)
+                if sum(lacks(one, place) for one in samples) <= spare:
+                    return place
+    return None
 
 
 def _is_headline(sample: Sample, text: str) -> bool:
@@ -106,7 +121,11 @@ def _byline_place(samples: Sequence[Sample]) -> str | None:
 
 
 def _place_naming(samples: Sequence[Sample], names_of: Callable[[Sample], list[str]]) -> str | None:
-    return _place_of(samples, lambda one, text: clean_names(text, one.language) == names_of(one))
+    def is_byline(sample: Sample, text: str) -> bool:
+        names = names_of(sample)
+        return names[0][:3].lower() in text.lower() and clean_names(text, sample.language) == names
+
+    return _place_of(samples, is_byline)
 
 
 def _feed_authors(sample: Sample) -> list[str]:

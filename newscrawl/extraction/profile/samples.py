@@ -1,47 +1,67 @@
-"""What learning keeps of a page, so that no two parsed pages are held at once."""
+"""A page as learning sees it: its lines by place, what it gave alone, and what its feed said."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from newscrawl.dates.partial import PartialTime
-from newscrawl.extraction.body.cues import has_cue
 from newscrawl.extraction.body.selection import Body
-from newscrawl.extraction.document import HEADINGS, Document
+from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.fields.authors import clean_names
-from newscrawl.extraction.fields.context import spaced
 from newscrawl.extraction.fields.metadata import Metadata
-from newscrawl.extraction.profile.places import Places
+from newscrawl.extraction.profile.places import extent, is_line_at, place_of
 from newscrawl.records import Page
 from newscrawl.text import text_size
 
 _MOST_LINES = 3000
-_LONGEST_TEXT = 2000
+LINES_AFTER = 40  # the last chosen one
 _LONGEST_HEAD_LINE = 250
 _ABOVE, _BELOW = 12, 25
 _FROM_THE_TOP = 150
-_EMPHASIS = frozenset({"em", "i", "b", "strong", "small"})
 
 
-class Line(NamedTuple):
+class Line(Struct, gc=False):
+    block: Block
     text: str
     place: str
     size: int
     is_chosen: bool  # for the body, by the page alone
-    tag: str
-    is_hidden: bool
-    is_link: bool
-    stands_out: bool  # by its wording, emphasis or links
+
+    @property
+    def tag(self) -> str:
+        return self.block.element.tag
+
+    @property
+    def tagged_place(self) -> str:
+        return f"{self.place} {self.tag}".lstrip()
 
     @property
     def is_heading(self) -> bool:
         return self.tag in HEADINGS
 
+    @property
+    def is_link(self) -> bool:
+        return 2 * self.block.linked > len(self.text)
+
+
+class Head:
+    """The short lines around the headline."""
+
+    def __init__(self, document: Document, metadata: Metadata) -> None:
+        at = metadata.headline
+        start, stop = (0, _FROM_THE_TOP) if at is None else (max(at - _ABOVE, 0), at + _BELOW)
+        near = document.blocks[start : min(stop, metadata.end)]
+        self.blocks = [block for block in near if len(block.text) <= _LONGEST_HEAD_LINE]
+
+    def at(self, place: str) -> Block | None:
+        return next((block for block in self.blocks if is_line_at(block, place)), None)
+
 
 class Sample(NamedTuple):
-    lines: list[Line]
-    extents: dict[str, range]  # of the story, if its body stood at this place
-    head: dict[str, str]  # the first short line at each place around the headline
-    headline: int | None
+    lines: list[Line]  # from the headline to a little below the body
+    extents: dict[str, range]  # of the story among them, if its body stood at this place
+    head: Head
     page_title: str
     # What the page alone gave.
     title: str
@@ -55,39 +75,23 @@ class Sample(NamedTuple):
     feed_time: PartialTime | None
 
 
-def head_of(document: Document, metadata: Metadata) -> Sequence[int]:
-    """The short blocks around the headline."""
-    blocks, at = document.blocks, metadata.headline
-    near = range(_FROM_THE_TOP) if at is None else range(max(at - _ABOVE, 0), at + _BELOW)
-    return [n for n in near if n < metadata.end and len(blocks[n].text) <= _LONGEST_HEAD_LINE]
-
-
 def sample_of(page: Page, document: Document, metadata: Metadata, body: Body) -> Sample:
     """`metadata` is read without the feed's date, which is to be compared with it."""
-    places, chosen = Places(document), set(body.blocks)
+    blocks, chosen = document.blocks, set(body.blocks)
+    near = _near(body.blocks, metadata)
     lines = [
-        Line(
-            block.text[:_LONGEST_TEXT],
-            places.of(block.element),
-            text_size(block.text),
-            index in chosen,
-            block.element.tag,
-            block.holder.hidden,
-            block.link_share > 0.5,
-            block.holder.tag in _EMPHASIS or block.link_share > 0.2 or has_cue(block.text),
-        )
-        for index, block in enumerate(document.blocks[:_MOST_LINES])
+        Line(block, block.text, place_of(block.element), text_size(block.text), index in chosen)
+        for index, block in enumerate(blocks[near.start : near.stop], near.start)
     ]
-    head: dict[str, str] = {}
-    for index in head_of(document, metadata):
-        if not (block := document.blocks[index]).holder.hidden:
-            head.setdefault(places.of_line(block), spaced(block))
-    chosen_places = {line.place for line in lines if line.is_chosen}
+    at: dict[str, list[int]] = {}
+    for index, line in zip(near, lines, strict=True):
+        if line.is_chosen:
+            at.setdefault(line.place, []).append(index)
+    extents = {place: extent(blocks, found[0], found[-1]) for place, found in at.items()}
     return Sample(
         lines=lines,
-        extents={place: places.extent(place, body.blocks) for place in chosen_places},
-        head=head,
-        headline=metadata.headline,
+        extents={p: range(e.start - near.start, e.stop - near.start) for p, e in extents.items()},
+        head=Head(document, metadata),
         page_title=document.title,
         title=metadata.title or "",
         authors=metadata.authors,
@@ -98,6 +102,13 @@ def sample_of(page: Page, document: Document, metadata: Metadata, body: Body) ->
         feed_authors=clean_names(page.labels.author, metadata.language) if page.labels else [],
         feed_time=_time(page.published_hint),
     )
+
+
+def _near(chosen: Sequence[int], metadata: Metadata) -> range:
+    if not chosen:
+        return range(0)
+    start = chosen[0] if metadata.headline is None else min(chosen[0], metadata.headline + 1)
+    return range(start, min(chosen[-1] + LINES_AFTER, metadata.end))[:_MOST_LINES]
 
 
 def _time(iso: str | None) -> PartialTime | None:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from newscrawl.dates.parse import NO_YEAR, find_dates
 from newscrawl.dates.partial import PartialTime, zone_named
+from newscrawl.extraction.fields.context import spaced
 from newscrawl.extraction.profile.samples import Sample
 
 _FEWEST_WITNESSES = 3
@@ -50,8 +51,8 @@ def learn_month_first(samples: Sequence[Sample]) -> bool | None:
 
 
 def _orders_in(sample: Sample) -> Iterator[bool]:
-    for text in sample.head.values():
-        for written in _NUMERIC.finditer(text):
+    for block in sample.head.blocks:
+        for written in () if block.holder.hidden else _NUMERIC.finditer(spaced(block)):
             first, second = int(written[1]), int(written[3])
             if min(first, second) <= 12 < max(first, second) <= 31:
                 yield second > 12
