@@ -44,7 +44,8 @@ _YEAR_LAST = re.compile(
     r"(\d\d?)\s?(?P<mark>[./-])\s?(\d\d?)\s?(?P=mark)\s?(?P<year>\d{4}|\d\d(?![:.]\d))(?!\d)"
 )
 _DAY_THEN_NAME = re.compile(
-    rf"(?P<day>\d\d?){_ORDINAL}[\s/-]{{0,2}}(?:(?:de|of|DE)\s|d['’])?(?P<name>{_WORD})\.?"
+    rf"(?P<day>\d\d?){_ORDINAL}(?:,\s(?=\w+,\s\d{{4}})|[\s/-]{{0,2}})"
+    rf"(?:(?:de|of|DE)\s|d['’])?(?P<name>{_WORD})\.?"
     r"(?:\s?/\s?[\u0621-\u064a]{3,9})?"  # Arabic may give the month's name in both its forms
     r"(?:[\s,/'’،-]{0,3}(?:(?:del?|DE|พ\.ศ\.)\s)?(?P<year>\d{4}|\d\d(?=,?\s\d\d?:\d\d|\s?\)|$)|(?<=[-.'’])\d\d)(?![\d:]))?"
 )

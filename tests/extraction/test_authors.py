@@ -1,7 +1,7 @@
 import pytest
 
 from newscrawl.extraction.fields.authors import clean_names
-from tests.support.story_pages import json_ld, meta, metadata, story
+from tests.support.story_pages import SENTENCES, json_ld, meta, metadata, story
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,43 @@ def test_whoever_the_sites_motto_quotes_is_not_the_author():
 )
 def test_a_label_without_a_colon_names_the_authors(line, language, names):
     assert metadata(story(below=f"<p>{line}</p>", language=language)).authors == names
+
+
+COURIER = meta("og:site_name", "Harbour Courier")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        story("<p>Ann Reed</p><p>3 May 2024</p>"),
+        story("<p><b>Ann Reed</b>, Transport reporter</p>", head=meta("author", "Courier Ltd")),
+        story("<p>By Ann Reed | Harbour Courier</p>", head=COURIER),
+        story("<p>By Ann Reed, General Assignment Reporter</p>"),
+        story("<p>By Ann Reed</p>", head=json_ld(author="Sam Dale")),
+        story(
+            '<p>By <a href="/author/ann">Ann Reed</a> |'
+            ' Fact-checked by <a href="/author/sam">Sam Dale</a></p>'
+        ),
+        story(below="<p>Share</p>" * 15 + "<p>Author: Ann Reed</p>"),
+        story('<div class="signature">Motto:</div><p>By Ann Reed</p>'),
+    ],
+)
+def test_the_byline_names_only_the_writer(html):
+    assert metadata(html).authors == ["Ann Reed"]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        story(head=meta("author", "Grey Gull Webdesign")),
+        story(head=meta("author", "Grey Gull"), below="<footer>Designed by Grey Gull</footer>"),
+        story(head=meta("author", "No Author")),
+        story("<p>Harbour Life</p>"),
+        story("<p>Sam Dale</p>", headline="Dale steps down as master of the harbour"),
+        story('<p><a href="/tag/sam-dale">Sam Dale</a></p>'),
+        story("<figure><img src=a><figcaption>Sam Dale</figcaption></figure>"),
+        story(f'<p>{SENTENCES["en"]} So said <a href="/people/sam">Sam Dale</a> on Friday.</p>'),
+    ],
+)
+def test_the_sites_builder_and_the_storys_subject_are_not_authors(html):
+    assert metadata(html).authors == []

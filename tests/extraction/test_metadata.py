@@ -162,7 +162,10 @@ def test_only_a_clearly_other_language_overrules_the_page(text, declared, code):
 
 @pytest.mark.parametrize(
     "name",
-    ["site-logo.png", "Placeholder_16x9.jpg", "i/blank.jpg", "og-default.png", "courier-share.jpg"],
+    [
+        *("site-logo.png", "Placeholder_16x9.jpg", "i/blank.jpg", "og-default.png", "clear.gif"),
+        *("courier-share.jpg", "courier@2x.png", "wp-content/themes/gull/waves.jpg", ""),
+    ],
 )
 def test_a_logo_or_placeholder_is_not_the_image(name):
     head = meta("og:image", f"https://courier.example/{name}")
@@ -177,13 +180,29 @@ def test_the_publishers_logo_is_not_the_image_under_any_name():
     assert metadata(story(head=head)).image is None
 
 
-@pytest.mark.parametrize("name", ["ferry-logo.jpg", "default/files/quay.jpg", "im-482913/social"])
+def test_the_sites_icon_is_not_the_image_in_any_size():
+    head = meta("og:image", "https://courier.example/up/anchor-512x512.png")
+    head += meta("msapplication-TileImage", "https://courier.example/up/cropped-anchor-270x270.png")
+    assert metadata(story(head=head)).image is None
+
+
+@pytest.mark.parametrize(
+    ("stated", "section"),
+    [("Local, Top, Latest", "Local"), ("Food, Drink & Travel", "Food, Drink & Travel")],
+)
+def test_the_first_of_several_sections_counts(stated, section):
+    assert metadata(story(head=json_ld(articleSection=stated))).section == section
+
+
+@pytest.mark.parametrize(
+    "name", ["ferry-logo.jpg", "default/files/quay.jpg", "im-482913/social", "courier_001.jpg"]
+)
 def test_a_storys_own_picture_may_have_such_a_word(name):
     address = f"https://courier.example/{name}"
     assert metadata(story(head=meta("og:image", address))).image == address
 
 
-@pytest.mark.parametrize("name", ["tags", "Uncategorized", "Harbour Courier"])
+@pytest.mark.parametrize("name", ["tags", "Uncategorized", "Allgemein", "Harbour Courier"])
 def test_a_kind_of_page_or_the_site_is_no_section(name):
     head = meta("og:site_name", "Harbour Courier") + meta("article:section", name)
     assert metadata(story(head=head)).section is None

@@ -191,3 +191,32 @@ def test_a_time_on_its_own_line_gives_the_outlets_clock() -> None:
     head = json_ld(datePublished="2024-05-03T13:26:06Z", dateModified="2024-05-03T14:00:00Z")
     html = story("<p>3 May 2024</p><p>03:26 pm</p>", head=head)
     assert metadata(html).published == "2024-05-03T15:26:06+02:00"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        story(
+            below="<p>This entry was posted on Friday, May 3rd, 2024 and is filed under Ferries. "
+            f"{'Replies to it appear in the feed of this blog. ' * 5}</p>"
+        ),
+        story("<div>3</div><div>May</div><div>2024</div>"),
+        story("<div>May</div><div>3</div><div>2024</div>"),
+        story("<p>Dover 3, May, 2024</p>"),
+        story("<p>(Dover, 3 May 24)</p>"),
+        story(
+            "<p>The old ferry leaves the quay for the last time under a grey sky, 1 May 2024</p>",
+            below="<p>Date 3 May 2024</p>",
+        ),
+        story("<p>Updated 3 May 2024</p><p>In force since: 1 May 2024</p>"),
+        story(below='<aside><div class="publish-date">3 May 2024</div></aside>'),
+    ],
+)
+def test_less_usual_datelines(html: str) -> None:
+    assert metadata(html).published == "2024-05-03"
+
+
+@pytest.mark.parametrize("line", ["May 3", "03/05/2024"])
+def test_the_month_in_the_address_completes_a_date(line: str) -> None:
+    found = metadata(story(f"<p>{line}</p>"), "https://example.com/2024/05/fares.html")
+    assert found.published == "2024-05-03"

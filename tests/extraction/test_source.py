@@ -59,3 +59,20 @@ def test_otherwise_the_publisher(html: str) -> None:
 
 def test_no_name_is_made_up() -> None:
     assert metadata(story(), "https://example.com/fares").source is None
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        story(title=f"{HEADLINE} | Blog"),
+        story(title=f"{HEADLINE} | Page 4"),
+        story(title=f"{HEADLINE} | 3 May 2024"),
+        story(below="<footer>© 2024 CC BY-SA 4.0</footer>"),
+        story(below="<footer>© 2024 of their respective owners.</footer>"),
+        story(
+            "<div>2024-05-03 09:15 <span>瀏覽 272</span><span>回應 0</span></div>", language="zh"
+        ),
+    ],
+)
+def test_a_kind_of_page_a_licence_or_a_counter_is_no_source(html):
+    assert metadata(html).source is None

@@ -6,23 +6,28 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
-from newscrawl.extraction.document import Block, Element
+from newscrawl.extraction.document import HEADINGS, Block, Element
 from newscrawl.extraction.fields.context import Context, is_prose, spaced
-from newscrawl.extraction.fields.outlets import SiteNames, has_han, is_agency, letters
+from newscrawl.extraction.fields.outlets import MAKER, SiteNames, has_han, is_agency, letters
 from newscrawl.extraction.fields.ranking import band, flags, ranked
 from newscrawl.extraction.structured_data import StructuredData, tidy, visible
-from newscrawl.text import width
+from newscrawl.text import width, word_lists
 
 _MOST_MARKED = 8
 _LAST_LINES = 4
+_FOOTER = 8
+_BEYOND_STORY = 24
+_LONGEST_BARE_LINE = 80
 _LONGEST_LINE = 200
 
+_GIVEN_NAMES = frozenset(word_lists(__file__)["given_names"].split())
 _META_NAMES = ("author", "authors", "author_name", "authorname", "creator", "byl", "byline")
-_MARK = re.compile(r"a(?:uthor(?!i[tz])|utor|uteur)|by-?line|writer|reporter|signature")
+_MARK = re.compile(r"a(?:uthor(?!i[tz])|utor|uteur)|by-?line|writer|reporter|signature|submitted")
 _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in|e)?|auteurs?|by|profiles?|people|staff|writers?|contributors?"
     r"|journalists?|reporters?|team|redaktion)/[^/]|[?&]author="
 )
+_TOPIC_PAGE = re.compile(r"/(?:tags?|topics?|them(?:a|en)|temas?|categor\w+|person(?:en)?)/")
 _MAY_HOLD_CUE = re.compile(r"by\b|von\b|p[ao]r\b|door\b|aut[heo]|text|автор|penulis|者|文")
 _INNER_CUE = re.compile(
     r"(?:(?<=[\t|·•,–—])\s?|\s-\s|(?<=\d)\s|(?<=Uhr)\s|(?<=[apAP][mM])\s)"
@@ -49,6 +54,12 @@ _OPENS_KOREAN_LEAD = (
     rf"(?:{_KOREAN_JOB}))\s?[=|)\]】]"
 )
 _OPENS_JAPANESE_LEAD = r"【[^】=＝]{2,20}[=＝]([^】]{2,24})】"
+_OTHER_CREDIT = re.compile(r"(?:edited|reviewed|checked|photos?|illustrat\w+|translated) by:?\s?$")
+# Whoever built a site often leaves their own name in its `author` tag.
+_WEB_AGENCY = re.compile(
+    r"web.?(?:design|develop|studio|solution|agen)|(?:werbe|internet|digital ?|kreativ)agen"
+    r"|\bdeveloper\b|themes?\b|agence web"
+)
 _OPENS_LEAD = re.compile(r"(?:By|BY|Von|Par|Por) ([^.:|—–\d]{5,70}?)(?: ?[|—–]| - )")
 
 # Cleaning a byline into names
@@ -112,16 +123,16 @@ _NOT_A_NAME = re.compile(
     r"|linkedin|instagram|read|more|mehr|view|about|über|posts?|articles?|artikel|profile?|bio|min"
     r"|minutes?|ago|vor|uhr|print|contact|kontakt|website|home|getty|images"
     r"|shutterstock|log ?in|sign"
-    r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|the author|name|(?:mon|tues|wednes"
+    r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|(?:the|no|exact) author|name|(?:mon|tues|wednes"
     r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详"
     r"|auteur|cortesía|uppdaterad|인턴|co\. kg)$"
     r"|^(?:copyright|cc by|(?:developed|designed|powered) by)\b|分享|复制|转载|关注|粉丝"
     r"|声明|(?-i:[\u3400-\u9fff]){13}",
     re.IGNORECASE,
 )
-# What stands for the whole staff, or for whoever put the story on the site.
+# What stands for a firm or its whole staff, or for whoever put the story on the site.
 _DESK = re.compile(
-    r"news ?room|desk\b|\b(?:staff|team|editors|editorial|bureau|guest|webmaster|user)\b|admin"
+    r"news ?room|desk\b|\b(?:gmbh|ltd|llc|inc|e\. ?v)\b|\b(?:staff|team|editors|editorial|bureau|guest|webmaster|user)\b|admin"
     r"|reda[ck]+[tzcs]i|redação|редакци|編集部|编辑部",
     re.IGNORECASE,
 )
@@ -142,20 +153,20 @@ def choose_authors(candidates: list[Byline]) -> list[str]:
     if not order:
         return []
     best = order[0]
-    if best.features & {
-        "desk",
-        "site",
-        "no_person",
-    }:  # an account that posts what others wrote and signed
+    # An account may post what others wrote and signed.
+    if best.features & {"desk", "site", "no_person"}:
         best = next((one for one in order if _is_signature(one.features)), best)
+    elif "in_head" not in best.features and best.features & {"from:ld", "from:meta"}:
+        signed = (one for one in order if {"cued", "zone:head"} <= one.features)
+        best = next((one for one in signed if _is_signature(one.features)), best)
     return [visible(name) for name in best.names if not _ACCOUNT.fullmatch(name)]
 
 
 def _is_signature(features: set[str]) -> bool:
     if features & {"desk", "site", "in:side", "in:footer", "in:teaser", "zone:away"}:
         return False
-    is_confirmed = "in_head" in features and not features.isdisjoint(("from:meta", "rel"))
-    return "people" in features and (is_confirmed or "cued" in features)
+    is_confirmed = "in_head" in features and features & {"from:meta", "rel", "given_name"}
+    return "people" in features and bool(is_confirmed or "cued" in features)
 
 
 def author_candidates(
@@ -168,16 +179,40 @@ def author_candidates(
         # The usual case needs no search: the metadata names people, and the page confirms it.
         if one.names and all(_is_shown_person(name, head_text, site) for name in one.names):
             return [one]
-        if one.names:
+        if one.names and not _built_the_site(one, context):
             found.append(one)
     found += _shown(context, site, language, context.head, at_end=False)
     if not any(_is_someone(one.names[0], site) for one in found):
         # Below a desk's name, a writer signs at the end. A first byline may be anywhere.
         start = max(context.end - _LAST_LINES, context.head.stop) if found else context.head.stop
         found += _shown(context, site, language, range(start, context.near.stop), at_end=True)
+    if not any(_is_someone(one.names[0], site) for one in found):
+        found += filter(_may_be_byline, _unmarked(context, language))
+    for one in found:
+        if len(one.names) > 1 and _is_writer(one.names[0], site):  # "By Ann Reed, Harbour Courier"
+            one.names[:] = [name for name in one.names if not _is_outlet(name, site)]
     if len(found) > 1:
         _compare(found, head_text, site)
     return found
+
+
+def _is_outlet(name: str, site: SiteNames) -> bool:
+    return site.resembles(name) and not is_agency(name) and not _has_given_name(name)
+
+
+def _has_given_name(name: str) -> bool:
+    return name.partition(" ")[0].partition("-")[0].title() in _GIVEN_NAMES
+
+
+def _built_the_site(stated: Byline, context: Context) -> bool:
+    if "from:meta" not in stated.features:
+        return False
+    name = stated.names[0].lower()
+    last_lines = (block.text[-_LONGEST_LINE:] for block in context.document.blocks[-_FOOTER:])
+    return bool(_WEB_AGENCY.search(name)) or any(
+        name in line.lower() and (cue := MAKER.search(line)) and name in line[cue.end() :].lower()
+        for line in last_lines
+    )
 
 
 def _shown(
@@ -202,6 +237,7 @@ def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
             flags(
                 people=people == len(own),
                 no_person=not people,
+                given_name=_has_given_name(one.names[0]),
                 site=any(map(site.resembles, one.names)),
                 desk=all(map(_DESK.search, one.names)),
                 agency=all(map(is_agency, one.names)),
@@ -273,7 +309,9 @@ def _marked(context: Context, lines: range, language: str | None) -> Iterator[By
     groups: dict[tuple[str, str], tuple[int, Byline]] = {}
     for element in sorted(marked[:_MOST_MARKED], key=lambda element: element.index):
         text = _text_of(context, element)
-        if not (names := clean_names(text, language)):
+        if text.endswith((":", "：")) or not (names := clean_names(text, language)):
+            continue
+        if _is_mention(context.blocks[element.start], element, names[0]):
             continue
         kind = (element.tag, element.names[:30])
         last, group = groups.get(kind, (0, None))
@@ -293,6 +331,16 @@ def _marked(context: Context, lines: range, language: str | None) -> Iterator[By
             group = Byline(names, features)
             yield group
         groups[kind] = (element.start, group)
+
+
+def _is_mention(block: Block, element: Element, name: str) -> bool:
+    """Whether a link to someone's page names a person in the story, or its editor."""
+    before = block.text[: max(block.text.find(name), 0)]
+    if not before or element.tag != "a":
+        return False
+    if is_prose(block) and len(before) > _LONGEST_BARE_LINE:
+        return element.attrs.get("rel") != "author"
+    return bool(_OTHER_CREDIT.search(before[-30:].lower()))
 
 
 def _is_marked(element: Element) -> bool:
@@ -326,7 +374,7 @@ def _written(
     blocks = context.blocks
     lines = range(context.head.start, min(context.lead + 2, context.head.start + 30))
     if at_end:
-        lines = range(max(context.end - 1, lines.stop), context.end + 8)
+        lines = range(max(context.end - 2, lines.stop), context.end + 8)
     for index in range(lines.start, min(lines.stop, len(blocks))):
         block = blocks[index]
         if index in context.headline or not block.parents:  # a menu
@@ -342,6 +390,27 @@ def _written(
                 names, features = _beside_date(block, site), {"bare"}
         if names:
             yield Byline(names, {"from:text", *features, *context.describe(index, block.holder)})
+
+
+def _unmarked(context: Context, language: str | None) -> Iterator[Byline]:
+    """The last resort: a name alone below the headline, or "By" and a name further down."""
+    blocks = context.blocks
+    headline = " ".join([blocks[index].text for index in context.headline if context.has_headline])
+    for index in range(context.headline.stop, min(context.end + _BEYOND_STORY, len(blocks))):
+        block = blocks[index]
+        if len(block.text) > _LONGEST_BARE_LINE or block.element.tag in HEADINGS:
+            continue
+        is_bare = index < context.lead and _has_given_name(block.text)
+        if not (is_bare or _BYLINE_CUE.match(block.text)):
+            continue
+        names = clean_names(spaced(block, PIECE), language)
+        if not names or not _is_person(names[0]) or names[0].split()[-1] in headline:
+            continue
+        if is_bare and _TOPIC_PAGE.search(block.holder.attrs.get("href") or ""):
+            continue
+        place = context.describe(index, block.holder)
+        yield Byline(names, {"from:text", "bare" if is_bare else "cued", *place})
+        return
 
 
 def _reporters(block: Block) -> list[str]:
@@ -401,7 +470,7 @@ def _clean_names(text: str, language: str | None) -> list[str]:
         return [text]
     if language != "ja" and has_han(text):  # in Japanese the space is within the name
         text = re.sub(_BETWEEN_HAN_NAMES, "、", text)
-    parts = [name for part in _split(text) if (name := _clean(part))]
+    parts = [name for n, part in enumerate(_split(text)) if (name := _clean(part, is_first=not n))]
     if any(map(_is_person, parts)):
         # Beside a person, anything else is a job, a place or a button.
         parts = [part for part in parts if _is_person(part) or is_agency(part)]
@@ -467,12 +536,13 @@ def _is_half_a_name(word: str) -> bool:
     return word.istitle() and " " not in word and not is_agency(word) and not _ROLE.search(word)
 
 
-def _clean(part: str) -> str | None:
+def _clean(part: str, *, is_first: bool) -> str | None:
     if cue := _BYLINE_CUE.match(f"{part} "):
         part = part[cue.end() :]
     name = _TAIL.sub("", part).strip(' :：-–—*"“”„«»()（）[]【】©')
     if (shorter := _ROLE_AFTER_NAME.sub("", name)) != name and _is_person(shorter):
-        name = shorter
+        # After a name, "General Assignment Reporter" is all job.
+        name = shorter if is_first or _has_given_name(shorter) else name
     if name.endswith(".") and name.rpartition(" ")[2][:-1].isalpha() and len(name.split()[-1]) > 3:
         name = name[:-1]
     digits = sum(map(str.isdigit, name))

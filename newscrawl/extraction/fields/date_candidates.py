@@ -12,7 +12,7 @@ from newscrawl.dates.datelines import PUBLISHED_METAS, kind_of_meta
 from newscrawl.dates.parse import NO_YEAR, FoundDate, find_dates, read_value
 from newscrawl.dates.partial import PartialTime
 from newscrawl.dates.relative import find_relative
-from newscrawl.dates.words import BARE, OTHER, UPDATED, before_date
+from newscrawl.dates.words import BARE, MONTHS, OTHER, UPDATED, before_date
 from newscrawl.extraction.document import Block, Element, is_json_ld
 from newscrawl.extraction.fields.context import AWAY, Area, Context, is_prose, spaced
 from newscrawl.extraction.fields.ranking import band, flags
@@ -22,11 +22,16 @@ from newscrawl.text import width
 _MOST_LINES = 6
 _MOST_TIMES = 4
 _MOST_METAS = 16
-_LONGEST_LINE = 240
+_SHORT_LINE, _LONGEST_LINE = 40, 240
 _LONGEST_SCRIPT = 150_000
 
 _KEYS = {"datePublished": (), "dateCreated": ("ld:created",), "dateModified": ("updated",)}
 _MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./:月월]\s?\d)")
+_DIGIT = re.compile(r"\d")
+_POSTED_NOTE = re.compile(
+    r"(?:This|Dieser|Der|Cet|Cette|Esta|Este|Questo|Dit) \w+ (?:was|wurde|a été|fue|foi|è stato|werd) "
+    r"(?=.{0,200}(?:posted|publi|pubblic|veröffentl|geschrieben|erstellt|gepost|geplaatst))"
+)
 _MAY_HOLD_CLOCK = re.compile(r"\d(?:\s?[:：hH时時点시]\s?\d|\.\d\d(?![.\d])|\s?[apAP]\.?[mM])")
 _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")
 _PUBLISHED_NAMES = re.compile(r"publi|pub[-_]?(?:date|time)|posted|created|entry-date|post-date")
@@ -162,12 +167,16 @@ def in_text(
         if index in context.headline:
             continue
         block = blocks[index]
+        if not only_timed and index >= context.lead and _POSTED_NOTE.match(block.text):
+            yield from _in_note(context, reader, index)
+            continue
         if len(block.text) > _LONGEST_LINE:
             if not only_timed and index in context.prose[:3]:
                 yield from _opening(context, reader, index)
             continue
         close = -3 <= index - start < 8 and index < context.lead
-        if (close and reader.fetched) or _MAY_HOLD_DATE.search(block.text):
+        sign = _DIGIT if close and len(block.text) < _SHORT_LINE else _MAY_HOLD_DATE
+        if (close and reader.fetched) or sign.search(block.text):
             if only_timed and not _may_hold_clock(blocks[index : index + 2]):
                 continue
             found = list(_in_line(context, reader, index, close))
@@ -179,6 +188,16 @@ def in_text(
 
 def _may_hold_clock(lines: list[Block]) -> bool:
     return bool(_MAY_HOLD_CLOCK.search(lines[0].text) or _CLOCK_ALONE.fullmatch(lines[-1].text))
+
+
+def _in_note(context: Context, reader: DateReader, index: int) -> Iterator[DateCandidate]:
+    """Blogs end with "This entry was posted on 3 May 2024 and is filed under Ferries"."""
+    block = context.blocks[index]
+    text = block.text[: 2 * _LONGEST_LINE]
+    dated = next(find_dates(text, reader.language, reader.month_first, reader.zone), None)
+    if dated and before_date(text[: dated.start]) != UPDATED:
+        features = {"text", "cue:published", *context.describe(index, block.holder)}
+        yield DateCandidate(dated.when, "text", features - {"after_link"}, dated.other_day)
 
 
 def _opening(context: Context, reader: DateReader, index: int) -> Iterator[DateCandidate]:
@@ -201,9 +220,10 @@ def _in_line(
 ) -> Iterator[DateCandidate]:
     block = context.blocks[index]
     text = spaced(block)
-    if close and len(text) == 4 and text.isdigit():  # a year, with the day and the time below it
-        text = " ".join(spaced(part)[:20] for part in context.blocks[index : index + 3])
-    elif close and len(text) < 40:
+    if close and len(text) <= 4 and text.isdigit():  # a date set as a calendar's leaf
+        first = index - 1 if index and context.blocks[index - 1].text.lower() in MONTHS else index
+        text = " ".join(spaced(part)[:20] for part in context.blocks[first : first + 3])
+    elif close and len(text) < _SHORT_LINE:
         below = (part.text for part in context.blocks[index + 1 : index + 2])
         text = " ".join((text, *filter(_CLOCK_ALONE.fullmatch, below)))
     dates = list(find_dates(text, reader.language, reader.month_first, reader.zone))[:3]

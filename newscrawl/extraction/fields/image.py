@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urljoin
 
 from newscrawl.extraction.fields.outlets import SiteNames
 from newscrawl.extraction.structured_data import StructuredData
@@ -11,24 +11,21 @@ _METAS = ("og:image", "og:image:url", "twitter:image", "twitter:image:src")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STAND_IN = re.compile(
     r"logo(?:s|type|tipo)?\b|\blogo(?![pns])|favicon|placeholder|platzhalter|fallback"
-    r"|\b(?:no ?(?:image|img|photo|pic|thumb)|default (?:image|img|thumb|share|og)|touch icon)"
+    r"|\b(?:no ?(?:image|img|photo|pic|thumb|preview)|default (?:image|img|thumb|share|og)|touch icon)"
 )
 _STAND_IN_PLACE = re.compile(
-    r"gravatar\.com/|/(?:avatars?|favicons?|placeholders?)/|\.(?:ico|svg)$"
+    r"gravatar\.com/|/(?:avatars?|favicons?|placeholders?|wp-content/themes)/|\.(?:ico|svg)$"
 )
 # A name made of these and the site's name says what a picture is for, and not what it shows.
 _PURPOSE = re.compile(
-    r"default|standard|blank|generic|dummy|icon|share|sharing|social|og|opengraph"
+    r"default|standard|blank|generic|dummy|spacer|clear|transparent|pixel|icon|share|sharing|social|og|opengraph"
 )
 _FILLER = re.compile(
     r"\w\w?|image|img|pic|picture|photo|thumb|thumbnail|card|banner|media|meta|site|home|homepage"
     r"|facebook|twitter|new|min|large|small|square|cropped"
 )
-# An address with none of these need not be taken apart.
-_MAY_STAND_IN = re.compile(
-    r"logo|icon|placeholder|platzhalter|fallback|no[^a-z]{0,3}(?:im|p|th)|avatar|\.ico|\.svg|"
-    + _PURPOSE.pattern
-)
+_SIZE = re.compile(r"[-_]\d+x\d+$|@\dx$")
+_MOST_WORDS = 6
 _ID = re.compile(r"\d{5}|[0-9a-f]{12}")
 
 
@@ -56,25 +53,37 @@ def _stated(data: StructuredData) -> Iterator[str]:
 
 
 def _is_stand_in(address: str, data: StructuredData, site: SiteNames, title: str) -> bool:
-    if address in _logos(data):
-        return True
-    if not _MAY_STAND_IN.search(address.lower()):
-        return False
-    parts = urlsplit(address)
-    path = unquote(parts.path)
-    if _STAND_IN_PLACE.search(f"{parts.netloc}{path}".lower()):
+    path, _, query = unquote(address).partition("#")[0].partition("?")
+    is_front_page = not query and path.rstrip("/").count("/") == 2
+    if is_front_page or _STAND_IN_PLACE.search(path.lower()) or address in _logos(data):
         return True
     folder, _, name = path.rpartition("/")
-    words = [word.lower() for word in _WORD.findall(name.rpartition(".")[0] or name)]
-    words = [word for word in words if not site.resembles(word)]
+    stem = _SIZE.sub("", name.rpartition(".")[0] or name)
+    if any(_is_crop(icon, folder, stem) for icon in data.metas.get("msapplication-tileimage", ())):
+        return True  # the site's icon
+    words = " ".join(_WORD.findall(stem)).lower().split()
     if _STAND_IN.search(" ".join(words)):
         # A story about a company may well show that company's logo.
-        return not _shares_word(words, title)
-    purposes = [word for word in words if _PURPOSE.fullmatch(word)]
-    if not purposes or not all(word in purposes or _FILLER.fullmatch(word) for word in words):
+        return not _shares_word([word for word in words if not site.resembles(word)], title)
+    if len(words) > _MOST_WORDS:
         return False
-    is_own = _ID.search(f"{path} {parts.query}") or _shares_word(_WORD.findall(folder), title)
+    others = [word for word in words if not site.resembles(word)]
+    is_site = len(others) < len(words) and not any(map(str.isdigit, stem))
+    if not (is_site or any(map(_PURPOSE.fullmatch, others))):
+        return False
+    if not all(_PURPOSE.fullmatch(word) or _FILLER.fullmatch(word) for word in others):
+        return False
+    folder = "".join(folder.split("/", 3)[3:])
+    is_own = _ID.search(f"{folder} {name} {query}") or _shares_word(_WORD.findall(folder), title)
     return not is_own
+
+
+def _is_crop(address: str, folder: str, stem: str) -> bool:
+    other_folder, _, name = address.partition("?")[0].rpartition("/")
+    other = _SIZE.sub("", name.rpartition(".")[0])
+    return other_folder == folder and other.removeprefix("cropped-") == stem.removeprefix(
+        "cropped-"
+    )
 
 
 def _logos(data: StructuredData) -> list[str]:

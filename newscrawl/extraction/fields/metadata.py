@@ -99,8 +99,12 @@ def read_metadata(
     timezone: str | None = None,
     hint: str | None = None,
     month_first: bool | None = None,
+    brief: bool = False,
 ) -> Metadata:
-    """`fetched` is a Unix time, `timezone` the site's, and `hint` a feed's or sitemap's date."""
+    """`fetched` is a Unix time, `timezone` the site's, and `hint` a feed's or sitemap's date.
+
+    `brief` leaves out the fields that bear on neither the page's kind nor its date.
+    """
     page = Candidates(document, url)
     data, title = page.data, page.title
     dates = page.dates(fetched, timezone, hint, month_first)
@@ -114,7 +118,7 @@ def read_metadata(
         end=len(page.context.blocks),
         published=published.iso,
         published_from=published.origin,
-        modified=choose_modified(dates, published.iso, zone_named(timezone)),
+        modified=None if brief else choose_modified(dates, published.iso, zone_named(timezone)),
         has_own_date=published.origin != "updated"
         and any(
             one.origin not in ("url", "feed") and "updated" not in one.features for one in dates
@@ -125,8 +129,8 @@ def read_metadata(
         language=page.language,
         description=data.meta("og:description", "description", "twitter:description")
         or data.story_value("description"),
-        image=lead_image(data, page.site, title.text, url),
-        section=section_of(data, page.site, title.text),
-        tags=read_tags(page.context, data, title.text),
+        image=None if brief else lead_image(data, page.site, title.text, url),
+        section=None if brief else section_of(data, page.site, title.text),
+        tags=[] if brief else read_tags(page.context, data, title.text),
         objects=data.objects,
     )

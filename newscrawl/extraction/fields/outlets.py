@@ -20,6 +20,14 @@ _TIGHT_SEPARATOR = (
 _SITE_METAS = ("og:site_name", "application-name", "sitename", "apple-mobile-web-app-title")
 _DOMAIN_ENDING = re.compile(r"(?<=\w)(?:\.(?:co|com|org|net))?\.[a-z]{2,4}$", re.IGNORECASE)
 _HOST = re.compile(r"[a-z]+://(?:[^/@]{0,200}@)?([^/:?#]{1,250})")
+# What comes before the name of whoever built the site.
+MAKER = re.compile(
+    r"(?:(?:web ?)?(?:site|design|theme)|(?:proudly )?(?:designed|developed|powered|built"
+    r"|hosted|made|created|maintained))(?: (?:and|&) \w+)? (?:by|with)\b"
+    r"|(?:web ?design|realisierung|umsetzung|réalisation)\s?:|(?:réalisé|propulsé|conçu) par\b"
+    r"|(?:diseñado|desarrollado|desenvolvido) por\b|(?:erstellt|präsentiert) (?:von|mit)\b",
+    re.IGNORECASE,
+)
 _COMMON_LABELS = frozenset({"www", "com", "org", "net", "gov", "edu", "news", "blog", "web"})
 
 

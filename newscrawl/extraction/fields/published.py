@@ -47,7 +47,7 @@ def date_candidates(
     if reader.language != "zh" and _is_settled(stated, found):
         shown = _further_times(context, lines, stated, found)
         shown = [one for one in shown if _may_date_story(one.features)]
-        _settle_days(found + shown, reader)
+        _settle_days(found + shown, reader, None)
         found += filter(_is_update, shown)
         found = [one for one in found if _is_possible(one, reader)]
         _localise(found, shown)
@@ -60,11 +60,12 @@ def date_candidates(
             break
     else:
         found += in_scripts(context, reader)
-    _settle_days(found, reader)
+    month = _month_in(url)
+    _settle_days(found, reader, month)
     found = [one for one in found if _is_possible(one, reader) and _may_date_story(one.features)]
     _localise(found, [])
     if len(found) > 1:
-        _compare(found, url or "")
+        _compare(found, month)
     return found
 
 
@@ -102,7 +103,11 @@ def _is_dateline(candidate: DateCandidate) -> bool:
     features = candidate.features
     if candidate.when.day.year == NO_YEAR or "updated" in features or not _may_date_story(features):
         return False
-    return bool(features & {"cue:published", "named_published", "below<=1", "below<=4", "above<=1"})
+    if features & {"cue:published", "named_published"}:
+        return True
+    # A date in a long line below the headline may be a caption's, so the search goes on.
+    is_wordy = features & {"rest<=100", "rest>100"} and not features & {"named_date", "timed_line"}
+    return bool(features & {"below<=1", "below<=4", "above<=1"}) and not is_wordy
 
 
 def choose_published(candidates: list[DateCandidate], zone: tzinfo | None) -> Published:
@@ -179,32 +184,43 @@ def _may_date_story(features: set[str]) -> bool:
         return (signs_off or "named_published" in features) and "after_link" not in features
     if "above<=1" in features:
         return True
-    if features & {"after_link", "in:teaser", "in:side"}:
+    if features & {"after_link", "in:teaser"}:
         return False
+    if "in:side" in features:
+        return {"named_published", "zone:tail"} <= features
     return "zone:away" not in features or "named_date" in features
 
 
-def _settle_days(found: list[DateCandidate], reader: DateReader) -> None:
-    """Read 03/05/2024 and dates without a year as the page's other dates suggest."""
+def _month_in(url: str | None) -> date | None:
+    found = _MONTH_IN_URL.search(url or "", 0, 2000)
+    return date(int(found[1]), int(found[2]), 1) if found else None
+
+
+def _settle_days(found: list[DateCandidate], reader: DateReader, month: date | None) -> None:
+    """Read 03/05/2024 and dates without a year as other dates and the address suggest."""
     if not any(one.other_day or one.when.day.year == NO_YEAR for one in found):
         return
     sure = {one.when.day for one in found if not one.other_day and one.when.day.year != NO_YEAR}
     for one in found:
         day = one.when.day
         if day.year == NO_YEAR:
-            same = (
-                other for other in sorted(sure) if (other.month, other.day) == (day.month, day.day)
-            )
-            one.when = one.when._replace(day=next(same, day))
+            same = [other for other in sure if (other.month, other.day) == (day.month, day.day)]
+            if not same and month and month.month == day.month:
+                same = [month + timedelta(day.day - 1)]
+            one.when = one.when._replace(day=min(same, default=day))
         elif (
             one.other_day
             and day not in sure
-            and (one.other_day in sure or not _is_possible(one, reader))
+            and (
+                one.other_day in sure
+                or one.other_day.replace(day=1) == month
+                or not _is_possible(one, reader)
+            )
         ):
             one.when = one.when._replace(day=one.other_day)
 
 
-def _compare(found: list[DateCandidate], url: str) -> None:
+def _compare(found: list[DateCandidate], month: date | None) -> None:
     """Add the features that say how each candidate stands to the others."""
     by_day: dict[date, set[str]] = defaultdict(set)
     for one in found:
@@ -215,12 +231,11 @@ def _compare(found: list[DateCandidate], url: str) -> None:
     updates = {one.when for one in found if "updated" in one.features}
     stated = any("stated" in one.features for one in found)
     firm_days = {one.when.day for one in found if _is_firm(one)}
-    month = _MONTH_IN_URL.search(url, 0, 2000)
     for one in found:
         day, _, offset = one.when
         own = "head" if "zone:head" in one.features else one.origin
         one.features |= {f"agrees:{origin}" for origin in by_day[day] if origin != own}
-        in_month = month and (day.year, day.month) == (int(month[1]), int(month[2]))
+        in_month = month and day.replace(day=1) == month
         one.features |= flags(
             clock=one.when.is_timed,
             offset=offset is not None,

@@ -14,10 +14,13 @@ _NO_SECTION = re.compile(
     r"tags?|topics?|categor(?:y|ies)|sections?|articles?|artikel|posts?|stor(?:y|ies)|details?|all"
     r"|archives?|archiv|home(?: ?page)?|startseite|accueil|inicio|front.?page|index|default|null"
     r"|none|undefined|uncategori[sz]ed|unkategorisiert|non classé|sin categoría|sem categoria"
+    r"|allgemein|geen categorie|bez kategorii|okategoriserade|tak berkategori|미분류"
     r"|senza categoria|без рубрики|未分[类類]|首页|正文|[\W\d]*|.*://.*|\w+_\w+_\w+",
     re.IGNORECASE,
 )
-_BETWEEN_SECTIONS = re.compile(r",(?=\S)")
+_BETWEEN_SECTIONS = re.compile(
+    r",(?! [^,]*(?:&| and | und )[^,]*$)"
+)  # but "Food, Drink & Travel" is one
 
 
 def section_of(data: StructuredData, site: SiteNames, title: str | None) -> str | None:

@@ -9,7 +9,9 @@ from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.fields.authors import PIECE
 from newscrawl.extraction.fields.context import Context, is_prose, spaced
 from newscrawl.extraction.fields.outlets import (
+    MAKER,
     SiteNames,
+    has_han,
     is_agency,
     letters,
     title_parts,
@@ -43,13 +45,14 @@ _END_OF_NAME = re.compile(
 )
 _NOT_AN_OUTLET = re.compile(
     r"^(?:本站|本网|原创|未知|网络|互联网|综合|转载|其他)(?:原创)?$|https?:|getty|imago|shutterstock"
-    r"|评论|分享|关注|举报|收藏|字号|字体|打印|阅读|浏览|点击|正文|首页|[:：]|编辑|作者|记者|[来來]自|下载|扫[码描一]|订阅|跟贴|参与|星期|更新|发[布表]|手机|微[信博]$|^[大中小]$|原创$|^报道$|^更多",
+    r"|评论|分享|关注|举报|收藏|字号|字体|打印|阅读|浏览|点击|正文|首页|[:：]|编辑|作者|记者|[来來]自|下载|扫[码描一]|订阅|跟贴|播报|讨论|赞赏|上传|参与|星期|更新|发[布表]|手机|微[信博]$|^[大中小]$|原创$|^报道$|^更多",
     re.IGNORECASE,
 )
 _WIRE_IN_LEAD = re.compile(r"[^()]{0,60}\(([^()]{2,30})\)\s?(?:[-–—―:.]|$)")
 _CHINESE_WIRE = re.compile(r"(\w{2,4}?[社网])\w{0,10}?\d\d?月\d\d?日[电電]")
 _CHINESE_OUTLET = re.compile(r"\w{2,12}(?:[网網报報社刊台]|新闻|财经|在线|客户端|杂志)$")
 _SOURCE_NAMES = re.compile(r"source|laiyuan|nickname|media[-_]?name")
+_COUNTER = re.compile(r"(?<!\w)[^\W\d]{2}[\s:：(（]{0,3}\d+(?!\w)")  # 瀏覽 272
 _PARTS = re.compile(r"[\s·|｜]+")
 _REPORTER = re.compile(r"(?:作者|编辑|責任編輯|责任编辑|责编|[记記]者|文[/／])\W{0,3}\w{0,8}")
 _IN_SCRIPT = re.compile(
@@ -59,16 +62,11 @@ _PLAIN_NAME = re.compile(r"\w+(?:[ -]\w+){0,3}")
 _COMPANY = re.compile(
     r"\b(?:gmbh|ltd|llc|inc|s\.?[al]\.?|ag|a/s|kg|group|verlag|limited|publishing)\b", re.I
 )
-_MAKER = re.compile(
-    r"(?:(?:web ?)?(?:site|design|theme)|(?:proudly )?(?:designed|developed|powered|built"
-    r"|hosted|made|created|maintained))(?: (?:and|&) \w+)? (?:by|with)\b"
-    r"|(?:réalisé|propulsé|conçu) par\b"
-    r"|(?:diseñado|desarrollado|desenvolvido) por\b|(?:erstellt|präsentiert) (?:von|mit)\b",
-    re.IGNORECASE,
-)
+_NO_NAME = re.compile(r"(?:blog|news|home|startseite)(?: archive?)?|.*\b(?:page|seite) \d+")
+_NO_HOLDER = re.compile(r"(?i:all|copyright|tou|tod|cc by|by )|版权|[a-z]+ [a-z]+ ")
 _COPYRIGHT = re.compile(
     r"(?:©|\([cC]\)|Copyright)[\s©\d,–-]{1,24}(?:by )?([^\W\d][^.,|©·–]{2,40}?)"
-    r"\s?(?:[.,|·–]|\s-|\sAll|\s\d{4}|$)"
+    r"\s?(?:[.,|·–]|\s-|\sAll|\s\d{4}|\s\wICP|$)"
 )
 
 
@@ -155,11 +153,11 @@ def _unmarked(context: Context) -> Iterator[str]:
     beside_time, first_below = [], []
     for block in lines:
         text = spaced(block, PIECE)
-        dates = list(find_dates(text))
+        dates = list(find_dates(text, "zh"))
         for dated in reversed(dates):
             text = f"{text[: dated.start]}{PIECE}{text[dated.end :]}"
-        for part in _PARTS.split(_REPORTER.sub("", text)):
-            if part != _outlet_name(part) or part.isascii() or width(part) > _LONGEST_UNMARKED:
+        for part in _PARTS.split(_COUNTER.sub("", _REPORTER.sub("", text))):
+            if part != _outlet_name(part) or not has_han(part) or width(part) > _LONGEST_UNMARKED:
                 continue
             if _CHINESE_OUTLET.match(part) or _SOURCE_NAMES.search(block.holder.names):
                 yield part
@@ -186,7 +184,7 @@ def publisher_candidates(context: Context, site: SiteNames, title: str | None) -
     for origin, name in _publisher_names(context, site, title):
         if not 2 <= len(name) <= _LONGEST_NAME * 2 or "://" in name or name == title:
             continue
-        if _MAKER.match(name):  # of the site, not of its stories
+        if MAKER.match(name):  # of the site, not of its stories
             continue
         found.setdefault(name, set()).add(f"from:{origin}")
         if len(parts := title_parts(name)) > 1:
@@ -218,7 +216,7 @@ def publisher_candidates(context: Context, site: SiteNames, title: str | None) -
 
 
 def _is_plain(name: str) -> bool:
-    return bool(_PLAIN_NAME.fullmatch(name)) and not name.islower() and not _MAKER.match(name)
+    return bool(_PLAIN_NAME.fullmatch(name)) and not name.islower() and not MAKER.match(name)
 
 
 def _publisher_names(
@@ -231,12 +229,15 @@ def _publisher_names(
         whole = whole.replace(f"{title}：", f"{title} | ").replace(f"{title} : ", f"{title} | ")
     parts = title_parts(whole)
     others = [part for part in parts if letters(part) not in known and known not in letters(part)]
+    others = [
+        part for part in others if not (_NO_NAME.fullmatch(part.lower()) or any(find_dates(part)))
+    ]
     if len(parts) > 1 and others:
         named = [part for part in others if site.resembles(part)]
         yield "title", (named or others)[-1]
     if not site.stated:
         for line in islice(context.document.last_lines(), 12):
             if found := _COPYRIGHT.search(line, 0, _LONGEST_LINE):
-                if not found[1].lower().startswith(("all", "copyright", "tou", "tod", "版权")):
+                if not _NO_HOLDER.match(found[1]):
                     yield "copyright", visible(found[1])
                 break
