@@ -79,6 +79,7 @@ class _PageInfo(NamedTuple):
     template: Template | None = None
     profile: Profile = Profile()
     labels: Labels = Labels()
+    brief: bool = False  # only its kind and date are wanted
 
 
 def extract(html: bytes | str, url: str | None = None) -> Article:
@@ -106,7 +107,7 @@ def examine(
     fetched: float | None = None,
 ) -> tuple[Article, PageType]:
     """Read a page, and say what kind it is. `listed` is the date that a feed gave for it."""
-    known = _PageInfo(clean_url(url), fetched, timezone, listed)
+    known = _PageInfo(clean_url(url), fetched, timezone, listed, brief=True)
     read = _read(Document(html), known)
     return read.reading.article, read.kind
 
@@ -218,6 +219,7 @@ def _draft(document: Document, known: _PageInfo) -> Draft:
         timezone=known.timezone,
         hint=known.hint,
         month_first=known.profile.month_first,
+        brief=known.brief,
     )
     body = read_body(document, metadata)
     kind = page_type(document, metadata, body, known.url, listed=known.hint is not None)

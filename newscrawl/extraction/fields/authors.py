@@ -122,8 +122,8 @@ _NOT_A_NAME = re.compile(
     r"\b(?:comments?|kommentare?|share|teilen|follow|folgen|subscribe|email|e-mail|twitter|facebook"
     r"|linkedin|instagram|read|more|mehr|view|about|über|posts?|articles?|artikel|profile?|bio|min"
     r"|minutes?|ago|vor|uhr|print|contact|kontakt|website|home|getty|images"
-    r"|shutterstock|log ?in|sign"
-    r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|(?:the|no|exact) author|name|(?:mon|tues|wednes"
+    r"|shutterstock|log ?in|sign|(?:the|no|exact) author"
+    r"|alle?|unknown|null|undefined|none|anonymous|ph\.?d|m\.?d|name|(?:mon|tues|wednes"
     r"|thurs|fri|satur|sun)day)\b|^(?:by|von|par|por|and|und|on|am|in|text|stand|佚名|未知|不详"
     r"|auteur|cortesía|uppdaterad|인턴|co\. kg)$"
     r"|^(?:copyright|cc by|(?:developed|designed|powered) by)\b|分享|复制|转载|关注|粉丝"
@@ -132,8 +132,8 @@ _NOT_A_NAME = re.compile(
 )
 # What stands for a firm or its whole staff, or for whoever put the story on the site.
 _DESK = re.compile(
-    r"news ?room|desk\b|\b(?:gmbh|ltd|llc|inc|e\. ?v)\b|\b(?:staff|team|editors|editorial|bureau|guest|webmaster|user)\b|admin"
-    r"|reda[ck]+[tzcs]i|redação|редакци|編集部|编辑部",
+    r"news ?room|desk\b|\b(?:staff|team|editors|editorial|bureau|guest|webmaster|user)\b|admin"
+    r"|\b(?:gmbh|ltd|llc|inc|e\. ?v)\b|reda[ck]+[tzcs]i|redação|редакци|編集部|编辑部",
     re.IGNORECASE,
 )
 _ACCOUNT = re.compile(r"(?:wp|wordpress|site|super)?[-_]?admin(?:istrator)?\d*|webmaster", re.I)

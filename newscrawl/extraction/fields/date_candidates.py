@@ -29,8 +29,8 @@ _KEYS = {"datePublished": (), "dateCreated": ("ld:created",), "dateModified": ("
 _MAY_HOLD_DATE = re.compile(r"\d(?:\d\d\d|[-./:月월]\s?\d)")
 _DIGIT = re.compile(r"\d")
 _POSTED_NOTE = re.compile(
-    r"(?:This|Dieser|Der|Cet|Cette|Esta|Este|Questo|Dit) \w+ (?:was|wurde|a été|fue|foi|è stato|werd) "
-    r"(?=.{0,200}(?:posted|publi|pubblic|veröffentl|geschrieben|erstellt|gepost|geplaatst))"
+    r"(?:This|Dieser|Der|Cet|Cette|Esta|Este|Dit) \w+ (?:was|wurde|a été|fue|foi|werd)"
+    r" (?=.{0,200}(?:posted|publi|veröffentl|geschrieben|erstellt|gepost|geplaatst))"
 )
 _MAY_HOLD_CLOCK = re.compile(r"\d(?:\s?[:：hH时時点시]\s?\d|\.\d\d(?![.\d])|\s?[apAP]\.?[mM])")
 _DATE_NAMES = re.compile(r"date|time|datum|publi|posted|created|fecha|meta|byline|info|source")

@@ -11,7 +11,8 @@ _METAS = ("og:image", "og:image:url", "twitter:image", "twitter:image:src")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STAND_IN = re.compile(
     r"logo(?:s|type|tipo)?\b|\blogo(?![pns])|favicon|placeholder|platzhalter|fallback"
-    r"|\b(?:no ?(?:image|img|photo|pic|thumb|preview)|default (?:image|img|thumb|share|og)|touch icon)"
+    r"|\b(?:no ?(?:image|img|photo|pic|thumb|preview)"
+    r"|default (?:image|img|thumb|share|og)|touch icon)"
 )
 _STAND_IN_PLACE = re.compile(
     r"gravatar\.com/|/(?:avatars?|favicons?|placeholders?|wp-content/themes)/|\.(?:ico|svg)$"
