@@ -12,7 +12,7 @@ BACKGROUND = (
     "closed three of the five piers."
 )
 CORRECTION = "Correction: an earlier version of this article misspelled the name of the mayor."
-WRITERS = ("Mara Holm", "Peter Quill", "Anna Berg")
+WRITERS = ("Mara Holm", "Corin Quill", "Alva Berg")
 
 
 def updated(pages, profile):

@@ -106,8 +106,12 @@ def _is_dateline(candidate: DateCandidate) -> bool:
     if features & {"cue:published", "named_published"}:
         return True
     # A date in a long line below the headline may be a caption's, so the search goes on.
-    is_wordy = features & {"rest<=100", "rest>100"} and not features & {"named_date", "timed_line"}
-    return bool(features & {"below<=1", "below<=4", "above<=1"}) and not is_wordy
+    return bool(features & {"below<=1", "below<=4", "above<=1"}) and not _is_wordy(features)
+
+
+def _is_wordy(features: set[str]) -> bool:
+    signs = {"named_date", "timed_line", "cue:published", "opening", "leads_line"}
+    return features.isdisjoint(signs) and bool(features & {"rest<=100", "rest>100"})
 
 
 def choose_published(candidates: list[DateCandidate], zone: tzinfo | None) -> Published:
@@ -121,12 +125,18 @@ def choose_published(candidates: list[DateCandidate], zone: tzinfo | None) -> Pu
         return Published(shown_update.when.placed_in(zone).iso(), "updated")
     if best is None:
         return Published()
-    if best.origin in _SHOWN and "chinese_dateline" not in best.features:
-        # The dateline picked the day; metadata of that day knows the second and the zone.
-        exact = (one for one in first if "stated" in one.features and one.when.is_timed)
-        best = next((one for one in exact if one.when.day == best.when.day), best)
+    if best.origin in (*_SHOWN, "meta") and "chinese_dateline" not in best.features:
+        # That picked the day; other metadata of that day may know the second and the zone.
+        timed = (one for one in first if "stated" in one.features and one.when.is_timed)
+        same_day = (one for one in timed if one.when.day == best.when.day)
+        best = max(same_day, key=_exactness, default=best)
     when = _with_exact_time(sharpen(best.when, first), first, zone)
     return Published(when.placed_in(zone).iso(), best.origin)
+
+
+def _exactness(candidate: DateCandidate) -> int:
+    """A time with an offset is best, and one that only repeats that of an update is worst."""
+    return 2 if candidate.when.offset is not None else int("also_update" not in candidate.features)
 
 
 def _is_firm(candidate: DateCandidate) -> bool:
@@ -246,6 +256,7 @@ def _compare(found: list[DateCandidate], month: date | None) -> None:
             in_url_month=in_month,
             outside_url_month=month and not in_month,
             before_the_web=day.year < 1996,
+            wordy=_is_wordy(one.features),
             new_year=(day.month, day.day) == (1, 1),
         )
 
