@@ -66,7 +66,6 @@ class Draft(NamedTuple):
     body: Body
     kind: PageType
     paywalled: bool  # settled here, as a paywall's prompt is text that repeats
-    month_first: bool | None  # how its dates were read
 
 
 class _PageInfo(NamedTuple):
@@ -135,7 +134,7 @@ def extract_story(
         known = _page_info(page, site)
         if draft is None:
             draft = _draft(Document(page.content, page.headers.get("content-type", "")), known)
-        elif draft.month_first != known.profile.month_first:
+        elif known.profile.month_first not in (None, draft.metadata.month_first):
             draft = _draft(draft.document, known)
         read, draft = _finished(draft, known), None
         reading, document = read.reading, read.document
@@ -224,11 +223,11 @@ def _draft(document: Document, known: _PageInfo) -> Draft:
     body = read_body(document, metadata)
     kind = page_type(document, metadata, body, known.url, listed=known.hint is not None)
     paywalled = is_cut_short(document, metadata, body)
-    return Draft(document, metadata, body, kind, paywalled, known.profile.month_first)
+    return Draft(document, metadata, body, kind, paywalled)
 
 
 def _finished(draft: Draft, known: _PageInfo) -> PageReading:
-    document, metadata, body, kind, paywalled, _ = draft
+    document, metadata, body, kind, paywalled = draft
     metadata, body, fits = correct(
         document,
         metadata,

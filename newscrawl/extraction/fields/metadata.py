@@ -38,6 +38,7 @@ class Metadata:
     modified: str | None
     has_own_date: bool  # the page gives a time of publication, not only its address or a feed
     dates: list[DateCandidate]
+    month_first: bool  # how those were read
     authors: list[str]
     source: str | None
     language: str | None
@@ -71,7 +72,7 @@ class Candidates:
         month_first: bool | None = None,
     ) -> list[DateCandidate]:
         if month_first is None:
-            month_first = self._month_first(timezone)
+            month_first = self.month_first(timezone)
         reader = DateReader(self.language, month_first, fetched, zone_named(timezone))
         return date_candidates(self.context, self.data, reader, self.url, hint)
 
@@ -81,7 +82,7 @@ class Candidates:
     def publishers(self) -> list[Outlet]:
         return publisher_candidates(self.context, self.site, self.title.text)
 
-    def _month_first(self, timezone: str | None) -> bool:
+    def month_first(self, timezone: str | None) -> bool:
         """Whether 03/05/2024 is more likely in March, as it is in American English."""
         if self.language not in ("en", None):
             return False
@@ -107,6 +108,8 @@ def read_metadata(
     """
     page = Candidates(document, url)
     data, title = page.data, page.title
+    if month_first is None:
+        month_first = page.month_first(timezone)
     dates = page.dates(fetched, timezone, hint, month_first)
     published = choose_published(dates, zone_named(timezone))
     authors = choose_authors(page.bylines())
@@ -124,6 +127,7 @@ def read_metadata(
             one.origin not in ("url", "feed") and "updated" not in one.features for one in dates
         ),
         dates=dates,
+        month_first=month_first,
         authors=authors,
         source=source or choose_publisher(page.publishers()),
         language=page.language,

@@ -1,5 +1,6 @@
 """Corrects the reading of one page by its site's profile, and by its feed's entry."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from newscrawl.extraction.fields.outlets import letters
 from newscrawl.extraction.live_blogs import LiveBlog
 from newscrawl.extraction.notices import is_note, is_promotion
 from newscrawl.extraction.profile.clutter import is_teaser
-from newscrawl.extraction.profile.places import extent, place_of, tagged_place_of
-from newscrawl.extraction.profile.samples import LINES_AFTER, Head
+from newscrawl.extraction.profile.places import extent, line_at, place_of, tagged_place_of
+from newscrawl.extraction.profile.samples import LINES_AFTER, head_of
 from newscrawl.extraction.profile.times import is_same_time, placed, time_in
 from newscrawl.extraction.render import is_pager, paragraphs_of
 from newscrawl.extraction.structured_data import visible
@@ -47,15 +48,16 @@ def correct(
 ) -> Corrected:
     page = _Page(document, metadata, body, profile)
     published, origin = metadata.published, metadata.published_from
-    when = PartialTime.from_iso(published) if published else None
-    if not is_dated_by_feed and (shown := page.better_time(when)):
-        when, origin = shown.placed_in(zone_named(timezone)), "text"
+    if not is_dated_by_feed and (shown := page.better_time()):
+        published, origin = shown.placed_in(zone_named(timezone)).iso(), "text"
+    if published and profile.zones:
+        published = placed(PartialTime.from_iso(published), profile.zones).iso()
     is_default_image = checksum(metadata.image or "") in profile.images
     metadata = replace(
         metadata,
         title=page.title(labels.title),
         authors=page.authors(labels.author),
-        published=placed(when, profile.zones).iso() if when else None,
+        published=published,
         published_from=origin,
         image=None if is_default_image else metadata.image,
     )
@@ -79,12 +81,6 @@ class _Page:
     ) -> None:
         self._document, self._metadata, self._body = document, metadata, body
         self._profile = profile
-        self._head = Head(document, metadata)
-        self._places = (
-            {index: place_of(document.blocks[index].element) for index in body.blocks}
-            if profile.layouts
-            else {}
-        )
         self.layout = next(filter(self._fits, profile.layouts), None)
 
     def title(self, in_feed: str) -> str | None:
@@ -107,7 +103,7 @@ class _Page:
         names = people_in(shown, language) or people_in(in_feed, language)
         return [name for name in names if name != self._metadata.source] or authors
 
-    def better_time(self, found: PartialTime | None) -> PartialTime | None:
+    def better_time(self) -> PartialTime | None:
         if self.layout is None:
             return None
         is_unsure = self._metadata.published_from in _UNSURE_ORIGINS
@@ -115,6 +111,8 @@ class _Page:
             return None
         line = self._line(self.layout.time)
         shown = time_in(line, self._metadata.language, self._profile.month_first)
+        published = self._metadata.published
+        found = PartialTime.from_iso(published) if published else None
         return None if is_same_time(shown, found) else shown
 
     def body(self) -> Body:
@@ -122,8 +120,8 @@ class _Page:
         dropped = {n for n in body.blocks if texts and checksum(blocks[n].text) in texts}
         added: list[int] = []
         if self.layout:
-            own = [index for index, place in self._places.items() if place == self.layout.body]
-            story = extent(blocks, own[0], own[-1])
+            first = next(self._at(self.layout.body, body.blocks))
+            story = extent(blocks, first, next(self._at(self.layout.body, reversed(body.blocks))))
             dropped.update(self._in_clutter(self.layout, story))
             added = self._overlooked(self.layout, story)
         if not (dropped or added) or self._is_live():
@@ -142,15 +140,14 @@ class _Page:
     def _overlooked(self, layout: Layout, story: range) -> list[int]:
         """Lines in the places where the site has its text, unless their words give them away."""
         blocks, chosen = self._document.blocks, self._body.blocks
+        near = range(story.start, min(chosen[-1] + LINES_AFTER, self._metadata.end))
         found = [
             index
-            for index in range(story.start, min(chosen[-1] + LINES_AFTER, self._metadata.end))
-            if index not in self._places
-            and (block := blocks[index]).link_share <= 0.5
-            and (index < chosen[-1] or is_prose(block))
-            and tagged_place_of(block.element) in layout.text
-            and _may_be_story(block)
-            and checksum(block.text) not in self._profile.texts
+            for index in sorted({*near}.difference(chosen))
+            if (is_prose(blocks[index]) if index > chosen[-1] else blocks[index].link_share <= 0.5)
+            and tagged_place_of(blocks[index].element) in layout.text
+            and checksum(blocks[index].text) not in self._profile.texts
+            and _may_be_story(blocks[index])
         ]
         if sum(index > chosen[-1] for index in found) == 1:
             found.pop()  # a last paragraph alone is mostly a plug
@@ -160,21 +157,24 @@ class _Page:
         tidy = without_clutter(sorted(chosen + found), self._document, self._metadata)
         return [index for index in found if index in tidy and blocks[index].text not in shown]
 
-    def _in_clutter(self, layout: Layout, story: range) -> list[int]:
-        blocks = self._document.blocks
-        return [
-            index
-            for index, place in self._places.items()
-            if (place in layout.teasers and is_teaser(blocks[index]))
-            or (place in layout.lists and index >= story.stop and not is_note(blocks[index].text))
-        ]
+    def _in_clutter(self, layout: Layout, story: range) -> Iterator[int]:
+        blocks, chosen = self._document.blocks, self._body.blocks
+        for place in layout.teasers:
+            yield from self._at(place, (index for index in chosen if is_teaser(blocks[index])))
+        for place in layout.lists:
+            below = self._at(place, (index for index in chosen if index >= story.stop))
+            yield from (index for index in below if not is_note(blocks[index].text))
 
     def _fits(self, layout: Layout) -> bool:
-        has_body = layout.body in self._places.values()
-        return has_body and (layout.headline is None or bool(self._head.at(layout.headline)))
+        has_body = next(self._at(layout.body, self._body.blocks), None) is not None
+        return has_body and (layout.headline is None or bool(self._line(layout.headline)))
+
+    def _at(self, place: str, among: Iterable[int]) -> Iterator[int]:
+        blocks = self._document.blocks
+        return (index for index in among if place_of(blocks[index].element) == place)
 
     def _line(self, place: str | None) -> str:
-        line = self._head.at(place) if place else None
+        line = line_at(place, head_of(self._document, self._metadata)) if place else None
         if line is None:
             return ""
         return line.text if line.element.tag in HEADINGS else spaced(line)

@@ -6,6 +6,7 @@ Losing a paragraph is far worse than keeping a plug, so each rule asks for more 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
@@ -47,7 +48,7 @@ def distinct_stories(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def repeats_in(samples: Sequence[Sample]) -> Repeats:
-    return Counter(text for one in samples for text in {line.text for line in one.lines})
+    return Counter(chain.from_iterable(one.texts for one in samples))
 
 
 def body_place(sample: Sample, repeats: Repeats) -> str:
@@ -77,10 +78,6 @@ class _Box(NamedTuple):
         return [self.sample.lines[index] for index in self.at]
 
     @property
-    def is_chosen(self) -> bool:
-        return any(line.is_chosen for line in self.lines)
-
-    @property
     def follows_story(self) -> bool:
         return self.at[0] >= self.story.stop
 
@@ -99,21 +96,25 @@ class Clutter:
 
     def __init__(self, samples: Sequence[Sample], body: str, repeats: Repeats) -> None:
         self._samples, self._body, self._repeats = samples, body, repeats
-        self._boxes: dict[str, list[_Box]] = defaultdict(list)
+        # Only usual places that have been taken for the body need a rule.
+        taken = {place for sample in samples for place in sample.extents} - {body}
+        boxes: dict[str, list[_Box]] = defaultdict(list)
         for sample in samples:
             found: dict[str, list[int]] = defaultdict(list)
             for index, line in enumerate(sample.lines):
-                found[line.place].append(index)
+                if line.place in taken:
+                    found[line.place].append(index)
             for place, at in found.items():
-                self._boxes[place].append(_Box(sample, sample.extents[body], at))
+                boxes[place].append(_Box(sample, sample.extents[body], at))
+        self._boxes = {place: of for place, of in boxes.items() if 2 * len(of) >= len(samples)}
 
     def teaser_places(self) -> list[str]:
         """Where links to other stories stand. No other story has a story's own list of sources."""
-        return [place for place, boxes in self._suspects() if self._are_teasers(boxes)]
+        return [place for place, boxes in self._boxes.items() if self._are_teasers(boxes)]
 
     def list_places(self) -> list[str]:
         """Where comments or the summaries of other stories stand, below the story."""
-        return [place for place, boxes in self._suspects() if self._are_lists(boxes)]
+        return [place for place, boxes in self._boxes.items() if self._are_lists(boxes)]
 
     @cached_property
     def text_places(self) -> list[str]:
@@ -123,9 +124,7 @@ class Clutter:
             story = sample.extents[self._body]
             for index, line in enumerate(sample.lines):
                 if self._repeats[line.text] == 1 and not (line.is_link or line.block.holder.hidden):
-                    is_subheading = (
-                        line.is_heading and index in story and self._opens(sample, index)
-                    )
+                    is_subheading = index in story and self._is_subheading(sample, index)
                     taken[line.tagged_place].append(line.is_chosen or is_subheading)
         return [
             place
@@ -136,31 +135,21 @@ class Clutter:
     def texts(self) -> Iterator[str]:
         carriers: dict[str, list[tuple[Sample, int]]] = defaultdict(list)
         for sample in self._samples:
-            for text, index in {line.text: n for n, line in enumerate(sample.lines)}.items():
+            for text, index in sample.texts.items():
                 if self._repeats[text] >= _FEWEST_REPEATS:
                     carriers[text].append((sample, index))
         for text, found in carriers.items():
-            lines = (sample.lines[index] for sample, index in found)
-            matters = any(self._may_be_taken(line) for line in lines)
+            lines = [sample.lines[index] for sample, index in found]
+            is_chosen = any(line.is_chosen for line in lines)
+            matters = is_chosen or lines[0].tagged_place in self.text_places
             if matters and self._is_plug(found) and not self._is_rightly_shared(text):
                 yield text
 
-    def _opens(self, sample: Sample, index: int) -> bool:
-        """Whether the story's own text follows a line."""
+    def _is_subheading(self, sample: Sample, index: int) -> bool:
+        if not sample.lines[index].is_heading:
+            return False
         below = sample.lines[index + 1 : index + 2]
         return any(line.is_chosen and self._repeats[line.text] == 1 for line in below)
-
-    def _may_be_taken(self, line: Line) -> bool:
-        return line.is_chosen or line.tagged_place in self.text_places
-
-    def _is_usual(self, place: str) -> bool:
-        return 2 * len(self._boxes[place]) >= len(self._samples)
-
-    def _suspects(self) -> Iterator[tuple[str, list[_Box]]]:
-        """Only places that have been taken for the body: the others need no rule."""
-        for place, boxes in self._boxes.items():
-            if place != self._body and self._is_usual(place) and any(b.is_chosen for b in boxes):
-                yield place, boxes
 
     def _are_teasers(self, boxes: list[_Box]) -> bool:
         lines = [line for box in boxes for line in box.lines]
@@ -182,9 +171,7 @@ class Clutter:
         lines = [line for box in boxes for line in box.lines]
         repeated = [line for line in lines if self._repeats[line.text] > 1]
         if self._share(lines, repeated) >= 0.5:
-            shared = {
-                text for text in {one.text for one in repeated} if self._is_rightly_shared(text)
-            }
+            shared = set(filter(self._is_rightly_shared, {line.text for line in repeated}))
             return self._share(repeated, [one for one in repeated if one.text in shared]) < 0.5
         dated = sum(any(map(_is_time, border)) for border in linked)
         return len(borders) > len(after) and dated >= _NEARLY_ALL * len(borders)
@@ -201,21 +188,21 @@ class Clutter:
     def _is_plug(self, found: list[tuple[Sample, int]]) -> bool:
         sample, index = found[0]
         line, share = sample.lines[index], len(found) / len(self._samples)
-        if len(found) < _FEWEST_REPEATS:
-            return False
         if line.tag in _CELLS:  # tables share their headings, and many a value
             return share >= _ALL_BUT_A_FEW and not self._has_own_cells
-        if line.is_heading and self._opens(sample, index):
+        if self._is_subheading(sample, index):
             return False  # "Why it matters"
+        if share >= _ALL_BUT_A_FEW:
+            return True
         at_edge = all(_is_at_edge(*one) for one in found)
         if at_edge and all(line.text.startswith(tuple(one.authors)) for one, _ in found):
             return True  # a biography
-        if line.place != self._body and self._holds_only_repeats(line.place):
+        if line.place in self._boxes and self._holds_only_repeats(line.place):
             return True
         is_label = line.size < _LONGEST_LABEL
         if _stands_out(line.block) and (at_edge or is_label):
             return share >= _MOST
-        return share >= (_NEARLY_ALL if at_edge or is_label else _ALL_BUT_A_FEW)
+        return (at_edge or is_label) and share >= _NEARLY_ALL
 
     @cached_property
     def _has_own_cells(self) -> bool:
@@ -225,12 +212,12 @@ class Clutter:
     def _holds_only_repeats(self, place: str) -> bool:
         lines = [line for box in self._boxes[place] for line in box.lines]
         repeated = [line for line in lines if self._repeats[line.text] > 1]
-        return self._is_usual(place) and self._share(lines, repeated) >= _NEARLY_ALL
+        return self._share(lines, repeated) >= _NEARLY_ALL
 
     def _is_rightly_shared(self, text: str) -> bool:
         titles: dict[bool, list[str]] = {True: [], False: []}
         for sample in self._samples:
-            titles[any(line.text == text for line in sample.lines)].append(sample.title)
+            titles[text in sample.texts].append(sample.title)
         return is_note(text) or is_background(text, titles[True], titles[False])
 
     @staticmethod

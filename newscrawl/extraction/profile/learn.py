@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from newscrawl.extraction.fields.authors import clean_names
 from newscrawl.extraction.fields.context import spaced
 from newscrawl.extraction.fields.outlets import letters, title_parts
 from newscrawl.extraction.profile.clutter import Clutter, body_place, distinct_stories, repeats_in
-from newscrawl.extraction.profile.places import tagged_place_of
+from newscrawl.extraction.profile.places import line_at, tagged_place_of
 from newscrawl.extraction.profile.samples import Sample
 from newscrawl.extraction.profile.times import is_same_time, learn_month_first, learn_zones, time_in
 from newscrawl.sites.profile import FEWEST_STORIES, Layout, Profile, checksum
@@ -92,15 +93,16 @@ def _place_of(samples: Sequence[Sample], holds: Callable[[Sample, str], bool]) -
     spare = len(samples) - max(FEWEST_STORIES, math.ceil(_NEARLY_ALL * len(samples)))
 
     def lacks(sample: Sample, place: str) -> bool:
-        line = sample.head.at(place)
+        line = line_at(place, sample.head)
         return line is None or not holds(sample, spaced(line))
 
     tried = set()
     for sample in samples[: max(spare + 1, 0)]:  # one of so many must have it
-        for line in sample.head.blocks:
+        for line in sample.head:
             if holds(sample, spaced(line)) and (place := tagged_place_of(line.holder)) not in tried:
                 tried.add(place)
-                if sum(lacks(one, place) for one in samples) <= spare:
+                misses = (one for one in samples if lacks(one, place))
+                if next(islice(misses, spare, None), None) is None:
                     return place
     return None
 
@@ -149,12 +151,14 @@ def _has_feed(samples: Sequence[Sample]) -> bool:
 
 def _time_place(samples: Sequence[Sample], month_first: bool | None) -> str | None:
     labelled = [one for one in samples if one.feed_time] if _has_feed(samples) else samples
-    return _place_of(
-        labelled,
-        lambda one, text: is_same_time(
-            time_in(text, one.language, month_first), one.feed_time or one.published
-        ),
-    )
+
+    def is_time(sample: Sample, text: str) -> bool:
+        when = sample.feed_time or sample.published
+        if when is None or not any(map(str.isdigit, text)):
+            return False
+        return is_same_time(time_in(text, sample.language, month_first), when)
+
+    return _place_of(labelled, is_time)
 
 
 def _time_overrules(samples: Sequence[Sample]) -> bool:

@@ -1,12 +1,13 @@
 """Names for places in a page that hold from one story of a site to the next."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from newscrawl.extraction.document import HEADINGS, Block, Element
 
 _LONGEST_NAME = 40
+_LONGEST_HEAD_LINE = 250
 _TELLING_TAGS = frozenset(
     {"article", "aside", "figure", "footer", "form", "header", "main", "section", "h1", "time"}
 )
@@ -33,9 +34,18 @@ def tagged_place_of(element: Element) -> str:
     return f"{place_of(element)} {element.tag}".lstrip()
 
 
-def is_line_at(block: Block, place: str) -> bool:
-    holder = block.holder
-    return place.endswith(holder.tag) and not holder.hidden and tagged_place_of(holder) == place
+def line_at(place: str, head: Iterable[Block]) -> Block | None:
+    """The first short line that is shown at a place with a tag."""
+    tag = place.rpartition(" ")[2]
+    for block in head:
+        holder = block.holder
+        if holder.tag == tag and is_head_line(block) and tagged_place_of(holder) == place:
+            return block
+    return None
+
+
+def is_head_line(block: Block) -> bool:
+    return len(block.text) <= _LONGEST_HEAD_LINE and not block.holder.hidden
 
 
 def extent(blocks: Sequence[Block], first: int, last: int) -> range:

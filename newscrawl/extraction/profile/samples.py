@@ -10,13 +10,12 @@ from newscrawl.extraction.body.selection import Body
 from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.fields.authors import clean_names
 from newscrawl.extraction.fields.metadata import Metadata
-from newscrawl.extraction.profile.places import extent, is_line_at, place_of
+from newscrawl.extraction.profile.places import extent, is_head_line, place_of
 from newscrawl.records import Page
 from newscrawl.text import text_size
 
 _MOST_LINES = 3000
 LINES_AFTER = 40  # the last chosen one
-_LONGEST_HEAD_LINE = 250
 _ABOVE, _BELOW = 12, 25
 _FROM_THE_TOP = 150
 
@@ -45,23 +44,11 @@ class Line(Struct, gc=False):
         return 2 * self.block.linked > len(self.text)
 
 
-class Head:
-    """The short lines around the headline."""
-
-    def __init__(self, document: Document, metadata: Metadata) -> None:
-        at = metadata.headline
-        start, stop = (0, _FROM_THE_TOP) if at is None else (max(at - _ABOVE, 0), at + _BELOW)
-        near = document.blocks[start : min(stop, metadata.end)]
-        self.blocks = [block for block in near if len(block.text) <= _LONGEST_HEAD_LINE]
-
-    def at(self, place: str) -> Block | None:
-        return next((block for block in self.blocks if is_line_at(block, place)), None)
-
-
 class Sample(NamedTuple):
     lines: list[Line]  # from the headline to a little below the body
+    texts: dict[str, int]  # where each stands among them
     extents: dict[str, range]  # of the story among them, if its body stood at this place
-    head: Head
+    head: list[Block]  # the short lines around the headline
     page_title: str
     # What the page alone gave.
     title: str
@@ -73,6 +60,13 @@ class Sample(NamedTuple):
     feed_title: str
     feed_authors: list[str]
     feed_time: PartialTime | None
+
+
+def head_of(document: Document, metadata: Metadata) -> list[Block]:
+    """The blocks around the headline."""
+    at = metadata.headline
+    start, stop = (0, _FROM_THE_TOP) if at is None else (max(at - _ABOVE, 0), at + _BELOW)
+    return document.blocks[start : min(stop, metadata.end)]
 
 
 def sample_of(page: Page, document: Document, metadata: Metadata, body: Body) -> Sample:
@@ -90,8 +84,9 @@ def sample_of(page: Page, document: Document, metadata: Metadata, body: Body) ->
     extents = {place: extent(blocks, found[0], found[-1]) for place, found in at.items()}
     return Sample(
         lines=lines,
+        texts={line.text: index for index, line in enumerate(lines)},
         extents={p: range(e.start - near.start, e.stop - near.start) for p, e in extents.items()},
-        head=Head(document, metadata),
+        head=list(filter(is_head_line, head_of(document, metadata))),
         page_title=document.title,
         title=metadata.title or "",
         authors=metadata.authors,

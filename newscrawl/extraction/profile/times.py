@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from newscrawl.dates.parse import NO_YEAR, find_dates
 from newscrawl.dates.partial import PartialTime, zone_named
-from newscrawl.extraction.fields.context import spaced
 from newscrawl.extraction.profile.samples import Sample
 
 _FEWEST_WITNESSES = 3
@@ -26,7 +25,7 @@ _REGIONS = (
     "Indian/",
     "Pacific/",
 )
-_NUMERIC = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(?:\d\d){1,2}(?![\d./-])")
+_NUMERIC = re.compile(r"(\d(?<![\d./-]\d)\d?)([./-])(\d\d?)\2(?:\d\d){1,2}(?![\d./-])")
 
 
 def time_in(text: str, language: str | None, month_first: bool | None) -> PartialTime | None:
@@ -51,15 +50,15 @@ def learn_month_first(samples: Sequence[Sample]) -> bool | None:
 
 
 def _orders_in(sample: Sample) -> Iterator[bool]:
-    for block in sample.head.blocks:
-        for written in () if block.holder.hidden else _NUMERIC.finditer(spaced(block)):
-            first, second = int(written[1]), int(written[3])
-            if min(first, second) <= 12 < max(first, second) <= 31:
-                yield second > 12
-            elif first != second:
-                for order in (True, False):
-                    if is_same_time(time_in(written[0], None, order), sample.feed_time):
-                        yield order
+    head = " ".join([piece for block in sample.head for piece in block.pieces])
+    for written in _NUMERIC.finditer(head):
+        first, second = int(written[1]), int(written[3])
+        if min(first, second) <= 12 < max(first, second) <= 31:
+            yield second > 12
+        elif first != second and sample.feed_time:
+            for order in (True, False):
+                if is_same_time(time_in(written[0], None, order), sample.feed_time):
+                    yield order
 
 
 def learn_zones(samples: Sequence[Sample], known: Sequence[str]) -> tuple[str, ...]:
