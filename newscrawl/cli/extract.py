@@ -115,6 +115,7 @@ async def _extract(
     from newscrawl.delivery.runner import Pipelines
     from newscrawl.engine.extraction_job import ExtractionJob, stored_stories
     from newscrawl.store.records import Selection
+    from newscrawl.store.words.index import SEGMENT
     from newscrawl.workers.runtime import open_runtime
 
     async with AsyncExitStack() as stack:
@@ -148,7 +149,12 @@ async def _extract(
             await asyncio.wait([progress])
         if options.commits and (dropped := pages_before - await store.count_pages()) > 0:
             log.info("Dropped %s that added nothing to a stored story", counted(dropped, "page"))
-        held = await store.break_down(selection) if options.commits else None
+        held = None
+        if options.commits:
+            await store.word_index.complete()
+            if job.stats.stories >= SEGMENT:  # fewer leave little behind
+                await store.word_index.prune(least_share=0.5)
+            held = await store.break_down(selection)
         _summarise(job, diff, held, options, filtered=selection != Selection())
         if pipelines:
             await pipelines.run()

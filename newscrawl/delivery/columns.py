@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import inspect
 
 from newscrawl.records import Article
-from newscrawl.store.values import storable
+from newscrawl.store.values import storable_article
 
 Row = dict[str, Any]
 
@@ -40,7 +40,10 @@ def typed_row(article: Article, zone: tzinfo | None) -> Row:
         "published_utc": _instant(article.published, zone),
         "modified_utc": _instant(article.modified, zone),
     }
-    return {name: storable(getattr(article, name)) for name in COLUMNS if name not in times} | times
+    row, _ = storable_article(
+        {name: getattr(article, name) for name in COLUMNS if name not in times}
+    )
+    return row | times
 
 
 def _instant(time: str | None, zone: tzinfo | None) -> datetime | None:

@@ -132,7 +132,7 @@ class TargetPosition(Position):
         selection = replace(self._selection, since=cursor.since)
         # An article that was changed may no longer pass the filter, and must then be deleted.
         changed = []
-        if selection != Selection(sites=selection.sites, labels=selection.labels):
+        if not selection.takes_whole_sites:
             changed = await self._changed(max(cursor.seq, cursor.empty_at), last, most)
         end = changed[-1].seq if len(changed) == most else last
         articles, end, _ = await self._read(selection, most, end)

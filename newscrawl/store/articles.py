@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,7 +18,7 @@ from newscrawl.store.revisits import Action, Move, Revisit, current_stories, dec
 from newscrawl.store.schema import ArticleRow, ContentRow, StoryRow
 from newscrawl.store.stories import drop_versions, replace_page, update_stories
 from newscrawl.store.transaction import GENERATION, Transaction
-from newscrawl.store.values import EVIDENCE, PROVENANCE, content_digest, storable
+from newscrawl.store.values import EVIDENCE, PROVENANCE, content_digest, storable, storable_article
 from newscrawl.store.versions import is_earlier_version, is_revision
 from newscrawl.store.waiting import StoryPages, renew
 
@@ -43,8 +42,7 @@ def prepare(result: Extracted) -> Prepared:
     if article is None:
         return Prepared(result, storable(result.error or "the extractor gave no article"))
     evidence = {name: value for name in EVIDENCE if (value := getattr(result, name))}
-    values = storable({name: getattr(article, name) for name in FIELDS} | evidence)
-    size = len(msgspec.msgpack.encode(values))
+    values, size = storable_article({n: getattr(article, n) for n in FIELDS} | storable(evidence))
     if size > MOST_ARTICLE_BYTES:
         error = f"the article is over {MOST_ARTICLE_BYTES >> 20} MB"
         return Prepared(replace(result, article=None), error)

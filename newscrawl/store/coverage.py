@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from newscrawl.records import Shortfall
 from newscrawl.store.backends.base import Reader, Span, Where, batches, fetch, get, scan
-from newscrawl.store.queries import with_articles
+from newscrawl.store.queries import BY_TIME, with_articles
 from newscrawl.store.records import Selection
 from newscrawl.store.schema import (
     ArticleRow,
@@ -94,8 +94,16 @@ async def gaps(store: Store, selection: Selection) -> AsyncIterator[GapRow]:
 async def _exported(store: Store, selection: Selection) -> AsyncIterator[list[StoryRow]]:
     """Site by site: to order thousands of sites' stories together would take far longer."""
     period, index = Span(selection.since, selection.until), ("site", "seq", "time")
+    first = 1
+    if selection.since is not None:
+        extent = await store.backend.read(
+            lambda reader: reader.extent(StoryRow, "seq", {"time": period}, BY_TIME)
+        )
+        if extent is None:
+            return
+        first = extent[0]
     for site in selection.sites:
-        where: Where = {"site": site, "seq": Span(1), "time": period}
+        where: Where = {"site": site, "seq": Span(first), "time": period}
         async for stories in scan(store.backend, StoryRow, where, order="seq", index=index):
             yield stories
 

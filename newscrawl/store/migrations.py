@@ -1,17 +1,29 @@
 """Upgrades a store that an earlier version wrote.
 
-The back end first adds the missing tables and columns, which is harmless to repeat. Each migration
-is then one transaction that also raises the format number. So a process may be killed at any point,
-and several may upgrade at once. No migration reads or rewrites pages or stories.
+The back end first adds the missing tables, columns and indexes, which is harmless to repeat. Each
+migration is then one transaction that also raises the format number. So a process may be killed at
+any point, and several may upgrade at once. No migration rewrites pages or stories.
 """
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from newscrawl.errors import NewscrawlError
-from newscrawl.store.backends.base import Backend, Reader, Writes, get, read_meta
-from newscrawl.store.schema import FORMAT, MetaRow, NoteRow, ProfileRow
+from newscrawl.store.backends.base import BATCH, Backend, Reader, Span, Writes, get, read_meta
+from newscrawl.store.schema import (
+    FORMAT,
+    LEFT_OUT,
+    MetaRow,
+    NoteRow,
+    ProfileRow,
+    StoryRow,
+    TotalsRow,
+)
+from newscrawl.store.versions import counter_of
 
 log = logging.getLogger(__name__)
 
@@ -60,4 +72,17 @@ async def _to_format_2(reader: Reader, writes: Writes) -> None:
     writes.delete(NoteRow, [_PROFILES_NOTE])
 
 
-_MIGRATIONS: dict[int, Callable[[Reader, Writes], Awaitable[None]]] = {2: _to_format_2}
+async def _to_format_3(reader: Reader, writes: Writes) -> None:
+    """Count the stories that are not exported. The index of words catches up by itself."""
+    counts, rest = Counter[tuple[str, str | None]](), Span(0)
+    while stories := await reader.find(StoryRow, {"number": rest}, order="number", limit=BATCH):
+        counts.update((story.site, counter_of(story)) for story in stories)
+        rest = Span(stories[-1].number + 1)
+    for row in await reader.find(TotalsRow, {}):
+        writes.put(replace(row, **{name: counts[row.id, name] for name in LEFT_OUT}))
+
+
+_MIGRATIONS: dict[int, Callable[[Reader, Writes], Awaitable[None]]] = {
+    2: _to_format_2,
+    3: _to_format_3,
+}

@@ -145,6 +145,7 @@ async def erase(store: Store, erasure: Erasure) -> None:
     await erase_missing(store, keys, erasure.urls)
     async for ids in _page_ids(store, replace(erasure, sites=keys)):
         await store.transact(partial(_delete_pages, ids=ids))
+    await store.word_index.prune()
     await _retire_banned_dictionaries(store)
     await store.delete_rows(TotalsRow, keys)
     await store.delete_rows(ProfileRow, erasure.sites)

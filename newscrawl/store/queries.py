@@ -1,18 +1,30 @@
-"""Selecting stories: filters as users give them, word queries, and the search through indexes."""
+"""Selecting stories: filters as users give them, and the search through indexes."""
 
-import re
-import unicodedata
-from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Literal
 
 from newscrawl.errors import UsageError
 from newscrawl.sites.labels import parse_labels
-from newscrawl.store.backends.base import Backend, Span, fetch, scan
+from newscrawl.store.backends.base import (
+    Backend,
+    Index,
+    Reader,
+    Span,
+    Where,
+    batches,
+    fetch,
+    following,
+    read_meta,
+    scan,
+)
 from newscrawl.store.records import Selection
 from newscrawl.store.schema import ArticleRow, StoryRow
+from newscrawl.store.transaction import GENERATION
 from newscrawl.store.values import DAY, storable
+from newscrawl.store.words.index import candidates
+from newscrawl.store.words.query import compile_queries, searched_text
 from newscrawl.times import parse_since, parse_until
 
 Names = str | Iterable[str] | None
@@ -20,21 +32,10 @@ Time = str | date | timedelta | None
 
 BY_TIME = ("time", "site", "number", "seq")
 STORIES_PER_BATCH = 200
+MOST_SITES_MERGED = 200  # with more, MongoDB sorts all of their stories anew for each batch
+MOST_LOOKED_UP = 2000  # with more candidates at once, the other filters may be the better guide
 LARGEST_SEQ = 2**63 - 2
 WESTERNMOST_OFFSET = 12 * 3600
-
-Matcher = Callable[[str], bool]
-
-MOST_NESTING = 50
-
-_QUOTES = '"“”„＂'
-_TOKEN = re.compile(
-    rf"""[()] | (?P<minus>-)(?=[^\W\d]|[({_QUOTES}])
-    | [{_QUOTES}][^{_QUOTES}]*[{_QUOTES}]\*? | [{_QUOTES}] | [^\s,，(){_QUOTES}]+""",
-    re.VERBOSE,
-)
-# Letters of the scripts that set words apart, and do not glue particles on to them.
-_SPACED_LETTER = "[0-9a-z\u00df-\u00f6\u00f8-\u058f\u1e00-\u1fff]"
 
 
 def selection_of(
@@ -65,14 +66,17 @@ def selection_of(
 async def select_stories(
     backend: Backend, selection: Selection, order: Literal["seq", "number"]
 ) -> AsyncIterator[list[StoryRow]]:
-    """By `seq` this finds the exported stories, by `number` all. It ignores `words`."""
+    """By `seq` this finds the exported stories, by `number` all.
+
+    For `words` it only leaves out what the index rules out: `with_articles` tests the rest.
+    """
     where: dict[str, Span | list[str]] = {}
     if selection.sites:
         where["site"] = list(selection.sites)
-    span = Span(1)
+    start, end = 1, None
     if selection.after is not None:
+        order, start = "seq", min(selection.after, LARGEST_SEQ) + 1
         end = None if selection.up_to is None else selection.up_to + 1
-        order, span = "seq", Span(min(selection.after, LARGEST_SEQ) + 1, end)
     since = selection.since
     # A date is compared with dates as they are written. Any other time may fall within what
     # a date, or a time without an offset, can mean, and the index has those as if in UTC.
@@ -83,12 +87,15 @@ async def select_stories(
             extent = await backend.read(lambda r: r.extent(StoryRow, order, where, BY_TIME))
             if extent is None:
                 return
-            span = Span(extent[0], None if selection.until is None else extent[1] + 1)
-    index = ("site", order, "time") if selection.sites else (order, "time")
+            start, end = extent[0], None if selection.until is None else extent[1] + 1
+    by_site = 0 < len(selection.sites) <= MOST_SITES_MERGED
+    index = ("site", order, "time") if by_site else (order, "time")
     languages = {language.lower().replace("_", "-") for language in selection.languages}
-    async for stories in scan(
-        backend, StoryRow, where | {order: span}, order=order, index=index, size=STORIES_PER_BATCH
-    ):
+    if selection.words and order == "seq":
+        found = _among(backend, candidates(backend, selection.words, start, end), where, index)
+    else:
+        found = _scan(backend, where | {order: Span(start, end)}, order, index)
+    async for stories in found:
         if since and margin:
             stories = await _possibly_since(backend, stories, since)
         yield [story for story in stories if not languages or _has_language(story, languages)]
@@ -103,14 +110,50 @@ async def with_articles(
     if not words:
         return found
     matches = compile_queries(words)
-    # No phrase runs on from the title into the body.
-    return [(s, a) for s, a in found if matches(f"{a.fields['title'] or ''}\0{a.fields['body']}")]
+    return [(story, row) for story, row in found if matches(searched_text(row.fields))]
 
 
-def compile_queries(queries: Iterable[str]) -> Matcher:
-    """A test of whether a text satisfies all of the queries."""
-    matches = _all([_Parser(query).parse() for query in queries])
-    return lambda text: matches(_folded(text))
+async def outdated_sites(reader: Reader, versions: Mapping[str, str | None]) -> list[str]:
+    """Those that have a story with HTML whose result is of another extractor version."""
+    found = []
+    for site, version in versions.items():
+        others = [Span()] if version is None else [Span(None, version), Span(following(version))]
+        for span in others:
+            # A copy from SQLite brings 1 for True, and MongoDB tells the two apart.
+            where: Where = {"site": site, "has_html": [True, 1], "extractor_version": span}
+            if await reader.find(StoryRow, where, limit=1):
+                found.append(site)
+                break
+    return found
+
+
+async def unextracted_stories(backend: Backend) -> AsyncIterator[list[StoryRow]]:
+    """Those that are pending now, in the order in which they became so."""
+    end = int((await backend.read(read_meta)).get(GENERATION, 0)) + 1
+    async for stories in _scan(backend, {"pending": Span(1, end)}, "pending", ("pending",)):
+        yield stories
+
+
+def _scan(
+    backend: Backend, where: Where, order: str, index: Index
+) -> AsyncIterator[list[StoryRow]]:
+    return scan(backend, StoryRow, where, order=order, index=index, size=STORIES_PER_BATCH)
+
+
+async def _among(
+    backend: Backend, parts: AsyncIterator[tuple[Span, set[int] | None]], where: Where, index: Index
+) -> AsyncIterator[list[StoryRow]]:
+    async for part, seqs in parts:
+        if seqs is None or len(seqs) > MOST_LOOKED_UP:
+            async for stories in _scan(backend, {**where, "seq": part}, "seq", index):
+                yield [story for story in stories if seqs is None or story.seq in seqs]
+        else:
+            for batch in batches(sorted(seqs), STORIES_PER_BATCH):
+                yield await backend.read(partial(_at, where=where, seqs=batch))
+
+
+async def _at(reader: Reader, where: Where, seqs: list[int]) -> list[StoryRow]:
+    return await reader.find(StoryRow, {**where, "seq": seqs}, order="seq", index=("seq", "time"))
 
 
 def _names(given: Names) -> tuple[str, ...]:
@@ -150,79 +193,3 @@ def _has_language(story: StoryRow, languages: set[str]) -> bool:
     """`zh` takes in `zh-TW` as well."""
     tag = (story.language or "").lower().replace("_", "-")
     return tag in languages or tag.partition("-")[0] in languages
-
-
-class _Parser:
-    """NOT binds tightest, then AND, which may be left out, then OR."""
-
-    def __init__(self, query: str) -> None:
-        self._query = query
-        self._tokens = deque("NOT" if t["minus"] else t[0] for t in _TOKEN.finditer(query))
-
-    def parse(self) -> Matcher:
-        matcher = self._disjunction(0) if self._tokens else _all([])
-        if self._tokens:
-            raise self._error("a ) has no (")
-        return matcher
-
-    def _disjunction(self, depth: int) -> Matcher:
-        choices = [self._conjunction(depth)]
-        while self._take("OR"):
-            choices.append(self._conjunction(depth))
-        return lambda text: any(matches(text) for matches in choices)
-
-    def _conjunction(self, depth: int) -> Matcher:
-        terms = [self._term(depth)]
-        while self._tokens and self._tokens[0] not in ("OR", ")"):
-            self._take("AND")
-            terms.append(self._term(depth))
-        return _all(terms)
-
-    def _term(self, depth: int) -> Matcher:
-        if depth > MOST_NESTING:
-            raise self._error("it is nested too deeply")
-        if not self._tokens:
-            raise self._error("a word is missing at its end")
-        token = self._tokens.popleft()
-        if token == "NOT":
-            unwanted = self._term(depth + 1)
-            return lambda text: not unwanted(text)
-        if token == "(":
-            group = self._disjunction(depth + 1)
-            if not self._take(")"):
-                raise self._error("a ( is not closed")
-            return group
-        if token in ("AND", "OR", ")"):
-            raise self._error(f"a word is missing before {token}")
-        if token in set(_QUOTES):
-            raise self._error("a quotation mark is not closed")
-        phrase = _folded(re.sub(f"[{_QUOTES}]", "", token)).strip()
-        if not phrase.strip("* "):
-            raise self._error(f"{token} holds no word")
-        pattern = _pattern(phrase)
-        return lambda text: pattern.search(text) is not None
-
-    def _take(self, token: str) -> bool:
-        if found := bool(self._tokens) and self._tokens[0] == token:
-            self._tokens.popleft()
-        return found
-
-    def _error(self, problem: str) -> UsageError:
-        return UsageError(f"cannot search for {self._query!r}: {problem}")
-
-
-def _all(matchers: list[Matcher]) -> Matcher:
-    return lambda text: all(matches(text) for matches in matchers)
-
-
-def _pattern(phrase: str) -> re.Pattern[str]:
-    """A whole word or phrase; a `*` at either end lets the word go on there."""
-    core = phrase.strip("*")
-    start = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, phrase[0]) else ""
-    end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, phrase[-1]) else ""
-    words = (r"\w*".join(map(re.escape, re.split(r"\*+", word))) for word in core.split())
-    return re.compile(start + r"\s+".join(words) + end)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")

@@ -1,7 +1,6 @@
 """Reads articles with their revisions, and what became of stored addresses."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from newscrawl.records import Article
@@ -18,8 +17,7 @@ async def articles_of(
 ) -> list[Article]:
     revisions = await current_revisions(reader, [story for story, _ in found])
     return [
-        replace(_article(row, revisions[story.id]), seq=story.seq, duplicate_of=story.duplicate_of)
-        for story, row in found
+        _article(row, revisions[story.id], story.seq, story.duplicate_of) for story, row in found
     ]
 
 
@@ -98,8 +96,12 @@ async def _exporting(reader: Reader, stories: Collection[StoryRow]) -> dict[str,
     return {s.id: s if s.seq else shown[s.group] for s in stories if s.seq or s.group in shown}
 
 
-def _article(row: ArticleRow, revision: RevisionRow) -> Article:
+def _article(
+    row: ArticleRow, revision: RevisionRow, seq: int | None = None, duplicate_of: str | None = None
+) -> Article:
     known = {name: row.fields[name] for name in FIELDS if name in row.fields}
     if revision.withdrawn is not None:
         known["withdrawn"] = datetime.fromtimestamp(int(revision.withdrawn), UTC).isoformat()
-    return Article(id=revision.article, revision=revision.number, **known)
+    return Article(
+        id=revision.article, seq=seq, duplicate_of=duplicate_of, revision=revision.number, **known
+    )

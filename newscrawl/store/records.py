@@ -28,6 +28,10 @@ class Selection(Struct, frozen=True, kw_only=True):
     after: int | None = None
     unreserved: bool = False  # the store then makes sure of `rights`, and `delivery.rows` filters
 
+    @property
+    def takes_whole_sites(self) -> bool:
+        return self == Selection(sites=self.sites, labels=self.labels)
+
 
 class Story(Struct, frozen=True):
     """The stored parts of one story, in order, one page for each part."""

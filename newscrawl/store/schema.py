@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, field
 
-FORMAT = 2  # `migrations` leads here from the earlier ones
+FORMAT = 3  # `migrations` leads here from the earlier ones
 COPYING = "copying"  # in `meta` from the first write of a copy until it is verified
 # Begins a story's `group`. Version 0.1.0 wrote a digest there, and exported the story's own id.
 GROUP_PREFIX = "="
@@ -115,6 +115,7 @@ class StoryRow(Row):
         ("time", "site", "number", "seq"),
         ("group",),
         ("original",),
+        ("site", "has_html", "extractor_version"),
     )
 
     site: str
@@ -198,6 +199,27 @@ class IndexRow(Row):
     stories: str  # ids, with spaces between
 
 
+class SegmentRow(Row):
+    """A run of `seq` numbers that the index of words covers, keyed by the first of them."""
+
+    table = "segments"
+    indexes = (("last",),)
+    since_format = 3
+
+    last: int
+    stories: int  # how many it has the words of
+
+
+class PostingsRow(Row):
+    """Which stories of a segment have which words, keyed `SEGMENT:BUCKET`: `words.postings`."""
+
+    table = "postings"
+    bulky = True
+    since_format = 3
+
+    data: bytes
+
+
 class TotalsRow(Row):
     """One site's counters."""
 
@@ -209,6 +231,11 @@ class TotalsRow(Row):
     failed: int = 0
     raw_bytes: int = 0
     stored_bytes: int = 0
+    # The stories that are not exported, by the reason. Formats 1 and 2 lack these columns.
+    duplicates: int = 0
+    not_news: int = 0
+    never_read: int = 0  # as their extraction failed
+    not_read_yet: int = 0
 
 
 class BanRow(Row):
@@ -295,6 +322,8 @@ TABLES: tuple[type[Row], ...] = (
     StoryRow,
     DeletionRow,
     IndexRow,
+    PostingsRow,
+    SegmentRow,
     ProfileRow,
     TotalsRow,
     MissingRow,
@@ -307,3 +336,4 @@ TABLES: tuple[type[Row], ...] = (
     MetaRow,
 )
 COUNTERS = TotalsRow.__struct_fields__[1:]
+LEFT_OUT = ("duplicates", "not_news", "never_read", "not_read_yet")  # in the order of `Breakdown`

@@ -39,7 +39,12 @@ from newscrawl.store.profiles import (
     write_learned,
     write_profiles,
 )
-from newscrawl.store.queries import select_stories, with_articles
+from newscrawl.store.queries import (
+    outdated_sites,
+    select_stories,
+    unextracted_stories,
+    with_articles,
+)
 from newscrawl.store.reading import (
     articles_of,
     history_of,
@@ -63,7 +68,7 @@ from newscrawl.store.records import (
 from newscrawl.store.registry import RegistryCache, announce_some, write_sites
 from newscrawl.store.revisions import withdraw
 from newscrawl.store.schema import (
-    COUNTERS,
+    LEFT_OUT,
     ArticleRow,
     BanRow,
     DeletionRow,
@@ -78,8 +83,9 @@ from newscrawl.store.schema import (
 )
 from newscrawl.store.stories import add_hints, one_per_part
 from newscrawl.store.transaction import Transaction
-from newscrawl.store.versions import is_revision
+from newscrawl.store.versions import counter_of, is_revision
 from newscrawl.store.waiting import StoryPages, with_pages
+from newscrawl.store.words.index import WordIndex
 
 T = TypeVar("T")
 Change = Article | Deletion
@@ -99,6 +105,7 @@ class Store:
         self.backend = backend
         self.identity = identity  # shared with the pool, and kept by a copy
         self.page_store = PageStore(backend)
+        self.word_index = WordIndex(backend)
         self.registry = RegistryCache(backend).read
 
     async def close(self) -> None:
@@ -167,12 +174,18 @@ class Store:
         The version under the key "" serves the sites that are not named.
         """
         versions, name = unless_version or {}, (await self.registry()).name
-        async for stories in self._selected(selection):
+
+        def version_of(site: str) -> str | None:
+            return versions.get(name(site), versions.get(""))
+
+        if versions and selection.takes_whole_sites:
+            found = self._perhaps_outdated(selection, version_of)
+        else:
+            found = self._selected(selection)
+        async for stories in found:
             for story in stories:
-                extractor_version = versions.get(name(story.site), versions.get(""))
-                is_current = (
-                    extractor_version is not None and story.extractor_version == extractor_version
-                )
+                version = version_of(story.site)
+                is_current = version is not None and story.extractor_version == version
                 if story.pending or (story.has_html and not is_current):
                     yield story.id
 
@@ -215,6 +228,7 @@ class Store:
         A result for an outdated generation is dropped. One without an article keeps the old one.
         Returns what became of the articles whose stories were downloaded again.
         """
+        await self.word_index.extend()  # first, so that its failure never hides a commit
         registry = await self.registry()
         prepared = await asyncio.to_thread(lambda: [prepare(_keyed(r, registry)) for r in results])
         effects: dict[str, Effect] = {}
@@ -313,7 +327,7 @@ class Store:
         name, sums = (await self.registry()).name, defaultdict[str, Counter[str]](Counter)
         async for rows in scan(self.backend, TotalsRow):
             for row in rows:
-                sums[name(row.id)].update({counter: getattr(row, counter) for counter in COUNTERS})
+                sums[name(row.id)].update({c: getattr(row, c) for c in Totals.__struct_fields__})
         return {site: Totals(**counts) for site, counts in sums.items() if any(counts.values())}
 
     async def site_names(self) -> set[str]:
@@ -349,14 +363,13 @@ class Store:
 
     async def break_down(self, selection: Selection) -> Breakdown:
         counts = Counter[str]()
-        async for stories in self._stories(selection, "number"):
-            stories = [story for story in stories if not is_revision(story.id)]
-            counts["exported"] += sum(story.seq is not None for story in stories)
-            others = [story for story in stories if story.seq is None]
-            held = await self.backend.read(partial(states_of, stories=others))
-            states = (held[story.id].state for story in others)
-            counts.update("duplicates" if state == "exported" else state for state in states)
-        return Breakdown(counts.total(), **counts)
+        if selection.takes_whole_sites:
+            for row in await self._totals_of(selection):
+                counts.update({name: getattr(row, name) for name in ("articles", *LEFT_OUT)})
+        else:
+            async for stories in self._stories(selection, "number"):
+                counts.update(filter(None, map(counter_of, stories)))
+        return Breakdown(counts.total(), *(counts[name] for name in ("articles", *LEFT_OUT)))
 
     async def bans(self) -> Bans:
         bans = [row.id.partition(":") async for rows in scan(self.backend, BanRow) for row in rows]
@@ -435,6 +448,25 @@ class Store:
         if ids:
             await self.transact(work)
 
+    async def _totals_of(self, selection: Selection) -> list[TotalsRow]:
+        keys = (await self.registry()).select(selection.sites, selection.labels)
+        totals = [row async for rows in scan(self.backend, TotalsRow) for row in rows]
+        return totals if keys is None else [row for row in totals if row.id in keys]
+
+    async def _perhaps_outdated(
+        self, selection: Selection, version_of: Callable[[str], str | None]
+    ) -> AsyncIterator[list[StoryRow]]:
+        """Of a site whose results are all up to date, only the unextracted stories are read."""
+        versions = {row.id: version_of(row.id) for row in await self._totals_of(selection)}
+        outdated = await self.backend.read(partial(outdated_sites, versions=versions))
+        if outdated:
+            sites = Selection(sites=tuple(outdated))
+            async for stories in select_stories(self.backend, sites, "number"):
+                yield stories
+        others = versions.keys() - outdated
+        async for stories in unextracted_stories(self.backend):
+            yield [story for story in stories if story.site in others]
+
     async def _articles(self, selection: Selection) -> AsyncIterator[list[Article]]:
         async for stories in self._stories(selection, "seq"):
             yield await self._news(stories, selection.words, selection.unreserved)
@@ -505,14 +537,17 @@ class Store:
 
 def _labelled(article: Article, registry: Registry) -> Article:
     site = registry.by_key.get(article.site or "")
-    return replace(article, site=site.name, labels=dict(site.labels)) if site else article
+    if not site or (site.name, site.labels) == (article.site, article.labels):
+        return article
+    return replace(article, site=site.name, labels=dict(site.labels))
 
 
 def _keyed(result: Extracted, registry: Registry) -> Extracted:
     """So a new name changes no article's digest."""
-    if not (article := result.article) or not article.site:
+    article = result.article
+    if not article or not article.site or (key := registry.key(article.site)) == article.site:
         return result
-    return structs.replace(result, article=replace(article, site=registry.key(article.site)))
+    return structs.replace(result, article=replace(article, site=key))
 
 
 async def _by_seq(

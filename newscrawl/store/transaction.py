@@ -8,6 +8,7 @@ from newscrawl.errors import NewscrawlError
 from newscrawl.store.backends.base import Reader, Writes, get
 from newscrawl.store.migrations import known_format
 from newscrawl.store.schema import FORMAT, ArticleRow, DeletionRow, IndexRow, MetaRow, StoryRow
+from newscrawl.store.versions import counter_of
 
 UNNUMBERED = 0  # as a story's `seq`: give it the next one at the end of the transaction
 GENERATION = "revision"  # in `meta`: the last number given to a story or to a write of its pages
@@ -99,12 +100,11 @@ class Transaction:
         self.writes.delete(DeletionRow, after.keys() - before.keys())
 
     def _count(self, story: StoryRow, sign: int) -> None:
-        self.writes.count(
-            story.site,
-            articles=sign * (story.seq is not None),
-            unextracted=sign * (story.pending is not None),
-            failed=sign * (story.error is not None),
-        )
+        counts = self.writes.counts[story.site]
+        counts["unextracted"] += sign * (story.pending is not None)
+        counts["failed"] += sign * (story.error is not None)
+        if counter := counter_of(story):
+            counts[counter] += sign
 
 
 def _exported(stories: dict[str, StoryRow]) -> dict[str, StoryRow]:

@@ -5,6 +5,8 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 DAY = 86400
 # Kept with an article only to find its duplicates.
 EVIDENCE = ("canonical", "shortlink", "requested", "listed")
@@ -12,6 +14,7 @@ EVIDENCE = ("canonical", "shortlink", "requested", "listed")
 PROVENANCE = ("extractor", "fetched", "published_from")
 NOT_CONTENT = (*PROVENANCE, *EVIDENCE)
 _SINCE_0_1_0 = ("modified", "markdown", "links", "images", "tags", "rights")
+_as_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 def instant(text: str) -> float:
@@ -31,9 +34,17 @@ def storable(value: Any) -> Any:
     return value
 
 
+def storable_article(fields: dict[str, Any]) -> tuple[dict[str, Any], int]:
+    """The fields as `storable` makes them, and their size in bytes."""
+    try:
+        # Encoding finds a surrogate far sooner than `storable`. Only `extra` has keys of its own.
+        return fields | {"extra": storable(fields["extra"])}, len(msgspec.msgpack.encode(fields))
+    except UnicodeEncodeError:
+        return storable_article(storable(fields))
+
+
 def digest_of(value: object) -> str:
-    text = json.dumps(value, sort_keys=True)
-    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(_as_json(value).encode(), digest_size=12).hexdigest()
 
 
 def content_digest(article: dict[str, Any]) -> str:

@@ -32,6 +32,17 @@ def is_revision(key: str) -> bool:
     return REVISION in key
 
 
+def counter_of(story: StoryRow) -> str | None:
+    """Which of `articles` and `schema.LEFT_OUT` counts it. An earlier revision is no story."""
+    if story.seq is not None:
+        return "articles"
+    if is_revision(story.id):
+        return None
+    if story.pending:
+        return "not_read_yet"
+    return "duplicates" if story.group else "never_read" if story.error else "not_news"
+
+
 def is_waiting(key: str) -> bool:
     return WAITING in key
 

@@ -10,6 +10,7 @@ from newscrawl.sites.site import Site
 from newscrawl.store import open_store
 from newscrawl.store.purge import erase, plan_erasure
 from newscrawl.store.schema import TABLES, GapRow, MetaRow, MissingRow, RevisionRow
+from newscrawl.store.words import index
 from tests.support.stores import (
     ALL,
     copy,
@@ -56,8 +57,10 @@ async def everything(settings):
     return await change(settings, read)
 
 
-async def test_every_table_is_copied(origin, store_settings):
+async def test_every_table_is_copied(origin, store_settings, monkeypatch):
+    monkeypatch.setattr(index, "SEGMENT", 3)
     async with opened(origin) as store:
+        await store.word_index.complete()
         await store.profiles([Site("site0.example", (), timezone="UTC")], remember=True)
         await store.put_rows([RevisionRow("a:1", "a", 1, "a", 0.5)])
         record = SiteHarvest(site="a", harvest=1, started=0, complete=True, downloads=Downloads())

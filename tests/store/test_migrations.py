@@ -3,10 +3,13 @@
 import asyncio
 import itertools
 import signal
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from pymongo import MongoClient
 
 import newscrawl
@@ -14,12 +17,25 @@ from newscrawl.errors import NewscrawlError
 from newscrawl.store import open_store
 from newscrawl.store.backends import sqlite
 from newscrawl.store.backends.base import read_meta
-from newscrawl.store.schema import FORMAT, TABLES, MetaRow, NoteRow, ProfileRow
+from newscrawl.store.records import Selection
+from newscrawl.store.schema import FORMAT, LEFT_OUT, TABLES, MetaRow, NoteRow, ProfileRow, TotalsRow
+from newscrawl.store.words import index
 from tests.released.saved import SAVED, unpack
 from tests.support.mongo import Mongod
-from tests.support.stores import ALL, copy, listed, opened, page, rows_of, settings_for
+from tests.support.stores import (
+    ALL,
+    copy,
+    exported,
+    listed,
+    opened,
+    page,
+    publish,
+    rows_of,
+    settings_for,
+)
 
 URL = "https://harbour.example/news/4821.html"
+EVERY_STORY = Selection(since=1)  # which is answered from the stories, not from counters
 
 
 def released(folder, url=""):
@@ -69,14 +85,19 @@ async def finish(process):
 
 
 async def assert_upgraded(settings, before):
-    """Only the format number and the place of the profiles differ."""
+    """Only the format number, the place of the profiles and some new counters differ."""
     after = await tables_of(settings)
     assert after == before | {
-        MetaRow: [MetaRow("format", "2") if r.id == "format" else r for r in before[MetaRow]],
+        MetaRow: [MetaRow("format", "3") if r.id == "format" else r for r in before[MetaRow]],
         NoteRow: [row for row in before[NoteRow] if row.id != "recipes"],
         ProfileRow: after[ProfileRow],
+        TotalsRow: [
+            replace(row, **{name: getattr(new, name) for name in LEFT_OUT})
+            for row, new in zip(before[TotalsRow], after[TotalsRow], strict=True)
+        ],
     }
     async with opened(settings) as store:
+        assert await store.break_down(ALL) == await store.break_down(EVERY_STORY)
         [courier] = [site for site in await store.profiles() if site.name == "courier"]
     assert list(courier.templates[0].rules) == ["desk"]
 
@@ -88,6 +109,43 @@ async def test_opening_upgrades_and_changes_nothing_else(old):
     async with opened(old) as store:
         assert await contents_of(store) == contents
     await assert_upgraded(old, before)
+
+
+def take_back_to_format_2(settings):
+    if url := settings.store.url:
+        with MongoClient(url) as client:
+            database = client.get_default_database()
+            database.drop_collection("segments")
+            database.stories.drop_index("site_has_html_stamp")
+            database.totals.update_many({}, {"$unset": dict.fromkeys(LEFT_OUT, "")})
+            database.meta.update_one({"_id": "format"}, {"$set": {"value": "2"}})
+    else:
+        with closing(sqlite3.connect(settings.folder / sqlite.FILE_NAME)) as connection:
+            connection.executescript(
+                "DROP TABLE segments; DROP TABLE postings; DROP INDEX stories_site_has_html_stamp;"
+                + "".join(f"ALTER TABLE totals DROP COLUMN {name};" for name in LEFT_OUT)
+                + "UPDATE meta SET value = '2' WHERE id = 'format'"
+            )
+
+
+async def test_format_2_is_searched_as_it_is_and_gets_its_counters_and_index(
+    store_settings, monkeypatch
+):
+    async with opened(store_settings, create=True) as store:
+        await publish(store, URL)
+        await publish(store, "https://harbour.example/about", is_article=False)
+        await store.put_pages([page("https://harbour.example/news/2")])
+        contents, breakdown = await contents_of(store), await store.break_down(EVERY_STORY)
+    take_back_to_format_2(store_settings)
+    async with opened(store_settings, upgrade=False) as store:
+        assert await contents_of(store) == contents
+        assert await exported(store, words=("ferry",)) == [URL]
+        assert len(await listed(store.story_ids(ALL, {"": "1"}))) == 1
+    monkeypatch.setattr(index, "SEGMENT", 1)
+    async with opened(store_settings) as store:
+        assert (await contents_of(store), await store.break_down(ALL)) == (contents, breakdown)
+        await store.word_index.complete()
+        assert (await anext(index.candidates(store.backend, ["ferry"], 1, None)))[1] == {1}
 
 
 @pytest.mark.slow

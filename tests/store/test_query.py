@@ -1,9 +1,11 @@
+import unicodedata
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newscrawl.errors import UsageError
-from newscrawl.store.queries import compile_queries
+from newscrawl.store.words.query import compile_queries, folded
 
 TEXTS = {
     "a": "Ferry fares rise",
@@ -83,3 +85,9 @@ QUERIES = st.recursive(
 def test_operators_bind_as_in_python(query, words):
     expected = eval(query.lower(), {word: word in words for word in "xyz"})
     assert compile_queries([query])(" ".join(sorted(words))) == expected
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("aE ßİΣςǅﬁ½Ａｶﾞ\xa0\u0301\u0323\u0345\u1100\u1161\u11a8각ำ"))
+def test_folding_is_that_of_unicode(text):
+    assert folded(text) == unicodedata.normalize("NFKC", text).casefold()

@@ -40,6 +40,7 @@ async def test_the_breakdown_accounts_for_every_story(store):
     await store.put_extracted(
         [Extracted(failing.story, failing.generation, "1", None, "timed out")]
     )
-    assert await store.break_down(Selection(sites=("harbour.example",))) == Breakdown(
-        5, exported=1, duplicates=1, not_news=1, failed=1, unextracted=1
-    )
+    for since in (None, 1):  # without a filter, the counters answer
+        assert await store.break_down(
+            Selection(sites=("harbour.example",), since=since)
+        ) == Breakdown(5, exported=1, duplicates=1, not_news=1, failed=1, unextracted=1)

@@ -102,7 +102,7 @@ class Backend(Protocol):
     name: str  # for messages; holds no password
 
     async def prepare(self) -> None:
-        """Create whatever tables and indexes are missing, without reading through any table."""
+        """Create whatever tables and indexes are missing."""
 
     async def read(self, work: Callable[[Reader], Awaitable[T]]) -> T: ...
 

@@ -7,6 +7,7 @@ one with the best copy has a `seq`, and it is exported under that id.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ class Candidates:
 
     async def load(self, stories: list[StoryRow]) -> None:
         transaction = self._transaction
-        keys = {key for story in stories for key in self._titles(story) + self._phrases(story)}
+        keys = {key for story in stories for key in (*self._titles(story), *self._phrases(story))}
         await transaction.load_index(keys)
         for key in keys:
             self._found[key] += transaction.index[key]
@@ -83,12 +84,14 @@ class Candidates:
 
     def _rows(self, story: StoryRow, keys: Iterable[object], least: int = 1) -> list[StoryRow]:
         """The other news of its site that is found under at least so many of the keys."""
-        hits = Counter(found for key in keys for found in reversed(self._found.get(key, ())))
-        ids = (key for key, count in hits.items() if count >= least and key != story.id)
+        hits = [found for key in keys for found in reversed(self._found.get(key, ()))]
+        if not hits:  # as for most stories
+            return []
+        ids = (key for key, count in Counter(hits).items() if count >= least and key != story.id)
         rows = map(self._transaction.stories.get, ids)
         return [row for row in rows if row and row.group and row.site == story.site]
 
-    def _titles(self, story: StoryRow) -> list[str]:
+    def _titles(self, story: StoryRow) -> tuple[str, ...]:
         return _title_keys(story.site, self._copies[story.id])
 
     def _phrases(self, story: StoryRow) -> list[str]:
@@ -441,11 +444,16 @@ def _erasure_keys(site: str, copy: Copy) -> list[str]:
     return [digest_of(["erased", site, *pair]) for pair in combinations(facts, 2)]
 
 
-def _title_keys(site: str, copy: Copy) -> list[str]:
+def _title_keys(site: str, copy: Copy) -> tuple[str, ...]:
     """Keys in the index table. A story with a time of day is also found by that."""
-    key = digest_of([site, copy.title])
-    by_day = copy.published and not copy.has_time_of_day
-    return [key, digest_of([key, (copy.published or "")[:10]])] if by_day else [key]
+    day = None if copy.has_time_of_day else copy.published
+    return _keys_of_title(site, tuple(copy.title), day and day[:10])
+
+
+@lru_cache(512)  # a transaction asks for each story's seven times
+def _keys_of_title(site: str, title: tuple[str, ...], day: str | None) -> tuple[str, ...]:
+    key = digest_of([site, title])
+    return (key, digest_of([key, day])) if day else (key,)
 
 
 def _index_title(transaction: Transaction, story: StoryRow, copy: Copy) -> None:

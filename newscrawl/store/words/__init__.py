@@ -1,0 +1,1 @@
+"""Word queries, and the index that finds the few articles worth testing against one."""
