@@ -6,7 +6,7 @@ EXTRAS := dev,parquet,browser,cluster,postgresql,opensearch,delta,alerts
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-slow test-wordpress test-targets lint format mongod postgres mongo mongo-stop bench bench-pool bench-targets completeness clean
+.PHONY: help demo test test-slow test-wordpress test-targets lint format mongod postgres mongo mongo-stop bench bench-age bench-pool bench-targets completeness clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
@@ -58,6 +58,9 @@ bench: .venv/.bench ## Measure a harvest beside Scrapy; needs CORPUS=folder of s
 bench-targets: postgres .venv/.dev ## Measure each target beside its client's own bulk load
 	scripts/targets.sh others
 	$(BIN)/python -m scripts.bench_targets
+
+bench-age: .venv/.bench ## Measure the commands on 100,000 and a million articles (7 GB in ./bench-age)
+	$(BIN)/python -m scripts.bench_age bench-age
 
 bench-pool: .venv/.core ## Measure a pool of 30 million URLs (an hour, 4 GB of disk)
 	$(BIN)/python -m scripts.bench_pool
