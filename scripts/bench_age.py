@@ -8,6 +8,7 @@ serves sites on 127.17.0.1 and the addresses after it.
 import argparse
 import asyncio
 import json
+import re
 import shutil
 import statistics
 import sys
@@ -202,7 +203,7 @@ async def compare(options: argparse.Namespace) -> bool:
         for _ in range(options.rounds):
             url = web.publish()
             commands = [await bench.commands(web, nights, url, end) for nights in bench.ages]
-            for name in (name for name in commands[0] if options.only in name or name == "harvest"):
+            for name in filter(re.compile(f"harvest|{options.only}").search, commands[0]):
                 rows = []
                 for nights, own, runs in zip(bench.ages, commands, usages[name], strict=True):
                     runs.append(bench.run(bench.settings(nights), *own[name]))
@@ -222,7 +223,7 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=1_000_000, help="in the older store")
     parser.add_argument("--mongo", metavar="URL", help="a server, such as mongodb://127.0.0.1")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", default="", help="after the harvest, only commands with this")
+    parser.add_argument("--only", default="", help="a pattern for the commands after the harvest")
     parser.add_argument("--checkout", type=Path, default=Path(__file__).absolute().parents[1])
     sys.exit(not asyncio.run(compare(parser.parse_args())))
 
