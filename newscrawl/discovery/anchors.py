@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.discovery import feeds, scan
+from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.pagination import Direction, label_by_address, label_by_text
 from newscrawl.records import Kind
 from newscrawl.urls.attachments import attachment_type
@@ -23,9 +24,8 @@ from newscrawl.urls.classify import (
 )
 from newscrawl.urls.clean import clean_url
 
-_CACHE_SIZE = 25_000  # each of paths, anchors and labels
+_CACHE_SIZE = 25_000  # each of paths and texts
 _LONGEST_CACHED = 400
-_LONGEST_LABEL = 24  # "Sport" and "Next" recur in other markup and on other sites
 
 _ANY_ORIGIN = "http://a.invalid"
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
@@ -65,6 +65,7 @@ class Anchor(Struct, frozen=True, gc=False):
     text: str
     signs: AnchorSigns
     label: int | Direction | None
+    headline: int  # its checksum, if it is long enough for one
 
 
 def read_path(path: str) -> Path | None:
@@ -74,9 +75,8 @@ def read_path(path: str) -> Path | None:
 
 def read_anchor(tag: str, content: str) -> Anchor:
     """What the link shows, or else what its title, label or picture says."""
-    is_short = len(content) <= _LONGEST_CACHED
-    anchor = _cached_content(content) if is_short else _read_content(content)
-    return anchor if anchor.text else _anchor(scan.described_text(tag, content))
+    text = scan.shown_text(content) or scan.described_text(tag, content)
+    return _cached_text(text) if len(text) <= _LONGEST_CACHED else _read_text(text)
 
 
 def leads_to_a_page(href: str) -> bool:
@@ -145,16 +145,9 @@ def _read_path(path: str) -> Path | None:
     return Path(path, signs, date, label, listing, hints, is_file, not _OF_ONE_STORY.search(path))
 
 
-def _read_content(content: str) -> Anchor:
-    return _anchor(scan.shown_text(content))
-
-
-def _anchor(text: str) -> Anchor:
-    return _cached_label(text) if len(text) <= _LONGEST_LABEL else _read_text(text)
-
-
 def _read_text(text: str) -> Anchor:
-    return Anchor(text[:_LONGEST_CACHED], anchor_signs(text), label_by_text(text))
+    kept, signs = text[:_LONGEST_CACHED], anchor_signs(text)
+    return Anchor(kept, signs, label_by_text(text), checksum(kept) if signs.headline else 0)
 
 
 def _feed_kind(path: str) -> Kind:
@@ -165,5 +158,4 @@ def _feed_kind(path: str) -> Kind:
 
 
 _cached_path = lru_cache(_CACHE_SIZE)(_read_path)
-_cached_content = lru_cache(_CACHE_SIZE)(_read_content)
-_cached_label = lru_cache(_CACHE_SIZE)(_read_text)
+_cached_text = lru_cache(_CACHE_SIZE)(_read_text)

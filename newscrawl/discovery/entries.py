@@ -18,7 +18,7 @@ _LONGEST_LABEL = 300
 _DAY_IN_ANY_ZONE = 50 * 3600  # from its start in the first zone to its end in the last
 
 _TAG = re.compile(r"</?[a-z][^<>]*+>")
-_NOT_OF_WORDS = re.compile(r"</?[a-z][^<>]*+>|[\W_]")
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 class LinkList(Struct):
@@ -127,5 +127,8 @@ def _as_label(markup: str) -> str:
 def checksum(title: str) -> int:
     """The same for a title in any feed's markup, case and punctuation. 0 where there is none."""
     text = unicodedata.normalize("NFKC", unescape(title)).casefold()
-    letters = _NOT_OF_WORDS.sub("", text)
+    # Most marks are ASCII, and bytes lose those much faster than a string does.
+    letters = _TAG.sub("", text).encode(errors="ignore").translate(None, _ASCII_MARKS).decode()
+    if not letters.isalnum():
+        letters = "".join(filter(str.isalnum, letters))
     return (zlib.crc32(letters.encode()) or 1) if letters else 0

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from newscrawl.discovery import anchors, feeds, scan
 from newscrawl.discovery.cache import HostCache
 from newscrawl.discovery.canonical import canonical_of, is_language_version, shortlink_of
-from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.pagination import (
     Direction,
     PagerLink,
@@ -40,7 +39,7 @@ MAX_REFRESH_SECONDS = 15
 MAX_FORWARDING_TEXT = 400
 
 # A host that cleaning would leave as it is can be refused without cleaning.
-_PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+)(?:[/?#]|$)")
+_PLAIN_HOST = re.compile(r"(?:https?:)?//([a-z0-9.-]+\.[a-z]+(?::[1-9]\d{0,4})?)(?:[/?#]|$)")
 _FROM_ROOT = re.compile(r"/(?![/\\\s])")
 _FROM_ANYWHERE = re.compile(r"/(?![\\\s])|https?://")
 _FORMAT = re.compile(r"(?:\b(?:alt|type|format)=)?\b(?:rss2?|atom|rdf|json|xml)\b|\W")
@@ -181,7 +180,7 @@ class LinkFinder:
             kind = weigh(path.signs, signs, origin.is_service, self._strictness)
         if (path.is_file or not origin.is_open) and (refusal := scope.refusal(url, kind)):
             return LinkNote(url, None, refusal)
-        headline = checksum(anchor.text) if kind is Kind.ARTICLE and anchor.signs.headline else 0
+        headline = anchor.headline if kind is Kind.ARTICLE else 0
         link = Link(url, kind, path.date, headline=headline, reusable=path.may_be_reused)
         if anchors.is_route(href):
             return LinkNote(href, link, Reason.BAD_URL)

@@ -129,6 +129,14 @@ def precheck(page: PageSource, url: str, fetched: float, timezone: str | None = 
     return Precheck(Verdict.STORY, fingerprint, _latest(dates, url, fetched, zone_named(timezone)))
 
 
+def stated_time(page: PageSource, url: str, fetched: float, timezone: str | None) -> float | None:
+    """The latest Unix time of publication by the metadata alone; None if that is in doubt."""
+    dates = _stated_dates(page)
+    if not dates or _span(dates) > DAY:
+        return None
+    return _latest(dates, url, fetched, zone_named(timezone))
+
+
 def has_links(page: PageSource) -> bool:
     return page.count(b"href=") >= _FEW_LINKS
 

@@ -5,10 +5,9 @@
 otherwise by the whole extractor, which `ExtractorChild` runs in a process of its own.
 """
 
-import asyncio
-import logging
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -20,13 +19,13 @@ from newscrawl.dates.partial import PartialTime
 from newscrawl.discovery.entries import checksum
 from newscrawl.discovery.formats import read_feed_or_sitemap
 from newscrawl.discovery.links import FoundLinks, LinkFinder, drop_non_news
-from newscrawl.discovery.precheck import Precheck, Verdict, has_links, precheck
+from newscrawl.discovery.precheck import Precheck, Verdict, has_links, precheck, stated_time
 from newscrawl.discovery.story_parts import story_part
+from newscrawl.engine.extractor_child import ExtractorChild, PageSummary
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.fetch.downloaders import Downloaders
 from newscrawl.fetch.robots import decode_robots
 from newscrawl.records import (
-    Article,
     Kind,
     Link,
     Outcome,
@@ -39,24 +38,16 @@ from newscrawl.records import (
 from newscrawl.settings import Settings
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
-from newscrawl.text import text_size
 from newscrawl.times import iso
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import clean_url, path_of, stem
 from newscrawl.urls.patterns import pattern_of
-from newscrawl.workers.group import WorkerFault, try_alone
-from newscrawl.workers.process import Channel, Child
-
-log = logging.getLogger(__name__)
 
 PROVEN_AFTER = 2  # stories in a row, after which a site's URL pattern is trusted
 SPOT_CHECK = 32  # one in so many pages of a trusted pattern is still checked in full
 
 _CACHE_SIZE = 50_000  # each of URL patterns and stems
 _PARAGRAPHS_OF_A_STORY = 5
-_SHORTEST_HEADLINE, _SHORTEST_BODY = 22, 600  # characters; less may be a placeholder
-_TRIES = 2  # the child may have died of something other than this page
-_NOT_THE_PAGES_OWN = ("url", "feed", "updated")
 _LAST_BYTES = 200
 _ENDS_A_CONTAINER = re.compile(rb"</(?:article|main|footer|div|script)>\s*\Z", re.IGNORECASE)
 
@@ -67,15 +58,6 @@ class Classification(NamedTuple):
     fingerprint: int = 0  # equal for one story under two addresses; 0 where none was taken
     script_shell: bool = False
     is_placeholder: bool = False  # a few lines that lack the headline which its feed gave
-
-
-class PageSummary(NamedTuple):
-    """What the child found."""
-
-    type: PageType
-    published: float | None  # the latest instant that the page's date can mean
-    has_own_date: bool  # as opposed to that of its address, its feed or an update
-    placeholder_title: str | None  # only of a short page without date, author or real headline
 
 
 class ResponseReader:
@@ -204,7 +186,7 @@ class ResponseReader:
             links=parts + [link for link in links if not link.next_page],
             story_url=story_url if position.part == 1 else None,
             published=result.published,
-            is_live=b"LiveBlogPosting" in response.content,
+            is_live=source.find_in_whole(b"LiveBlogPosting") >= 0,
             fingerprint=result.fingerprint,
             canonical=position.canonical if position.part == 1 else None,
         ), page
@@ -221,6 +203,7 @@ class _Streak:
 
     length: int = 0
     fewest_paragraphs: int = sys.maxsize  # a page with fewer may be the site's empty frame
+    states_dates: bool = True  # no page has proved newer than its metadata says
 
     def covers(self, paragraphs: int) -> bool:
         """Whether the next page of the pattern can be trusted to be a story too."""
@@ -232,12 +215,12 @@ class _Streak:
 class PageClassifier:
     """Tells stories from other pages in the cheapest way that is safe.
 
-    1. A page of a trusted URL pattern is a story unread, if its feed or its URL gives the day.
+    1. A page of a trusted URL pattern is a story unread, if its feed, URL or metadata dates it.
     2. The precheck settles most others.
     3. Where it is unsure, the extractor decides, unless the pattern is trusted and no date needed.
     """
 
-    def __init__(self, extractor: "ExtractorChild") -> None:
+    def __init__(self, extractor: ExtractorChild) -> None:
         self._extractor = extractor
         self._streaks: LRUCache[tuple[str, str], _Streak] = LRUCache(_CACHE_SIZE)
         self._stems: LRUCache[int, None] = LRUCache(_CACHE_SIZE)
@@ -269,7 +252,10 @@ class PageClassifier:
         streak, paragraphs = self._streaks.pop(pattern, None) or _Streak(), page.count(b"</p>")
         is_trusted = not in_doubt and streak.covers(paragraphs)
         is_long = paragraphs >= _PARAGRAPHS_OF_A_STORY
-        result = self._unread(request) if is_trusted and is_long else None
+        stated = partial(stated_time, page, request.url, now, site.timezone)
+        result = None
+        if is_trusted and is_long:
+            result = self._unread(request, stated if streak.states_dates else None)
         if result is None:
             checked = precheck(page, request.url, now, site.timezone)
             is_sure = checked.verdict is Verdict.STORY and not request.doubted
@@ -278,23 +264,31 @@ class PageClassifier:
                 result = Classification(PageType.STORY, checked.published, checked.fingerprint)
             else:
                 result = await self._by_extractor(request, page, site, checked)
+            if streak.states_dates and result.published and (own := stated()):
+                streak.states_dates = own >= result.published
         if result.type is PageType.STORY:
             streak.length += 1
             streak.fewest_paragraphs = min(streak.fewest_paragraphs, paragraphs)
             self._streaks[pattern] = streak
         return result
 
-    def _unread(self, request: Request) -> Classification | None:
+    def _unread(
+        self, request: Request, stated: Callable[[], float | None] | None
+    ) -> Classification | None:
         """None if the day is unknown, or if the URL's stem has come before.
 
         Such a page may be a duplicate, and the pool needs its fingerprint to tell.
         """
-        is_dated = request.dated and not request.published  # the pool has a feed's date already
-        day = day_in_url(request.url, strict=True) if is_dated else None
-        if not (request.published or day) or (key := hash(stem(request.url))) in self._stems:
+        if (key := hash(stem(request.url))) in self._stems:
             return None
+        published = None
+        if not request.published:  # the pool has a feed's date already
+            if request.dated and (day := day_in_url(request.url, strict=True)):
+                published = PartialTime(day).latest()
+            elif not (stated and (published := stated())):
+                return None
         self._stems[key] = None
-        return Classification(PageType.STORY, PartialTime(day).latest() if day else None)
+        return Classification(PageType.STORY, published)
 
     async def _by_extractor(
         self, request: Request, page: PageSource, site: Site, checked: Precheck
@@ -315,80 +309,6 @@ class PageClassifier:
         elif page_type is PageType.STORY and _is_placeholder(request, found):
             return Classification(PageType.OTHER, is_placeholder=True)
         return Classification(page_type, checked.published or found.published, checked.fingerprint)
-
-
-class ExtractorChild:
-    """Runs the extractor in a child, where a page that hangs or exhausts memory harms no other.
-
-    The child starts with the first page, and takes one at a time.
-    """
-
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
-        self._child: Child | None = None
-        self._lock = asyncio.Lock()
-
-    async def summarise(
-        self, html: bytes, url: str, feed_date: str | None, timezone: str | None
-    ) -> PageSummary | None:
-        """None where the extractor fails on the page. `html` is UTF-8."""
-        async with self._lock:
-            try:
-                return await try_alone(partial(self._ask, (html, url, feed_date, timezone)), _TRIES)
-            except (WorkerFault, TimeoutError):
-                log.debug("Could not tell what %s is", url)
-                return None
-
-    async def own_date(self, page: PageSource, site: Site) -> float | None:
-        """The date that a story gives itself, whatever its URL or its feed says."""
-        found = await self.summarise(page.whole, "", None, site.timezone)
-        return found.published if found and found.has_own_date else None
-
-    def close(self) -> None:
-        if self._child:
-            self._child.kill()
-            self._child = None
-
-    async def _ask(self, question: object) -> PageSummary | None:
-        try:
-            if self._child is None:
-                self._child = await Child.start(f"{__name__}:serve")
-                await self._child.receive()
-            self._child.send(question)
-            async with asyncio.timeout(self._timeout):
-                answer: PageSummary | None = await self._child.receive()
-        except BaseException as error:
-            self.close()  # or its late answer would be taken for the next page's
-            if isinstance(error, EOFError):
-                raise WorkerFault("the extractor's process ended") from None
-            raise
-        return answer
-
-
-async def serve(channel: Channel) -> None:
-    """The child's side. Its first message says that it is ready."""
-    from newscrawl.extraction.article import examine  # slow to import, and needed only here
-
-    channel.send(None)
-    while True:
-        html, url, feed_date, timezone = await channel.receive()
-        try:
-            text = html.decode(errors="replace")
-            article, page_type = examine(text, url, listed=feed_date, timezone=timezone)
-        except Exception:
-            log.debug("The extractor failed on %s", url, exc_info=True)
-            channel.send(None)
-        else:
-            channel.send(_summary(article, page_type))
-
-
-def _summary(article: Article, page_type: PageType) -> PageSummary:
-    latest = PartialTime.from_iso(article.published).latest() if article.published else None
-    is_own = latest is not None and article.published_from not in _NOT_THE_PAGES_OWN
-    title = article.title or ""
-    is_short = text_size(title) < _SHORTEST_HEADLINE and text_size(article.body) < _SHORTEST_BODY
-    may_be_placeholder = is_short and not (is_own or article.authors)
-    return PageSummary(page_type, latest, is_own, title if may_be_placeholder else None)
 
 
 def _is_placeholder(request: Request, found: PageSummary) -> bool:

@@ -16,6 +16,8 @@ Search = Callable[..., int]  # like `bytes.find`
 
 _LOWER_CASE = bytes(range(256)).lower()
 _ENDS_A_NAME = (b">", b" ", b"/", b"\n", b"\r", b"\t", b"\f")
+_HOLD_ONLY_TEXT = ((b"<textarea", b"</textarea"), (b"<title", b"</title"))
+_ONLY_END_TAGS = re.compile(rb"[^<]*+(?:</\w++>[^<]*+)*+").fullmatch
 _TAG = re.compile(
     rb"""<(?:(textarea|title)(?=[\s>])[^<>]*+(?<!/)>(?:[^<]++|<(?!/?\1))*+</\1"""
     rb"""|[a-z](?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+|)""",
@@ -69,7 +71,7 @@ def _without_code(page: bytes) -> bytes:
         if comment < position:
             comment = find(b"<!--", position) % (end + 1)
         start = min(script, style, comment)
-        if position < start < end and _may_be_text(page, folded, position, start):
+        if position < start < end and _may_be_text(page, folded.rfind, position, start):
             after = _end_of_markup_around(page, position, start)
             if after > start:
                 kept.append(view[position:after])
@@ -89,19 +91,20 @@ def _without_code(page: bytes) -> bytes:
     return b"".join(kept)
 
 
-def _may_be_text(page: bytes, folded: Str, since: int, at: int) -> bool:
+def _may_be_text(page: bytes, rfind: Search, since: int, at: int) -> bool:
     """A quick test for a place inside an attribute's value, a <textarea> or a <title>."""
-    rfind = folded.rfind
+    if _ONLY_END_TAGS(page, since, at):
+        return False
     if rfind(b"<", since, at) > rfind(b">", since, at):
         return True
     for quote in (b'"', b"'"):
-        last = rfind(quote, since, at)
+        last = page.rfind(quote, since, at)
         if last > 0 and page[max(last - 8, 0) : last].rstrip().endswith(b"="):
             return True
-    return any(
-        (opened := rfind(b"<" + name, since, at)) >= 0 and folded.find(b"</" + name, opened, at) < 0
-        for name in (b"textarea", b"title")
-    )
+    for opening, closing in _HOLD_ONLY_TEXT:
+        if (opened := rfind(opening, since, at)) >= 0 and rfind(closing, opened, at) < 0:
+            return True
+    return False
 
 
 def _end_of_markup_around(page: bytes, since: int, at: int) -> int:

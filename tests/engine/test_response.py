@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from newscrawl.demo.outlet import Writer
-from newscrawl.engine.response import PROVEN_AFTER, SPOT_CHECK, ExtractorChild, PageClassifier
+from newscrawl.engine.extractor_child import ExtractorChild
+from newscrawl.engine.response import PROVEN_AFTER, SPOT_CHECK, PageClassifier
 from newscrawl.extraction.page_source import PageSource
 from newscrawl.records import Kind, PageType, Request
 from newscrawl.sites.site import Site
@@ -97,6 +98,28 @@ async def test_a_proven_pattern_is_dated_by_a_trusted_day_in_its_address(
     page = scripted.story(1, when=datetime(2019, 3, 20, 9, tzinfo=UTC))
     seen = await classify(classifier, page, url, dated=dated)
     assert datetime.fromtimestamp(seen.published, UTC).day == day
+
+
+async def test_a_proven_pattern_is_dated_by_its_metadata_unread(extractor):
+    classifier, url = await trusting_in(extractor, "news")
+    when = datetime(2019, 3, 20, 9, tzinfo=UTC)
+    seen = await classify(classifier, scripted.story(1, when=when), url, any_age=False)
+    assert 0 <= seen.published - when.timestamp() <= 60
+    assert not seen.fingerprint
+
+
+async def test_metadata_that_has_proved_too_early_dates_no_page(extractor):
+    def with_teaser(day):
+        title, teased = scripted.headline(1), '<meta itemprop="datePublished" content="2019-03-20">'
+        teasers = "".join(f'<h3><a href="/{n}">{scripted.headline(n)}</a></h3>' for n in range(3))
+        head = f'<meta name="dcterms.issued" content="{day}"><meta name="pubdate" content="{day}">'
+        dateline = f'<p class="byline">Published <time datetime="{day}">{day}</time></p>'
+        story = f"<article><h1>{title}</h1>{dateline}{teasers}{PROSE}</article>"
+        return scripted.page(title, f"{story}<aside>{teased}</aside>", head)
+
+    classifier, url = await trusting_in(extractor, "news", with_teaser("2024-05-03"))
+    seen = await classify(classifier, with_teaser("2024-06-03"), url, any_age=False)
+    assert seen.published >= datetime(2024, 6, 3, tzinfo=UTC).timestamp()
 
 
 async def test_a_dated_address_does_not_make_a_story_of_a_script_shell(extractor):

@@ -122,6 +122,13 @@ def test_walls_in_other_shapes(wall, html):
     assert verdict(html) == wall
 
 
+@pytest.mark.parametrize(("text", "wall"), [(COOKIE_TEXT, "consent"), ((BRIEF,) * 4, None)])
+def test_a_long_text_without_paragraph_tags(text, wall):
+    lines = "<br>".join((COOKIE_TEXT[0], *text * 10))
+    html = page("Harbour Courier", under=f"<div>{lines}</div>", before=MENU)
+    assert verdict(html) == wall
+
+
 def test_an_error_status_needs_less_proof():
     html = page("Harbour Courier", BRIEF, "Please confirm that you are human.", after=TEASERS)
     assert (verdict(html), verdict(html, 429)) == (None, "captcha")

@@ -24,10 +24,12 @@ from newscrawl.fetch.blocks.summary import (
 )
 
 _SMALL_PAGE = 40_000
+_LONG_TEXT = 2500  # bytes, as in a dozen paragraphs
 _LONGEST_HEADING = 1500  # bytes of markup
 
 _SEPARATOR = re.compile(r"\s[-–—·•»/]\s|::|[|｜_]|(?<=[^\x00-\u2e7f])-")
 _TAG = re.compile(r"<[^<>]*>")
+_RUN_OF_TEXT = re.compile(rb">\s*+([^<>{}]{80,}+)")
 
 _BRIEF = 3 * SENTENCE
 _STORY = 10 * SENTENCE
@@ -61,9 +63,11 @@ def may_be_wall(page: PageSource) -> bool:
     if paragraphs >= 6 and heading and not _has(page, b"ookie", b"aptcha"):
         return False
     if is_large:
-        return page.count(b"<a ") < 50
-    if paragraphs < 3 or _has(page, b"aptcha", b"turnstile"):
+        return page.count(b"<a ") < 50 and not _has_long_text(page)
+    if _has(page, b"aptcha", b"turnstile"):
         return True
+    if paragraphs < 3:
+        return not _has_long_text(page)
     text = unescape(_TAG.sub(" ", page.text()))
     return load_phrases().says.find(normalise(text)) is not None
 
@@ -253,7 +257,7 @@ def _is_headline(text: str) -> bool:
     return text.count(" ") >= 3 or weight(text) >= 28
 
 
-@lru_cache(maxsize=64)  # a page's heading often repeats its title
+@lru_cache(maxsize=4096)  # a heading often repeats its title, and a title its site's name
 def _is_walls_heading(text: str) -> bool:
     return load_phrases().wall_titled(normalise(text)) is not None
 
@@ -264,6 +268,14 @@ def _names_a_wall(heading: str) -> bool:
 
 def _has(page: PageSource, *marks: bytes, before: int = sys.maxsize) -> bool:
     return any(page.find_in_whole(mark, 0, before) >= 0 for mark in marks)
+
+
+def _has_long_text(page: PageSource) -> bool:
+    """Within a site's menus. Some sites set their paragraphs with <br> or <div> alone."""
+    if page.count(b"<a ") < 2 * _HUB_LINKS:
+        return False
+    text = b"".join(b"".join(_RUN_OF_TEXT.findall(page.markup)).split())
+    return len(text) >= _LONG_TEXT * max(text.count(b"ookie"), 1)  # a consent page is long too
 
 
 def _has_date_markup(page: PageSource) -> bool:
