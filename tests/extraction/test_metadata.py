@@ -133,6 +133,10 @@ ALBANIAN = (
     "Bordi i portit tha se udhëtimi me traget do të kushtojë më shumë nga pranvera, dhe se paratë"
     " do të përdoren për të thelluar kanalin."
 )
+INDONESIAN = (
+    "Dewan pelabuhan mengatakan bahwa tarif penyeberangan akan naik mulai musim semi, dan dana itu"
+    " akan digunakan untuk memperdalam alur pelayaran."
+)
 FAROESE = (
     "Havnarnevndin segði, at tað verður dýrari at sigla við ferjuni frá í vár, og at peningurin"
     " skal brúkast til at gera siglingarleiðina djúpari."
@@ -149,6 +153,7 @@ CROATIAN = (
         (ALBANIAN, "en-US", "sq"),
         (SENTENCES["en"], "de", "en"),
         (CROATIAN, "bs", "bs"),
+        (INDONESIAN, "en", "id"),
         (FAROESE, "fo", "fo"),
         (SENTENCES["en"], "fo", "en"),
         (SENTENCES["de"], "at", "de"),

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
-from newscrawl.extraction.document import HEADINGS, Block, Element
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
 from newscrawl.extraction.fields.context import Context, is_prose, spaced
 from newscrawl.extraction.fields.outlets import MAKER, SiteNames, has_han, is_agency, letters
 from newscrawl.extraction.fields.ranking import band, flags, ranked
@@ -179,7 +180,7 @@ def author_candidates(
         # The usual case needs no search: the metadata names people, and the page confirms it.
         if one.names and all(_is_shown_person(name, head_text, site) for name in one.names):
             return [one]
-        if one.names and not _built_the_site(one, context):
+        if one.names and not _WEB_AGENCY.search(one.names[0].lower()):
             found.append(one)
     found += _shown(context, site, language, context.head, at_end=False)
     if not any(_is_someone(one.names[0], site) for one in found):
@@ -188,6 +189,8 @@ def author_candidates(
         found += _shown(context, site, language, range(start, context.near.stop), at_end=True)
     if not any(_is_someone(one.names[0], site) for one in found):
         found += filter(_may_be_byline, _unmarked(context, language))
+    if found and all("from:meta" in one.features for one in found):
+        found = [one for one in found if not _built_the_site(one.names[0], context.document)]
     for one in found:
         if len(one.names) > 1 and _is_writer(one.names[0], site):  # "By Ann Reed, Harbour Courier"
             one.names[:] = [name for name in one.names if not _is_outlet(name, site)]
@@ -204,14 +207,10 @@ def _has_given_name(name: str) -> bool:
     return name.partition(" ")[0].partition("-")[0].title() in _GIVEN_NAMES
 
 
-def _built_the_site(stated: Byline, context: Context) -> bool:
-    if "from:meta" not in stated.features:
-        return False
-    name = stated.names[0].lower()
-    last_lines = (block.text[-_LONGEST_LINE:] for block in context.document.blocks[-_FOOTER:])
-    return bool(_WEB_AGENCY.search(name)) or any(
-        name in line.lower() and (cue := MAKER.search(line)) and name in line[cue.end() :].lower()
-        for line in last_lines
+def _built_the_site(name: str, document: Document) -> bool:
+    return any(
+        name in line and (cue := MAKER.search(line)) and name in line[cue.end() :]
+        for line in islice(document.last_lines(), _FOOTER)
     )
 
 

@@ -113,7 +113,9 @@ def in_scripts(context: Context, reader: DateReader) -> Iterator[DateCandidate]:
             return
 
 
-def in_elements(context: Context, reader: DateReader, area: Area) -> Iterator[DateCandidate]:
+def in_elements(
+    context: Context, reader: DateReader, area: Area, *, only_local: bool = False
+) -> Iterator[DateCandidate]:
     """Machine-readable times on <time>, <abbr> and microdata elements."""
     below, above = area
     if above.stop == below.start:
@@ -134,6 +136,8 @@ def in_elements(context: Context, reader: DateReader, area: Area) -> Iterator[Da
         if not value and "date" in element.names:
             value = get("content")
         for candidate in reader.candidate(value, "time", "time"):
+            if only_local and (candidate.when.offset == 0 or not candidate.when.is_timed):
+                continue
             candidate.features |= context.describe(element.start, element) | _name_features(element)
             candidate.features |= _cue_features(_words_before(context, element), candidate.features)
             if element.end > element.start and _is_within_prose(
@@ -157,9 +161,12 @@ def _words_before(context: Context, element: Element) -> str:
 
 
 def in_text(
-    context: Context, reader: DateReader, area: Area, *, only_timed: bool = False
+    context: Context, reader: DateReader, area: Area, *, only_local: bool = False
 ) -> Iterator[DateCandidate]:
-    """Dates in the short lines of the page, the nearest to the headline first."""
+    """Dates in the short lines of the page, the nearest to the headline first.
+
+    `only_local` passes over those that cannot show the outlet's own clock.
+    """
     blocks, start = context.blocks, context.headline.stop
     below, above = area
     lines = 0
@@ -167,17 +174,17 @@ def in_text(
         if index in context.headline:
             continue
         block = blocks[index]
-        if not only_timed and index >= context.lead and _POSTED_NOTE.match(block.text):
+        if not only_local and index >= context.lead and _POSTED_NOTE.match(block.text):
             yield from _in_note(context, reader, index)
             continue
         if len(block.text) > _LONGEST_LINE:
-            if not only_timed and index in context.prose[:3]:
+            if not only_local and index in context.prose[:3]:
                 yield from _opening(context, reader, index)
             continue
         close = -3 <= index - start < 8 and index < context.lead
         sign = _DIGIT if close and len(block.text) < _SHORT_LINE else _MAY_HOLD_DATE
         if (close and reader.fetched) or sign.search(block.text):
-            if only_timed and not _may_hold_clock(blocks[index : index + 2]):
+            if only_local and not _may_hold_clock(blocks[index : index + 2]):
                 continue
             found = list(_in_line(context, reader, index, close))
             yield from found

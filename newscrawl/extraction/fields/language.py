@@ -11,6 +11,7 @@ from newscrawl.text import word_lists
 # In bytes. The detector's time grows with the text. A line may confirm the page, but not refute it.
 _SAMPLE, _LINE, _SHORTEST = 700, 100, 40
 _SURE = 0.5
+_SURE_OF_MALAY = 0.95  # the detector is sure of real Malay, and leans to it on Indonesian
 _EASTERN_SAMPLE = 130  # characters
 _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 
@@ -61,6 +62,8 @@ def _detect(sample: bytes) -> str | None:
     # Guesses such as "ru-Latn" are what it makes of names and numbers.
     if found.probability < _SURE or found.language.endswith("-Latn"):
         return None
+    if found.language == "ms" and found.probability < _SURE_OF_MALAY:
+        return "id"
     return str(_RENAMED.get(found.language, found.language))
 
 

@@ -72,7 +72,8 @@ def date_candidates(
 def _is_settled(stated: list[DateCandidate], found: list[DateCandidate]) -> bool:
     """Whether the metadata gives one exact time, and neither the address nor a feed dissents."""
     times = {one.when for one in stated if one.when.is_timed}
-    if not any(when.offset is not None for when in times):
+    is_confirmed = len({one.origin for one in stated}) > 1
+    if not times or not (is_confirmed or any(when.offset is not None for when in times)):
         return False
     if len(times) > 1 and len({when.earliest() // 60 for when in times}) > 1:
         return False
@@ -89,10 +90,10 @@ def _further_times(
     if has_update and (any(offsets) or 0 not in offsets):
         return []
     area = next(context.areas())
-    times = list(in_elements(context, reader, area))
+    times = list(in_elements(context, reader, area, only_local=has_update))
     if has_update and any(one.when.offset for one in times):
         return times
-    return [*times, *in_text(context, reader, area, only_timed=has_update)]
+    return [*times, *in_text(context, reader, area, only_local=has_update)]
 
 
 def _is_update(candidate: DateCandidate) -> bool:

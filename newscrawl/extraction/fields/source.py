@@ -24,6 +24,7 @@ from newscrawl.text import width
 _LONGEST_NAME = 60
 _LONGEST_UNMARKED = 36
 _LONGEST_LINE = 200
+_LONGEST_SCRIPT = 100_000
 
 _CHINESE_CUE = re.compile(
     r"(?<![图圖片据據频頻料金入])(?:[来來]源|出[处處]|[来來]自(?=\s?[:：])|稿源|转自|转载自)"
@@ -56,7 +57,7 @@ _COUNTER = re.compile(r"(?<!\w)[^\W\d]{2}[\s:：(（]{0,3}\d+(?!\w)")  # 瀏覽 
 _PARTS = re.compile(r"[\s·|｜]+")
 _REPORTER = re.compile(r"(?:作者|编辑|責任編輯|责任编辑|责编|[记記]者|文[/／])\W{0,3}\w{0,8}")
 _IN_SCRIPT = re.compile(
-    r"""["']?\b(?:source|media)(?:_?[nN]ame)?["']?\s?:\s?["']([\u3400-\u9fff][^"'\\]{1,20})["']"""
+    r"""(?:source(?<!\wsource)|media(?<!\wmedia))(?:_?[nN]ame)?["']?\s?:\s?["']([\u3400-\u9fff][^"'\\]{1,20})["']"""
 )
 _PLAIN_NAME = re.compile(r"\w+(?:[ -]\w+){0,3}")
 _COMPANY = re.compile(
@@ -103,7 +104,8 @@ def _credits(context: Context, data: StructuredData, language: str | None) -> It
             if wire := _CHINESE_WIRE.match(context.blocks[index].text):
                 yield wire[1]
         for node in context.document.scripts[:60]:
-            if found := _IN_SCRIPT.search(node.text(), 0, 100_000):
+            text = node.text()[:_LONGEST_SCRIPT]
+            if not text.isascii() and (found := _IN_SCRIPT.search(text)):
                 yield found[1]
 
 
