@@ -39,21 +39,25 @@ from newscrawl.extraction.document import Document
 from newscrawl.extraction.fields.metadata import read_metadata
 
 FOLDS = 5
-FIRST_TREES, SECOND_TREES = 64, 256
 PARAMETERS = {
     "objective": "binary",
     "num_leaves": MOST_LEAVES,
     "min_data_in_leaf": 30,
     "min_sum_hessian_in_leaf": 1.5,
-    "feature_fraction": 0.3,
     "lambda_l2": 20,
     "max_bin": 31,
-    "extra_trees": True,
     "boost_from_average": False,
     "num_threads": 1,
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
+}
+FIRST_PASS = {"num_iterations": 64, "learning_rate": 0.2, "feature_fraction": 0.4}
+SECOND_PASS = {
+    "num_iterations": 256,
+    "learning_rate": 0.08,
+    "feature_fraction": 0.3,
+    "extra_trees": True,
 }
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, labels and weights
@@ -105,16 +109,11 @@ def example(document: Document, label: Label, importance: float) -> Iterator[Exa
         yield Example(fold_of(label), page, first, story[at], weights[at] * importance)
 
 
-def fit(rows: list[Rows], trees: int) -> list[Tree]:
-    features, story, weights = (
-        np.concatenate(
-            part,
-        )
-        for part in zip(*rows, strict=True)
-    )
+def fit(rows: list[Rows], parameters: dict[str, Any]) -> list[Tree]:
+    features, story, weights = map(np.concatenate, zip(*rows, strict=True))
     known = weights > 0
     data = lightgbm.Dataset(features[known], story[known], weight=weights[known])
-    booster = lightgbm.train(PARAMETERS | {"learning_rate": max(16 / trees, 0.08)}, data, trees)
+    booster = lightgbm.train(PARAMETERS | parameters, data)
     return [as_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
 
 
@@ -152,11 +151,11 @@ class Trainer:
                     features = np.hstack((page.first[doubts], second.matrix()))
                     rows.append((features, page.story[doubts], page.weights[doubts]))
         names = page.features.first_pass().names() + second.names()
-        return Weights(names, self.first_pass(held_out), fit(rows, SECOND_TREES))
+        return Weights(names, self.first_pass(held_out), fit(rows, SECOND_PASS))
 
     def _first_pass(self, held_out: frozenset[int]) -> list[Tree]:
         pages = [page for page in self.examples if page.fold not in held_out]
-        return fit([(page.first, page.story, page.weights) for page in pages], FIRST_TREES)
+        return fit([(page.first, page.story, page.weights) for page in pages], FIRST_PASS)
 
 
 def cross_validate(trainer: Trainer, corpus: Path, output: Path) -> None:

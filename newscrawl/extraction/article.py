@@ -26,7 +26,7 @@ from newscrawl.sites.site import Site, Template
 from newscrawl.urls.clean import clean_url, story_id
 
 # Raise this with every change that can alter an article: `newscrawl extract` then redoes them.
-VERSION = "4"
+VERSION = "5"
 
 _INHERITED = (
     "title",

@@ -10,7 +10,7 @@ from itertools import accumulate, chain, pairwise
 from typing import Self
 
 from newscrawl.extraction.article import PageReading, Reading, extract_story
-from newscrawl.extraction.body.cleanup import setting_of
+from newscrawl.extraction.body.setting import setting_of
 from newscrawl.extraction.document import HEADINGS, Block, Element
 from newscrawl.extraction.fields.date_candidates import DateCandidate
 from newscrawl.extraction.fields.outlets import title_parts

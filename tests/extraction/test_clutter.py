@@ -38,6 +38,21 @@ def body_of(*, above: str = "", between: str = "", below: str = "") -> list[str]
         '<p><img src="a.jpg"></p><p>The ferry leaves the quay at dawn. Photo: Tom Lind</p>',
         '<p><span hidden>{"layout": 2, "button": "Buy now", "align": "centre", "title": "Tickets '
         'for the ferry to the islands"}</span></p>',
+        '<div class="wp-caption"><img src="a.jpg"><p class="wp-caption-text">The ferry leaves the '
+        "quay at dawn, an hour late, on the first day of the new fares.</p></div>",
+        '<div class="img-box"><img src="a.jpg"><p>The harbour master on the quay.</p></div>',
+        '<p><img src="a.jpg"></p><p>FILE PHOTO: The ferry leaves the quay on a winter morning.</p>',
+        f"<blockquote><p>{STORY[0]}</p></blockquote>",
+        '<div class="ad-slot"><span>Tangazo la biashara</span></div>',
+        '<div class="cta"><p>The harbour has a story every day, and so do we, for a pound a week.'
+        "</p></div>",
+        '<div class="box"><p>Sign up for our morning newsletter, and start the day well.</p><p>It'
+        " comes at seven, it takes five minutes to read, and nobody else will see the address.</p>"
+        "</div>",
+        '<div class="offer hidden"><ul><li>Unlimited access to every story that the Courier has '
+        "ever printed.</li></ul></div>",
+        '<p>[button link="https://courier.example/write" type="big"]Write for us[/button]</p>',
+        "<p>ann.reed@courier.example</p>",
         "".join(f'<p><a href="/m">{month} 2023</a> (12)</p>' for month in ("May", "June", "July")),
     ],
 )

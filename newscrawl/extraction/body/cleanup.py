@@ -1,39 +1,38 @@
 """Rules that tidy the model's choice of blocks, where a page leaves no room for doubt."""
 
 import re
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from newscrawl.dates.parse import find_dates
+from newscrawl.extraction.body.additions import (
+    STOPS,
+    with_like_paragraphs,
+    with_notes,
+    with_parts_between,
+    with_plain_neighbours,
+    with_quoted_posts,
+)
+from newscrawl.extraction.body.boxes import without_boxes
 from newscrawl.extraction.body.clutter import without_clutter
-from newscrawl.extraction.body.cues import MARK, has_cue, marks_of
 from newscrawl.extraction.body.paywall import is_prompt
-from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.body.setting import Paragraphs, setting_of
+from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.fields.outlets import letters
-from newscrawl.extraction.notices import is_note
 from newscrawl.extraction.page_signs import is_php_warning
 from newscrawl.extraction.render import is_pager
 from newscrawl.text import text_size
 
 CLUE = 30  # characters that identify a passage
 _LONGEST_LINE = 100
-_DEEPEST_PLAIN = 6
-_LONGEST_GAP = 400
 _SHORTEST_COPY = 60
 _MANY_LINES = 50
 _HEAD_LINES = 3
 _LONGEST_KICKER = 40
 _LONGEST_HEADLINE = 200
-_FARTHEST_NOTE = 6  # blocks below the story
-_SHORTEST_NOTE = 15
-_NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"\w+")
 _RULE = re.compile(r"[-–—_*=~#•·.<> ]+")
-_POST = re.compile(r"tweet|twitter|instagram|tiktok|bluesky|mastodon|text-post|fb-xfbml")
-_CREDIT = re.compile(r"^[—–]|\(@[\w.]+\)|^.{0,30}Instagram.{0,12}$")
-_STOPS = tuple('.!?。！？"”»“’」।؟')
-_HARMLESS = sum(MARK[f"{name}_tag"] for name in ("list", "table", "quote", "bold"))
 _TRAILER = re.compile(
     r"[\W_]*(?:(?:责任|責任|本文|值班|网站)?(?:编辑|編輯)|责编|責編|校对|审核|选稿)\s?[:：/|丨].{0,30}"
 )
@@ -41,11 +40,16 @@ _TRAILER = re.compile(
 
 def tidy(chosen: list[int], document: Document, metadata: Metadata) -> list[int]:
     blocks = document.blocks[: metadata.end]
-    chosen = _with_plain_neighbours(_without_hidden_copies(chosen, blocks), blocks, metadata)
+    if not (chosen := _without_hidden_copies(chosen, blocks)):
+        return chosen
+    story = Paragraphs(chosen, blocks)
+    chosen = with_parts_between(with_like_paragraphs(chosen, blocks, story), blocks, story)
+    chosen = with_plain_neighbours(chosen, blocks, metadata)
     chosen = [index for index in chosen if not _repeats_headline(blocks[index], blocks, metadata)]
     chosen = [index for index in chosen if not _is_stray_warning(blocks[index])]
-    chosen = _without_copies(_with_quoted_posts(chosen, blocks), blocks)
-    chosen = without_clutter(_without_comments(chosen, blocks), document, metadata)
+    chosen = _without_copies(with_quoted_posts(chosen, blocks), blocks)
+    chosen = without_boxes(_without_comments(chosen, blocks), blocks, story)
+    chosen = without_clutter(chosen, document, metadata)
     head = [n for n in chosen[:_HEAD_LINES] if _belongs_to_head(blocks[n], document, metadata)]
     if head:  # what little stands above it is a kicker or a category
         head += [n for n in chosen[:_HEAD_LINES] if n < head[-1] and _is_kicker(blocks[n])]
@@ -55,23 +59,7 @@ def tidy(chosen: list[int], document: Document, metadata: Metadata) -> list[int]
         start += 1
     while end - start > 1 and _is_trailer(blocks[chosen[end - 1]], metadata):
         end -= 1
-    return _with_notes(chosen[start:end], blocks, metadata)
-
-
-def _with_notes(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
-    """A correction or a retraction belongs to the story, even in a box above or below it."""
-    if not chosen:
-        return chosen
-    first = chosen[0] if metadata.headline is None else min(metadata.headline + 1, chosen[0])
-    notes = [
-        index
-        for index in {*range(first, min(chosen[-1] + _FARTHEST_NOTE, len(blocks)))} - {*chosen}
-        if len(blocks[index].text) > _SHORTEST_NOTE
-        and is_note(blocks[index].text)
-        and blocks[index].link_share < 0.5
-        and not blocks[index].holder.hidden
-    ]
-    return sorted(chosen + notes)
+    return with_notes(chosen[start:end], blocks, metadata)
 
 
 def _without_hidden_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
@@ -117,15 +105,6 @@ def _without_copies(chosen: list[int], blocks: list[Block]) -> list[int]:
     return [index for place, index in enumerate(chosen) if place not in copies]
 
 
-def setting_of(element: Element) -> list[tuple[str, str]]:
-    """The tags and classes around an element, without the numbers that count their like."""
-    around = []
-    while element.parent is not None:
-        around.append((element.tag, _NUMBER.sub("", element.attrs.get("class") or "")))
-        element = element.parent
-    return around
-
-
 def _without_comments(chosen: list[int], blocks: list[Block]) -> list[int]:
     """Unmarked comments weigh as much as a story: a long run of short lines after its last."""
     last = next((index for index in reversed(chosen) if is_prose(blocks[index])), None)
@@ -138,81 +117,6 @@ def _without_comments(chosen: list[int], blocks: list[Block]) -> list[int]:
     if len(lines) > 10 * _MANY_LINES:
         return [index for index in chosen if index <= last]
     return chosen
-
-
-def _with_quoted_posts(chosen: list[int], blocks: list[Block]) -> list[int]:
-    """Add the words of a quotation that follows a paragraph, whatever widget holds it."""
-    added = set(chosen)
-    for index in chosen:
-        is_announced = blocks[index].text.endswith((":", "："))
-        for at in range(index + 1, min(index + _LONGEST_GAP, len(blocks))):
-            block = blocks[at]
-            quote = None if at in added else _quotation_around(block)
-            if quote is None or not (is_announced or _POST.search(quote.names)):
-                break
-            is_credit = _CREDIT.search(block.text) or block.link_share > 0.8
-            if not is_credit and not block.holder.hidden:
-                added.add(at)
-    return sorted(added)
-
-
-def _quotation_around(block: Block) -> Element | None:
-    element: Element | None = block.element
-    for _ in range(_DEEPEST_PLAIN):
-        if element is None or element.tag == "blockquote":
-            return element
-        element = element.parent
-    return None
-
-
-def _with_plain_neighbours(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:
-    """Add the bare lines between chosen blocks, and the bare sentences before and after them.
-
-    The model tends to drop short lines, which on most pages are labels. Those have names or links.
-    """
-    if not chosen:
-        return chosen
-    homes = {blocks[index].element.parent for index in chosen}
-    first = 0 if metadata.headline is None else metadata.headline + 1
-
-    def sentences_in(places: range) -> list[int]:
-        run: list[int] = []
-        length = 0
-        for index in places[:_LONGEST_GAP]:
-            block = blocks[index]
-            if not is_plain(block, homes) or (places.step < 0 and _may_be_byline(block, metadata)):
-                break
-            if block.text.endswith(_STOPS):
-                length = len(run) + 1
-            elif block.element.tag not in (*HEADINGS, "li"):
-                break
-            run.append(index)
-        return run[:length]
-
-    added = sentences_in(range(chosen[0] - 1, first - 1, -1))
-    added += sentences_in(range(chosen[-1] + 1, len(blocks)))
-    for before, after in pairwise(chosen):
-        if 1 < after - before < _LONGEST_GAP:
-            gap = range(max(before + 1, first), after)
-            if all(is_plain(blocks[index], homes) for index in gap):
-                added += gap
-    return sorted(chosen + added)
-
-
-def is_plain(block: Block, homes: set[Element | None]) -> bool:
-    """Whether only nameless, ordinary elements lie between a block and the story's paragraphs."""
-    if block.link_share > 0.5 or block.images or block.holder.hidden:
-        return False
-    element: Element | None = block.holder
-    for _ in range(_DEEPEST_PLAIN):
-        if element in homes:
-            return not has_cue(block.text)
-        if element is None or "class" in element.attrs or "id" in element.attrs:
-            break
-        if marks_of(element) & ~_HARMLESS:
-            break
-        element = element.parent
-    return False
 
 
 def _repeats_headline(block: Block, blocks: list[Block], metadata: Metadata) -> bool:
@@ -245,7 +149,8 @@ def _belongs_to_head(block: Block, document: Document, metadata: Metadata) -> bo
 def _is_own_date(block: Block, metadata: Metadata) -> bool:
     dates = find_dates(block.text, metadata.language) if len(block.text) < _LONGEST_KICKER else ()
     is_own = any((metadata.published or "").startswith(str(one.when.day)) for one in dates)
-    return is_own and block.element.tag not in HEADINGS and _is_dateline(block, metadata)
+    is_label = block.element.tag not in HEADINGS or not any(map(str.isalpha, block.text))
+    return is_own and is_label and _is_dateline(block, metadata)
 
 
 def _rewords_headline(block: Block, title: str) -> bool:
@@ -276,7 +181,7 @@ def _is_dateline(block: Block, metadata: Metadata) -> bool:
     for name in filter(None, (*metadata.authors, metadata.source)):
         rest = rest.replace(name, "")
     left = sum(map(str.isalpha, rest))
-    if text.endswith(_STOPS):  # "It opens on 3 May 2024." is news
+    if text.endswith(STOPS):  # "It opens on 3 May 2024." is news
         return rest != text and left <= 3
     is_short = left <= (8 if max(text) > "\u3000" else 24)
     return is_short and (rest != text or block.holder.tag == "time")
@@ -284,10 +189,6 @@ def _is_dateline(block: Block, metadata: Metadata) -> bool:
 
 def _is_byline(block: Block, metadata: Metadata) -> bool:
     return any(name in block.text for name in metadata.authors) and _is_dateline(block, metadata)
-
-
-def _may_be_byline(block: Block, metadata: Metadata) -> bool:
-    return any(name in block.text for name in metadata.authors) or any(find_dates(block.text))
 
 
 def _is_trailer(block: Block, metadata: Metadata) -> bool:

@@ -44,7 +44,9 @@ _BEFORE_LINK = re.compile(r"[^:：|]{0,40}[:：|?]|\W*")
 _BLURRED = re.compile("blur|obfuscat|scrambl")
 _COUNTED = re.compile(r".{3,20}\(\d{1,3}\)|\d{4}年\d+月")
 _WORD_AND_YEAR = re.compile(r"[^\W\d]+ \d{4}")
-_IS_A = re.compile(r" (?:is (?:an?|the)|ist|est|es|é|è|är|er) ")
+_IS_A = re.compile(r"(?: \(\d\d\)|, \d\d,)? (?:is (?:an?|[Tt]he)|ist|est|es|é|è|är|er) ")
+_LINE_NUMBERS = re.compile(r"1(?: \d+)*")
+_SHORTCODE = re.compile(r"\[[a-z_]{2,30} [a-z_]+=[^\]]*\](?:.{0,200}\[/[a-z_]+\])?")
 
 
 def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -> list[int]:
@@ -52,7 +54,7 @@ def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -
     prose = [index for index in chosen if is_prose(blocks[index])]
     clutter = {index for index in chosen if _is_insert(blocks[index])}
     clutter.update(_archive(chosen, blocks), _teaser_links(chosen, document, metadata.url))
-    clutter.update(_captions(chosen, blocks), _scrambled(chosen, blocks))
+    clutter.update(_scrambled(chosen, blocks))
     if prose:
         clutter.update(_below_headings(chosen, prose, blocks), _thread(chosen, prose[0], blocks))
         clutter.update(_ending([n for n in chosen[-_LAST_LINES:] if n > prose[0]], blocks))
@@ -65,6 +67,17 @@ def _is_insert(block: Block) -> bool:
     """Whether a block's own words give it away."""
     if block.holder.hidden and block.text.startswith(('{"', '[{"')):
         return True
+    if (
+        block.text.startswith("[")
+        and _SHORTCODE.fullmatch(block.text)
+        and block.element.tag != "pre"
+    ):
+        return block.holder.tag != "code"
+    if block.element.tag == "pre" and _LINE_NUMBERS.fullmatch(block.text):
+        return (
+            "line" in block.element.names
+            or "gutter" in (block.element.parent or block.element).names
+        )
     if len(block.text) > _LONGEST_INSERT or block.element.tag in ("pre", "td", "th"):
         return False
     text = block.text.lower()
@@ -76,14 +89,14 @@ def _is_insert(block: Block) -> bool:
             return True
     if len(text) < _LONGEST_LABEL and block.element.tag != "li" and _LABEL.fullmatch(text):
         return True
-    if len(text) < _LONGEST_NOTICE and _NOTICE.fullmatch(text):
+    if (len(text) < _LONGEST_NOTICE or "rights reserved" in text) and _NOTICE.fullmatch(text):
         return True
     if block.images and block.element.tag not in HEADINGS and _CREDIT.search(text):
         return True
-    return _is_appeal(text) and not _is_quoted(block.element)
+    return is_appeal(text) and not _is_quoted(block.element)
 
 
-def _is_appeal(text: str) -> bool:
+def is_appeal(text: str) -> bool:
     starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text, 0, _LONGEST_PREAMBLE))]
     for start in starts:
         if _APPEAL.match(text, start):
@@ -113,12 +126,6 @@ def _ending(last: list[int], blocks: list[Block]) -> list[int]:
 def _is_biography(block: Block, authors: list[str]) -> bool:
     text = block.text
     return any(text.startswith(name) and _IS_A.match(text, len(name)) for name in authors)
-
-
-def _captions(chosen: list[int], blocks: list[Block]) -> list[int]:
-    """Marked captions, unless they tell much of the story, as a gallery's do."""
-    captions = [index for index in chosen if blocks[index].element.tag == "figcaption"]
-    return captions if _is_small_part(captions, chosen, blocks) else []
 
 
 def _is_small_part(part: list[int], chosen: list[int], blocks: list[Block]) -> bool:
@@ -166,7 +173,8 @@ def _teaser_links(chosen: list[int], document: Document, url: str | None) -> lis
 def _is_teaser_link(document: Document, index: int, url: str) -> bool:
     block = document.blocks[index]
     text, tag = block.text, block.element.tag
-    if tag in HEADINGS or tag in ("td", "th") or text.endswith((".", "。")):
+    is_labelled = ":" in text[: len(text) - block.linked] and block.link_share > 0.85
+    if tag in HEADINGS or tag in ("td", "th") or (text.endswith((".", "。")) and not is_labelled):
         return False
     if tag in ("ul", "ol"):
         link, headline = block.element.node.css_first("a[href]"), block.pieces[0]

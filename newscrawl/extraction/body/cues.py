@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from newscrawl.extraction.document import Element
+from newscrawl.extraction.document import HEADINGS, Element
 from newscrawl.text import any_of, word_lists
 
 _LISTS = word_lists(__file__)
@@ -24,12 +24,14 @@ MARK = {name: 1 << bit for bit, name in enumerate(MARKS)}
 TAG_MARKS = {tag: MARK[name] for tag, name in _MARKED_TAGS.items()}
 _WORD_MARKS = {word: MARK[name] for name, words in _CLASS_WORDS.items() for word in words.split()}
 _WORD_MARKS |= dict.fromkeys(("commentary", "commentaries", "editorial"), MARK["story"])
+_WORD_MARKS |= dict.fromkeys(("relative", "relations"), 0)
 _STEM_LENGTHS = (5, 6, 7, 8, 9)
 _WORD = re.compile(r"[A-Z]?[a-z]{2,24}|[A-Z]{2,24}")
 # Classes that name a post's subjects, a state or a style, and not the element's job.
 _INCIDENTAL = re.compile(
     r" (?:(?:tag|category|has|with|no|is|text|bg|border|font|justify|elementor)-|[^ :\[]*+[:\[])\S*"
 )
+_REST_OF_STORY = re.compile(r"(?:asset|entry|post|text|article|story)-more")
 _STORY_TEXT = MARK["story"] | MARK["text"]
 _NAMING_ATTRIBUTES = frozenset({"class", "id", "itemprop", "role", "data-testid", "data-component"})
 _ALIGNING_ATTRIBUTES = frozenset({"style", "align"})
@@ -40,14 +42,14 @@ _SHAPES = ("symbol_first", "labelled", "address", "data", "in_description", "nam
 WORDING = (*_SHAPES, *_CUES, *(f"opens_{name}" for name in _CUES))
 _FLAG = {name: 1 << bit for bit, name in enumerate(WORDING)}
 
-_OPENS_LIKE_CLUTTER = sum(_FLAG[f"opens_{name}"] for name in _CUES if name != "reader")
+COOKIES = _FLAG["cookies"]
+OPENS_LIKE_CLUTTER = sum(_FLAG[f"opens_{name}"] for name in _CUES if name != "reader")
 
 _WORD_CUES = {word: _FLAG[name] for name, words in _CUES.items() for word in words.split()}
 _CJK_CUES = [(any_of(cues), _FLAG[name]) for name, cues in _LISTS["cjk"].items()]
 _ANY_CJK_CUE = any_of(cue.pattern for cue, _ in _CJK_CUES)
 _CJK = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
 _TOPIC_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff]{4,}")
-_DIGITS = re.compile(r"\d+")
 _OPENING = 160
 
 
@@ -71,7 +73,8 @@ def marks_of(element: Element) -> int:
         return marks
     marks = TAG_MARKS.get(element.tag, 0)
     for key, value in element.attrs.items():
-        if key in _NAMING_ATTRIBUTES and value:
+        # A heading's id is made of its words.
+        if key in _NAMING_ATTRIBUTES and value and not (key == "id" and element.tag in HEADINGS):
             marks |= _marks_of_names(value[:_LONGEST_NAME])
         elif key in _ALIGNING_ATTRIBUTES and value and "center" in value:
             marks |= MARK["centred"]
@@ -83,6 +86,8 @@ def marks_of(element: Element) -> int:
 def _marks_of_names(names: str) -> int:
     if "-" in names:
         names = _INCIDENTAL.sub("", f" {names}")
+        if "-more" in names:
+            names = _REST_OF_STORY.sub("story-text", names)
     marks = reduce(or_, map(_marks_of_word, _WORD.findall(names)), 0)
     return marks | MARK["story_text"] if marks & _STORY_TEXT == _STORY_TEXT else marks
 
@@ -91,7 +96,7 @@ def _marks_of_names(names: str) -> int:
 def _marks_of_word(word: str) -> int:
     word = word.lower()
     marks = _WORD_MARKS.get(word, 0)
-    if not marks:
+    if word not in _WORD_MARKS:
         for length in _STEM_LENGTHS[: max(len(word) - 5, 0)]:
             marks |= _WORD_MARKS.get(word[:length], 0) | _WORD_MARKS.get(word[-length:], 0)
     return marks
@@ -105,20 +110,15 @@ def wording_of(texts: list[str], stated: Stated) -> Wording:
     for text in texts:
         opening = text[:_OPENING].lower()
         flags, cues = _cues_in(opening)
-        digits = len(_DIGITS.findall(opening)) if len(text) < _OPENING else -1
-        on_topic = sum(map(opening.__contains__, topic))
-        rows += flags | _shape_of(text, stated), cues, digits, on_topic
-    all_flags, *counts = np.array(rows).reshape(-1, 4).T
-    numbers = dict(zip(("cues", "digits", "on_topic"), counts, strict=True))
-    numbers["cookies"] = all_flags & _FLAG["cookies"]
-    numbers["opens_like_clutter"] = np.sign(all_flags & _OPENS_LIKE_CLUTTER)
-    return Wording(numbers, all_flags)
+        rows += flags | _shape_of(text, stated), cues, sum(map(opening.__contains__, topic))
+    all_flags, counts, on_topic = np.array(rows).reshape(-1, 3).T
+    return Wording({"cues": counts, "on_topic": on_topic}, all_flags)
 
 
 def has_cue(text: str) -> bool:
     """Whether a text opens like clutter, or has several of its words."""
     flags, count = _cues_in(text[:_OPENING].lower())
-    return count > 1 or bool(flags & _OPENS_LIKE_CLUTTER) or "©" in text
+    return count > 1 or bool(flags & OPENS_LIKE_CLUTTER) or "©" in text
 
 
 def _cues_in(opening: str) -> tuple[int, int]:

@@ -12,14 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newscrawl.extraction.body.cues import (
+    COOKIES,
     MARK,
     MARKS,
+    OPENS_LIKE_CLUTTER,
     TAG_MARKS,
     WORDING,
     Stated,
     marks_of,
     wording_of,
 )
+from newscrawl.extraction.body.setting import Style, style_of
 from newscrawl.extraction.document import HEADINGS, Document
 
 Integers = NDArray[np.int64]
@@ -202,25 +205,20 @@ class BlockFeatures:
 
     def _read_blocks(self) -> None:
         """Everything that takes a Python loop over all the candidates."""
-        styles: dict[tuple[str | None, ...], int] = {}
+        styles: dict[Style, int] = {}
         copies = Counter(self.layout.texts)
         declared = self.stated.body[:_LONGEST_DECLARED]
         rows: list[int] = []
         for block in self.blocks:
             text, element = block.text, block.element
-            parent = element.parent or element
-            style = element.tag, element.attrs.get("class"), parent.tag, parent.attrs.get("class")
             traits = _TAG_BITS.get(element.tag, 0)
             traits |= _ENDING_BITS.get("…" if text[-2:] == ".." else text[-1], 0)
             if block.holder.hidden:
                 traits |= _HIDDEN
             if declared and len(text) > 30:
                 traits |= _DECLARED if text[5:30] in declared else _UNDECLARED
-            lines = element.end - element.start
-            rows += styles.setdefault(style, len(styles)), traits, lines, copies[text], block.images
-        self.styles, self.traits, self.lines, self.copies, self.images = (
-            np.array(rows).reshape(-1, 5).T
-        )
+            rows += styles.setdefault(style_of(element), len(styles)), traits, copies[text]
+        self.styles, self.traits, self.copies = np.array(rows).reshape(-1, 3).T
 
     def first_pass(self) -> Features:
         layout, at, spans = self.layout, self.layout.candidates, self.spans
@@ -239,18 +237,14 @@ class BlockFeatures:
         linked = layout.inside_ancestors(running_total(layout.linked)) / self.sizes
         # Clutter that is most of the page may be the story in an ill-named wrapper.
         cluttered = apart & (layout.marks & _CLUTTER > 0)
-        before, after = at - 1, at + 1
+        among_siblings = np.bincount(self.siblings, prose)
 
         numbers = {
             "size": self.size,
             "links": layout.link_share[at],
-            "lines": self.lines,
             "copies": self.copies,
-            "images_before": self.images,
-            "previous_size": layout.size.take(before, mode="clip"),
-            "previous_links": layout.link_share.take(before, mode="clip"),
-            "next_size": layout.size.take(after, mode="clip"),
-            "next_links": layout.link_share.take(after, mode="clip"),
+            "previous_links": layout.link_share.take(at - 1, mode="clip"),
+            "next_links": layout.link_share.take(at + 1, mode="clip"),
             "page_prose": np.zeros(len(at)) + total,
             "prose_before": totals[at],
             "clutter_extent": (self.sizes * cluttered).max(axis=0) / total,
@@ -261,18 +255,14 @@ class BlockFeatures:
             "prose_with_headline": inside.take(with_headline),
             "page_with_headline": spans.take(with_headline) / len(layout.blocks),
             "in_article": layout.inherited_marks(~apart) & MARK["article_tag"],
+            "siblings_of_best": among_siblings[self.siblings] / (among_siblings.max() + 1),
+            "siblings_count": np.bincount(self.siblings)[self.siblings],
+            "style_prose": np.bincount(self.styles, prose)[self.styles] / total,
+            "style_count": np.bincount(self.styles)[self.styles],
+            "parent_links": linked.take(self.parents),
+            "grandparent_links": linked.take(self.grandparents),
+            "grandparent_blocks": spans.take(self.grandparents),
         }
-        for name, groups in (("siblings", self.siblings), ("style", self.styles)):
-            sums = np.bincount(groups, prose)
-            own, count = sums[groups], np.bincount(groups)[groups]
-            numbers[f"{name}_prose"] = own / total
-            numbers[f"{name}_of_best"] = own / (sums.max() + 1)
-            numbers[f"{name}_count"] = count
-            numbers[f"{name}_mean"] = own / count
-        for name, place in (("parent", self.parents), ("grandparent", self.grandparents)):
-            numbers[f"{name}_prose"] = inside.take(place)
-            numbers[f"{name}_links"] = linked.take(place)
-            numbers[f"{name}_blocks"] = spans.take(place)
         bits = {
             "block": (self.traits, _TRAITS),
             "within": (marks, MARKS),
@@ -289,8 +279,6 @@ class BlockFeatures:
         total = story.sum()
         totals = running_total(everywhere * layout.size)
         best = chances.max()
-        sure = layout.candidates[(chances > 0.6 * best) & (size >= 60)]
-        fences = np.concatenate(([-_FAR], sure, [len(layout.blocks) + _FAR]))
 
         # The core is the smallest element that has most of the story. A block's branch is its
         # largest ancestor that has less.
@@ -308,30 +296,27 @@ class BlockFeatures:
             "previous_chance": everywhere.take(at - 1, mode="clip"),
             "next_chance": everywhere.take(at + 1, mode="clip"),
             "chance_after_next": everywhere.take(at + 2, mode="clip"),
-            "story_before": totals[at],
             "story_after": total - totals[at + 1],
-            "since_sure": at - fences[fences.searchsorted(at) - 1],
-            "until_sure": fences[fences.searchsorted(at, "right")] - at,
             "steps_to_core": steps[doubts],
             "beyond_core": self.spans.take(meeting) / self.spans.take(meetings).min(),
             "meeting_purity": purity.take(meeting),
             "branch_purity": purity.take(branch),
-            "branch_story": inside.take(branch) / total,
-            "parent_purity": purity.take(self.parents[doubts]),
             "grandparent_purity": purity.take(self.grandparents[doubts]),
         }
         for name, groups in (("siblings", self.siblings), ("style", self.styles)):
             own = groups[doubts]
-            sums = np.bincount(groups, story)[own]
-            numbers[f"{name}_story"] = sums / total
-            numbers[f"{name}_purity"] = sums / np.bincount(groups, size)[own]
+            numbers[f"{name}_purity"] = (
+                np.bincount(groups, story)[own] / np.bincount(groups, size)[own]
+            )
 
         wording = wording_of([self.blocks[number].text for number in doubts.tolist()], self.stated)
         numbers |= wording.numbers
+        numbers["opens_like_clutter"] = wording.flags & OPENS_LIKE_CLUTTER > 0
         styles = self.styles[doubts]
         members = np.bincount(styles)[styles]
-        for name in ("on_topic", "cues", "cookies"):
-            numbers[f"style_{name}"] = np.bincount(styles, numbers[name])[styles] / members
+        cookies = wording.flags & COOKIES > 0
+        for name, values in (*wording.numbers.items(), ("cookies", cookies)):
+            numbers[f"style_{name}"] = np.bincount(styles, values)[styles] / members
         bits = {
             "text": (wording.flags, WORDING),
             "branch": (layout.inherited_marks(below_core)[doubts], MARKS),

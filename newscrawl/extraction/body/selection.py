@@ -8,7 +8,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from newscrawl.extraction.body.cleanup import CLUE, is_plain, tidy
+from newscrawl.extraction.body.additions import is_plain
+from newscrawl.extraction.body.cleanup import CLUE, tidy
 from newscrawl.extraction.body.cues import MARK, Stated, has_cue, marks_of
 from newscrawl.extraction.body.embedded import Embedded, embedded_stories, html_in, paragraphs_in
 from newscrawl.extraction.body.features import BlockFeatures, Floats, Layout
