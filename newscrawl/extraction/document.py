@@ -117,6 +117,7 @@ class Document:
         # Each with the element around it, and the number of blocks before it.
         self.pictures: list[tuple[LexborNode, Element, int]] = []
         self.metas: list[Attributes] = [node.attributes for node in tree.tags("meta")]
+        self._properties = {one.get("property"): one.get("content") for one in self.metas[::-1]}
         self.scripts = [node for node in tree.tags("script") if node.first_child is not None]
         self.json_ld = [node.text() for node in self.scripts if is_json_ld(node)]  # unparsed
         self.title = _title_of(tree)
@@ -130,8 +131,7 @@ class Document:
 
     def meta(self, name: str) -> str:
         """The value of the first <meta> with this `property`, as it is written."""
-        values = (meta.get("content") for meta in self.metas if meta.get("property") == name)
-        return next(values, None) or ""
+        return self._properties.get(name) or ""
 
     def _states_date(self) -> bool:
         in_data = any("datePublished" in text for text in self.json_ld)

@@ -62,7 +62,7 @@ def without_boxes(chosen: list[int], blocks: list[Block], story: Paragraphs) -> 
 def _beyond_links(chosen: list[int], blocks: list[Block], story: Paragraphs) -> list[int]:
     """What stands outside the story's box, with links to other pages in between."""
     last = story.places[-1]
-    if chosen[-1] - last <= _LONGEST_BREAK:
+    if not chosen or chosen[-1] - last <= _LONGEST_BREAK:
         return []
     home = blocks[last].element
     while home.parent is not None and (home.start > story.places[0] or home.end - home.start < 2):

@@ -38,7 +38,7 @@ _ENDING = re.compile(_WORDS["endings"])
 _NOTICE = re.compile(rf"\W*(?:{_WORDS['notices']})\W*")
 _REPLY = re.compile(rf"\W*(?:{_WORDS['replies']})\W*")
 _CREDIT = re.compile(_WORDS["credits"])
-_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[.!?]) |(?<![.!?]))")
+_QUESTION_END = re.compile(r"[!?] |[！？]")
 _QUOTATION_MARK = re.compile('["“”„«»「]')
 _BEFORE_LINK = re.compile(r"[^:：|]{0,40}[:：|?]|\W*")
 _BLURRED = re.compile("blur|obfuscat|scrambl")
@@ -97,12 +97,11 @@ def _is_insert(block: Block) -> bool:
 
 
 def is_appeal(text: str) -> bool:
-    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text, 0, _LONGEST_PREAMBLE))]
+    """A question or an exclamation may lead up to it. A statement may be the story's."""
+    starts = [0, *map(re.Match.end, _QUESTION_END.finditer(text, 0, _LONGEST_PREAMBLE))]
     for start in starts:
         if _APPEAL.match(text, start):
-            # What comes before it asks or exclaims. A statement may be the story's.
-            before = text[:start].rstrip()
-            return not _QUOTATION_MARK.search(text) and not before.endswith((".", "。"))
+            return not _QUOTATION_MARK.search(text)
     return False
 
 
