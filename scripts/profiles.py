@@ -15,11 +15,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 from corpus import Label, labelled_pages
 from profile_sites import Made, Story, frame_of, terms_in
 
 from newscrawl.extraction.article import draft_of, extract, extract_story
+from newscrawl.extraction.document import Document
+from newscrawl.extraction.fields.context import is_live_blog
 from newscrawl.extraction.profile.update import updated
 from newscrawl.records import Page
 from newscrawl.sites.site import Site
@@ -28,6 +31,12 @@ from newscrawl.store.profiles import SAMPLE
 SCORED = 8
 _FEWEST_DONORS = 32  # in a language. With fewer, a site gets stories in the commonest one.
 _RARE = 10  # stories that have a word
+
+
+class Scored(NamedTuple):
+    alone: dict[str, float]
+    helped: dict[str, float]
+    is_live: bool
 
 
 def stories_by_language(corpus: Path) -> dict[str, dict[str, Story]]:
@@ -92,6 +101,14 @@ def summary(scores: list[dict[str, float]]) -> tuple[float, float, float]:
     return precision, recall, 1 - 2 * precision * recall / (precision + recall)
 
 
+def report(name: str, scored: list[Scored]) -> None:
+    alone, helped = summary([one.alone for one in scored]), summary([one.helped for one in scored])
+    print(f"{name}: {len(scored) // SCORED} sites")
+    for how, (precision, recall, errors) in (("without", alone), ("with", helped)):
+        print(f"  {how}: precision {precision:.4f}, recall {recall:.4f}, 1 - F1 {errors:.4f}")
+    print(f"  The errors are {helped[2] / alone[2]:.2f} of those without a profile.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score the body with and without a profile.")
     parser.add_argument("corpus", type=Path)
@@ -104,29 +121,23 @@ def main() -> None:
         parser.error(f"{arguments.corpus} has no score.py")
     body_scores = runpy.run_path(str(scorer))["body_scores"]
 
-    scores = defaultdict(list)
+    scored: list[Scored] = []
     paragraphs = lost = 0
     for label, site in sites(arguments.corpus, arguments):
+        is_live = is_live_blog(Document(site[0].html))
         for made, alone, helped in bodies(site):
             truth = "\n".join([*made.optional, *made.paragraphs])
-            of_body = {body: body_scores(truth, made.optional, body) for body in {alone, helped}}
-            scores["without"].append(of_body[alone])
-            scores["with"].append(of_body[helped])
+            scores = {body: body_scores(truth, made.optional, body) for body in {alone, helped}}
+            scored.append(Scored(scores[alone], scores[helped], is_live))
             paragraphs += len(made.paragraphs)
             for text in made.paragraphs:
                 if text in alone.split("\n\n") and text not in helped:
                     lost += 1
                     print(f"Lost in {label['id']}: {text[:80]}")
-    print(f"{len(scores['with']) // SCORED} sites, {len(scores['with'])} stories")
-    for name, found in scores.items():
-        print(
-            "{} a profile: precision {:.4f}, recall {:.4f}, 1 - F1 {:.4f}".format(
-                name, *summary(found)
-            )
-        )
-    ratio = summary(scores["with"])[2] / summary(scores["without"])[2]
-    print(f"The errors are {ratio:.2f} of those without a profile.")
-    print(f"{lost} of {paragraphs:,} paragraphs were lost to it.")
+    report("All", scored)
+    # Their data still holds the entries of the real page, which every story is then given.
+    report("Without live blogs", [one for one in scored if not one.is_live])
+    print(f"{lost} of {paragraphs:,} paragraphs were lost to a profile.")
 
 
 if __name__ == "__main__":

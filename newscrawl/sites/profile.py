@@ -14,7 +14,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     headline: str | None = None
     byline: str | None = None
     time: str | None = None
-    text: tuple[str, ...] = ()  # places, each with a tag, that mostly hold the story
+    text: tuple[str, ...] = ()  # places, each with a tag, that hold the story
     teasers: tuple[str, ...] = ()  # of links to other stories
     lists: tuple[str, ...] = ()  # of comments and summaries, below the story
     # The time in its place has agreed with the feed where the page's likeliest date did not.

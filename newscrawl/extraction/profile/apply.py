@@ -18,7 +18,7 @@ from newscrawl.extraction.live_blogs import LiveBlog
 from newscrawl.extraction.notices import is_note, is_promotion
 from newscrawl.extraction.profile.clutter import is_teaser
 from newscrawl.extraction.profile.places import extent, line_at, place_of, tagged_place_of
-from newscrawl.extraction.profile.samples import LINES_AFTER, head_of
+from newscrawl.extraction.profile.samples import head_of, near_body
 from newscrawl.extraction.profile.times import is_same_time, placed, time_in
 from newscrawl.extraction.render import is_pager, paragraphs_of
 from newscrawl.extraction.structured_data import visible
@@ -140,11 +140,11 @@ class _Page:
     def _overlooked(self, layout: Layout, story: range) -> list[int]:
         """Lines in the places where the site has its text, unless their words give them away."""
         blocks, chosen = self._document.blocks, self._body.blocks
-        near = range(story.start, min(chosen[-1] + LINES_AFTER, self._metadata.end))
+        near, within = near_body(chosen, self._metadata), range(story.start, chosen[-1])
         found = [
             index
             for index in sorted({*near}.difference(chosen))
-            if (is_prose(blocks[index]) if index > chosen[-1] else blocks[index].link_share <= 0.5)
+            if (blocks[index].link_share <= 0.5 if index in within else is_prose(blocks[index]))
             and tagged_place_of(blocks[index].element) in layout.text
             and checksum(blocks[index].text) not in self._profile.texts
             and _may_be_story(blocks[index])

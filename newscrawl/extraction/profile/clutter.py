@@ -20,7 +20,7 @@ _LONGEST_TEASER = 160
 _LEAST_OWN_TEXT = 80
 _BODY_SHARE = 0.3
 _FEWEST_REPEATS = 3
-_MOST, _NEARLY_ALL, _ALL_BUT_A_FEW = 0.6, 0.8, 0.9
+_OFTEN, _MOST, _NEARLY_ALL, _ALL_BUT_A_FEW = 0.3, 0.6, 0.8, 0.9
 _EDGE = 3  # paragraphs at either end of a story
 _LONGEST_LABEL = 60
 _CELLS = ("td", "th")
@@ -118,7 +118,7 @@ class Clutter:
 
     @cached_property
     def text_places(self) -> list[str]:
-        """Where the story's own lines are mostly taken, so that the rest were overlooked."""
+        """Where the story's own lines are often taken, so that the rest were overlooked."""
         taken: dict[str, list[bool]] = defaultdict(list)
         for sample in self._samples:
             story = sample.extents[self._body]
@@ -129,7 +129,7 @@ class Clutter:
         return [
             place
             for place, lines in taken.items()
-            if len(lines) >= len(self._samples) and sum(lines) >= _MOST * len(lines)
+            if len(lines) >= len(self._samples) and sum(lines) >= _OFTEN * len(lines)
         ]
 
     def texts(self) -> Iterator[str]:

@@ -15,7 +15,7 @@ from newscrawl.records import Page
 from newscrawl.text import text_size
 
 _MOST_LINES = 3000
-LINES_AFTER = 40  # the last chosen one
+_LINES_AFTER = 40  # the last chosen one
 _ABOVE, _BELOW = 12, 25
 _FROM_THE_TOP = 150
 
@@ -45,7 +45,7 @@ class Line(Struct, gc=False):
 
 
 class Sample(NamedTuple):
-    lines: list[Line]  # from the headline to a little below the body
+    lines: list[Line]  # near the body
     texts: dict[str, int]  # where each stands among them
     extents: dict[str, range]  # of the story among them, if its body stood at this place
     head: list[Block]  # the short lines around the headline
@@ -72,7 +72,7 @@ def head_of(document: Document, metadata: Metadata) -> list[Block]:
 def sample_of(page: Page, document: Document, metadata: Metadata, body: Body) -> Sample:
     """`metadata` is read without the feed's date, which is to be compared with it."""
     blocks, chosen = document.blocks, set(body.blocks)
-    near = _near(body.blocks, metadata)
+    near = near_body(body.blocks, metadata)
     lines = [
         Line(block, block.text, place_of(block.element), text_size(block.text), index in chosen)
         for index, block in enumerate(blocks[near.start : near.stop], near.start)
@@ -99,11 +99,12 @@ def sample_of(page: Page, document: Document, metadata: Metadata, body: Body) ->
     )
 
 
-def _near(chosen: Sequence[int], metadata: Metadata) -> range:
+def near_body(chosen: Sequence[int], metadata: Metadata) -> range:
+    """The blocks from the headline to a little below the chosen ones."""
     if not chosen:
         return range(0)
     start = chosen[0] if metadata.headline is None else min(chosen[0], metadata.headline + 1)
-    return range(start, min(chosen[-1] + LINES_AFTER, metadata.end))[:_MOST_LINES]
+    return range(start, min(chosen[-1] + _LINES_AFTER, metadata.end))[:_MOST_LINES]
 
 
 def _time(iso: str | None) -> PartialTime | None:
