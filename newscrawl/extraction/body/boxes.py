@@ -45,7 +45,7 @@ def without_boxes(chosen: list[int], blocks: list[Block], story: Paragraphs) -> 
             continue
         elif _is_caption(block, boxes[-1], marks) or _is_label(block, marks):
             dropped.add(index)
-        elif box := _appeal_around(block, index, boxes):
+        elif box := _appeal_around(boxes, blocks):
             dropped.update(range(box.start, box.end))
         elif (
             index > story.places[0]
@@ -103,7 +103,7 @@ def _is_label(block: Block, marks: int) -> bool:
     return bool(marks & _LABEL) and block.element.tag != "li" and width(block.text) < _LONGEST_LABEL
 
 
-def _appeal_around(block: Block, index: int, boxes: list[Element]) -> Element | None:
+def _appeal_around(boxes: list[Element], blocks: list[Block]) -> Element | None:
     """A small box that is named as an appeal or a disclaimer, or that opens with one."""
     small = [box for box in boxes if box.end - box.start <= _LONGEST_BOX]
     for box in small:
@@ -113,7 +113,8 @@ def _appeal_around(block: Block, index: int, boxes: list[Element]) -> Element | 
     is_box = (
         outer in small and outer.end - outer.start > 1 and outer.tag in ("div", "aside", "section")
     )
-    return outer if is_box and index <= outer.start + 1 and is_appeal(block.text.lower()) else None
+    opening = blocks[outer.start : outer.start + 2] if is_box else []
+    return outer if any(is_appeal(block.text.lower()) for block in opening) else None
 
 
 def _is_quotation(boxes: list[Element], marks: int) -> bool:
