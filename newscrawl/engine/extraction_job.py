@@ -27,6 +27,7 @@ from msgspec import structs
 from newscrawl.engine.extractor_group import Batch, ExtractorGroup, FirstBatch, StoryResult, ids_in
 from newscrawl.engine.learning import Learning
 from newscrawl.engine.new_sites import NewSites
+from newscrawl.engine.saver import Saver
 from newscrawl.records import Article, Extractions
 from newscrawl.settings import Settings
 from newscrawl.sites.site import Site, with_shared_rules
@@ -96,6 +97,7 @@ class ExtractionJob:
         self.backlog = 0  # unextracted stories, as far as `follow` knows
         self._store = store
         self._outage = settings.store.outage
+        self._saver = Saver(store, self._outage)
         self._first: list[str] = []
         self._learning = Learning(store, settings, self.extractors)
         self._new_sites = NewSites(lambda names: self._retry(partial(store.learned, names)))
@@ -198,8 +200,7 @@ class ExtractionJob:
         rest, redone = ids, self._again.intersection(ids)
         while rest:  # a story's downloads are compared with it one after the other
             results = await self.extractors.extract(batch if rest is ids else rest)
-            extracted = [result.extracted for result in results]
-            effects = await self._retry(partial(self._store.put_extracted, extracted))
+            effects = await self._saver.save([result.extracted for result in results])
             self.stats.add(
                 (r for r in results if r.story.id not in redone - effects.keys()), effects
             )
