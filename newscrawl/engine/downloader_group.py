@@ -2,11 +2,9 @@
 
 import logging
 import time
-from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2b
 
 from newscrawl.engine.downloader import Downloader, Report
 from newscrawl.errors import NewscrawlError
@@ -24,7 +22,6 @@ _TARGET = "newscrawl.engine.downloader:serve"
 _INLINE = -1  # the slot number of the downloader in the engine's own process
 _INLINE_WEIGHT = 0.65  # it shares its core with the pool
 _LONGEST_SILENCE = 60  # seconds
-_POINTS_PER_WORKER = 256  # on the hash ring
 
 
 @dataclass(eq=False)
@@ -64,6 +61,7 @@ class DownloaderGroup(WorkerGroup[_Worker]):
         self._runtime = runtime
         self._arguments = (settings, sites, good_hosts)
         self._wake = wake
+        self._shares = Shares()
 
     def scale(self, counts: Mapping[str, int], *, inline: bool) -> None:
         """Have so many downloaders on each machine. With `inline`, one is in this process."""
@@ -123,34 +121,35 @@ class DownloaderGroup(WorkerGroup[_Worker]):
         self._pool.abandon(worker.leases, time.time())
 
     def _on_change(self) -> None:
-        weights = {w.name: _INLINE_WEIGHT if w.is_inline else 1 for w in self.serving}
-        if len(weights) == 1:
-            [only] = weights
-            self._pool.assign(lambda _: only)
-        else:
-            self._pool.assign(HashRing(weights).owner)
+        self._shares.divide({w.name: _INLINE_WEIGHT if w.is_inline else 1 for w in self.serving})
+        self._pool.assign(self._shares.owner)
         self._wake()
 
 
-class HashRing:
-    """Consistent hashing: when a downloader comes or goes, only its own share of hosts moves."""
+class Shares:
+    """Divides domains evenly. When a downloader comes or goes, only its own share moves."""
 
-    def __init__(self, weights: Mapping[str, float]) -> None:
-        """Each name's share of the keys follows its weight."""
-        points = sorted(
-            (_position(f"{name}#{point}"), name)
-            for name, weight in weights.items()
-            for point in range(round(_POINTS_PER_WORKER * weight))
-        )
-        self._positions = [position for position, _ in points]
-        self._names = [name for _, name in points]
+    def __init__(self) -> None:
+        self._weights: Mapping[str, float] = {}
+        self._owners: dict[str, str] = {}  # by domain
+        self._counts: Counter[str] = Counter()  # by owner
 
-    def owner(self, key: str) -> str:
-        """The name that the key belongs to; "" while there is none."""
-        if not self._names:
-            return ""
-        return self._names[bisect(self._positions, _position(key)) % len(self._names)]
+    def divide(self, weights: Mapping[str, float]) -> None:
+        """Each name's share follows its weight."""
+        before, total = self._owners, sum(weights.values())
+        self._weights, self._owners, self._counts = weights, {}, Counter()
+        for domain, name in before.items():
+            if name in weights and self._counts[name] < len(before) * weights[name] / total:
+                self._give(domain, name)
+        for domain in before:
+            self.owner(domain)
 
+    def owner(self, domain: str) -> str:
+        """The name that the domain belongs to; "" while there is none."""
+        if domain not in self._owners and (weights := self._weights):
+            self._give(domain, min(weights, key=lambda name: self._counts[name] / weights[name]))
+        return self._owners.get(domain, "")
 
-def _position(name: str) -> bytes:
-    return blake2b(name.encode(), digest_size=8).digest()
+    def _give(self, domain: str, name: str) -> None:
+        self._owners[domain] = name
+        self._counts[name] += 1

@@ -4,22 +4,31 @@ from collections import Counter
 
 import pytest
 
-from newscrawl.engine.downloader_group import HashRing
+from newscrawl.engine.downloader_group import Shares
 from newscrawl.engine.harvest import Load, share_cores
 
 DOMAINS = [f"outlet{n}.example" for n in range(3000)]
 
 
-def test_the_ring_shares_evenly_and_moves_only_a_lost_workers_hosts():
-    before, after = HashRing(dict.fromkeys("abc", 1)), HashRing(dict.fromkeys("ab", 1))
-    shares = Counter(map(before.owner, DOMAINS))
-    assert all(850 < share < 1150 for share in shares.values())
-    assert {before.owner(d) for d in DOMAINS if before.owner(d) != after.owner(d)} == {"c"}
+def owners(shares, weights):
+    shares.divide(weights)
+    return [shares.owner(domain) for domain in DOMAINS]
+
+
+def moves(before, after):
+    return {pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]}
+
+
+def test_domains_are_shared_evenly_and_only_a_lost_or_new_workers_share_moves():
+    shares = Shares()
+    first, second, third = (owners(shares, dict.fromkeys(n, 1)) for n in ("abc", "ab", "abd"))
+    assert (Counter(first), Counter(third)) == (Counter("abc" * 1000), Counter("abd" * 1000))
+    assert moves(first, second) == {("c", "a"), ("c", "b")}
+    assert moves(second, third) == {("a", "d"), ("b", "d")}
 
 
 def test_a_worker_of_half_the_weight_gets_half_the_share():
-    shares = Counter(map(HashRing({"a": 0.5, "b": 1}).owner, DOMAINS))
-    assert 850 < shares["a"] < 1150
+    assert owners(Shares(), {"a": 0.5, "b": 1}).count("a") == 1000
 
 
 @pytest.mark.parametrize(
