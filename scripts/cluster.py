@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 import click
 import pytest
 
+from scripts.engine_rate import engine_rate
 from tests.scenarios.cluster import Lab, kill_and_join, killed_driver, rates, sqlite_refused
 from tests.support.isolation import isolated
 from tests.support.mongo import Mongod
@@ -25,7 +26,8 @@ from tests.support.ray_nodes import RayNodes
 
 # `rates` goes first, as it starts from one node.
 FULL = {
-    "rates": partial(rates, sites=120, cap=8, latency=2, seconds=40),
+    "rates": partial(rates, sites=90, stories=3, cap=10, latency=1),
+    "engine": partial(engine_rate, sites=40, stories=75),
     "kill-and-join": partial(kill_and_join, sites=90, stories=10, cap=10, slack=0.15),
     "killed-driver": partial(killed_driver, sites=20, stories=20),
     "sqlite": sqlite_refused,
@@ -57,7 +59,7 @@ async def run(names: tuple[str, ...], small: bool) -> int:
 
 @click.command(help="Run the cluster's scenarios, or those named, and print their figures.")
 @click.argument("names", nargs=-1, type=click.Choice(list(FULL)))
-@click.option("--small", is_flag=True, help="The size that the tests run, without `rates`.")
+@click.option("--small", is_flag=True, help="The size that the tests run, without the rates.")
 @click.option("--isolate/--no-isolate", default=True, help="Use a network namespace if possible.")
 def main(names: tuple[str, ...], small: bool, isolate: bool) -> None:
     if isolate and (prefix := isolated()):

@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -60,24 +59,24 @@ class Lab:
             await asyncio.to_thread(self.nodes.add)
 
 
-async def rates(lab: Lab, sites: int, cap: int, latency: float, seconds: float) -> Scorecard:
-    """The same harvest on one node and on three, for a while, where latency is the limit."""
+async def rates(lab: Lab, sites: int, stories: int, cap: int, latency: float) -> Scorecard:
+    """The same harvest on one node and on three, from first request to last answer."""
     card, rate = Scorecard(), {}
-    async with news_web(sites, stories=10, latency=latency) as web:
+    async with news_web(sites, stories, latency=latency) as web:
         for count in (1, 3):
             await lab.grow_to(count)
             web.log.clear()
             crawler = lab.crawler(f"rate-{count}", web, cap)
-            async with crawler.start("harvest", *lab.cluster) as run:
-                await _while_running(run, lambda count=count: len(_nodes_in(web.log)) == count)
-                await asyncio.sleep(latency / 2)  # the first requests all leave at once
-                before, started = len(web.log), time.monotonic()
-                await asyncio.sleep(seconds)
-                rate[count] = (len(web.log) - before) / (time.monotonic() - started)
-                run.signal(signal.SIGTERM)
-                await run.wait(0)
+            await crawler.harvest(*lab.cluster)
+            rate[count] = len(web.log) / _duration(web.log)
+            nodes = [[v for v in web.log if v.headers["x-node"] == n] for n in _nodes_in(web.log)]
+            busiest = max(nodes, key=len)
+            in_use = sum(v.answered - v.started for v in busiest) / (cap * _duration(web.log))
             card.note(f"requests a second on {count} of 3 nodes", rate[count])
+            card.note("  the busiest node's share of them", len(busiest) / len(web.log))
+            card.note("  the share of its concurrency that it used", in_use)
             card.none("requests that broke the delay", audit.too_soon(web.log, DELAY))
+            card.none("stories missing", audit.missing(web.stories, await crawler.articles()))
     card.at_least("rate of three nodes over that of one", rate[3] / rate[1], 2.5)
     return card
 
@@ -171,6 +170,10 @@ async def _while_running(run: Run, condition: Callable[[], object]) -> None:
 
 def _nodes_in(log: Iterable[Visit]) -> set[str]:
     return {visit.headers["x-node"] for visit in log}
+
+
+def _duration(log: Sequence[Visit]) -> float:
+    return max(visit.answered for visit in log) - log[0].started
 
 
 def _owners(log: Iterable[Visit]) -> dict[str, list[str]]:
