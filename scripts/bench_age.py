@@ -1,6 +1,6 @@
 """Measures the everyday commands on a young store, and on one that is ten times as old.
 
-The two data folders are generated in FOLDER, and used again by later runs with the same extractor.
+The two data folders are generated in FOLDER, and used again by later runs.
 The exit code is 1 if a command gives other rows on one store than on the other. Linux only: it
 serves sites on 127.17.0.1 and the addresses after it.
 """
@@ -104,12 +104,12 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self._checkout, self._mongo = options.checkout, options.mongo
         kind = "mongodb" if options.mongo else "sqlite"
-        self.folder = options.folder.absolute() / f"{kind}-{options.articles}-{VERSION}"
+        self.folder = options.folder.absolute() / f"{kind}-{options.articles}"
         nights = round(options.articles / PER_NIGHT)
         self.ages = nights // 10, nights
 
     def settings(self, nights: int) -> Settings:
-        database = f"{self.folder.name}-{nights}".replace(".", "-")
+        database = f"{self.folder.name}-{nights}"
         url = f"{self._mongo.rstrip('/')}/{database}" if self._mongo else ""
         return Settings(data=str(self.folder / str(nights)), store=StoreSettings(url=url))
 
@@ -118,8 +118,8 @@ class Bench:
         program = sys.executable, "-m", "newscrawl", *command, "--data", settings.data, *store
         return measure(program, self.folder, self._checkout)
 
-    async def generate(self, web: Web) -> float:
-        """Returns the time at which the last generated night ended."""
+    async def generate(self, web: Web) -> tuple[float, str]:
+        """Returns when the last generated night ended, and the extractor's version then."""
         done = self.folder / "generated"
         if not done.exists():
             now = time.time()
@@ -137,8 +137,9 @@ class Bench:
                 sample = aged_store.Sample(harvest, record, profile)
                 await aged_store.fill(settings, Archive(nights, self.ages[0], now, sample))
                 self.run(settings, "extract")  # which builds the index of words
-            done.write_text(str(now))
-        return float(done.read_text())
+            done.write_text(f"{now} {VERSION}")
+        end, version = done.read_text().split()
+        return float(end), version
 
     async def commands(self, web: Web, nights: int, url: str, end: float) -> dict[str, tuple]:
         store = await open_store(self.settings(nights), upgrade=False)
@@ -199,11 +200,14 @@ async def compare(options: argparse.Namespace) -> bool:
     bench, counts, agree = Bench(options), {}, True
     usages: dict[str, tuple[list[Usage], ...]] = defaultdict(lambda: ([], []))
     with Web(bench.folder) as web:
-        end = await bench.generate(web)
+        end, version = await bench.generate(web)
+        wanted = re.compile(f"harvest|{options.only}").search
         for _ in range(options.rounds):
             url = web.publish()
             commands = [await bench.commands(web, nights, url, end) for nights in bench.ages]
-            for name in filter(re.compile(f"harvest|{options.only}").search, commands[0]):
+            for name in filter(wanted, commands[0]):
+                if name == "extract" and version != VERSION:  # it would extract the whole store
+                    continue
                 rows = []
                 for nights, own, runs in zip(bench.ages, commands, usages[name], strict=True):
                     runs.append(bench.run(bench.settings(nights), *own[name]))

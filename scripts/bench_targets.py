@@ -2,8 +2,9 @@
 
 Usage: python -m scripts.bench_targets [--articles 100000] [postgresql delta s3 opensearch]
 
-`export --to` is timed as a whole command, which reads the store. The bulk load gets rows that are
-already in memory, and writes them to an empty table with the same columns and indexes.
+`export --to` runs as a whole command, which reads the store. The bulk load gets rows that are
+already in memory, and writes them to an empty table with the same columns and indexes. Both are
+judged by CPU time, the server's included.
 """
 
 import argparse
@@ -14,6 +15,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from random import Random
@@ -59,7 +62,10 @@ async def fill_store(data: Path, count: int) -> list[Row]:
             writes.put(MetaRow("seq", str(count)))
 
         await store.backend.write(set_last_seq)
-        return [typed_row(article, None) async for article in store.articles(ALL)]
+        start = time.process_time()
+        rows = [typed_row(article, None) async for article in store.articles(ALL)]
+        print(f"Reading the store: {(time.process_time() - start) / count * 1e6:.0f} µs a row.")
+        return rows
 
 
 def load_postgresql(server, url: str, rows: list[Row]) -> None:
@@ -89,27 +95,50 @@ LOADERS = {
 }
 
 
+def cpu_seconds(server) -> tuple[float, float]:
+    """So far: of this process and the commands that it has run, and of the server."""
+    root = psutil.Process(server.process.pid) if getattr(server, "process", None) else None
+    served = 0.0
+    for process in (root, *root.children(recursive=True)) if root else ():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            served += sum(process.cpu_times()[:4])
+    return sum(os.times()[:4]), served
+
+
+def export_to(url: str, data: Path, count: int) -> list[int]:
+    """Returns its memory in MB, as it ran."""
+    command = sys.executable, "-m", "newscrawl", "export", "--data", data, "--to", url
+    process, memory = psutil.Popen(command, stderr=subprocess.PIPE, text=True), []
+    while process.poll() is None:
+        memory.append(process.memory_info().rss >> 20)
+        time.sleep(0.2)
+    said = process.stderr.read()
+    assert f"Sent {count:,} articles" in said, said
+    return memory
+
+
 def measure(kind: str, data: Path, rows: list[Row]) -> str:
     with SERVERS[kind]() as server:
         os.environ.update(server.environment)
-        with contextlib.closing(target_at(url := server.new_target(), 60)) as target:
-            target.prepare()
-        start = time.monotonic()
-        LOADERS[kind](server, url, rows)
-        bulk = len(rows) / (time.monotonic() - start)
 
-        command = "-m", "newscrawl", "export", "--data", data, "--to", server.new_target()
-        start, memory = time.monotonic(), []
-        process = psutil.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True)
-        while process.poll() is None:
-            memory.append(process.memory_info().rss >> 20)
-            time.sleep(0.05)
-        ours = len(rows) / (time.monotonic() - start)
-        said = process.stderr.read()
-        assert f"Sent {len(rows):,} articles" in said, said
+        def cost(work: Callable[[], object]) -> tuple[float, float]:
+            """Microseconds for each row, in the client and in the server."""
+            before = cpu_seconds(server)
+            work()
+            time.sleep(1)  # for the server to finish
+            after = cpu_seconds(server)
+            return tuple((b - a) / len(rows) * 1e6 for a, b in zip(before, after, strict=True))
+
+        for _ in range(2):  # the first load warms the server up
+            with contextlib.closing(target_at(url := server.new_target(), 60)) as target:
+                target.prepare()
+            bulk = cost(partial(LOADERS[kind], server, url, rows))
+        memory: list[int] = []
+        ours = cost(lambda: memory.extend(export_to(server.new_target(), data, len(rows))))
     half = len(memory) // 2
     return (
-        f"{kind}: {ours:,.0f} rows a second, {ours / bulk:.2f} of the bulk load's {bulk:,.0f}."
+        f"{kind}: {ours[0]:.0f} + {ours[1]:.0f} µs a row in the client and the server, against the"
+        f" bulk load's {bulk[0]:.0f} + {bulk[1]:.0f}: {sum(bulk) / sum(ours):.2f} of its speed."
         f" Peak memory {max(memory[:half])} MB in the first half, then {max(memory[half:])}."
     )
 

@@ -4,7 +4,6 @@ from collections.abc import AsyncGenerator
 from dataclasses import fields, replace
 from typing import Any
 
-from newscrawl.extraction.rights import rights_of
 from newscrawl.records import Article, Page
 from newscrawl.rights import forbids_mining
 from newscrawl.store.records import Deletion, Selection
@@ -68,6 +67,8 @@ def _is_wanted(article: Article, selection: Selection) -> bool:
 
 
 async def _unreserved(store: Store, story: list[Page]) -> list[Page]:
+    from newscrawl.extraction.rights import rights_of  # other exports are spared the parser
+
     if not story or any(forbids_mining(rights_of(page)) for page in story):
         return []
     latest = (await store.revisions(story[0].story_url))[-1:]

@@ -11,7 +11,6 @@ from newscrawl.dates.partial import period
 from newscrawl.records import Article
 from newscrawl.store.backends.base import Backend, Reader, Writes, get
 from newscrawl.store.dictionaries import Packed
-from newscrawl.store.duplicates.merge import Duplicates
 from newscrawl.store.pages import PageStore
 from newscrawl.store.records import Effect, Extracted
 from newscrawl.store.revisits import Action, Move, Revisit, current_stories, decide
@@ -93,6 +92,8 @@ class _Recorder:
     """Records one batch of results, in the transaction that has moved their revisits' pages."""
 
     def __init__(self, transaction: Transaction) -> None:
+        from newscrawl.store.duplicates.merge import Duplicates  # readers are spared its patterns
+
         self._transaction = transaction
         self._duplicates = Duplicates(transaction)
         self._revisions = self._duplicates.revisions

@@ -6,7 +6,6 @@ from itertools import chain
 from newscrawl.records import Hint
 from newscrawl.store.backends.base import Writes, get, having
 from newscrawl.store.contents import piece_ids
-from newscrawl.store.duplicates.merge import Duplicates
 from newscrawl.store.schema import ContentRow, PageRow, StoryRow
 from newscrawl.store.transaction import GENERATION, Transaction
 from newscrawl.store.values import instant, storable
@@ -42,6 +41,8 @@ def replace_page(writes: Writes, old: PageRow | None, new: PageRow | None) -> No
 
 async def update_stories(transaction: Transaction, ids: Collection[str]) -> None:
     """Bring these stories in line with the pages that the transaction writes and deletes."""
+    from newscrawl.store.duplicates.merge import Duplicates  # readers are spared its patterns
+
     ids = [key for key in ids if not is_waiting(key)]
     await transaction.load(ids)
     pages, deleted = await _pages_now(transaction, ids), transaction.writes.deletes[PageRow]

@@ -17,9 +17,20 @@ from newscrawl.settings import StoreSettings
 from newscrawl.store import open_store
 from newscrawl.store.backends import mongo, sqlite
 from newscrawl.store.records import Selection
+from newscrawl.store.schema import SegmentRow
 from tests.support.mongo import Mongod
 from tests.support.store_writer import url_of
-from tests.support.stores import ALL, exported, listed, page, prose, publish, result, settings_for
+from tests.support.stores import (
+    ALL,
+    exported,
+    listed,
+    page,
+    prose,
+    publish,
+    result,
+    rows_of,
+    settings_for,
+)
 
 URL = url_of(0)
 
@@ -40,6 +51,8 @@ async def assert_holds_exactly(store, count):
     assert sorted(a.url for a in articles) == sorted(p.url for p in expected)
     assert len({article.seq for article in articles}) == count
     assert sum(article.duplicate_of is not None for article in articles) == count // 2
+    words = " OR ".join(prose(number).split()[0] for number in range(count // 2))
+    assert await exported(store, words=(words,)) == [article.url for article in articles]
     totals = (await store.totals()).values()
     assert [sum(getattr(t, n) for t in totals) for n in ("pages", "articles", "unextracted")] == [
         count,
@@ -61,6 +74,7 @@ async def test_a_follower_misses_nothing_while_processes_write_at_once(store_set
     assert [await writer.wait() for writer in writers] == [0, 0, 0]
     assert followed == {article.id: article for article in await listed(store.articles(ALL))}
     await assert_holds_exactly(store, 120)
+    assert await rows_of(store, SegmentRow)
     await store.close()
 
 
@@ -77,6 +91,7 @@ async def test_kills_lose_and_repeat_nothing(store_settings):
     assert await (await start_writer(store_settings, acknowledged, 60)).wait() == 0
     store = await open_store(store_settings)
     await assert_holds_exactly(store, 60)
+    assert await rows_of(store, SegmentRow)
     await store.close()
 
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from newscrawl.store import open_store
+from newscrawl.store.words import index
 from tests.support.stores import page, prose, result, settings_for
 
 BATCH = 4
@@ -29,4 +30,5 @@ async def write(folder: str, url: str, first: int, last: int) -> None:
 
 
 if __name__ == "__main__":
+    index.SEGMENT = 25
     asyncio.run(write(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])))

@@ -53,6 +53,7 @@ from newscrawl.store.schema import (
     ContentRow,
     IndexRow,
     PageRow,
+    PostingsRow,
     Row,
     StoryRow,
     TotalsRow,
@@ -85,7 +86,7 @@ WRITER = {"_id": "writer"}
 EXPIRED = {"$expr": {"$lte": ["$until", "$$NOW"]}}
 NEW_EXPIRY = {"$add": ["$$NOW", int(TURN_SECONDS * 1000)]}
 DURABLE = WriteConcern(w="majority", j=True, wtimeout=int(LOCK_WAIT * 1000))
-MOSTLY_NEW = {table.table for table in (PageRow, ArticleRow, IndexRow)}
+MOSTLY_NEW = {table.table for table in (PageRow, ArticleRow, IndexRow, PostingsRow)}
 TOMBSTONE = "_deleted"
 UNAUTHORIZED = 13
 DUPLICATE_KEY = 11000
