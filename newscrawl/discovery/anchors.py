@@ -94,10 +94,12 @@ def shows_attachment(path: Path, content: str) -> bool:
     if (start := content.find("<img")) < 0 or "?" in path.cleaned:
         return False
     story, _, name = path.cleaned.rstrip("/").rpartition("/")
+    is_short = name.count("-") < 3 and not name.isdigit()
+    if not (is_short or "wp-image-" in content or "attachment-" in content):
+        return False
     picture = content[start:].lower()
     is_named_after = f"/{name}." in picture or f"/{name}-" in picture
     is_upload = _UPLOAD.search(picture) and "wp-post-image" not in picture
-    is_short = name.count("-") < 3 and not name.isdigit()
     if bool(is_upload) + is_named_after + is_short < 2 or scan.shown_text(content):
         return False
     above = read_path(f"{story}/")

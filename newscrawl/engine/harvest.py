@@ -43,7 +43,7 @@ _MOST_WITH_INLINE = 2  # with more downloaders, the engine needs its core to its
 PILED_UP = 2000  # unextracted pages for each core, above which a core moves to extraction
 DRAINED = 500  # and below which it may move back
 # Another process costs a second of CPU and starts with empty caches: a brief rush won't repay it.
-LONG_QUEUE, LONG_RUN = 5000, 15  # URLs, seconds
+LONG_QUEUE, LONG_RUN = 20_000, 30  # URLs, seconds
 _SATURATED, _IDLE = 0.85, 0.4  # shares of a core
 
 Command = Why | ListUrls | Requeue | EraseUrls  # what others may ask of a running harvest

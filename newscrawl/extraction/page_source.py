@@ -61,6 +61,7 @@ def _without_code(page: bytes) -> bytes:
     view = memoryview(page)
     kept = []
     position = 0
+    outside = 0  # the last place known to lie outside any tag
     script = style = comment = -1  # where the next of each kind begins
     while position < end:
         # The remainder turns the -1 of a search that fails into the page's end.
@@ -70,24 +71,25 @@ def _without_code(page: bytes) -> bytes:
             style = find(b"<style", position) % (end + 1)
         if comment < position:
             comment = find(b"<!--", position) % (end + 1)
-        start = min(script, style, comment)
-        if position < start < end and _may_be_text(page, folded.rfind, position, start):
-            after = _end_of_markup_around(page, position, start)
-            if after > start:
-                kept.append(view[position:after])
-                position = after
-                continue
-        kept.append(view[position:start])
+        start = script if script < comment else comment
+        if style < start:
+            start = style
+        after = next_tag = page.find(b"<", start + 1) % (end + 1)
         if start == comment:
-            position = find(b"-->", comment + 2) % (end + 1) + 3
-        elif start == style:
-            # A style may close itself, or never: it must not take any tag with it.
-            position = find(b"<", style + 1) % (end + 1)
-        elif page.startswith(_ENDS_A_NAME, script + len(b"<script")):
-            position = find(b"</script", script) % (end + 1)
-        else:
-            kept.append(view[script : script + 1])
-            position = script + 1
+            after = find(b"-->", start + 2) % (end + 1) + 3
+        elif start == script and not page.startswith(b"</script", next_tag):
+            after = find(b"</script", start) % (end + 1)
+        # A style may close itself, or never, so it is only cut up to the next tag.
+        if start == script and not page.startswith(_ENDS_A_NAME, start + len(b"<script")):
+            start = after = start + 1
+        elif after > next_tag or start == style:  # only then can a mistake cost a link
+            if _may_be_text(page, folded.rfind, outside, start):
+                around = _end_of_markup_around(page, outside, start)
+                if around > start:
+                    start = after = around
+            outside = after
+        kept.append(view[position:start])
+        position = after
     return b"".join(kept)
 
 
