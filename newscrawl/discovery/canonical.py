@@ -1,5 +1,7 @@
 """Reads the other addresses that a page gives for itself: its canonical link and shortlink."""
 
+from stringzilla import Str
+
 from newscrawl.discovery.anchors import is_placeholder, leads_to_a_page
 from newscrawl.discovery.scan import attribute, base_of, tags_holding
 from newscrawl.extraction.page_source import PageSource
@@ -11,8 +13,9 @@ _LEAST_HEAD_BYTES = 100_000  # some sites put their <link> tags just after the h
 
 def head_of(content: bytes, content_type: str) -> PageSource:
     """A stored page up to its last canonical link or shortlink, which costs less to prepare."""
-    head_end = max(content.find(b"</head>"), _LEAST_HEAD_BYTES)
-    last = max(content.rfind(word, 0, head_end) for word in (b"canonical", b"shortlink"))
+    page = Str(content)
+    head_end = max(page.find(b"</head>"), _LEAST_HEAD_BYTES)
+    last = max(page.rfind(word, 0, head_end) for word in (b"canonical", b"shortlink"))
     return PageSource(content[: last + MAX_URL_LENGTH], content_type)
 
 

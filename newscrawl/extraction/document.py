@@ -72,6 +72,7 @@ class Element(Struct, eq=False, gc=False):
     role: int = _BLOCK  # in the walk
     around: "Element | None" = None  # the nearest block element above it, if the walk entered it
     marks: int = -1  # kept here by `cues.marks_of`
+    style: tuple[str, str, str, str] | None = None  # and by `setting.style_of`
 
     @property
     def names(self) -> str:

@@ -26,6 +26,15 @@ _LONGEST_DATE = 32
 _LONGEST_READ = 600  # of one paragraph
 _MOST_PARAGRAPHS = 60
 
+
+def _searched(patterns: Iterable[str]) -> re.Pattern[str]:
+    """A search is several times faster if it tests for the start of a word only once."""
+    patterns = list(patterns)
+    words = "|".join(one[2:] for one in patterns if one.startswith(r"\b"))
+    others = (one for one in patterns if not one.startswith(r"\b"))
+    return any_of([rf"\b(?:{words})", *others] if words else others)
+
+
 _WORDS = word_lists(__file__)
 _CLASSES = [
     (Declared[kind.upper()], frozenset(names.split()))
@@ -35,20 +44,20 @@ _CLASSES = [
 _DATING_GENERATOR = any_of(_WORDS["dating_generators"])
 # Patterns for the start of a text are kept apart, so that they are tried only there.
 _DIAGNOSTIC_START = any_of(one for one in _WORDS["diagnostics"] if "^" in one[:5])
-_DIAGNOSTIC = any_of(one for one in _WORDS["diagnostics"] if "^" not in one[:5])
+_DIAGNOSTIC = _searched(one for one in _WORDS["diagnostics"] if "^" not in one[:5])
 _STATIC = any_of(_WORDS["headings"]["static"])
 _LISTING = any_of(_WORDS["headings"]["listing"])
 _ERROR = re.compile(
     r"(?:(?:oops|sorry|error|fehler|erreur|ошибка|http)\W*)*(?:[45]\d\d\W*)?"
     rf"(?:|{'|'.join(_WORDS['headings']['error'])})(?:\W*(?:error )?[45]\d\d)?\W*"
 )
-_MACHINE = any_of(_WORDS["phrases"]["machine"])
-_TROUBLE = any_of(_WORDS["phrases"]["trouble"])
-_ITSELF = any_of(_WORDS["phrases"]["itself"])
-_APOLOGY = any_of(_WORDS["phrases"]["apology"])
-_COME_BACK = any_of(_WORDS["phrases"]["come_back"])
+_MACHINE = _searched(_WORDS["phrases"]["machine"])
+_TROUBLE = _searched(_WORDS["phrases"]["trouble"])
+_ITSELF = _searched(_WORDS["phrases"]["itself"])
+_APOLOGY = _searched(_WORDS["phrases"]["apology"])
+_COME_BACK = _searched(_WORDS["phrases"]["come_back"])
 _PASSWORD = any_of(_WORDS["phrases"]["password"])
-_ABOUT_THE_SITE = any_of(_WORDS["phrases"]["about_the_site"])
+_ABOUT_THE_SITE = _searched(_WORDS["phrases"]["about_the_site"])
 _ID_IN_CLASS = re.compile(r"(?<=-)\d+\b")
 _COMMENT_PAGE = re.compile(r"/comment-page-\d+/?(?:$|\?)|[?&](?:cpage|replytocom)=\d")
 _PHP_WARNING = re.compile(r"[A-Z][\w ]{5,20}: .{1,600} in \S+ on line \d+")

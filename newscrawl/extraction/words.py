@@ -18,5 +18,6 @@ _WITHOUT_PUNCTUATION = bytes(
 def words_of(text: str) -> list[bytes]:
     if not text.isascii():
         text = _WIDE_PUNCTUATION.sub(" ", text).lower()
+    if not text.isascii():
         text = _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
     return text.encode(errors="replace").lower().translate(_WITHOUT_PUNCTUATION).split()

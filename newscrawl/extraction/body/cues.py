@@ -29,7 +29,7 @@ _STEM_LENGTHS = (5, 6, 7, 8, 9)
 _WORD = re.compile(r"[A-Z]?[a-z]{2,24}|[A-Z]{2,24}")
 # Classes that name a post's subjects, a state or a style, and not the element's job.
 _INCIDENTAL = re.compile(
-    r" (?:(?:tag|category|has|with|no|is|text|bg|border|font|justify|elementor)-|[^ :\[]*+[:\[])\S*"
+    r"(?:tag|category|has|with|no|is|text|bg|border|font|justify|elementor)-|[^:\[]*+[:\[]"
 )
 _REST_OF_STORY = re.compile(r"(?:asset|entry|post|text|article|story)-more")
 _STORY_TEXT = MARK["story"] | MARK["text"]
@@ -84,12 +84,19 @@ def marks_of(element: Element) -> int:
 
 @lru_cache(maxsize=16_384)
 def _marks_of_names(names: str) -> int:
-    if "-" in names:
-        names = _INCIDENTAL.sub("", f" {names}")
-        if "-more" in names:
-            names = _REST_OF_STORY.sub("story-text", names)
-    marks = reduce(or_, map(_marks_of_word, _WORD.findall(names)), 0)
+    marks = 0
+    for name in names.split():
+        marks |= _marks_of_name(name)
     return marks | MARK["story_text"] if marks & _STORY_TEXT == _STORY_TEXT else marks
+
+
+@lru_cache(maxsize=16_384)
+def _marks_of_name(name: str) -> int:
+    if _INCIDENTAL.match(name):
+        return 0
+    if "-more" in name:
+        name = _REST_OF_STORY.sub("story-text", name)
+    return reduce(or_, map(_marks_of_word, _WORD.findall(name)), 0)
 
 
 @lru_cache(maxsize=16_384)

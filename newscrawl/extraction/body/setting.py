@@ -15,14 +15,16 @@ _NUMBER = re.compile(r"\d+")
 
 def style_of(element: Element) -> Style:
     """The tag and class of an element and of its parent."""
-    parent = element.parent or element
-    own, outer = element.attrs.get("class"), parent.attrs.get("class")
-    return (
-        element.tag,
-        _unnumbered(own) if own else "",
-        parent.tag,
-        _unnumbered(outer) if outer else "",
-    )
+    if element.style is None:
+        parent = element.parent or element
+        own, outer = element.attrs.get("class"), parent.attrs.get("class")
+        element.style = (
+            element.tag,
+            _unnumbered(own) if own else "",
+            parent.tag,
+            _unnumbered(outer) if outer else "",
+        )
+    return element.style
 
 
 def setting_of(element: Element) -> list[tuple[str, str]]:
