@@ -22,7 +22,6 @@ from profile_sites import Made, Story, frame_of, terms_in
 
 from newscrawl.extraction.article import draft_of, extract, extract_story
 from newscrawl.extraction.document import Document
-from newscrawl.extraction.fields.context import is_live_blog
 from newscrawl.extraction.profile.update import updated
 from newscrawl.records import Page
 from newscrawl.sites.site import Site
@@ -124,7 +123,7 @@ def main() -> None:
     scored: list[Scored] = []
     paragraphs = lost = 0
     for label, site in sites(arguments.corpus, arguments):
-        is_live = is_live_blog(Document(site[0].html))
+        is_live = Document(site[0].html).is_live_blog
         for made, alone, helped in bodies(site):
             truth = "\n".join([*made.optional, *made.paragraphs])
             scores = {body: body_scores(truth, made.optional, body) for body in {alone, helped}}

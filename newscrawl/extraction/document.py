@@ -10,6 +10,7 @@ from functools import cached_property
 
 from msgspec import Struct
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from stringzilla import Str
 
 from newscrawl.extraction.menus import label_items, menu_items
 from newscrawl.extraction.nesting import limit_nesting
@@ -129,6 +130,12 @@ class Document:
     @cached_property
     def html(self) -> str:
         return self._utf8.decode(errors="replace")
+
+    @cached_property
+    def is_live_blog(self) -> bool:
+        """By its JSON-LD or its microdata."""
+        in_data = any("LiveBlogPosting" in text for text in self.json_ld)
+        return in_data or Str(self._utf8).find(b'schema.org/LiveBlogPosting"') >= 0
 
     def meta(self, name: str) -> str:
         """The value of the first <meta> with this `property`, as it is written."""

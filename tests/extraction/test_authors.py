@@ -16,6 +16,8 @@ from tests.support.story_pages import SENTENCES, json_ld, meta, metadata, story
         ("Ann Reed, Photos by Tom Hale", ["Ann Reed"]),
         ("Von Jörg von der Au und Ines Roth, Kiel", ["Jörg von der Au", "Ines Roth"]),
         ("Por José Ortega y Ana de la Cruz", ["José Ortega", "Ana de la Cruz"]),
+        ("Rui Sá e Melo", ["Rui Sá e Melo"]),
+        ("Piše: P. Horvat\tprije 26 minuta", ["P. Horvat"]),
         ("Ines Roth/dpa", ["Ines Roth", "dpa"]),
         ("Автор: Иван Орлов", ["Иван Орлов"]),
         ("作者：林海、周小舟 责任编辑：王岸", ["林海", "周小舟"]),
@@ -150,3 +152,16 @@ def test_the_byline_names_only_the_writer(html):
 )
 def test_the_sites_builder_and_the_storys_subject_are_not_authors(html):
     assert metadata(html).authors == []
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("By Ann Reed, HC7 Coast — Port Alder", ["Ann Reed"]),
+        ("By Ann Reed, COASTAL TODAY", ["Ann Reed"]),
+        ("By Ann Reed, Coastal Times, and Tom Hale", ["Ann Reed", "Tom Hale"]),
+    ],
+)
+def test_the_outlet_and_the_place_in_a_byline_are_not_authors(line, names):
+    head = meta("og:site_name", "HC7") + meta("author", line.removeprefix("By "))
+    assert metadata(story(f"<p>{line}</p>", head=head)).authors == names

@@ -53,6 +53,10 @@ def body_of(*, above: str = "", between: str = "", below: str = "") -> list[str]
         "ever printed.</li></ul></div>",
         '<p>[button link="https://courier.example/write" type="big"]Write for us[/button]</p>',
         "<p>ann.reed@courier.example</p>",
+        '<p><a href="/2024/05/01/pier-closes#inline">The old pier closes for a year of repairs</a>',
+        "<p><span>Loading</span><span>Error loading</span></p>",
+        "<p>[ad#wide-2]</p>",
+        "<p>“</p>",
         "".join(f'<p><a href="/m">{month} 2023</a> (12)</p>' for month in ("May", "June", "July")),
     ],
 )
@@ -114,6 +118,7 @@ def test_the_authors_biography_is_left_out():
         "<p>Tags: ferry, harbour, fares</p>",
         "<p>Sources:</p>",
         "<p>- - -</p>",
+        "<p>41207</p>",
         "<p>By Ann Reed</p>",
         "<p>Reading time: 3 minutes</p>",
         f"<p>About the author</p><p>{OPINION.format(3)}</p>",
@@ -162,3 +167,34 @@ def test_blurred_text_is_left_out_only_if_it_is_scrambled():
     assert read([sentence() for _ in range(4)]) == STORY[:2]
     real = [OPINION.format(years) for years in range(4)]
     assert read(real) == STORY[:2] + real
+
+
+def row_of(box: str) -> str:
+    return "".join(box.format(n=n, text=OPINION.format(n)) for n in range(1, 9))
+
+
+def test_dated_summaries_of_other_stories_are_left_out():
+    link = '<a href="/2024/05/0{n}/pier-closes-for-repairs">The old pier is closed for repairs</a>'
+    row = row_of(f"<div><div>1{{n}}:20</div><div>{link}</div><div>{{text}}</div></div>")
+    assert body_of(below=f"<h3>Habari zaidi</h3><div>{row}</div>") == STORY
+
+
+def test_the_undated_entries_of_a_list_stay_though_they_link_to_other_stories():
+    link = '<a href="/2024/05/0{n}/a-day-on-the-island-ferry">A day on the island ferry in May</a>'
+    row = row_of(f"<div><div>No. {{n}}</div><div>{link}</div><div>{{text}}</div></div>")
+    body = body_of(below=f"<h3>Eight crossings</h3><div>{row}</div>")
+    assert {OPINION.format(n) for n in range(1, 9)} <= set(body)
+
+
+def test_a_long_footer_is_not_the_text_of_a_page_that_has_none():
+    teasers = f"<div>{OTHER}</div>" * 50
+    small_print = in_paragraphs([OPINION.format(years) for years in range(8)])
+    page = f"<title>{HEADLINE}</title><div><h1>{HEADLINE}</h1></div>{teasers}"
+    article = extract(f"{page}<footer>{small_print}</footer>", URL)
+    assert "that boat" not in article.body
+    assert not article.is_article
+
+
+def test_a_last_paragraph_may_begin_with_also():
+    last = "Also, the night boat to the outer islands will now leave an hour earlier on Sundays."
+    assert extract(f"<h1>{HEADLINE}</h1>{in_paragraphs([*STORY, last])}").body.endswith(last)

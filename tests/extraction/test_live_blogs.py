@@ -79,6 +79,14 @@ def test_a_time_of_day_stays_as_it_is_shown():
     assert lines(article(blog)) == [INTRO, "[09:12]", text(2), "[09:11]", text(1)]
 
 
+def test_microdata_may_declare_a_live_blog():
+    blog = page([5, 4], stamp="<div><b>May</b><b>03</b><b>09:{n} (BST)</b></div>")
+    marked = b'<article itemscope itemtype="https://schema.org/LiveBlogPosting">'
+    content = blog.content.replace(b"LiveBlogPosting", b"WebPage").replace(b"<article>", marked)
+    told = lines(article(replace(blog, content=content)))
+    assert told == [INTRO, "[09:15]", text(5), "[09:14]", text(4)]
+
+
 def test_an_entry_that_moved_to_the_next_page_appears_once():
     story = article(page([6, 5, 4]), page([4, 3, 2], part=2), page([1], part=3))
     assert lines(story) == [INTRO, *entries([6, 5, 4, 3, 2, 1])]

@@ -170,6 +170,7 @@ def test_only_a_clearly_other_language_overrules_the_page(text, declared, code):
     [
         *("site-logo.png", "Placeholder_16x9.jpg", "i/blank.jpg", "og-default.png", "clear.gif"),
         *("courier-share.jpg", "courier@2x.png", "wp-content/themes/gull/waves.jpg", ""),
+        *("2017/11/hc-512x512.png", "profile_images/7429/yAt5zc_400x400.jpg"),
     ],
 )
 def test_a_logo_or_placeholder_is_not_the_image(name):
@@ -212,6 +213,17 @@ def test_a_kind_of_page_or_the_site_is_no_section(name):
     head = meta("og:site_name", "Harbour Courier") + meta("article:section", name)
     assert metadata(story(head=head)).section is None
     assert metadata(story(head=head + json_ld(articleSection="Local,Top"))).section == "Local"
+
+
+def test_the_writers_name_is_no_section():
+    head = meta("author", "Ann Reed") + json_ld(articleSection="Ann Reed, Opinion")
+    assert metadata(story(head=head)).section == "Opinion"
+
+
+def test_the_source_has_no_trademark_sign():
+    assert (
+        metadata(story(head=meta("og:site_name", "Harbour Courier®"))).source == "Harbour Courier"
+    )
 
 
 def test_the_sites_designer_is_not_the_source():

@@ -40,3 +40,15 @@ def test_a_story_that_is_cut_short_is_flagged_and_kept(wall: str) -> None:
 )
 def test_a_whole_story_is_not(html: str) -> None:
     assert not extract(html).paywalled
+
+
+def test_mock_latin_in_place_of_the_rest_is_left_out_and_flags_the_story():
+    filler = "Sunt harum nobis quia velit. Rerum odio natus eum porro, quasi libero sed illum."
+    article = extract(f"{OPENING}<p>{filler}</p><p>Vero {filler.lower()}</p>")
+    assert (article.body, article.paywalled) == (STORY[0], True)
+
+
+def test_a_story_may_end_by_quoting_the_stock_passage():
+    quoted = "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor."
+    article = extract(f"{OPENING}<p>{quoted}</p>")
+    assert (article.body, article.paywalled) == (f"{STORY[0]}\n\n{quoted}", False)

@@ -59,7 +59,7 @@ def test_a_box_of_other_text_on_each_page_goes():
         items = "".join(
             f'<div class="who"><a href="/u/{k}">Islander{k}</a></div><div>{k + 2} hours ago</div>'
             f'<p class="says">{text}</p>'
-            for k, text in enumerate(paragraphs_of(100 + n)[:2])
+            for k, text in enumerate(paragraphs_of(100 + n))
         )
         return site_page(
             n, ending=(), below=f'<h4>From our postbag</h4><div class="x">{items}</div>'
@@ -96,7 +96,7 @@ def test_a_story_that_is_spread_over_boxes_stays():
 )
 def test_parts_of_a_story_below_its_main_box_stay(label):
     def make(n):
-        parts = paragraphs_of(100 + n)[:2]
+        parts = paragraphs_of(100 + n)
         items = "".join(f'<div class="who">{label}</div><p class="says">{t}</p>' for t in parts)
         return site_page(n, ending=(), below=f'<h4>In detail</h4><div class="x">{items}</div>')
 

@@ -51,6 +51,8 @@ def with_parts_between(chosen: list[int], blocks: list[Block], story: Paragraphs
                 continue
             if block.element.tag in HEADINGS:
                 is_part = index + 1 == after and _is_subheading(block, blocks[after], story)
+            elif after - before == 2 and style_of(block.element) == story.style:
+                is_part = _is_linking_line(block)
             else:
                 is_part = _is_cell_or_quotation(block, blocks, story)
             if is_part:
@@ -64,6 +66,11 @@ def _is_subheading(block: Block, following: Block, story: Paragraphs) -> bool:
     boxes = story.own_boxes(block)
     is_alone = not boxes or boxes[-1].end - boxes[-1].start == 1
     return is_alone and not marks_in(boxes) & (_FOREIGN | MARK["teaser"])
+
+
+def _is_linking_line(block: Block) -> bool:
+    """A paragraph that is largely a link. If it leads to another story, it goes as clutter."""
+    return block.element.tag == "p" and 0.5 < block.link_share < 0.8 and not block.images
 
 
 def _is_cell_or_quotation(block: Block, blocks: list[Block], story: Paragraphs) -> bool:

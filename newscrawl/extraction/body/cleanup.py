@@ -32,7 +32,7 @@ _HEAD_LINES = 3
 _LONGEST_KICKER = 40
 _LONGEST_HEADLINE = 200
 _WORD = re.compile(r"\w+")
-_RULE = re.compile(r"[-–—_*=~#•·.<> ]+")
+_RULE_OR_CODE = re.compile(r"[-–—_*=~#•·.<> ]+|\d{5,}")
 _TRAILER = re.compile(
     r"[\W_]*(?:(?:责任|責任|本文|值班|网站)?(?:编辑|編輯)|责编|責編|校对|审核|选稿)\s?[:：/|丨].{0,30}"
 )
@@ -192,11 +192,13 @@ def _is_byline(block: Block, metadata: Metadata) -> bool:
 
 
 def _is_trailer(block: Block, metadata: Metadata) -> bool:
-    """A heading over nothing, a rule, a byline, an editor's name, a pager or a request to pay."""
+    """A heading over nothing, a rule, a byline, an editor's name or code, a pager or a prompt."""
     text = block.text
     if len(text) > _LONGEST_LINE:
         return False
-    if _RULE.fullmatch(text) or _is_byline(block, metadata):
+    if block.element.tag not in ("td", "li") and _RULE_OR_CODE.fullmatch(text):
+        return True
+    if _is_byline(block, metadata):
         return True
     heading = block.element.tag in HEADINGS or (text.endswith(":") and text.count(" ") < 3)
     return heading or bool(_TRAILER.fullmatch(text)) or is_pager(text) or is_prompt(text)

@@ -6,13 +6,16 @@ appeals to the reader, captions, archives and comments. Each rule asks for more 
 
 import re
 from bisect import bisect_left
-from collections import Counter
-from itertools import pairwise
+from collections import Counter, defaultdict
+from itertools import pairwise, takewhile
 from operator import attrgetter
 
+from selectolax.lexbor import LexborNode
+
 from newscrawl.dates.parse import find_dates
+from newscrawl.extraction.body.paywall import is_filler, is_locked
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
-from newscrawl.extraction.fields.context import is_prose
+from newscrawl.extraction.fields.context import CLOCK_ALONE, is_prose
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.text import width, word_lists
 from newscrawl.urls.classify import classify
@@ -24,7 +27,8 @@ _LONGEST_INSERT = 350
 _LONGEST_PREAMBLE = 90  # before an appeal. More is a paragraph of the story that ends in one.
 _SHORTEST_HEADLINE = 25
 _LAST_LINES = 4
-_FEWEST_MONTHS = 3
+_FEWEST_MONTHS = _FEWEST_TEASERS = 3
+_LONGEST_TEASER = 8  # blocks
 _MOST_LINKS = 40
 _FEWEST_WORDS = 100  # in which any language repeats some
 _NO_HOST = "https://host.invalid/"
@@ -39,14 +43,14 @@ _NOTICE = re.compile(rf"\W*(?:{_WORDS['notices']})\W*")
 _REPLY = re.compile(rf"\W*(?:{_WORDS['replies']})\W*")
 _CREDIT = re.compile(_WORDS["credits"])
 _QUESTION_END = re.compile(r"[!?] |[！？]")
-_QUOTATION_MARK = re.compile('["“”„«»「]')
+_QUOTATION_MARKS = frozenset('"“”„«»「')
 _BEFORE_LINK = re.compile(r"[^:：|]{0,40}[:：|?]|\W*")
 _BLURRED = re.compile("blur|obfuscat|scrambl")
 _COUNTED = re.compile(r".{3,20}\(\d{1,3}\)|\d{4}年\d+月")
 _WORD_AND_YEAR = re.compile(r"[^\W\d]+ \d{4}")
 _IS_A = re.compile(r"(?: \(\d\d\)|, \d\d,)? (?:is (?:an?|[Tt]he)|ist|est|es|é|è|är|er) ")
 _LINE_NUMBERS = re.compile(r"1(?: \d+)*")
-_SHORTCODE = re.compile(r"\[[a-z_]{2,30} [a-z_]+=[^\]]*\](?:.{0,200}\[/[a-z_]+\])?")
+_SHORTCODE = re.compile(r"\[[a-z_]{2,30}(?: [a-z_]+=|#)[^\]]*\](?:.{0,200}\[/[a-z_]+\])?")
 
 
 def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -> list[int]:
@@ -57,6 +61,8 @@ def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -
     clutter.update(_scrambled(chosen, blocks))
     if prose:
         clutter.update(_below_headings(chosen, prose, blocks), _thread(chosen, prose[0], blocks))
+        clutter.update(_filler(prose, document, metadata))
+        clutter.update(_dated_teasers(prose, blocks, metadata.url or _NO_HOST))
         clutter.update(_ending([n for n in chosen[-_LAST_LINES:] if n > prose[0]], blocks))
         clutter.update(n for n in prose[1:][-2:] if _is_biography(blocks[n], metadata.authors))
     # A notice may be all that a page has to say.
@@ -65,6 +71,8 @@ def without_clutter(chosen: list[int], document: Document, metadata: Metadata) -
 
 def _is_insert(block: Block) -> bool:
     """Whether a block's own words give it away."""
+    if block.text in _QUOTATION_MARKS:  # set large, as an ornament
+        return True
     if block.holder.hidden and block.text.startswith(('{"', '[{"')):
         return True
     if (
@@ -101,7 +109,7 @@ def is_appeal(text: str) -> bool:
     starts = [0, *map(re.Match.end, _QUESTION_END.finditer(text, 0, _LONGEST_PREAMBLE))]
     for start in starts:
         if _APPEAL.match(text, start):
-            return not _QUOTATION_MARK.search(text)
+            return _QUOTATION_MARKS.isdisjoint(text)
     return False
 
 
@@ -139,6 +147,16 @@ def _scrambled(chosen: list[int], blocks: list[Block]) -> list[int]:
     blurred = [index for index in chosen if blocks[index].element.parent in boxes]
     words = [word for index in blurred for word in blocks[index].text.split()]
     return blurred if len(words) >= _FEWEST_WORDS and len(set(words)) > 0.97 * len(words) else []
+
+
+def _filler(prose: list[int], document: Document, metadata: Metadata) -> list[int]:
+    """Mock Latin after a real opening. The stock passage may be quoted, or be a page's own text."""
+    blocks = document.blocks
+    filler = list(takewhile(lambda index: is_filler(blocks[index].text), reversed(prose)))
+    is_stock = any("lorem ipsum" in blocks[index].text.lower() for index in filler)
+    if len(filler) == len(prose) or (is_stock and not is_locked(document, metadata)):
+        return []
+    return filler
 
 
 def _archive(chosen: list[int], blocks: list[Block]) -> list[int]:
@@ -184,13 +202,48 @@ def _is_teaser_link(document: Document, index: int, url: str) -> bool:
         link, headline = next((one.node for one in opened if one.tag == "a"), None), text
     else:
         return False
-    if link is None or width(headline) < _SHORTEST_HEADLINE:
-        return False
-    href = link.attrs.get("href") or "#"
-    target = None if "#" in href else clean_url(href, url)
-    if target is None or _site_of(target) != _site_of(url):
+    return link is not None and _leads_to_story(link, headline, url)
+
+
+def _leads_to_story(link: LexborNode, headline: str, url: str) -> bool:
+    """Whether a link has the headline and the address of another of the site's stories."""
+    href = (link.attrs.get("href") or "").partition("#")[0]
+    target = clean_url(href, url) if href and width(headline) >= _SHORTEST_HEADLINE else None
+    if target is None or target == url or _site_of(target) != _site_of(url):
         return False
     return classify(target, headline) == "article"
+
+
+def _dated_teasers(prose: list[int], blocks: list[Block], url: str) -> list[int]:
+    """A row of boxes below the story, each with a link to another story, its time and a summary."""
+    rows: dict[Element | None, list[Element]] = defaultdict(list)
+    for before, index, after in zip(prose, prose[1:], [*prose[2:], len(blocks)], strict=False):
+        if index > before + 2:
+            box = _box_without(blocks[index], before)
+            if box.end > after:  # the first teaser, whose box is the whole row
+                box = _box_without(blocks[index], after)
+            if box.end <= after and 2 < box.end - box.start <= _LONGEST_TEASER:
+                rows[box.parent].append(box)
+    found: list[int] = []
+    for boxes in rows.values():
+        if len(boxes) < _FEWEST_TEASERS:
+            continue
+        if 2 * sum(_is_dated_teaser(box, blocks, url) for box in boxes) > len(boxes):
+            above = blocks[boxes[0].start - 1].element.tag in HEADINGS
+            found += range(boxes[0].start - above, boxes[-1].end)
+    return found
+
+
+def _is_dated_teaser(box: Element, blocks: list[Block], url: str) -> bool:
+    lines = blocks[box.start : box.end]
+    labels = (line for line in lines if len(line.text) < _LONGEST_LABEL)
+    if not any(
+        one.holder.tag == "time" or CLOCK_ALONE.fullmatch(one.text) or any(find_dates(one.text))
+        for one in labels
+    ):
+        return False
+    links = box.node.css("a[href]")[:_MOST_LINKS]
+    return any(_leads_to_story(link, link.text(), url) for link in links)
 
 
 def _site_of(url: str) -> str:

@@ -124,7 +124,9 @@ def wording_of(texts: list[str], stated: Stated) -> Wording:
 
 def has_cue(text: str) -> bool:
     """Whether a text opens like clutter, or has several of its words."""
-    flags, count = _cues_in(text[:_OPENING].lower())
+    first, _, rest = text[:_OPENING].lower().partition(", ")
+    # "Also, …" and "Next, …" begin sentences.
+    flags, count = _cues_in(rest if first.isalpha() and first.isascii() else f"{first} {rest}")
     return count > 1 or bool(flags & OPENS_LIKE_CLUTTER) or "©" in text
 
 

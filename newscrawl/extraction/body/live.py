@@ -11,7 +11,7 @@ from newscrawl.dates.parse import read_value
 from newscrawl.extraction.body.cues import has_cue
 from newscrawl.extraction.body.embedded import paragraphs_in
 from newscrawl.extraction.document import HEADINGS, Block, Document, Element
-from newscrawl.extraction.fields.context import CLOCK_ALONE, is_live_blog, is_prose, spaced
+from newscrawl.extraction.fields.context import CLOCK_ALONE, is_prose, spaced
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.live_blogs import Entry, LiveBlog
 from newscrawl.extraction.regions import Region, Regions
@@ -37,7 +37,7 @@ class ShownEntry(NamedTuple):
 def shown_entries(document: Document, story: range, regions: Regions) -> list[ShownEntry]:
     """A row of boxes that each have a time, and lead to no other story."""
     blocks = document.blocks
-    is_declared = is_live_blog(document)
+    is_declared = document.is_live_blog
     fewest = 1 if is_declared else _FEWEST_ENTRIES
     times = [
         index

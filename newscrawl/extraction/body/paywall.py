@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from newscrawl.extraction.document import Document
+from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.text import any_of, word_lists
 
@@ -15,7 +16,10 @@ _SHORT_OPENING = 900
 _BLOCKS_AFTER = 6
 _LONGEST_PROMPT = 300
 
-_PROMPT = any_of(word_lists(__file__)["prompts"])
+_LISTS = word_lists(__file__)
+_PROMPT = any_of(_LISTS["prompts"])
+_FILLER = frozenset(_LISTS["filler"].split())
+_FILLER_SAMPLE = 120
 _WALL = re.compile(r"paywall|regwall|pay-wall|subscriber-only|premium-(?:gate|wall)")
 
 
@@ -29,8 +33,10 @@ def is_cut_short(document: Document, metadata: Metadata, body: "Body") -> bool:
     following = [block for block in following if not block.holder.hidden]
     if any(is_prompt(block.text) for block in following):
         return True
+    if any(is_filler(block.text) for block in following[1:2] if is_prose(block)):
+        return True
     trails_off = not body.paragraphs or body.paragraphs[-1].endswith(("…", "...", "…]"))
-    if _is_locked(document, metadata):
+    if is_locked(document, metadata):
         stated = _stated_words(metadata)
         is_all_there = 0 < stated <= 1.1 * sum(len(text.split()) for text in body.paragraphs)
         return trails_off or stated > size / 3 or (size < _SHORT_OPENING and not is_all_there)
@@ -47,7 +53,14 @@ def is_prompt(text: str) -> bool:
     return len(text) <= _LONGEST_PROMPT and bool(_PROMPT.search(text.lower()))
 
 
-def _is_locked(document: Document, metadata: Metadata) -> bool:
+def is_filler(text: str) -> bool:
+    """Whether a text is the mock Latin that some paywalls show blurred in place of the story."""
+    words = text[:_FILLER_SAMPLE].lower().replace(".", "").replace(",", "").split()
+    return 10 * sum(map(_FILLER.__contains__, words)) > 7 * len(words)
+
+
+def is_locked(document: Document, metadata: Metadata) -> bool:
+    """Whether the page says that it is for subscribers."""
     flags = (str(item.get("isAccessibleForFree")).lower() for item in metadata.objects)
     return any(flag.endswith("false") for flag in flags) or any(
         meta.get("property") == "article:content_tier" and meta.get("content") == "locked"

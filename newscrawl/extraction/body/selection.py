@@ -15,18 +15,20 @@ from newscrawl.extraction.body.embedded import Embedded, embedded_stories, html_
 from newscrawl.extraction.body.features import BlockFeatures, Floats, Layout
 from newscrawl.extraction.body.live import shown_entries, timed_paragraphs, with_declared_entries
 from newscrawl.extraction.body.model import BodyModel, shipped_model
-from newscrawl.extraction.document import HEADINGS, Document, Element
-from newscrawl.extraction.fields.context import is_live_blog, is_prose
+from newscrawl.extraction.body.setting import style_of
+from newscrawl.extraction.document import HEADINGS, Block, Document, Element
+from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.live_blogs import LiveBlog
 from newscrawl.extraction.regions import Region, Regions, entry_content
 from newscrawl.text import text_size
 
-THRESHOLD = 0.4
+THRESHOLD, _NEARLY = 0.4, 0.3
 # Where no block reaches the threshold, those that come this near to the best one are taken.
 _NEAR_THE_BEST = 0.6
 _SHORTEST_CAPTION = 25
 _SURE = 0.9
+_FARTHEST_START = 40  # blocks below the headline
 _WORD = re.compile(r"\w{2,12}")
 _BRIEF = 500  # a story so short may be only the opening of one that a script holds
 
@@ -53,7 +55,7 @@ def read_body(document: Document, metadata: Metadata, model: BodyModel | None = 
     if embedded is not None and not LiveBlog.of(shown.paragraphs).entries:
         paragraphs = [text for text in embedded.paragraphs if text != metadata.title]
         body = Body(paragraphs, [], 1, html=html_in(embedded.value))
-    if is_live_blog(document):
+    if document.is_live_blog:
         return replace(body, paragraphs=with_declared_entries(body.paragraphs, metadata))
     return body
 
@@ -80,6 +82,7 @@ def _shown_body(document: Document, metadata: Metadata, model: BodyModel) -> Bod
     chances[page.layout.candidates >= metadata.end] = 0
     regions = Regions(document, metadata.headline)
     likely, best = _likely(page.layout, chances, regions)
+    likely = _with_alike(likely, page, chances)
     entries = []
     if metadata.headline is not None:
         entries = shown_entries(document, range(metadata.headline + 1, metadata.end), regions)
@@ -96,12 +99,14 @@ def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int
     """The blocks that the model picks, and the chance of the best of them.
 
     It picks something on any page. Beside a brief or on an empty page that may be a footer or a
-    comment, so only a whole story is believed to lie in the site's frame.
+    comment, so only a whole story near its headline is believed to lie in the site's frame.
     """
     places = layout.candidates
     sure = places[chances >= _SURE].tolist()
     sizes = (layout.size[index] for index in sure if regions.of(index) is not Region.COMMENTS)
     is_whole = any(total >= _BRIEF for total in accumulate(sizes))
+    if is_whole and layout.headline is not None and sure[0] > layout.headline + _FARTHEST_START:
+        is_whole = regions.of(sure[0]) is Region.CONTENT
     allowed = (Region.CONTENT, Region.FRAME) if is_whole else (Region.CONTENT,)
     likely: list[int] = []
     best = 0.0
@@ -113,6 +118,20 @@ def _likely(layout: Layout, chances: Floats, regions: Regions) -> tuple[list[int
             likely.append(index)
             best = best or chance
     return sorted(likely), best
+
+
+def _with_alike(likely: list[int], page: BlockFeatures, chances: Floats) -> list[int]:
+    """Paragraphs that are set alike score alike, and the threshold must not cut through them."""
+    near = page.layout.candidates[(chances >= _NEARLY) & (chances < THRESHOLD)].tolist()
+    blocks = page.layout.blocks
+    if not (near := [index for index in near if _is_paragraph(blocks[index])]):
+        return likely
+    styles = {style_of(blocks[index].element) for index in likely if _is_paragraph(blocks[index])}
+    return sorted({*likely, *(n for n in near if style_of(blocks[n].element) in styles)})
+
+
+def _is_paragraph(block: Block) -> bool:
+    return block.holder is block.element and is_prose(block) and not has_cue(block.text)
 
 
 def _within(box: Element, likely: list[int], document: Document) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from newscrawl.dates.parse import find_dates
@@ -40,6 +40,9 @@ _NO_SURNAME = re.compile(
     r"\b(?:News|Press|Agency|Wire|Daily|Times|Post|Herald|Courier|Gazette|Journal|Tribune|Release"
     r"|Local|World|Business|Sports?|Politics|Opinion|Culture|New|Last|First|City|Media|Online)\b",
     re.IGNORECASE,
+)
+_PAPER = re.compile(
+    r" (?:News|Today|Daily|Times|Herald|Courier|Gazette|Journal|Tribune|Network)$", re.IGNORECASE
 )
 # Patterns for Chinese, Japanese and Korean are slow to compile, so they wait for their first use.
 _IN_LEAD = r"[（(【]\w{0,12}?[记記]者\s?([^（）()【】]{2,30})[）)】]|[记記]者(\w{2,4})[／/]"
@@ -80,7 +83,7 @@ _VERBS = (
 _BY = r"by|von|durch|par|por|door|av|af|di|oleh|przez"
 _LABELS = (
     r"autorin/autor|authors?|author\(s\)|autor(?:in|en|a|es|e|ka)?|auteure?s?|auteur\(s\)|te[xk]st|texto?|words"
-    r"|writer|reporter|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
+    r"|writer|reporter|piše|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
 )
 _BYLINE_CUE = re.compile(
     rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|מאת|автор|作者|autor(?:en|innen))\s"
@@ -139,8 +142,10 @@ _DESK = re.compile(
 )
 _ACCOUNT = re.compile(r"(?:wp|wordpress|site|super)?[-_]?admin(?:istrator)?\d*|webmaster", re.I)
 _PARTICLES = frozenset(
-    "von van de der den del della di da dos das do du la le el al bin ben ter ten zu y af".split()  # noqa: SIM905
+    "von van de der den del della di da dos das do du la le el al bin ben ter ten zu af"  # noqa: SIM905
+    " e y i".split()
 )
+_JOINED_SURNAMES = re.compile(r"[^\W\d]+(?: [^\W\d]+){1,2} [eyi] ([^\W\d]+)")  # Ana Sá e Melo
 _PAIR = re.compile(r"\s(?:and|und|et|&)\s")
 
 
@@ -193,14 +198,23 @@ def author_candidates(
         found = [one for one in found if not _built_the_site(one.names[0], context.document)]
     for one in found:
         if len(one.names) > 1 and _is_writer(one.names[0], site):  # "By Ann Reed, Harbour Courier"
-            one.names[:] = [name for name in one.names if not _is_outlet(name, site)]
+            one.names[:] = _before_outlet(one.names, site)
     if len(found) > 1:
         _compare(found, head_text, site)
     return found
 
 
+def _before_outlet(names: list[str], site: SiteNames) -> list[str]:
+    """After the outlet may come a place or a job, and a further writer only by a known name."""
+    writers = [names[0], *takewhile(lambda name: not _is_outlet(name, site), names[1:])]
+    return writers + list(filter(_has_given_name, names[len(writers) :]))
+
+
 def _is_outlet(name: str, site: SiteNames) -> bool:
-    return site.resembles(name) and not is_agency(name) and not _has_given_name(name)
+    if is_agency(name) or _has_given_name(name):
+        return False
+    is_paper = _PAPER.search(name) is not None
+    return is_paper or site.resembles(name) or site.is_named(name.partition(" ")[0])
 
 
 def _has_given_name(name: str) -> bool:
@@ -250,7 +264,7 @@ def _compare(found: list[Byline], head_text: str, site: SiteNames) -> None:
 
 
 def _is_shown_person(name: str, head_text: str, site: SiteNames) -> bool:
-    return name.lower() in head_text and _is_writer(name, site)
+    return name.lower() in head_text and _is_writer(name, site) and not _is_outlet(name, site)
 
 
 def _is_writer(name: str, site: SiteNames) -> bool:
@@ -522,6 +536,9 @@ def _split(text: str) -> list[str]:
     for dated in reversed(list(find_dates(text))):
         text = text[: dated.start] if letters(text[: dated.start]) else text[dated.end :]
     text = _FILED_UNDER.split(text, maxsplit=1)[0]
+    joined = _JOINED_SURNAMES.fullmatch(text.strip())
+    if joined and not (is_agency(joined[1]) or _has_given_name(joined[1])):
+        return [joined[0]]
     parts = [part for part in map(str.strip, _SEPARATOR.split(text.replace(PIECE, " \t "))) if part]
     if len(parts) == 2 and all(map(_is_half_a_name, parts)):
         if f"{parts[0]}, {parts[1]}" in text:
@@ -546,6 +563,8 @@ def _clean(part: str, *, is_first: bool) -> str | None:
         name = name[:-1]
     digits = sum(map(str.isdigit, name))
     if not 2 <= len(name) <= 60 or name.count(" ") > 5 or 2 * digits >= len(name) or ":" in name:
+        return None
+    if name.islower() and digits and " " in name:  # a time or a count, in any language
         return None
     if _NOT_A_NAME.search(name) or _ROLE.fullmatch(name) or not letters(name):
         return None

@@ -64,10 +64,6 @@ _LIVE = re.compile(r"(?<![a-z])live|ticker|timeline")
 CLOCK_ALONE = re.compile(r"\d\d?[:.h]\d\d(?: ?[AaPp]\.?[Mm]\.?)?(?: (?:[A-Z]{2,4}|Uhr))?")
 
 
-def is_live_blog(document: Document) -> bool:
-    return any("LiveBlogPosting" in text for text in document.json_ld)
-
-
 def is_prose(block: Block) -> bool:
     text = block.text
     size = len(text)
@@ -317,7 +313,7 @@ def _is_inset(document: Document, box: Element, home: Element) -> bool:
     if any(block.element.parent is home and block.element.tag == "p" for block in later):
         return True
     around = (one for one in (box, *_ancestors(box)) if one.tag not in ("body", "html"))
-    if is_live_blog(document) or any(_LIVE.search(one.names) for one in around):
+    if document.is_live_blog or any(_LIVE.search(one.names) for one in around):
         return True
     opening = document.blocks[box.start : box.start + _DATELINE_BLOCKS]
     return any(CLOCK_ALONE.fullmatch(one.text) for one in opening) and not any(

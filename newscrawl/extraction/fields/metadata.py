@@ -134,7 +134,7 @@ def read_metadata(
         description=data.meta("og:description", "description", "twitter:description")
         or data.story_value("description"),
         image=None if brief else lead_image(data, page.site, title.text, url),
-        section=None if brief else section_of(data, page.site, title.text),
+        section=None if brief else section_of(data, page.site, title.text, authors),
         tags=[] if brief else read_tags(page.context, data, title.text),
         objects=data.objects,
     )

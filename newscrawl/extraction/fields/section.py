@@ -23,10 +23,13 @@ _BETWEEN_SECTIONS = re.compile(
 )  # but "Food, Drink & Travel" is one
 
 
-def section_of(data: StructuredData, site: SiteNames, title: str | None) -> str | None:
+def section_of(
+    data: StructuredData, site: SiteNames, title: str | None, authors: list[str]
+) -> str | None:
+    others = set(map(letters, (title or "", *authors)))
     for name in _names(data):
         is_section = len(name) <= _LONGEST_NAME and not _NO_SECTION.fullmatch(name)
-        if is_section and letters(name) != letters(title or "") and not site.is_named(name):
+        if is_section and letters(name) not in others and not site.is_named(name):
             return name
     return None
 

@@ -175,7 +175,7 @@ def _unmarked(context: Context) -> Iterator[str]:
 
 def choose_publisher(candidates: list[Outlet]) -> str | None:
     order = ranked("publisher", candidates)
-    return order[0].name if order else None
+    return order[0].name.rstrip("©®™ ") if order else None
 
 
 def publisher_candidates(context: Context, site: SiteNames, title: str | None) -> list[Outlet]:

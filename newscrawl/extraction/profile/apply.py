@@ -11,7 +11,7 @@ from newscrawl.extraction.body.paywall import is_prompt
 from newscrawl.extraction.body.selection import Body
 from newscrawl.extraction.document import HEADINGS, Block, Document
 from newscrawl.extraction.fields.authors import people_in
-from newscrawl.extraction.fields.context import is_live_blog, is_prose, spaced
+from newscrawl.extraction.fields.context import is_prose, spaced
 from newscrawl.extraction.fields.metadata import Metadata
 from newscrawl.extraction.fields.outlets import letters
 from newscrawl.extraction.live_blogs import LiveBlog
@@ -135,7 +135,7 @@ class _Page:
 
     def _is_live(self) -> bool:
         """A live blog's entries look like comments, and their text is not its blocks alone."""
-        return is_live_blog(self._document) or bool(LiveBlog.of(self._body.paragraphs).entries)
+        return self._document.is_live_blog or bool(LiveBlog.of(self._body.paragraphs).entries)
 
     def _overlooked(self, layout: Layout, story: range) -> list[int]:
         """Lines in the places where the site has its text, unless their words give them away."""
