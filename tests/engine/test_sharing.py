@@ -48,7 +48,7 @@ def test_cores_follow_the_backlogs(downloaders, load, share):
 
 
 @pytest.mark.parametrize(
-    ("queued", "seconds", "downloaders"), [(9, 6, 1), (9999, 6, 2), (9, 60, 2)]
+    ("queued", "seconds", "downloaders"), [(9999, 6, 1), (99_999, 6, 2), (9, 60, 2)]
 )
 def test_a_brief_rush_starts_no_process(queued, seconds, downloaders):
     assert share_cores(8, 1, Load(None, 1, True, queued, seconds)).downloaders == downloaders

@@ -5,6 +5,7 @@ import pytest
 
 from newscrawl.extraction.article import extract
 from tests.support.story_text import HEADLINE, STORY, in_paragraphs
+from tests.support.templated_site import paragraphs_of
 
 URL = "https://courier.example/2024/05/03/ferry-fares-rise"
 OTHER = (
@@ -169,21 +170,16 @@ def test_blurred_text_is_left_out_only_if_it_is_scrambled():
     assert read(real) == STORY[:2] + real
 
 
-def row_of(box: str) -> str:
-    return "".join(box.format(n=n, text=OPINION.format(n)) for n in range(1, 9))
-
-
-def test_dated_summaries_of_other_stories_are_left_out():
-    link = '<a href="/2024/05/0{n}/pier-closes-for-repairs">The old pier is closed for repairs</a>'
-    row = row_of(f"<div><div>1{{n}}:20</div><div>{link}</div><div>{{text}}</div></div>")
-    assert body_of(below=f"<h3>Habari zaidi</h3><div>{row}</div>") == STORY
-
-
-def test_the_undated_entries_of_a_list_stay_though_they_link_to_other_stories():
-    link = '<a href="/2024/05/0{n}/a-day-on-the-island-ferry">A day on the island ferry in May</a>'
-    row = row_of(f"<div><div>No. {{n}}</div><div>{link}</div><div>{{text}}</div></div>")
-    body = body_of(below=f"<h3>Eight crossings</h3><div>{row}</div>")
-    assert {OPINION.format(n) for n in range(1, 9)} <= set(body)
+@pytest.mark.parametrize(("label", "stays"), [("1{}:20", False), ("No. {}", True)])
+def test_summaries_that_link_to_other_stories_are_teasers_only_if_dated(label, stays):
+    texts = paragraphs_of(7)
+    row = "".join(
+        f'<div><div>{label.format(n)}</div><div>{OTHER}</div><p class="text">{text}</p></div>'
+        for n, text in enumerate(texts)
+    )
+    body = body_of(below=f"<div>{row}</div>")
+    assert body[: len(STORY)] == STORY
+    assert [text in body for text in texts] == [stays] * len(texts)
 
 
 def test_a_long_footer_is_not_the_text_of_a_page_that_has_none():

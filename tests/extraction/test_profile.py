@@ -101,7 +101,7 @@ def test_parts_of_a_story_below_its_main_box_stay(label):
         return site_page(n, ending=(), below=f'<h4>In detail</h4><div class="x">{items}</div>')
 
     assert paragraphs_of(150)[1] in body(make(50))
-    assert set(body(make(50), learned(make))) >= set(body(make(50))) - {label}
+    assert set(body(make(50), learned(make))) >= set(paragraphs_of(50) + paragraphs_of(150))
 
 
 def test_overlooked_subheadings_are_added():

@@ -51,7 +51,7 @@ async def assert_holds_exactly(store, count):
     assert sorted(a.url for a in articles) == sorted(p.url for p in expected)
     assert len({article.seq for article in articles}) == count
     assert sum(article.duplicate_of is not None for article in articles) == count // 2
-    words = " OR ".join(prose(number).split()[0] for number in range(count // 2))
+    words = " OR ".join(prose(number).split()[0] for number in range((count + 1) // 2))
     assert await exported(store, words=(words,)) == [article.url for article in articles]
     totals = (await store.totals()).values()
     assert [sum(getattr(t, n) for t in totals) for n in ("pages", "articles", "unextracted")] == [
