@@ -16,6 +16,7 @@ from tests.support.story_pages import SENTENCES, json_ld, meta, metadata, story
         ("Ann Reed, Photos by Tom Hale", ["Ann Reed"]),
         ("Von Jörg von der Au und Ines Roth, Kiel", ["Jörg von der Au", "Ines Roth"]),
         ("Por José Ortega y Ana de la Cruz", ["José Ortega", "Ana de la Cruz"]),
+        ("كتبت سلمى البحري", ["سلمى البحري"]),
         ("Rui Sá e Melo", ["Rui Sá e Melo"]),
         ("Piše: P. Horvat\tprije 26 minuta", ["P. Horvat"]),
         ("Ines Roth/dpa", ["Ines Roth", "dpa"]),
@@ -159,6 +160,7 @@ def test_the_sites_builder_and_the_storys_subject_are_not_authors(html):
     [
         ("By Ann Reed, HC7 Coast — Port Alder", ["Ann Reed"]),
         ("By Ann Reed, COASTAL TODAY", ["Ann Reed"]),
+        ("By Coastal Times, Ann Reed", ["Ann Reed"]),
         ("By Ann Reed, Coastal Times, and Tom Hale", ["Ann Reed", "Tom Hale"]),
     ],
 )

@@ -165,3 +165,8 @@ def test_the_model_was_trained_on_todays_features() -> None:
     first = page.first_pass()
     second = page.second_pass(np.full(len(STORY), 0.5), np.arange(len(STORY)))
     assert first.names() + second.names() == shipped_model().features
+
+
+def test_the_slots_for_adverts_in_a_scripts_story_are_left_out():
+    data = json.dumps({"articleBody": "\n$$AD_SLOT$$\n".join(STORY)})
+    assert body_of(f'<h1>Ferry fares</h1><script type="application/json">{data}</script>') == STORY

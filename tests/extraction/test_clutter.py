@@ -120,6 +120,7 @@ def test_the_authors_biography_is_left_out():
         "<p>Sources:</p>",
         "<p>- - -</p>",
         "<p>41207</p>",
+        "<p>Related topics on our blog:</p>",
         "<p>By Ann Reed</p>",
         "<p>Reading time: 3 minutes</p>",
         f"<p>About the author</p><p>{OPINION.format(3)}</p>",
@@ -135,6 +136,8 @@ def test_what_follows_the_last_paragraph_is_left_out(ending):
     [
         "<p>Photo credit: Grey Gull Pictures</p>",
         "<p>港务局供图</p>",
+        "<p>[사진=항구일보]</p>",
+        "<p>저작권자 ⓒ 항구일보, 무단전재 및 재배포금지</p>",
         "<p>海港日报专稿，未经书面授权请勿转载。</p>",
         "<p>\u2063</p>",
         f"<ul><li>What now? {OTHER}</li></ul>",
@@ -148,6 +151,7 @@ def test_credits_notices_and_blank_lines_are_left_out(insert):
     "head",
     [
         "<p>Transport</p><h2>Ferry fares rise again for the first time</h2>",
+        '<h4>Datum:</h4><div class="date">03.05.2024</div>',
         "<ul><li>Harbour news</li><li>3 May 2024</li></ul>",
     ],
 )

@@ -171,6 +171,7 @@ def test_only_a_clearly_other_language_overrules_the_page(text, declared, code):
         *("site-logo.png", "Placeholder_16x9.jpg", "i/blank.jpg", "og-default.png", "clear.gif"),
         *("courier-share.jpg", "courier@2x.png", "wp-content/themes/gull/waves.jpg", ""),
         *("2017/11/hc-512x512.png", "profile_images/7429/yAt5zc_400x400.jpg"),
+        "wp-content/plugins/sharer/white.jpg",
     ],
 )
 def test_a_logo_or_placeholder_is_not_the_image(name):
@@ -194,7 +195,11 @@ def test_the_sites_icon_is_not_the_image_in_any_size():
 
 @pytest.mark.parametrize(
     ("stated", "section"),
-    [("Local, Top, Latest", "Local"), ("Food, Drink & Travel", "Food, Drink & Travel")],
+    [
+        ("Local, Top, Latest", "Local"),
+        ("/weather/", "weather"),
+        ("Food, Drink & Travel", "Food, Drink & Travel"),
+    ],
 )
 def test_the_first_of_several_sections_counts(stated, section):
     assert metadata(story(head=json_ld(articleSection=stated))).section == section
@@ -238,7 +243,9 @@ def test_a_byline_outranks_the_account_that_posted_the_story(account):
     assert found.authors == ["Russell Reed"]
 
 
-@pytest.mark.parametrize("name", ["admin", "Developed by Grey Gull", "CC BY 4.0", "分享到"])
+@pytest.mark.parametrize(
+    "name", ["admin", "Super User", "Developed by Grey Gull", "CC BY 4.0", "分享到"]
+)
 def test_an_account_a_licence_or_a_button_is_no_author(name):
     assert metadata(story(head=meta("author", name))).authors == []
 

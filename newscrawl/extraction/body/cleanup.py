@@ -31,6 +31,7 @@ _MANY_LINES = 50
 _HEAD_LINES = 3
 _LONGEST_KICKER = 40
 _LONGEST_HEADLINE = 200
+_LABEL = re.compile(r"\w+ ?:")
 _WORD = re.compile(r"\w+")
 _RULE_OR_CODE = re.compile(r"[-–—_*=~#•·.<> ]+|\d{5,}")
 _TRAILER = re.compile(
@@ -51,8 +52,9 @@ def tidy(chosen: list[int], document: Document, metadata: Metadata) -> list[int]
     chosen = without_boxes(_without_comments(chosen, blocks), blocks, story)
     chosen = without_clutter(chosen, document, metadata)
     head = [n for n in chosen[:_HEAD_LINES] if _belongs_to_head(blocks[n], document, metadata)]
+    head += [n for n in chosen[:_HEAD_LINES] if n + 1 not in chosen[:4] and _is_label(blocks, n)]
     if head:  # what little stands above it is a kicker or a category
-        head += [n for n in chosen[:_HEAD_LINES] if n < head[-1] and _is_kicker(blocks[n])]
+        head += [n for n in chosen[:_HEAD_LINES] if n < max(head) and _is_kicker(blocks[n])]
     chosen = [index for index in chosen if index not in head] or chosen
     start, end = 0, len(chosen)
     while end > start and _is_dateline(blocks[chosen[start]], metadata):
@@ -162,6 +164,13 @@ def _rewords_headline(block: Block, title: str) -> bool:
     return len(own & known) >= max(4, 0.7 * len(own), 0.4 * len(known))
 
 
+def _is_label(blocks: list[Block], index: int) -> bool:
+    """A heading such as "Date:", above a short value."""
+    block, values = blocks[index], blocks[index + 1 : index + 2]
+    is_label = block.element.tag in HEADINGS and _LABEL.fullmatch(block.text) is not None
+    return is_label and any(_is_kicker(value) and not value.images for value in values)
+
+
 def _is_kicker(block: Block) -> bool:
     return len(block.text) < _LONGEST_KICKER and not block.text.endswith((".", "。"))
 
@@ -200,5 +209,5 @@ def _is_trailer(block: Block, metadata: Metadata) -> bool:
         return True
     if _is_byline(block, metadata):
         return True
-    heading = block.element.tag in HEADINGS or (text.endswith(":") and text.count(" ") < 3)
+    heading = block.element.tag in HEADINGS or (text.endswith(":") and text.count(" ") < 5)
     return heading or bool(_TRAILER.fullmatch(text)) or is_pager(text) or is_prompt(text)

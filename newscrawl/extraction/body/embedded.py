@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from html import unescape
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 from newscrawl.extraction.body.cues import MARK, marks_of
@@ -41,6 +41,7 @@ _LITERAL = re.compile(
 )
 _MARKUP = re.compile(r"</?(?:p|div|br|h[1-6]|li|span|a|b|i|em|strong)\b[^<>]{0,999}>")
 _SENTENCE_END = re.compile(r"[.!?][\"”’»]?(?:\s|$)|[。！？।؟]|[\u0e00-\u0e7f] ")
+_SLOT = re.compile(r"(?:\$\$|%%|##|\{\{|\[\[) ?[\w.:-]+ ?(?:\$\$|%%|##|\}\}|\]\])")  # for an advert
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CLUTTER = sum(MARK[name] for name in ("caption", "figure_tag", "advert", "related", "share"))
 _HEX_ESCAPE, _UNICODE_ESCAPE = "\\x", "\\u00"
@@ -77,7 +78,8 @@ def embedded_stories(document: Document, title: str, clue: str = "") -> Iterator
 
 def paragraphs_in(value: object) -> list[str]:
     """Read a body that is plain text, HTML, or a tree of blocks."""
-    return [paragraph for text in _clean_texts(value) for paragraph in _split(text)]
+    paragraphs = (paragraph for text in _clean_texts(value) for paragraph in _split(text))
+    return list(filterfalse(_SLOT.fullmatch, paragraphs))
 
 
 def html_in(value: object) -> list[str]:

@@ -86,7 +86,7 @@ _LABELS = (
     r"|writer|reporter|piše|penulis|yazar|szerző|tác giả|авторы?|текст|автори|بقلم|كتب|מאת|लेखक"
 )
 _BYLINE_CUE = re.compile(
-    rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|מאת|автор|作者|autor(?:en|innen))\s"
+    rf"(?:(?:{_VERBS})\s)?(?:{_BY})(?:\s?:\s?|\s)|(?:{_LABELS})\s?[:：\t]\s?|(?:بقلم|كتبت?|מאת|автор|作者|autor(?:en|innen))\s"
     r"|(?:本文)?(?:作者|撰文|撰稿|执筆|執筆|著者|筆者|文|글)\s?[:：/／|｜丨=]\s?"
     rf"|(?-i:[{_HAN}]){{0,8}}?[记記]者\s?[:：]?\s?",
     re.IGNORECASE,
@@ -140,7 +140,9 @@ _DESK = re.compile(
     r"|\b(?:gmbh|ltd|llc|inc|e\. ?v)\b|reda[ck]+[tzcs]i|redação|редакци|編集部|编辑部",
     re.IGNORECASE,
 )
-_ACCOUNT = re.compile(r"(?:wp|wordpress|site|super)?[-_]?admin(?:istrator)?\d*|webmaster", re.I)
+_ACCOUNT = re.compile(
+    r"(?:wp|wordpress|site|super)?[-_]?admin(?:istrator)?\d*|webmaster|super user", re.IGNORECASE
+)
 _PARTICLES = frozenset(
     "von van de der den del della di da dos das do du la le el al bin ben ter ten zu af"  # noqa: SIM905
     " e y i".split()
@@ -197,15 +199,18 @@ def author_candidates(
     if found and all("from:meta" in one.features for one in found):
         found = [one for one in found if not _built_the_site(one.names[0], context.document)]
     for one in found:
-        if len(one.names) > 1 and _is_writer(one.names[0], site):  # "By Ann Reed, Harbour Courier"
-            one.names[:] = _before_outlet(one.names, site)
+        one.names[:] = _without_outlet(one.names, site)
     if len(found) > 1:
         _compare(found, head_text, site)
     return found
 
 
-def _before_outlet(names: list[str], site: SiteNames) -> list[str]:
-    """After the outlet may come a place or a job, and a further writer only by a known name."""
+def _without_outlet(names: list[str], site: SiteNames) -> list[str]:
+    """As in "By Ann Reed, Harbour Courier, Dover". After it, only a known name is a writer's."""
+    if len(names) > 1 and _is_outlet(names[0], site) and _is_writer(names[1], site):
+        names = names[1:]
+    if len(names) < 2 or not _is_writer(names[0], site):
+        return names
     writers = [names[0], *takewhile(lambda name: not _is_outlet(name, site), names[1:])]
     return writers + list(filter(_has_given_name, names[len(writers) :]))
 

@@ -15,7 +15,8 @@ _STAND_IN = re.compile(
     r"|default (?:image|img|thumb|share|og)|touch icon)"
 )
 _STAND_IN_PLACE = re.compile(
-    r"gravatar\.com/|/(?:avatars?|profile_images|favicons?|placeholders?|wp-content/themes)/"
+    r"gravatar\.com/|/(?:avatars?|profile_images|favicons?|placeholders?)/"
+    r"|/wp-content/(?:themes|plugins)/"
     r"|\.(?:ico|svg)$|/[a-z]{0,4}[-_]?(180|192|256|512)x\1\.png$"  # the sizes of icons
 )
 # A name made of these and the site's name says what a picture is for, and not what it shows.

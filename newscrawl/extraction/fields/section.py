@@ -38,7 +38,7 @@ def _names(data: StructuredData) -> Iterator[str]:
     stated = data.texts(data.metas.get("article:section"))
     stated += data.texts([story.get("articleSection") for story in data.stories])
     for names in (*stated, data.meta(*_METAS) or ""):
-        yield from map(str.strip, _BETWEEN_SECTIONS.split(names))
+        yield from (name.strip(" /") for name in _BETWEEN_SECTIONS.split(names))
     yield from reversed(_breadcrumbs(data))
 
 
