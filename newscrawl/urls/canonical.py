@@ -4,6 +4,7 @@ Broken templates point every page at the front page, at a section or at one fixe
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -83,6 +84,7 @@ def _has_host_in_path(url: str) -> bool:
     )
 
 
+@lru_cache(1024)  # a story is compared with several others
 def name_of(url: str) -> Name:
     whole = _EXTENSION.sub("", unquote(path_of(url), errors="surrogateescape"))
     text = _EDITION.sub("", whole)
