@@ -63,7 +63,10 @@ class Learning:
 
     def note_first(self, batch: FirstBatch) -> None:
         """Its stories are read by what they showed, so another look at them would add nothing."""
-        self._sites[batch.site] = _Progress(patience=2 * SAMPLE, first=len(batch.ids))
+        site = self._sites.get(batch.site)
+        if site is None or not site.is_unknown:  # else they showed nothing, and wait for a profile
+            site = self._sites[batch.site] = _Progress(first=len(batch.ids))
+        site.patience = 2 * SAMPLE
         self._due.discard(batch.site)
 
     async def outdated(self, *, last: bool) -> list[str]:

@@ -38,7 +38,7 @@ from newscrawl.records import (
 from newscrawl.settings import Settings
 from newscrawl.sites.scope import Scope
 from newscrawl.sites.site import Site
-from newscrawl.times import iso
+from newscrawl.times import DAY, iso
 from newscrawl.urls.classify import link_kind
 from newscrawl.urls.clean import clean_url, path_of, stem
 from newscrawl.urls.patterns import pattern_of
@@ -48,6 +48,8 @@ SPOT_CHECK = 32  # one in so many pages of a trusted pattern is still checked in
 
 _CACHE_SIZE = 50_000  # each of URL patterns and stems
 _PARAGRAPHS_OF_A_STORY = 5
+_FRESH = 2 * DAY
+_ARTICLE_MARKS = (b"article:published_time", b'NewsArticle"', b'"BlogPosting"', b'"Article"')
 _LAST_BYTES = 200
 _ENDS_A_CONTAINER = re.compile(rb"</(?:article|main|footer|div|script)>\s*\Z", re.IGNORECASE)
 
@@ -255,7 +257,8 @@ class PageClassifier:
         stated = partial(stated_time, page, request.url, now, site.timezone)
         result = None
         if is_trusted and is_long:
-            result = self._unread(request, stated if streak.states_dates else None)
+            by_metadata = streak.states_dates and _calls_itself_an_article(page)
+            result = self._unread(request, stated if by_metadata else None, now)
         if result is None:
             checked = precheck(page, request.url, now, site.timezone)
             is_sure = checked.verdict is Verdict.STORY and not request.doubted
@@ -273,7 +276,7 @@ class PageClassifier:
         return result
 
     def _unread(
-        self, request: Request, stated: Callable[[], float | None] | None
+        self, request: Request, stated: Callable[[], float | None] | None, now: float
     ) -> Classification | None:
         """None if the day is unknown, or if the URL's stem has come before.
 
@@ -287,6 +290,8 @@ class PageClassifier:
                 published = PartialTime(day).latest()
             elif not (stated and (published := stated())):
                 return None
+            elif published < now - _FRESH and not request.any_age:
+                return None  # an old story's links are not followed, and this may be a listing
         self._stems[key] = None
         return Classification(PageType.STORY, published)
 
@@ -309,6 +314,11 @@ class PageClassifier:
         elif page_type is PageType.STORY and _is_placeholder(request, found):
             return Classification(PageType.OTHER, is_placeholder=True)
         return Classification(page_type, checked.published or found.published, checked.fingerprint)
+
+
+def _calls_itself_an_article(page: PageSource) -> bool:
+    """A topic's page may have an address like a story's, and a date of publication too."""
+    return any(page.find_in_whole(mark) >= 0 for mark in _ARTICLE_MARKS)
 
 
 def _is_placeholder(request: Request, found: PageSummary) -> bool:

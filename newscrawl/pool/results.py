@@ -119,7 +119,8 @@ class Results:
             if outcome.story_url:
                 self._revisits.track(run, entry, outcome, now)
         if entry.kind is not Kind.ARTICLE:
-            self._frontier.hubs.delete(site_key(run.id, entry.url))
+            for hubs in (self._frontier.hubs, self._frontier.idle_hubs):
+                hubs.delete(site_key(run.id, entry.url))
 
         trust = Trust.OLD if old else Trust.NONE if is_duplicate else Trust.FULL
         date = outcome.published if old or not entry.published else None

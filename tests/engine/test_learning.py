@@ -7,6 +7,7 @@ from newscrawl.engine.extraction_job import ExtractionJob
 from newscrawl.settings import ExtractSettings
 from newscrawl.store import open_store
 from newscrawl.store.backends.base import fetch
+from newscrawl.store.profiles import SAMPLE
 from newscrawl.store.schema import ProfileRow
 from newscrawl.workers.runtime import LocalRuntime
 from tests.support.command import Crawler
@@ -64,6 +65,19 @@ async def test_a_first_harvest_exports_each_story_once(store, settings):
     articles = await listed(store.articles(ALL))
     assert len(articles) == max(article.seq for article in articles) == 40
     assert not any(DISCLAIMER in article.body for article in articles)
+
+
+async def test_first_stories_that_taught_nothing_are_read_by_a_later_profile(store, settings):
+    job, drain = ExtractionJob(store, settings, [], LocalRuntime()), asyncio.Event()
+    await store.put_pages([site_page(n, design="abcd"[n % 4]) for n in range(SAMPLE)])
+    following = asyncio.create_task(job.follow(drain))
+    while job.stats.stories < SAMPLE:
+        await asyncio.sleep(0.05)
+    assert await store.learned([SITE]) == {}
+    await store.put_pages([site_page(n, design="a") for n in range(SAMPLE, 3 * SAMPLE)])
+    drain.set()
+    await following
+    assert not any(DISCLAIMER in article.body for article in await listed(store.articles(ALL)))
 
 
 async def test_extract_learns_from_an_archive_and_a_diff_stores_nothing(store, tmp_path):

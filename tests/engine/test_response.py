@@ -100,12 +100,29 @@ async def test_a_proven_pattern_is_dated_by_a_trusted_day_in_its_address(
     assert datetime.fromtimestamp(seen.published, UTC).day == day
 
 
-async def test_a_proven_pattern_is_dated_by_its_metadata_unread(extractor):
+@pytest.mark.parametrize(("any_age", "is_read"), [(True, False), (False, True)])
+async def test_a_proven_pattern_is_dated_by_its_metadata_unread(extractor, any_age, is_read):
+    """An old page is read all the same where its age would keep its links from being followed."""
     classifier, url = await trusting_in(extractor, "news")
     when = datetime(2019, 3, 20, 9, tzinfo=UTC)
-    seen = await classify(classifier, scripted.story(1, when=when), url, any_age=False)
+    seen = await classify(classifier, scripted.story(1, when=when), url, any_age=any_age)
     assert 0 <= seen.published - when.timestamp() <= 60
-    assert not seen.fingerprint
+    assert bool(seen.fingerprint) == is_read
+
+
+@pytest.mark.parametrize("kind", ["CollectionPage", "Article"])
+async def test_a_topics_dated_page_is_no_story_for_an_address_like_a_storys(extractor, kind):
+    classifier, url = await trusting_in(extractor, "news")
+    data = f'{{"@type": "{kind}", "datePublished": "2019-03-01T10:00:00+00:00"}}'
+    teasers = "".join(
+        f'<div><h2><a href="/news/{5000 + n}/a">{scripted.headline(n)}</a></h2>'
+        f"<p>A short teaser of story {n} stands here, and it ends soon after it began.</p></div>"
+        for n in range(20)
+    )
+    title = "Election results and coverage"
+    head = f'<script type="application/ld+json">{data}</script>'
+    page = scripted.page(title, f"<h1>{title}</h1>{teasers}", head)
+    assert (await classify(classifier, page, url, any_age=False)).type is PageType.LISTING
 
 
 async def test_metadata_that_has_proved_too_early_dates_no_page(extractor):
