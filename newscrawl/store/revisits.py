@@ -165,10 +165,14 @@ def _unchanged(stored: StoryPages, now: RevisionRow) -> Action:
 
 def _completes(stored: StoryPages, now: RevisionRow, fetched: float) -> bool:
     """Whether these are further parts of the visit that found the latest revision."""
-    addresses = {address_id(page.id) for page in stored.download}
-    replaced = (instant(page.fetched) for page in stored.own if page.id in addresses)
-    is_same_visit = now.number > 1 and 0 <= fetched - now.seen < ONE_VISIT
-    return is_same_visit and all(time < now.seen for time in replaced)
+    checksums = {address_id(page.id): page.checksum for page in stored.download}
+    replaced = [page for page in stored.own if page.id in checksums]
+    is_same_visit = 0 <= fetched - now.seen < ONE_VISIT
+    # After a kill, the parts that were stored come again with those that were not.
+    is_repeat = all(page.checksum == checksums[page.id] for page in replaced)
+    if len(replaced) < len(checksums) and (is_repeat or is_same_visit):
+        return True
+    return is_same_visit and now.number > 1 and all(instant(p.fetched) < now.seen for p in replaced)
 
 
 def _moves(pages: Sequence[PageRow], story: str) -> list[Move]:

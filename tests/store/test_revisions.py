@@ -326,3 +326,18 @@ async def test_a_live_blog_keeps_the_entries_that_scrolled_out_of_sight(store):
     assert await listed(store.articles(ALL)) == [article]
     bodies = [revision.body for revision in await store.revisions(OLD)]
     assert [body.count("has left") for body in bodies] == [2, 4, 6]
+
+
+async def test_a_first_part_that_comes_again_with_the_second_makes_no_revision(store):
+    """As after a kill between storing the first part and queueing the second."""
+    first = edited(0)
+    rest = edited(5, f"{OLD}2/", "rest", night=11, story_url=OLD, part=2)
+    await harvest(store, first)
+    [article] = await harvest(store, replace(first, fetched=rest.fetched), rest)
+    assert (article.revision, re.findall(r"had (.) compl", article.body)) == (1, ["0", "5"])
+
+
+async def test_a_part_that_is_added_to_a_changed_story_makes_a_revision(store):
+    await harvest(store, edited(0))
+    rest = edited(5, f"{OLD}2/", "rest", night=11, story_url=OLD, part=2)
+    assert (await harvest(store, edited(1), rest))[0].revision == 2
