@@ -148,23 +148,28 @@ class ExtractorGroup(WorkerGroup[_Worker]):
     async def extract(self, batch: Batch) -> list[StoryResult]:
         """A story that crashes or hangs every extractor fails, and no other story does."""
         with contextlib.suppress(WorkerFault):
+            if isinstance(batch, FirstBatch):  # no later stories may have entries in the feed
+                return list(await self._run_again_if_lost(_Task(batch)))
             return list(await self._run(_Task(batch)))
         return [result for key in ids_in(batch) for result in await self._extract_alone(key)]
 
     async def learn(self, study: Study) -> Profile | None:
         """Where a page crashes or hangs the extractor, the profile stays as it is."""
         with contextlib.suppress(WorkerFault):
-            study = await self._run(_Task(study))
+            study = await self._run_again_if_lost(_Task(study))
         return study.profile
 
     async def _extract_alone(self, key: str) -> list[StoryResult]:
         task = _Task([key])
         try:
-            return list(await try_alone(partial(self._run, task), _FATAL_CRASHES))
+            return list(await self._run_again_if_lost(task))
         except WorkerFault as fault:
             story = task.stories[0] if task.stories else StoryInfo.unknown(key)
             # The machine may be to blame, so the next `extract` takes the story again.
             return [replace(story, version=NO_VERSION).failure(str(fault))]
+
+    async def _run_again_if_lost(self, task: _Task) -> Any:
+        return await try_alone(partial(self._run, task), _FATAL_CRASHES)
 
     async def _run(self, task: _Task) -> Any:
         if self._demand <= len(self.workers):

@@ -9,6 +9,7 @@ from newscrawl.store import open_store
 from newscrawl.store.backends.base import fetch
 from newscrawl.store.profiles import SAMPLE
 from newscrawl.store.schema import ProfileRow
+from newscrawl.workers.group import WorkerFault
 from newscrawl.workers.runtime import LocalRuntime
 from tests.support.command import Crawler
 from tests.support.raw_servers import serve
@@ -78,6 +79,23 @@ async def test_first_stories_that_taught_nothing_are_read_by_a_later_profile(sto
     drain.set()
     await following
     assert not any(DISCLAIMER in article.body for article in await listed(store.articles(ALL)))
+
+
+async def test_a_first_batch_whose_extractor_is_killed_is_still_learned_from(store, settings):
+    job, drain = ExtractionJob(store, settings, [], LocalRuntime()), asyncio.Event()
+    await store.put_pages([site_page(n) for n in range(SAMPLE)])
+    run, faults = job.extractors._run, [WorkerFault("killed")]
+
+    async def run_after_a_fault(task):
+        if faults:
+            raise faults.pop()
+        return await run(task)
+
+    job.extractors._run = run_after_a_fault
+    drain.set()
+    await job.follow(drain)
+    assert not faults
+    assert max(article.seq for article in await listed(store.articles(ALL))) == SAMPLE
 
 
 async def test_extract_learns_from_an_archive_and_a_diff_stores_nothing(store, tmp_path):
