@@ -170,7 +170,8 @@ def _completes(stored: StoryPages, now: RevisionRow, fetched: float) -> bool:
     is_same_visit = 0 <= fetched - now.seen < ONE_VISIT
     # After a kill, the parts that were stored come again with those that were not.
     is_repeat = all(page.checksum == checksums[page.id] for page in replaced)
-    if len(replaced) < len(checksums) and (is_repeat or is_same_visit):
+    adds_parts = {page.part for page in stored.download} - {page.part for page in stored.own}
+    if replaced and adds_parts and (is_repeat or is_same_visit):
         return True
     return is_same_visit and now.number > 1 and all(instant(p.fetched) < now.seen for p in replaced)
 
