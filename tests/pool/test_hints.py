@@ -104,6 +104,36 @@ def test_canonical_links_earn_trust_and_a_failed_spot_check_undoes_it(rig):
     assert not any(trusted[link.url] for link in aliases[25:])
 
 
+def test_a_page_under_way_when_canonical_links_prove_false_is_fetched_again(make_rig):
+    def alias(number, named):
+        canonical = story(named).url
+        return lambda request: stored(
+            canonical=canonical,
+            story_url=canonical if request.trusts_canonical else request.url,
+            fingerprint=number,
+        )
+
+    rig = make_rig("fetch.per_host=2")
+    links = [Link(f"{FRONT}amp/{n}", Kind.ARTICLE) for n in range(6)]
+    for number, link in enumerate(links[:4], 1):
+        rig.web |= {link.url: alias(number, number), story(number).url: stored(fingerprint=number)}
+    for count in 3, 4:
+        rig.web[FRONT] = listing(*links[:count])
+        rig.harvest()
+    assert story(4).url not in rig.requested()
+
+    rig.web |= {links[4].url: alias(5, 4), links[5].url: alias(6, 4), FRONT: listing(*links)}
+    rig.now += 1
+    rig.open()
+    under_way = [rig.run_until(link.url) for link in links[4:]]
+    assert all(request.trusts_canonical for request in under_way)
+    for request in under_way:
+        rig.answer(request)
+    rig.run()
+    again = {request.url for _, request in rig.log if not request.trusts_canonical}
+    assert again >= {links[4].url, links[5].url, story(4).url}
+
+
 def test_pages_are_only_spot_checked_until_a_story_turns_up_that_no_feed_lists(rig):
     sections = [hub(f"{a}{b}/") for a in "abcde" for b in "abcde"]
     in_feed = Link(story(1).url, Kind.ARTICLE, START - DAY, "2027-01-14")

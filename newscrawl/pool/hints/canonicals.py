@@ -52,6 +52,8 @@ class Canonicals:
         if outcome.story_url == canonical:  # the downloader was told to believe it
             if is_stored and not is_same:
                 return [*run.hints.refute(hint), entry.url]
+            if run.hints.is_refuted(hint) and not is_stored:  # while this page was under way
+                return [entry.url, canonical]
             run.hints.rely_on(hint, entry.url, canonical)
             self._frontier.contents.put(key, key_of(canonical))
         elif is_same:
