@@ -12,6 +12,7 @@ from w3lib.encoding import html_encoding, html_to_unicode
 
 from newscrawl.errors import UsageError
 
+ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 # Control characters, and those that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from newscrawl.dates.in_url import date_in_url
 from newscrawl.dates.parse import FeedDate, parse_feed_date
 from newscrawl.records import Kind, Labels, Link, Reason
+from newscrawl.text import ASCII_MARKS
 from newscrawl.urls.clean import clean_url, query_of, urls_kept_apart
 
 MAX_ENTRIES = 500_000
@@ -18,7 +19,6 @@ _LONGEST_LABEL = 300
 _DAY_IN_ANY_ZONE = 50 * 3600  # from its start in the first zone to its end in the last
 
 _TAG = re.compile(r"</?[a-z][^<>]*+>")
-_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 class LinkList(Struct):
@@ -128,7 +128,7 @@ def checksum(title: str) -> int:
     """The same for a title in any feed's markup, case and punctuation. 0 where there is none."""
     text = unicodedata.normalize("NFKC", unescape(title)).casefold()
     # Most marks are ASCII, and bytes lose those much faster than a string does.
-    letters = _TAG.sub("", text).encode(errors="ignore").translate(None, _ASCII_MARKS).decode()
+    letters = _TAG.sub("", text).encode(errors="ignore").translate(None, ASCII_MARKS).decode()
     if not letters.isalnum():
         letters = "".join(filter(str.isalnum, letters))
     return (zlib.crc32(letters.encode()) or 1) if letters else 0

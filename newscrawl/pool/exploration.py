@@ -113,8 +113,7 @@ class Exploration:
         self._save(run, name)
 
     def hub(self, run: SiteRun, url: str) -> Hub | None:
-        key = site_key(run.id, url)
-        return self._frontier.hubs.get(key) or self._frontier.idle_hubs.get(key)
+        return self._frontier.hub(run.id, url)
 
     def save_hub(self, run: SiteRun, hub: Hub) -> None:
         self._frontier.hubs.put(site_key(run.id, hub.url), hub)

@@ -172,6 +172,11 @@ class Frontier:
         self.meta.sequence += count
         return self.meta.sequence - count + 1
 
+    def hub(self, site: int, url: str) -> Hub | None:
+        """Whether it is in use or idle."""
+        key = site_key(site, url)
+        return self.hubs.get(key) or self.idle_hubs.get(key)
+
     def seen(self, url: str) -> Seen | None:
         key = key_of(url)
         if seen := self._cache.get(key):

@@ -181,8 +181,7 @@ class Reconciliation:
     def _ask_again(self, row: Listed, seen: Seen) -> None:
         """What passed for a page that is no story may have been a notice in the story's place."""
         frontier, run = self._frontier, self._run
-        key = site_key(run.id, row.url)
-        is_hub = bool(frontier.hubs.get(key) or frontier.idle_hubs.get(key))
+        is_hub = frontier.hub(run.id, row.url) is not None
         if row.asked_again >= (_ASK_AGAIN_IF_IN_FEED if row.published else _ASK_AGAIN - is_hub):
             self._close(row, "")
         else:

@@ -82,18 +82,20 @@ def test_a_run_of_304s_is_checked_by_asking_outright(rig, honest, outright):
     assert is_stored(rig, items)
 
 
-def test_canonical_links_earn_trust_and_a_failed_spot_check_undoes_it(rig):
-    def alias(number, is_true):
-        canonical = story(number).url
-        return lambda request: stored(
-            canonical=canonical,
-            story_url=canonical if request.trusts_canonical else request.url,
-            fingerprint=number if is_true else -number,
-        )
+def alias(named, fingerprint):
+    """A page whose canonical link names that story."""
+    canonical = story(named).url
+    return lambda request: stored(
+        canonical=canonical,
+        story_url=canonical if request.trusts_canonical else request.url,
+        fingerprint=fingerprint,
+    )
 
+
+def test_canonical_links_earn_trust_and_a_failed_spot_check_undoes_it(rig):
     aliases = [Link(f"{FRONT}amp/{n}", Kind.ARTICLE) for n in range(1, 41)]
     for number, link in enumerate(aliases, 1):
-        rig.web |= {link.url: alias(number, number <= 25)}
+        rig.web |= {link.url: alias(number, number if number <= 25 else -number)}
         rig.web[story(number).url] = stored(fingerprint=number)
     rig.web[FRONT] = listing(*aliases[:25])
     assert len({url for url in rig.harvest() if "/news/" in url}) == 3
@@ -105,14 +107,6 @@ def test_canonical_links_earn_trust_and_a_failed_spot_check_undoes_it(rig):
 
 
 def test_a_page_under_way_when_canonical_links_prove_false_is_fetched_again(make_rig):
-    def alias(number, named):
-        canonical = story(named).url
-        return lambda request: stored(
-            canonical=canonical,
-            story_url=canonical if request.trusts_canonical else request.url,
-            fingerprint=number,
-        )
-
     rig = make_rig("fetch.per_host=2")
     links = [Link(f"{FRONT}amp/{n}", Kind.ARTICLE) for n in range(6)]
     for number, link in enumerate(links[:4], 1):
@@ -122,7 +116,7 @@ def test_a_page_under_way_when_canonical_links_prove_false_is_fetched_again(make
         rig.harvest()
     assert story(4).url not in rig.requested()
 
-    rig.web |= {links[4].url: alias(5, 4), links[5].url: alias(6, 4), FRONT: listing(*links)}
+    rig.web |= {links[4].url: alias(4, 5), links[5].url: alias(4, 6), FRONT: listing(*links)}
     rig.now += 1
     rig.open()
     under_way = [rig.run_until(link.url) for link in links[4:]]

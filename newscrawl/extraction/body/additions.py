@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from newscrawl.dates.parse import find_dates
 from newscrawl.extraction.body.cues import MARK, has_cue, marks_of
-from newscrawl.extraction.body.setting import Paragraphs, marks_in, style_of
+from newscrawl.extraction.body.setting import Paragraphs, marks_in, setting_of, style_of
 from newscrawl.extraction.document import HEADINGS, Block, Element
 from newscrawl.extraction.fields.context import is_prose
 from newscrawl.extraction.fields.metadata import Metadata
@@ -133,11 +133,7 @@ def _is_bare_prose(block: Block) -> bool:
 
 
 def _tags_around(element: Element) -> list[str]:
-    tags = []
-    while element.parent is not None:
-        tags.append(element.tag)
-        element = element.parent
-    return tags
+    return [tag for tag, _ in setting_of(element)]
 
 
 def with_plain_neighbours(chosen: list[int], blocks: list[Block], metadata: Metadata) -> list[int]:

@@ -4,11 +4,10 @@ import re
 from functools import lru_cache
 
 from newscrawl.extraction.structured_data import StructuredData
-from newscrawl.text import width, word_lists
+from newscrawl.text import ASCII_MARKS, width, word_lists
 
 _SHORT_NAME, _LONGEST_NAME = 30, 120
 _NOT_LETTERS = re.compile(r"[\W_]+")
-_NOT_ASCII_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _EASTERN = re.compile(f"[{_HAN}]")
 _SEPARATOR = re.compile(r" (?:[-–—·•»«›‹>/~:_]|::|--|//|>>) |\|\|*")
@@ -35,7 +34,7 @@ _COMMON_LABELS = frozenset({"www", "com", "org", "net", "gov", "edu", "news", "b
 def letters(text: str) -> str:
     """A key on which two spellings of one name or title agree."""
     if text.isascii():
-        return text.encode().translate(None, _NOT_ASCII_LETTERS).decode().lower()
+        return text.encode().translate(None, ASCII_MARKS).decode().lower()
     return _NOT_LETTERS.sub("", text).casefold()
 
 

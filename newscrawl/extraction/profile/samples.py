@@ -41,7 +41,7 @@ class Line(Struct, gc=False):
 
     @property
     def is_link(self) -> bool:
-        return 2 * self.block.linked > len(self.text)
+        return self.block.link_share > 0.5
 
 
 class Sample(NamedTuple):
